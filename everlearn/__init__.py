@@ -1,0 +1,1 @@
+"""Everlearn: a server for dialog systems that keeps learning while it serves."""

@@ -1,0 +1,1 @@
+"""From an act to a sentence, apart from the network: shapes, templates, checks and plain wording."""

@@ -1,0 +1,118 @@
+"""A template is a sentence with placeholders. This takes values out of sentences, and puts them back."""
+
+import re
+from collections import defaultdict, deque
+from dataclasses import dataclass
+
+from everlearn.acts import Act
+from everlearn.errors import excerpt
+from everlearn.generation.shapes import CLOSE, OPEN, PLACEHOLDER, Part, Shape, shape_of
+from everlearn.generation.surface import UNSPACED, untokenized
+
+Span = tuple[int, int]
+
+_JOINS_WORD = re.compile(rf"(?![{UNSPACED}])\w\w(?<![{UNSPACED}])")
+_JOINS_NUMBER = re.compile(r"\d[:.,/]\d")
+
+
+@dataclass(frozen=True, slots=True)
+class Aligned:
+    shape: Shape
+    template: str
+    fault: str | None  # why the template would teach the wrong thing
+
+
+def align(act: Act, text: str) -> Aligned:
+    """Replaces each of the act's values in `text` by its placeholder."""
+    shape = shape_of(act)
+    text = _comparable(text)
+    speakers: dict[str, list[Part]] = defaultdict(list)
+    for item, part in zip(act, shape, strict=True):
+        if part.placeholder and item.value:
+            speakers[_comparable(item.value).lower()].append(part)
+
+    taken: dict[Span, str] = {}
+    fault = None
+    # Longest first, or "north" would take a bite out of "North Road".
+    for value in sorted(speakers, key=len, reverse=True):
+        parts = speakers[value]
+        spans = [span for span in _occurrences(value, text) if not any(_overlap(span, t) for t in taken)]
+        if len(spans) != len(parts):
+            fault = fault or (
+                f"the act has {excerpt(value)} {_times(len(parts))}, and the text {_times(len(spans))}"
+            )
+        taken |= _assign(spans, parts, text)
+
+    for (start, end), placeholder in sorted(taken.items(), reverse=True):
+        text = text[:start] + placeholder + text[end:]
+    return Aligned(shape, text, fault)
+
+
+def fill(template: str, act: Act, shape: Shape) -> str:
+    """One pass, so a value is never read as a placeholder. A repeated slot gets its values in order."""
+    values: dict[str, deque[str]] = defaultdict(deque)
+    for item, part in zip(act, shape, strict=True):
+        values[part.placeholder].append(item.value or "")
+    return PLACEHOLDER.sub(lambda match: values[match[0]].popleft(), template)
+
+
+def _comparable(text: str) -> str:
+    return untokenized(text.replace(OPEN, "").replace(CLOSE, ""))
+
+
+def _occurrences(value: str, text: str) -> list[Span]:
+    if not value:
+        return []
+    # Tokenized corpora space a value one way in the act, and another in the text.
+    pattern = " ?".join(re.escape(piece) for piece in re.findall(r"\w+|\S", value))
+    spans = (match.span() for match in re.finditer(pattern, text, re.IGNORECASE))
+    return [(start, end) for start, end in spans if _is_edge(text, start) and _is_edge(text, end)]
+
+
+def _is_edge(text: str, at: int) -> bool:
+    """False inside a word or a number: the 4 of 14:40 or of 4.50 is not the value 4."""
+    inside_word = at > 0 and _JOINS_WORD.match(text, at - 1)
+    return not inside_word and not _JOINS_NUMBER.search(text, max(at - 2, 0), at + 2)
+
+
+def _assign(spans: list[Span], parts: list[Part], text: str) -> dict[Span, str]:
+    """Shares equal values out: "4 people ... 4 stars" by the slots' names, and the rest in order."""
+    spans, waiting = list(spans), list(parts)
+    assigned = {}
+    if len(set(parts)) > 1:
+        pairs = sorted(
+            (distance, span, part)
+            for span in spans
+            for part in set(parts)
+            if (distance := _distance_to_name(span, part, text)) is not None
+        )
+        for _, span, part in pairs:
+            if span in spans and part in waiting:
+                assigned[span] = part.placeholder
+                spans.remove(span)
+                waiting.remove(part)
+    for index, span in enumerate(spans):
+        assigned[span] = (waiting[index] if index < len(waiting) else parts[-1]).placeholder
+    return assigned
+
+
+def _distance_to_name(span: Span, part: Part, text: str, reach: int = 20) -> int | None:
+    stems = [re.escape(word[:4]) for word in part.slot.split("_") if len(word) > 2]
+    if not stems:
+        return None
+    start, end = span
+    names = re.compile(rf"\b(?:{'|'.join(stems)})\w*", re.IGNORECASE)
+    # A number's noun usually follows it, so that side wins a tie.
+    distances = [
+        match.start() - end if match.start() >= end else start - match.end() + 1
+        for match in names.finditer(text, max(start - reach, 0), end + reach)
+    ]
+    return min(distances, default=None)
+
+
+def _overlap(one: Span, other: Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
+
+
+def _times(count: int) -> str:
+    return {0: "nowhere", 1: "once", 2: "twice"}.get(count, f"{count} times")

@@ -1,0 +1,82 @@
+"""Reads untrusted JSON, keeping the digits of each number as they were sent."""
+
+import json
+import re
+from typing import Any, NoReturn
+
+from everlearn.errors import InvalidInput
+from everlearn.settings import Limits
+
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+class Number(float):
+    """A float that remembers its spelling: a price sent as 12.50 must not be spoken as 12.5."""
+
+    spelling: str
+
+    def __new__(cls, spelling: str) -> "Number":
+        number = super().__new__(cls, spelling)
+        number.spelling = spelling
+        return number
+
+    def __str__(self) -> str:
+        return self.spelling
+
+
+class MalformedJson(InvalidInput):
+    def __init__(self, error: json.JSONDecodeError) -> None:
+        line = f"line {error.lineno}, " if "\n" in error.doc.rstrip() else ""
+        super().__init__(f"not valid JSON: {error.msg.removesuffix(' at')} at {line}column {error.colno}")
+
+
+def parse_json(text: str, limits: Limits) -> Any:
+    try:
+        value = _DECODER.decode(text)
+        if text.count("[") + text.count("{") > limits.max_nesting and _deeper(value, limits.max_nesting):
+            raise RecursionError
+        if _SURROGATE_ESCAPE.search(text):
+            json.dumps(value, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        raise MalformedJson(error) from None
+    except RecursionError:
+        raise InvalidInput(f"the JSON is nested deeper than {limits.cite('max_nesting')}") from None
+    except UnicodeEncodeError:
+        raise InvalidInput("the JSON holds half of a surrogate pair, which is no character") from None
+    except ValueError:
+        raise InvalidInput("the JSON holds a number with too many digits") from None
+    return value
+
+
+def scalar_text(value: Any, what: str) -> str:
+    """A JSON string, number or boolean as the text that was sent."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, str | int | float):
+        return str(value)
+    raise InvalidInput(f"{what} must be text, not {json_type(value)}")
+
+
+def json_type(value: Any) -> str:
+    names = {dict: "an object", list: "a list", str: "text", bool: "a boolean", type(None): "null"}
+    return names.get(type(value), "a number")
+
+
+def _deeper(value: Any, limit: int) -> bool:
+    level = [value]
+    for _ in range(limit):
+        level = [
+            child
+            for node in level
+            if isinstance(node, dict | list)
+            for child in (node.values() if isinstance(node, dict) else node)
+            if isinstance(child, dict | list)
+        ]
+    return bool(level)
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise InvalidInput(f"not valid JSON: {name} is not a number")
+
+
+_DECODER = json.JSONDecoder(parse_float=Number, parse_constant=_refuse_constant)

@@ -1,0 +1,1 @@
+"""The networks, and how they decode and adapt. The only part of `everlearn` that imports torch."""

@@ -1,0 +1,55 @@
+"""Beam search over an SCLSTM, for many acts at once."""
+
+import torch
+from torch import Tensor
+
+from everlearn.models.lexicon import BOUNDARY, UNKNOWN
+from everlearn.models.sclstm import Sclstm
+
+MAX_TOKENS = 80
+
+
+@torch.inference_mode()
+def beam_search(network: Sclstm, acts: Tensor, width: int) -> list[list[list[int]]]:
+    """For each act, up to `width` sentences, by falling mean log-probability. A width of 1 is greedy.
+
+    A sentence that ends keeps its place, so each act's beam narrows until none is left.
+    """
+    device = acts.device
+    ended: list[list[tuple[float, list[int]]]] = [[] for _ in acts]
+    owners = torch.arange(len(acts), device=device)  # the act of each open sentence, in rising order
+    room = torch.full_like(owners, width)
+    sentences = torch.full((len(acts), 1), BOUNDARY, device=device)
+    scores = acts.new_zeros(len(acts))
+    state = network.start(acts)
+
+    for length in range(1, MAX_TOKENS + 1):
+        log_probs, state = network.advance(sentences[:, -1], state)
+        log_probs[:, UNKNOWN] = -torch.inf
+        top, words = log_probs.topk(min(width, log_probs.shape[1] - 1))
+        parents = torch.arange(len(owners), device=device).repeat_interleave(words.shape[1])
+        totals = (scores[:, None] + top).flatten()
+        kept = _best_of_each(totals, owners[parents], room)
+        parents, scores, owners = parents[kept], totals[kept], owners[parents[kept]]
+        sentences = torch.cat([sentences[parents], words.flatten()[kept, None]], 1)
+
+        done = sentences[:, -1] == BOUNDARY
+        for owner, score, sentence in zip(
+            owners[done].tolist(), scores[done].tolist(), sentences[done].tolist(), strict=True
+        ):
+            ended[owner].append((score / length, sentence[1:-1]))
+        room -= torch.bincount(owners[done], minlength=len(acts))
+        owners, scores, sentences = owners[~done], scores[~done], sentences[~done]
+        state = state.select(parents[~done])
+        if not len(owners):
+            break
+    return [[sentence for _, sentence in sorted(found, reverse=True)] for found in ended]
+
+
+def _best_of_each(scores: Tensor, owners: Tensor, room: Tensor) -> Tensor:
+    """The indices of the `room[owner]` highest scores of each owner, grouped by owner."""
+    order = scores.argsort(descending=True, stable=True)
+    order = order[owners[order].argsort(stable=True)]
+    grouped = owners[order]
+    rank = torch.arange(len(order), device=order.device) - torch.searchsorted(grouped, grouped)
+    return order[rank < room[grouped]]

@@ -1,0 +1,90 @@
+"""The semantically conditioned LSTM of Wen et al. (2015), with layers that can grow.
+
+One departure: saying a placeholder always takes one off its item's count. The published reading gate has
+to learn that, which takes more rows than most users have. The gate still handles everything else.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import PackedSequence
+
+
+class State(NamedTuple):
+    hidden: Tensor
+    cell: Tensor
+    unsaid: Tensor  # the act's features, which the reading gate uses up word by word
+
+    def select(self, rows: Tensor | slice) -> "State":
+        return State(self.hidden[rows], self.cell[rows], self.unsaid[rows])
+
+
+class Sclstm(nn.Module):
+    says: Tensor  # for each word, the feature that it uses up, or -1
+
+    def __init__(self, words: int, features: int, width: int = 128) -> None:
+        super().__init__()
+        self.width = width
+        self.dropout = 0.0
+        self.embedding = nn.Embedding(words, width)
+        # The four LSTM gates, and after them the reading gate, which grows with the features.
+        self.from_word = nn.Linear(width, 4 * width + features)
+        self.from_hidden = nn.Linear(width, 4 * width + features, bias=False)
+        self.from_act = nn.Linear(features, width, bias=False)
+        self.first_hidden = nn.Linear(features, width, bias=False)
+        self.output = nn.Linear(width, words)
+        self.register_buffer("says", torch.full((words,), -1))
+        with torch.no_grad():
+            self.embedding.weight.mul_(0.3)
+            self.from_word.bias[4 * width :] = 5.0  # a feature stays until the gate learns when it is said
+            nn.init.uniform_(self.from_act.weight, -0.1, 0.1)
+            nn.init.uniform_(self.first_hidden.weight, -0.1, 0.1)
+
+    @property
+    def device(self) -> torch.device:
+        return self.output.weight.device
+
+    def grown(self, words: int, features: int) -> "Sclstm":
+        """A larger network, with this one's weights in the leading rows and columns of each tensor."""
+        larger = Sclstm(words, features, self.width).to(self.device)
+        with torch.no_grad():
+            for old, new in zip(self.parameters(), larger.parameters(), strict=True):
+                new[tuple(slice(size) for size in old.shape)] = old
+        return larger
+
+    def start(self, acts: Tensor) -> State:
+        hidden = torch.tanh(self.first_hidden(acts))
+        return State(hidden, torch.zeros_like(hidden), acts)
+
+    def advance(self, words: Tensor, state: State) -> tuple[Tensor, State]:
+        """The log-probabilities of the word after `words`."""
+        state = self._step(self.from_word(self.embedding(words)), self._said(words), state)
+        return self.output(state.hidden).log_softmax(-1), state
+
+    def forward(self, words: PackedSequence, acts: Tensor) -> Tensor:
+        """The logits after each of the packed words. `acts` are in the packed order, longest first."""
+        distinct, places = words.data.unique(return_inverse=True)  # a batch repeats most of its words
+        inputs = self.from_word(functional.dropout(self.embedding(distinct), self.dropout, self.training))
+        inputs, said = inputs.index_select(0, places), self._said(words.data)
+        state, outputs, sizes = self.start(acts), [], words.batch_sizes.tolist()
+        for step_inputs, step_said in zip(inputs.split(sizes), said.split(sizes), strict=True):
+            if len(step_inputs) < len(state.hidden):
+                state = state.select(slice(len(step_inputs)))
+            state = self._step(step_inputs, step_said, state)
+            outputs.append(state.hidden)
+        logits: Tensor = self.output(functional.dropout(torch.cat(outputs), self.dropout, self.training))
+        return logits
+
+    def _said(self, words: Tensor) -> Tensor:
+        features = functional.one_hot(self.says[words] + 1, self.from_act.in_features + 1)
+        return features[:, 1:].to(self.output.weight.dtype)
+
+    def _step(self, from_word: Tensor, said: Tensor, state: State) -> State:
+        gates = torch.addmm(from_word, state.hidden, self.from_hidden.weight.T).sigmoid()
+        admit, keep, show, candidate, reading = gates.split([*[self.width] * 4, state.unsaid.shape[1]], -1)
+        unsaid = (reading * state.unsaid - said).relu()
+        # 2σ(x) - 1 is tanh(x/2), so one sigmoid serves all five.
+        cell = keep * state.cell + admit * (2 * candidate - 1) + torch.tanh(self.from_act(unsaid))
+        return State(show * torch.tanh(cell), cell, unsaid)

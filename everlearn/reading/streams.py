@@ -1,0 +1,105 @@
+"""From an upload's bytes to its lines of text: decompressed, decoded, and within the size limit."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+from charset_normalizer import from_bytes
+
+from everlearn.errors import InvalidInput, TooLarge
+from everlearn.settings import MIB, Limits
+
+# UTF-32's marks start with UTF-16's, so they come first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+@contextmanager
+def decompressed(file: IO[bytes], limits: Limits) -> Iterator[IO[bytes]]:
+    """The whole content, checked before a row is read, so that a truncated file is refused whole."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    if size > limits.max_upload_bytes:
+        raise TooLarge(f"the file has more bytes than {limits.cite('max_upload_bytes')}")
+    is_gzip = file.read(2) == b"\x1f\x8b"
+    file.seek(0)
+    if not is_gzip:
+        yield file
+        return
+    with SpooledTemporaryFile(8 * MIB) as plain:
+        try:
+            with gzip.GzipFile(fileobj=file, mode="rb") as packed:
+                while block := packed.read(MIB):
+                    if plain.write(block) and plain.tell() > limits.max_upload_bytes:
+                        raise TooLarge(
+                            f"the file decompresses to more bytes than {limits.cite('max_upload_bytes')}"
+                        )
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise InvalidInput("the gzip file is truncated or damaged") from None
+        plain.seek(0)
+        yield plain
+
+
+@contextmanager
+def decoded(file: IO[bytes]) -> Iterator[IO[str]]:
+    """Bytes that don't decode become lone surrogates, so that only their row is lost."""
+    encoding = _encoding(file)
+    file.seek(0)
+    errors = "strict" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
+    text = io.TextIOWrapper(file, encoding, errors)  # type: ignore[type-var]
+    try:
+        yield text
+    except UnicodeDecodeError:
+        raise InvalidInput(f"the file is truncated or damaged: it is not {encoding} throughout") from None
+    finally:
+        text.detach()
+
+
+def _encoding(file: IO[bytes]) -> str:
+    head = file.read(4096)
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    if b"\0" in head:
+        even, odd = head[::2].count(0), head[1::2].count(0)
+        if max(even, odd) > len(head) / 8 and min(even, odd) <= max(even, odd) / 8:
+            return "utf-16-le" if odd > even else "utf-16-be"
+        raise InvalidInput("the file is binary, not text")
+    file.seek(0)
+    good, bad = 0, bytearray()
+    while (lines := file.readlines(MIB)) and len(bad) < MIB:
+        for line in lines:
+            try:
+                good += not line.isascii() and len(line.decode())
+            except UnicodeDecodeError:
+                bad += line
+    return "utf-8" if good >= len(bad) else _legacy_encoding(bytes(bad))
+
+
+def _legacy_encoding(sample: bytes) -> str:
+    """Windows-1252, unless its reading is gibberish: detectors often misjudge a few accents."""
+    runs_of_accents = any(
+        part.strip(bytes(range(128, 256))) == b"" for part in sample.split() if len(part) > 2
+    )
+    best = from_bytes(sample).best() if runs_of_accents or not _decodes(sample, "cp1252") else None
+    if best is None or best.encoding == "cp1252":
+        return "cp1252"
+    raise InvalidInput(f"the file is not UTF-8 (it may be {best.encoding}); save it as UTF-8")
+
+
+def _decodes(sample: bytes, encoding: str) -> bool:
+    try:
+        sample.decode(encoding)
+    except UnicodeDecodeError:
+        return False
+    return True

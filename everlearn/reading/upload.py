@@ -1,0 +1,103 @@
+"""Checks an upload's rows. A bad row is skipped and reported; an upload with too many is refused whole."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any, NamedTuple, Self
+
+from everlearn.errors import InvalidInput, TooLarge, excerpt
+from everlearn.examples import EXAMPLE_TYPES, Example, Kind
+from everlearn.json_text import json_type
+from everlearn.reading.records import Record
+from everlearn.reports import Problem, RowCounts
+from everlearn.settings import Limits
+
+MAX_BAD_SHARE = 0.2
+_PROBLEMS_LISTED = 100
+_PROBLEMS_IN_MESSAGE = 3
+
+
+class Entry(NamedTuple):
+    """An example, ready to store."""
+
+    digest: str
+    content: str
+
+    @classmethod
+    def of(cls, example: Example) -> Self:
+        content = json.dumps(example.to_json(), ensure_ascii=False)
+        return cls(hashlib.sha256(content.encode()).hexdigest()[:32], content)
+
+
+@dataclass(frozen=True)
+class Upload:
+    kind: Kind
+    entries: list[Entry]  # each distinct row once, in the file's order
+    repeats: int
+    skipped: int
+    problems: list[Problem]
+
+    def counts(self) -> RowCounts:
+        return RowCounts(
+            accepted=len(self.entries), duplicates=self.repeats, skipped=self.skipped, problems=self.problems
+        )
+
+
+def read_upload(records: Iterable[Record], kind: Kind | None, limits: Limits) -> Upload:
+    entries: dict[str, Entry] = {}
+    problems: list[Problem] = []
+    total = skipped = 0
+    for total, record in enumerate(records, 1):
+        if total > limits.max_upload_rows:
+            raise TooLarge(f"the upload has more rows than {limits.cite('max_upload_rows')}")
+        try:
+            fields = _fields(record)
+            row_kind = kind or _kind_of(fields)
+            entry = Entry.of(EXAMPLE_TYPES[row_kind].parse(fields, limits))
+        except InvalidInput as error:
+            skipped += 1
+            if skipped <= _PROBLEMS_LISTED:
+                problems.append(Problem(row=total, line=record.line, reason=str(error)))
+        else:
+            kind = row_kind
+            entries.setdefault(entry.digest, entry)
+
+    if total == 0:
+        raise InvalidInput("the upload has no rows")
+    if kind is None or skipped > total * MAX_BAD_SHARE:
+        verdict = (
+            f"{skipped} of {total} rows are bad, which is more than a fifth"
+            if entries
+            else "no row is usable"
+        )
+        raise refusal(f"{verdict}, so nothing was stored", problems)
+    return Upload(kind, list(entries.values()), total - skipped - len(entries), skipped, problems)
+
+
+def refusal(verdict: str, problems: list[Problem]) -> InvalidInput:
+    first = "; ".join(map(str, problems[:_PROBLEMS_IN_MESSAGE]))
+    return InvalidInput(f"{verdict}: {first}", problems=[problem.model_dump() for problem in problems])
+
+
+def _fields(record: Record) -> dict[str, Any]:
+    if isinstance(record.fields, InvalidInput):
+        raise record.fields
+    if not isinstance(record.fields, dict):
+        raise InvalidInput(f"a row must be an object, not {json_type(record.fields)}")
+    return {name.strip().lower(): value for name, value in record.fields.items()}
+
+
+def _kind_of(fields: dict[str, Any]) -> Kind:
+    for kind, example_type in EXAMPLE_TYPES.items():
+        if example_type.marker in fields:
+            return kind
+    needed = " or ".join(f"{form.marker!r} ({kind})" for kind, form in EXAMPLE_TYPES.items())
+    found = ", ".join(excerpt(name, 30) for name in list(fields)[:8]) or "none"
+    raise InvalidInput(f"a row needs the field {needed}; this one has {found}")
+
+
+def task_name_for(file_name: str) -> str:
+    """`data/hotels.jsonl.gz` makes a task called `hotels`."""
+    return PureWindowsPath(file_name.removesuffix(".gz")).stem.strip()

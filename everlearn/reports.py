@@ -1,0 +1,45 @@
+"""What a task tells its operator: how the upload was read, how far training is, and how it went."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+Scores = dict[str, float | None]
+
+
+class Problem(BaseModel):
+    row: int  # from 1, among the upload's rows
+    line: int | None  # in the file, where rows are lines
+    reason: str
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.reason}" if self.line else f"row {self.row}: {self.reason}"
+
+
+class RowCounts(BaseModel):
+    accepted: int = 0
+    duplicates: int = 0
+    skipped: int = 0
+    problems: list[Problem] = []
+
+
+class Progress(BaseModel):
+    stage: str = "queued"
+    fraction: float = 0.0
+    epoch: int | None = None
+    loss: float | None = None
+    validation_loss: float | None = None
+
+
+class TaskScores(BaseModel):
+    name: str
+    held_out: int
+    before: Scores | None
+    after: Scores | None
+
+
+class Report(BaseModel):
+    tasks: list[TaskScores]
+    training: dict[str, Any]
+    notes: list[str]
+    seconds: float
