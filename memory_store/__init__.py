@@ -1,0 +1,1 @@
+"""All that persists: SQL tables, the queue and artifacts."""

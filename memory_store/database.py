@@ -1,0 +1,105 @@
+"""Connections and transactions that behave alike on SQLite and PostgreSQL."""
+
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+
+from everlearn.errors import DatabaseUnavailable, InvalidInput, Unavailable
+
+T = TypeVar("T")
+P = ParamSpec("P")
+MAX_ID = 2**63 - 1
+
+
+class Database:
+    def __init__(self, url: str | sa.URL) -> None:
+        self._engine = _engine(url)
+        self.embedded = self._engine.dialect.name == "sqlite"
+
+    def read(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that sees one moment throughout."""
+        return self._transaction({} if self.embedded else {"isolation_level": "REPEATABLE READ"})
+
+    def write(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that commits on leaving. On SQLite it is the only writer; elsewhere, lock rows."""
+        return self._transaction({"will_write": True})
+
+    def apply(
+        self, change: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Makes one change in a transaction of its own."""
+        with self.write() as connection:
+            return change(connection, *args, **kwargs)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, options: dict[str, Any]) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as connection, connection.execution_options(**options).begin():
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise DatabaseUnavailable(f"the database can't be used: {cause}") from error
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def in_utc(moment: datetime) -> datetime:
+    """SQLite keeps no time zone."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def chunks(items: Sequence[T], size: int = 2_000) -> Iterator[Sequence[T]]:
+    """Both databases limit the parameters of one statement."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _engine(url: str | sa.URL) -> sa.Engine:
+    try:
+        parsed = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise InvalidInput(
+            "EVERLEARN_DATABASE_URL is not a URL such as postgresql://user@host/name"
+        ) from None
+    if parsed.get_backend_name() == "sqlite":
+        return _sqlite_engine(parsed)
+    if parsed.get_backend_name() not in ("postgresql", "postgres"):
+        raise InvalidInput("EVERLEARN_DATABASE_URL must start with sqlite:// or postgresql://")
+    try:
+        return sa.create_engine(
+            parsed.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **parsed.query}),
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+    except ImportError:
+        raise Unavailable("PostgreSQL needs a driver: run `pip install 'psycopg[binary]'`") from None
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    if url.database in (None, "", ":memory:"):
+        raise InvalidInput("EVERLEARN_DATABASE_URL must name a file, since the learner is another process")
+    Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
+    engine = sa.create_engine(url, connect_args={"timeout": 60}, max_overflow=-1, hide_parameters=True)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.isolation_level = None  # the driver would begin late, and not at all for schema changes
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    @sa.event.listens_for(engine, "begin")
+    def begin(connection: sa.Connection) -> None:
+        # A transaction that reads first and writes later fails at once if another wrote in between.
+        will_write = connection.get_execution_options().get("will_write")
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if will_write else "BEGIN")
+
+    return engine

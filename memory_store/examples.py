@@ -1,0 +1,131 @@
+"""Stored rows, and which of them a version uses."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from everlearn.examples import EXAMPLE_TYPES, Example, Kind
+from everlearn.reading.upload import Entry
+from memory_store.database import chunks
+from memory_store.holdout import MAX_HELD_OUT, choose_held_out
+from memory_store.records import UNFINISHED, Exemplar, Model, Row
+from memory_store.tables import examples, exemplars, task_examples, tasks
+from memory_store.versions import tasks_in_use
+
+
+def store_rows(connection: sa.Connection, model: Model, task_id: int, entries: Sequence[Entry]) -> int:
+    """Gives the task its rows. Returns how many of them the model already uses, or is about to."""
+    ids = ids_by_digest(connection, model.id, [entry.digest for entry in entries])
+    duplicates = _count_held(connection, model, list(ids.values()))
+    unseen = [entry for entry in entries if entry.digest not in ids]
+    ids |= insert_rows(connection, model.id, unseen, choose_held_out(unseen))
+    for chunk in chunks(entries):
+        links = [{"task_id": task_id, "example_id": ids[entry.digest]} for entry in chunk]
+        connection.execute(sa.insert(task_examples), links)
+    return duplicates
+
+
+def insert_rows(
+    connection: sa.Connection, model_id: int, entries: Sequence[Entry], held_out: Collection[str] = ()
+) -> dict[str, int]:
+    for chunk in chunks(entries):
+        rows = [
+            {
+                "model_id": model_id,
+                "digest": entry.digest,
+                "content": entry.content,
+                "held_out": entry.digest in held_out,
+            }
+            for entry in chunk
+        ]
+        connection.execute(sa.insert(examples), rows)
+    return ids_by_digest(connection, model_id, [entry.digest for entry in entries])
+
+
+def ids_by_digest(connection: sa.Connection, model_id: int, digests: Sequence[str]) -> dict[str, int]:
+    query = sa.select(examples.c.digest, examples.c.id).where(examples.c.model_id == model_id)
+    return {
+        row.digest: row.id
+        for chunk in chunks(digests)
+        for row in connection.execute(query.where(examples.c.digest.in_(chunk)))
+    }
+
+
+def training_rows(connection: sa.Connection, kind: Kind, task_ids: Sequence[int]) -> list[Row[Example]]:
+    query = _of_tasks(task_ids).where(~examples.c.held_out).order_by(examples.c.id)
+    return [to_row(kind, *found) for found in connection.execute(query)]
+
+
+def count_training_rows(connection: sa.Connection, task_ids: Sequence[int]) -> int:
+    query = _of_tasks(task_ids).where(~examples.c.held_out).with_only_columns(sa.func.count(examples.c.id))
+    return connection.execute(query).scalar_one()
+
+
+def held_out_rows(connection: sa.Connection, kind: Kind, task_ids: Sequence[int]) -> list[Row[Example]]:
+    query = _of_tasks(task_ids).where(examples.c.held_out).order_by(examples.c.digest).limit(MAX_HELD_OUT)
+    return [to_row(kind, *found) for found in connection.execute(query)]
+
+
+def remembered_rows(
+    connection: sa.Connection, model: Model, version: int
+) -> dict[str, list[tuple[Row[Example], float]]]:
+    """A version's exemplars that are still in use, with their priorities: by domain, best first."""
+    query = (
+        sa.select(exemplars.c.domain, exemplars.c.priority, examples.c.id, examples.c.content)
+        .join_from(exemplars, examples)
+        .where(exemplars.c.model_id == model.id, exemplars.c.version == version)
+        .where(is_in_use(model.id, version))
+        .order_by(exemplars.c.position)
+    )
+    by_domain = defaultdict(list)
+    for domain, priority, example_id, content in connection.execute(query):
+        by_domain[domain].append((to_row(model.kind, example_id, content), priority))
+    return dict(by_domain)
+
+
+def record_exemplars(
+    connection: sa.Connection, model_id: int, version: int, chosen: Sequence[Exemplar]
+) -> None:
+    """Leaves out the rows that were deleted while the version was being trained."""
+    for chunk in chunks(list(enumerate(chosen))):
+        wanted = [exemplar.example_id for _, exemplar in chunk]
+        left = set(connection.scalars(sa.select(examples.c.id).where(examples.c.id.in_(wanted))))
+        rows = [
+            {"model_id": model_id, "version": version, "position": position, **exemplar._asdict()}
+            for position, exemplar in chunk
+            if exemplar.example_id in left
+        ]
+        if rows:
+            connection.execute(sa.insert(exemplars), rows)
+
+
+def is_in_use(model_id: int, version: int) -> sa.Exists:
+    """A condition on `examples`: one of the version's tasks brought the row."""
+    return _brought_by(tasks_in_use(model_id, version))
+
+
+def to_row(kind: Kind, example_id: int, content: str) -> Row[Example]:
+    return Row(example_id, EXAMPLE_TYPES[kind].from_json(json.loads(content)))
+
+
+def _brought_by(task_ids: sa.Select[int]) -> sa.Exists:
+    return sa.exists().where(
+        task_examples.c.example_id == examples.c.id, task_examples.c.task_id.in_(task_ids)
+    )
+
+
+def _of_tasks(task_ids: Sequence[int]) -> sa.Select[int, str]:
+    brought = sa.select(task_examples.c.example_id).where(task_examples.c.task_id.in_(task_ids))
+    return sa.select(examples.c.id, examples.c.content).where(examples.c.id.in_(brought))
+
+
+def _count_held(connection: sa.Connection, model: Model, ids: Sequence[int]) -> int:
+    waiting = sa.select(tasks.c.id).where(tasks.c.model_id == model.id, tasks.c.status.in_(UNFINISHED))
+    query = sa.select(sa.func.count(examples.c.id)).where(
+        is_in_use(model.id, model.live_version) | _brought_by(waiting)
+    )
+    return sum(
+        connection.execute(query.where(examples.c.id.in_(chunk))).scalar_one() for chunk in chunks(ids)
+    )

@@ -1,0 +1,59 @@
+"""Models. Whatever changes a model locks its row first, which puts all its changes in one order."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from everlearn.errors import Conflict, NotFound, unknown
+from everlearn.examples import DEFAULT_MODEL, Kind
+from everlearn.validation import is_name
+from memory_store.records import Model
+from memory_store.tables import models
+
+
+def all_models(connection: sa.Connection) -> list[Model]:
+    return [_model(row) for row in connection.execute(sa.select(models).order_by(models.c.id))]
+
+
+def find_model(connection: sa.Connection, key: str | int, lock: bool = False) -> Model | None:
+    """By name or by id."""
+    if isinstance(key, str) and not is_name(key):
+        return None
+    query = sa.select(models).where((models.c.name if isinstance(key, str) else models.c.id) == key)
+    # FOR NO KEY UPDATE, which lets others insert rows that refer to this one.
+    row = connection.execute(query.with_for_update(key_share=True) if lock else query).first()
+    return _model(row) if row else None
+
+
+def get_model(connection: sa.Connection, name: str, lock: bool = False) -> Model:
+    if model := find_model(connection, name, lock):
+        return model
+    raise NotFound(unknown("model", name, (model.name for model in all_models(connection))))
+
+
+def lock_or_create_model(connection: sa.Connection, name: str, kind: Kind) -> Model:
+    for other_kind, default_name in DEFAULT_MODEL.items():
+        if name == default_name and kind is not other_kind:
+            raise Conflict(f"the name {name!r} is kept for a {other_kind} model, and these are {kind} rows")
+    while (model := find_model(connection, name, lock=True)) is None:
+        fresh = {"name": name, "kind": kind, "live_version": 0, "last_version": 0, "memory_revision": 0}
+        try:
+            with connection.begin_nested():
+                connection.execute(sa.insert(models).values(fresh))
+        except sa.exc.IntegrityError:
+            continue  # another request has just made it
+    if model.kind is not kind:
+        raise Conflict(f"{name!r} is a {model.kind} model, and these are {kind} rows; name another model")
+    return model
+
+
+def update_model(connection: sa.Connection, model_id: int, **values: Any) -> None:
+    connection.execute(sa.update(models).where(models.c.id == model_id).values(**values))
+
+
+def delete_model(connection: sa.Connection, model_id: int) -> None:
+    connection.execute(sa.delete(models).where(models.c.id == model_id))
+
+
+def _model(row: sa.Row[*tuple[Any, ...]]) -> Model:
+    return Model(row.id, row.name, Kind(row.kind), row.live_version, row.memory_revision)

@@ -1,0 +1,139 @@
+"""Tasks as a learner sees them: claimed under a lease, renewed, and published at most once.
+
+Every write after the claim names the lease's token, so a learner that has lost its lease changes nothing.
+"""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from everlearn.reports import Progress, Report
+from memory_store.database import Database, now
+from memory_store.examples import record_exemplars
+from memory_store.models import find_model
+from memory_store.records import UNFINISHED, Exemplar, Status, Task
+from memory_store.tables import models, tasks, version_tasks, versions
+from memory_store.tasks import finish, get_task, update_task
+
+MAX_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Lease:
+    task: Task
+    token: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A trained version whose files are already stored."""
+
+    parent: int
+    task_ids: Sequence[int]
+    options: dict[str, Any]
+    files: dict[str, str]
+    exemplars: Sequence[Exemplar]
+    report: Report
+
+
+def claim(database: Database, lease_seconds: float) -> Lease | None:
+    """Takes the oldest task that is first in its model's line, and that no living learner holds."""
+    with database.read() as connection:  # an idle learner takes no write lock
+        if connection.execute(_claimable()).first() is None:
+            return None
+    with database.write() as connection:
+        while row := connection.execute(_claimable().with_for_update(skip_locked=True)).first():
+            if row.attempts >= MAX_ATTEMPTS:
+                error = f"its learner died {row.attempts} times while on it, perhaps for lack of memory"
+                finish(connection, tasks.c.id == row.id, Status.FAILED, error)
+                continue
+            token = uuid.uuid4().hex
+            update_task(
+                connection,
+                row.id,
+                status=Status.RUNNING,
+                attempts=row.attempts + 1,
+                lease_token=token,
+                **_renewal(lease_seconds, Progress(stage="preparing")),
+            )
+            return Lease(get_task(connection, row.id), token, lease_seconds)
+    return None
+
+
+def renew(connection: sa.Connection, lease: Lease, progress: Progress) -> bool:
+    """False once the lease is lost: the task was cancelled, or another learner has it."""
+    renewal = sa.update(tasks).where(_held(lease)).values(**_renewal(lease.seconds, progress))
+    return connection.execute(renewal).rowcount > 0
+
+
+def release(connection: sa.Connection, lease: Lease) -> None:
+    """Queues the task again, and does not count the attempt against it."""
+    queued = (
+        sa.update(tasks).where(_held(lease)).values(status=Status.QUEUED, progress=Progress().model_dump())
+    )
+    connection.execute(queued.values(attempts=tasks.c.attempts - 1, lease_token=None))
+
+
+def fail(connection: sa.Connection, lease: Lease, error: str) -> None:
+    finish(connection, _held(lease), Status.FAILED, error)
+
+
+def publish(connection: sa.Connection, lease: Lease, candidate: Candidate) -> int | None:
+    """Records the version and makes it live. None if the lease is lost, or the parent is no longer live."""
+    model = find_model(connection, lease.task.model_id, lock=True)
+    if model is None or model.live_version != candidate.parent:
+        release(connection, lease)
+        return None
+    if not finish(connection, _held(lease), Status.PUBLISHED):
+        return None
+    following = models.c.last_version + 1
+    advance = (
+        sa.update(models)
+        .where(models.c.id == model.id)
+        .values(last_version=following, live_version=following)
+    )
+    number: int = connection.execute(advance.returning(models.c.last_version)).scalar_one()
+    connection.execute(
+        sa.insert(versions).values(
+            model_id=model.id,
+            number=number,
+            parent=candidate.parent,
+            task_id=lease.task.id,
+            options=candidate.options,
+            files=candidate.files,
+            report=candidate.report.model_dump(),
+            created_at=now(),
+        )
+    )
+    links = [{"model_id": model.id, "version": number, "task_id": task_id} for task_id in candidate.task_ids]
+    connection.execute(sa.insert(version_tasks), links)
+    record_exemplars(connection, model.id, number, candidate.exemplars)
+    return number
+
+
+def _claimable() -> sa.Select[int, int]:
+    others = tasks.alias()
+    firsts = (
+        sa.select(sa.func.min(others.c.id)).where(others.c.status.in_(UNFINISHED)).group_by(others.c.model_id)
+    )
+    abandoned = (tasks.c.status == Status.RUNNING) & (tasks.c.lease_expires_at < now())
+    free = (tasks.c.status == Status.QUEUED) | abandoned
+    return (
+        sa.select(tasks.c.id, tasks.c.attempts)
+        .where(tasks.c.id.in_(firsts), free)
+        .order_by(tasks.c.id)
+        .limit(1)
+    )
+
+
+def _held(lease: Lease) -> sa.ColumnElement[bool]:
+    return (tasks.c.id == lease.task.id) & (tasks.c.lease_token == lease.token)
+
+
+def _renewal(seconds: float, progress: Progress) -> dict[str, Any]:
+    return {"lease_expires_at": now() + timedelta(seconds=seconds), "progress": progress.model_dump()}

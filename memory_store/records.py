@@ -1,0 +1,80 @@
+"""What the store hands out: plain, immutable records."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from everlearn.examples import Example, Kind
+from everlearn.reports import Progress, Report, RowCounts
+
+ExampleT_co = TypeVar("ExampleT_co", bound=Example, covariant=True)
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    PUBLISHED = "published"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (Status.QUEUED, Status.RUNNING)
+
+
+class Mode(StrEnum):
+    ADD = "add"
+    REPLACE = "replace"
+    RETRAIN = "retrain"
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    id: int  # never used again, even by a later model of the same name
+    name: str
+    kind: Kind
+    live_version: int
+    memory_revision: int
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: int
+    name: str
+    model_id: int
+    model: str
+    kind: Kind
+    mode: Mode
+    options: dict[str, Any]
+    status: Status
+    progress: Progress
+    rows: RowCounts
+    version: int | None
+    report: Report | None
+    error: str | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    model_id: int
+    number: int
+    parent: int
+    task_id: int
+    options: dict[str, Any]
+    files: dict[str, str]  # each file's SHA-256, by its name
+    report: Report
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Row(Generic[ExampleT_co]):
+    id: int
+    example: ExampleT_co
+
+
+class Exemplar(NamedTuple):
+    example_id: int
+    domain: str
+    priority: float

@@ -1,0 +1,123 @@
+"""The SQL schema. A change here needs a revision in `migrations/`; a test compares the two."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+# SQLite counts up only a column whose type is INTEGER to the letter.
+Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def _owner(name: str, target: str, primary_key: bool = False) -> sa.Column[int]:
+    return sa.Column(
+        name, Id, sa.ForeignKey(target, ondelete="CASCADE"), nullable=False, primary_key=primary_key
+    )
+
+
+def _of_version() -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint(
+        ["model_id", "version"], ["versions.model_id", "versions.number"], ondelete="CASCADE"
+    )
+
+
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("live_version", sa.Integer, nullable=False),
+    sa.Column("last_version", sa.Integer, nullable=False),
+    sa.Column("memory_revision", Id, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+tasks = sa.Table(
+    "tasks",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    _owner("model_id", "models.id"),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("mode", sa.Text, nullable=False),
+    sa.Column("options", sa.JSON, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("progress", sa.JSON, nullable=False),
+    sa.Column("row_counts", sa.JSON, nullable=False),
+    sa.Column("error", sa.Text),
+    sa.Column("retired", sa.Boolean, nullable=False),
+    sa.Column("idempotency_key", sa.Text, unique=True),
+    sa.Column("fingerprint", sa.Text),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("lease_token", sa.Text),
+    sa.Column("lease_expires_at", sa.DateTime(timezone=True)),
+    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("finished_at", sa.DateTime(timezone=True)),
+    sa.Index(None, "status"),
+    sa.Index(None, "model_id"),
+    sqlite_autoincrement=True,
+)
+
+# A model holds each distinct row once, however many tasks bring it.
+examples = sa.Table(
+    "examples",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    _owner("model_id", "models.id"),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("content", sa.Text, nullable=False),
+    sa.Column("held_out", sa.Boolean, nullable=False),
+    sa.UniqueConstraint("model_id", "digest"),
+    sqlite_autoincrement=True,
+)
+
+task_examples = sa.Table(
+    "task_examples",
+    metadata,
+    _owner("task_id", "tasks.id", primary_key=True),
+    _owner("example_id", "examples.id", primary_key=True),
+    sa.Index(None, "example_id"),
+)
+
+versions = sa.Table(
+    "versions",
+    metadata,
+    _owner("model_id", "models.id", primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("parent", sa.Integer, nullable=False),
+    _owner("task_id", "tasks.id"),
+    sa.Column("options", sa.JSON, nullable=False),
+    sa.Column("files", sa.JSON, nullable=False),
+    sa.Column("report", sa.JSON, nullable=False),
+    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    sa.UniqueConstraint("task_id"),  # a task is published once, whatever happens to its learners
+)
+
+# The tasks whose rows are in use while a version is live.
+version_tasks = sa.Table(
+    "version_tasks",
+    metadata,
+    sa.Column("model_id", Id, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    _owner("task_id", "tasks.id", primary_key=True),
+    _of_version(),
+)
+
+exemplars = sa.Table(
+    "exemplars",
+    metadata,
+    sa.Column("model_id", Id, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    _owner("example_id", "examples.id"),
+    sa.Column("domain", sa.Text, nullable=False),
+    sa.Column("priority", sa.Double, nullable=False),
+    _of_version(),
+    sa.Index(None, "example_id"),
+)

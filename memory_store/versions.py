@@ -1,0 +1,111 @@
+"""Versions, the tasks that each one holds, and which one is live."""
+
+from collections import defaultdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from everlearn.errors import Conflict, NotFound
+from everlearn.options import INHERITED
+from everlearn.reports import Report
+from memory_store.database import in_utc
+from memory_store.models import get_model, update_model
+from memory_store.records import Model, Version
+from memory_store.tables import tasks, version_tasks, versions
+
+MAX_VERSION = 2**31 - 1
+
+
+def find_version(connection: sa.Connection, model_id: int, number: int) -> Version | None:
+    """None for version 0, which has no record."""
+    query = sa.select(versions).where(versions.c.model_id == model_id, versions.c.number == number)
+    row = connection.execute(query).first() if 0 < number <= MAX_VERSION else None
+    return _version(row) if row else None
+
+
+def list_versions(connection: sa.Connection, model_id: int, after: int, limit: int) -> list[Version]:
+    query = sa.select(versions).where(
+        versions.c.model_id == model_id, versions.c.number > min(after, MAX_VERSION)
+    )
+    return [_version(row) for row in connection.execute(query.order_by(versions.c.number).limit(limit))]
+
+
+def inherited_options(version: Version | None) -> dict[str, Any]:
+    return {name: value for name, value in version.options.items() if name in INHERITED} if version else {}
+
+
+def tasks_in_use(model_id: int, version: int) -> sa.Select[int]:
+    return (
+        sa.select(version_tasks.c.task_id)
+        .join_from(version_tasks, tasks)
+        .where(version_tasks.c.model_id == model_id, version_tasks.c.version == version, ~tasks.c.retired)
+    )
+
+
+def domains_in_use(connection: sa.Connection, model_id: int, version: int) -> dict[str, list[int]]:
+    """The ids of a version's tasks by their name, oldest first."""
+    query = tasks_in_use(model_id, version).add_columns(tasks.c.name).order_by(tasks.c.id)
+    domains = defaultdict(list)
+    for task_id, name in connection.execute(query):
+        domains[name].append(task_id)
+    return dict(domains)
+
+
+def roll_back(connection: sa.Connection, name: str, expected_live: int | None) -> None:
+    model = _lock_expecting(connection, name, expected_live)
+    live = find_version(connection, model.id, model.live_version)
+    if live is None:
+        raise Conflict(f"{name!r} is at version 0, and there is nothing before it")
+    update_model(connection, model.id, live_version=live.parent)
+
+
+def promote(
+    connection: sa.Connection, name: str, number: int, expected_live: int | None, force: bool
+) -> None:
+    model = _lock_expecting(connection, name, expected_live)
+    if number and find_version(connection, model.id, number) is None:
+        raise NotFound(f"{name!r} has no version {number}")
+    kept = _lineage(connection, model.id, number)
+    dropped = [
+        task_name
+        for task_name, task_ids in domains_in_use(connection, model.id, model.live_version).items()
+        if not kept.issuperset(task_ids)
+    ]
+    if dropped and not force:
+        raise Conflict(
+            f"version {number} lacks what the live version learned from {', '.join(map(repr, dropped))}; "
+            "send force to promote it anyway"
+        )
+    update_model(connection, model.id, live_version=number)
+
+
+def _lineage(connection: sa.Connection, model_id: int, number: int) -> set[int]:
+    """The tasks that made a version and its ancestors."""
+    query = sa.select(versions.c.number, versions.c.parent, versions.c.task_id)
+    by_number = {row.number: row for row in connection.execute(query.where(versions.c.model_id == model_id))}
+    task_ids = set()
+    while number in by_number:
+        task_ids.add(by_number[number].task_id)
+        number = by_number[number].parent
+    return task_ids
+
+
+def _lock_expecting(connection: sa.Connection, name: str, expected_live: int | None) -> Model:
+    model = get_model(connection, name, lock=True)
+    if expected_live not in (None, model.live_version):
+        raise Conflict(f"version {model.live_version} of {name!r} is live, not {expected_live}")
+    return model
+
+
+def _version(row: sa.Row[*tuple[Any, ...]]) -> Version:
+    report = Report.model_validate(row.report)
+    return Version(
+        row.model_id,
+        row.number,
+        row.parent,
+        row.task_id,
+        row.options,
+        row.files,
+        report,
+        in_utc(row.created_at),
+    )
