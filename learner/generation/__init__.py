@@ -1,0 +1,1 @@
+"""Generation: ARPER (Mi et al. 2020)."""

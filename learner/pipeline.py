@@ -1,0 +1,103 @@
+"""The path that every kind of task takes: gather its rows, train, score, and store the files."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from everlearn.errors import Conflict
+from everlearn.examples import Example, Kind
+from everlearn.options import OPTION_TYPES
+from everlearn.reports import Progress, Report, TaskScores
+from everlearn.validation import validated
+from learner.generation import arper
+from learner.lesson import Domain, Lesson, Outcome
+from memory_store import examples, versions
+from memory_store.database import Database
+from memory_store.models import get_model
+from memory_store.queue import Candidate
+from memory_store.records import Mode, Task, Version
+from memory_store.store import Store
+from memory_store.tasks import check_backbone
+
+_METHODS: dict[Kind, Callable[[Lesson[Any, Any]], Outcome[Any]]] = {Kind.GENERATION: arper.learn}
+_MIN_ROWS_TO_SCORE = 5
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    parent: Version | None
+    task_ids: list[int]  # of the version to be
+    domains: list[Domain[Example]]
+
+
+def train(store: Store, task: Task, device: torch.device, tell: Callable[[Progress], None]) -> Candidate:
+    started = time.monotonic()
+    inputs = _gather(store.database, task)
+    parent = inputs.parent
+    options = validated(OPTION_TYPES[task.kind], versions.inherited_options(parent) | task.options, "option")
+    builds_on_parent = parent and task.mode is not Mode.RETRAIN
+    files = store.artifacts.get(task.model_id, parent.files) if parent and builds_on_parent else None
+
+    torch.manual_seed(options.seed)
+    outcome = _METHODS[task.kind](Lesson(inputs.domains, options, files, device, tell))
+
+    scores = []
+    for index, domain in enumerate(inputs.domains):
+        tell(Progress(stage="scoring", fraction=index / len(inputs.domains)))
+        scores.append(_score(domain, outcome, None if builds_on_parent else parent))
+    tell(Progress(stage="publishing", fraction=1.0))
+    checksums = store.artifacts.put(task.model_id, outcome.files)
+    seconds = round(time.monotonic() - started, 1)
+    return Candidate(
+        parent=parent.number if parent else 0,
+        task_ids=inputs.task_ids,
+        options=options.model_dump(),
+        files=checksums,
+        exemplars=outcome.exemplars,
+        report=Report(tasks=scores, training=outcome.training, notes=outcome.notes, seconds=seconds),
+    )
+
+
+def _gather(database: Database, task: Task) -> _Inputs:
+    """Reads the new rows, the exemplars and the held-out rows, and no others: the cost stays bounded."""
+    with database.read() as connection:
+        model = get_model(connection, task.model)
+        tasks_by_name = versions.domains_in_use(connection, model.id, model.live_version)
+        if task.mode is Mode.RETRAIN:
+            new_tasks, remembered = tasks_by_name, {}
+        else:
+            check_backbone(connection, model, task.options)
+            new_tasks = {task.name: [task.id]}
+            remembered = examples.remembered_rows(connection, model, model.live_version)
+            if task.mode is Mode.REPLACE:
+                remembered[task.name], tasks_by_name[task.name] = [], []
+            tasks_by_name.setdefault(task.name, []).append(task.id)
+        domains = [
+            Domain(
+                name=name,
+                size=examples.count_training_rows(connection, task_ids),
+                new=examples.training_rows(connection, task.kind, new_tasks.get(name, [])),
+                remembered=remembered.get(name, []),
+                held_out=examples.held_out_rows(connection, task.kind, task_ids),
+            )
+            for name, task_ids in tasks_by_name.items()
+        ]
+        parent = versions.find_version(connection, model.id, model.live_version)
+    if not any(domain.new for domain in domains):
+        raise Conflict("no row is left to train on: each was deleted, retired or is held out for scoring")
+    return _Inputs(parent, [task_id for ids in tasks_by_name.values() for task_id in ids], domains)
+
+
+def _score(domain: Domain[Example], outcome: Outcome[Example], unloaded_parent: Version | None) -> TaskScores:
+    before = after = None
+    if len(domain.held_out) >= _MIN_ROWS_TO_SCORE:
+        after = outcome.after(domain)
+        if unloaded_parent:  # retraining is the way out of damaged weights, so it must not need them
+            earlier = unloaded_parent.report.tasks
+            before = next((scores.after for scores in earlier if scores.name == domain.name), None)
+        elif outcome.before:
+            before = outcome.before(domain)
+    return TaskScores(name=domain.name, held_out=len(domain.held_out), before=before, after=after)

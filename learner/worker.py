@@ -1,0 +1,71 @@
+"""The learner's loop: claim a task, train, publish, and go on whatever became of it."""
+
+import logging
+import time
+
+from everlearn.errors import DatabaseUnavailable, EverlearnError
+from everlearn.models.device import choose_device
+from everlearn.settings import Settings
+from learner import pipeline
+from learner.heartbeat import Heartbeat, LeaseLost
+from memory_store import queue
+from memory_store.store import Store
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.2
+_OUTAGE_SECONDS = 2.0
+
+
+class Worker:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._lease_seconds = settings.lease_seconds
+        self._device = choose_device(settings.device)
+        self._lease: queue.Lease | None = None
+
+    def run_forever(self) -> None:
+        log.info("waiting for tasks, to train on %s", self._device)
+        while True:
+            try:
+                if not self.run_next():
+                    time.sleep(_POLL_SECONDS)
+            except DatabaseUnavailable as error:
+                log.warning("%s", error)  # a task in hand is taken up again when its lease runs out
+                time.sleep(_OUTAGE_SECONDS)
+
+    def run_next(self) -> bool:
+        """False if no task was waiting."""
+        self._lease = lease = queue.claim(self._store.database, self._lease_seconds)
+        if lease is None:
+            return False
+        log.info("task %d: started", lease.task.id)
+        try:
+            self._run(lease)
+        except LeaseLost:
+            log.info("task %d: cancelled, or taken by another learner", lease.task.id)
+        except DatabaseUnavailable:
+            raise
+        except EverlearnError as error:
+            log.warning("task %d: failed; its `error` field says why", lease.task.id)
+            self._store.database.apply(queue.fail, lease, str(error))
+        except Exception as error:
+            log.exception("task %d: failed", lease.task.id)
+            self._store.database.apply(
+                queue.fail, lease, f"the learner met {type(error).__name__}; its log has the details"
+            )
+        return True
+
+    def hand_back(self) -> None:
+        """Queues the task in hand again, so that the next learner need not wait for its lease to end."""
+        if lease := self._lease:
+            self._store.database.apply(queue.release, lease)
+
+    def _run(self, lease: queue.Lease) -> None:
+        with Heartbeat(self._store.database, lease) as heartbeat:
+            candidate = pipeline.train(self._store, lease.task, self._device, heartbeat.tell)
+        version = self._store.database.apply(queue.publish, lease, candidate)
+        if version is None:
+            log.info("task %d: not published, since it or its model changed meanwhile", lease.task.id)
+        else:
+            log.info("task %d: published as version %d", lease.task.id, version)
