@@ -1,0 +1,70 @@
+"""`make demo`: teaches a fresh server three domains in turn, and shows that it keeps the first."""
+
+import argparse
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from examples.local_server import EVERLEARN, LocalServer
+
+DATA = Path("examples/data")
+DATA_DIR = Path(".demo")
+
+HOTEL_ACTS = [
+    "inform(name=Marigold House; area=old town) request(day)",
+    "inform(name=Marigold House; price=£92.50)",
+    "inform(name=Marigold House; parking=no)",
+]
+
+
+def run(server: LocalServer, *arguments: str) -> None:
+    print(f"$ everlearn {shlex.join(arguments)}", flush=True)
+    subprocess.run([EVERLEARN, *arguments, "--url", server.url], check=True)
+
+
+def say(heading: str) -> None:
+    print(f"\n== {heading}\n", flush=True)
+
+
+def show_generation(server: LocalServer) -> None:
+    say("Nothing is trained yet, so the reply is plain")
+    run(server, "generate", HOTEL_ACTS[0])
+    say("Teach it hotels")
+    run(server, "learn", str(DATA / "hotels.jsonl"))
+    run(server, "generate", HOTEL_ACTS[0])
+    say("Teach it trains, then parcels. Each report scores the earlier domains too")
+    run(server, "learn", str(DATA / "trains.jsonl"), str(DATA / "parcels.jsonl"))
+    run(server, "generate", "inform(destination=Port Ellen; fare=£14.20) request(seats)")
+    run(server, "generate", "inform(parcel=ZX0071; day=Friday; time=9:45)")
+    say("Two domains later, it still speaks of hotels")
+    for act in HOTEL_ACTS:
+        run(server, "generate", act)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--exit", action="store_true", help="stop at the end, and don't keep serving")
+    keep_serving = not parser.parse_args().exit
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the server is stopped too
+    with socket.socket() as probe:
+        port = "8000" if keep_serving and probe.connect_ex(("127.0.0.1", 8000)) else "0"
+    shutil.rmtree(DATA_DIR, ignore_errors=True)
+
+    print(f"Starting a server, with its data in {DATA_DIR}/. The sample data is model-written.", flush=True)
+    with LocalServer(DATA_DIR, ["--port", port]) as server:
+        show_generation(server)
+        if keep_serving:
+            say(f"Still serving at {server.url}. Ctrl-C stops it. In another terminal, try")
+            print(f"""curl {server.url}/generate -d '{{"act": "{HOTEL_ACTS[1]}"}}'""", flush=True)
+            server.process.wait()
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        print()

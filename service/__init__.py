@@ -1,0 +1,1 @@
+"""What users touch: inference, the swap, the HTTP routes and the command."""

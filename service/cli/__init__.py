@@ -1,0 +1,24 @@
+"""The `everlearn` command. Each command imports what is slow only when it runs."""
+
+import sys
+
+import typer
+
+from everlearn.errors import EverlearnError
+from service.cli import inference, learning, local, operating
+
+app = typer.Typer(
+    help="A server for dialog systems that keeps learning while it serves.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for commands in (local.commands, learning.commands, inference.commands, operating.commands):
+    app.add_typer(commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except EverlearnError as error:
+        sys.exit(f"error: {error}")

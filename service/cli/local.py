@@ -1,0 +1,77 @@
+"""Commands that need no running server."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from everlearn.errors import InvalidInput
+from service.cli.display import describe_rows, print_json
+
+commands = typer.Typer()
+
+DataDir = Annotated[Path | None, typer.Option(help="Where the database and the weights are kept.")]
+KindName = Annotated[str | None, typer.Option("--kind", help="The kind of rows, if they don't show it.")]
+
+
+@commands.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    data_dir: DataDir = None,
+    learner: Annotated[bool, typer.Option(help="Run a learner as a child process.")] = True,
+) -> None:
+    """Run the server."""
+    from everlearn.settings import load_settings
+    from service import server
+
+    server.serve(load_settings(data_dir), host, port, learner)
+
+
+@commands.command()
+def learner(data_dir: DataDir = None) -> None:
+    """Run a learner alone, for a server started with --no-learner."""
+    from everlearn.settings import load_settings
+    from service.learner_process import LEARNER_COMMAND, learner_environment
+
+    os.execve(LEARNER_COMMAND[0], LEARNER_COMMAND, learner_environment(load_settings(data_dir).data_dir))
+
+
+@commands.command()
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database to this release's schema."""
+    from everlearn.settings import load_settings
+    from memory_store import schema
+    from memory_store.store import open_database
+
+    before, after = schema.migrate(open_database(load_settings(data_dir)))
+    print(f"The schema is already at {after}." if before == after else f"Migrated to schema {after}.")
+
+
+@commands.command()
+def check(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    kind: KindName = None,
+    rows: Annotated[bool, typer.Option("--rows", help="Print each example as a JSON line.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print what was found as JSON.")] = False,
+) -> None:
+    """Read a file as an upload would, and say what it holds."""
+    from everlearn.examples import kind_named
+    from everlearn.reading.records import file_records
+    from everlearn.reading.upload import read_upload
+    from everlearn.settings import load_settings
+
+    limits = load_settings()
+    with file.open("rb") as content:
+        if not content.seekable():
+            raise InvalidInput(f"{file} is a pipe; save it as a file first")
+        upload = read_upload(file_records(content, limits), kind_named(kind) if kind else None, limits)
+    counts = upload.counts().model_dump()
+    if rows:
+        for entry in upload.entries:
+            print(entry.content)
+    if as_json and not rows:
+        print_json({"kind": upload.kind, "rows": counts})
+    else:
+        typer.echo(f"{upload.kind}: {describe_rows(counts)}", err=rows)

@@ -1,0 +1,1 @@
+"""The HTTP routes: thin adapters over `service.inference` and the store."""

@@ -1,0 +1,37 @@
+"""What the routes share."""
+
+import threading
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from everlearn.errors import NotFound, excerpt
+from everlearn.settings import Settings
+from memory_store.store import Store
+from service.inference.dispatch import Dispatcher
+from service.inference.registry import Registry
+
+
+@dataclass(frozen=True)
+class Parts:
+    settings: Settings
+    store: Store
+    registry: Registry
+    dispatcher: Dispatcher
+    stopping: threading.Event
+
+
+async def parts_of(request: Request) -> Parts:
+    parts: Parts = request.app.state.parts
+    return parts
+
+
+Context = Annotated[Parts, Depends(parts_of)]
+
+
+def path_id(text: str, what: str) -> int:
+    """To a client an id is opaque, so one that is no number is not found, like any other."""
+    if not (text.isdecimal() and len(text) < 19):
+        raise NotFound(f"there is no {what} {excerpt(text)}")
+    return int(text)

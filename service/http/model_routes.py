@@ -1,0 +1,158 @@
+"""`/models`: look at models and versions, and choose what is live."""
+
+from datetime import datetime
+from typing import Any
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from everlearn.examples import Kind
+from everlearn.options import OPTION_TYPES
+from everlearn.reports import Report
+from everlearn.validation import Strict, validated
+from memory_store import models, tasks, versions
+from service.http.bodies import documented, optional_form
+from service.http.context import Context, path_id
+from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
+from service.http.task_routes import TaskReply, task_replies
+
+router = APIRouter(prefix="/models", tags=["learning"])
+
+
+class ModelReply(BaseModel):
+    name: str
+    kind: Kind
+    live_version: int
+    serving_version: int | None = Field(description="What this server answers from")
+    error: str | None = Field(description="Why that is not the live version")
+    memory_revision: int
+    backbone: str | None
+    domains: list[str]
+
+
+class VersionReply(BaseModel):
+    version: int
+    parent: int
+    live: bool
+    task_id: int
+    options: dict[str, Any]
+    checksums: dict[str, str]
+    report: Report
+    created_at: datetime
+
+
+class Rollback(Strict):
+    expected_live: int | None = None
+
+
+class Promotion(Rollback):
+    force: bool = False
+
+
+class Retraining(Strict):
+    options: dict[str, Any] = Field(default_factory=dict)
+
+
+@router.get("")
+def list_models(parts: Context, cursor: Cursor = None, limit: Limit = PAGE_SIZE) -> Page[ModelReply]:
+    with parts.store.database.read() as connection:
+        later = [model for model in models.all_models(connection) if model.id > (cursor or 0)]
+    found, following = cut(later, limit, lambda model: model.id)
+    return Page(items=[get_model(parts, model.name) for model in found], next=following)
+
+
+@router.get("/{name}")
+def get_model(parts: Context, name: str) -> ModelReply:
+    with parts.store.database.read() as connection:
+        model = models.get_model(connection, name)
+        live = versions.find_version(connection, model.id, model.live_version)
+        domains = versions.domains_in_use(connection, model.id, model.live_version)
+    parts.registry.sync(name)
+    loaded, failure = parts.registry.live(name), parts.registry.failure(name)
+    return ModelReply(
+        name=name,
+        kind=model.kind,
+        live_version=model.live_version,
+        serving_version=loaded.version if loaded else None,
+        error=failure.reason if failure else None,
+        memory_revision=model.memory_revision,
+        backbone=live.options["backbone"] if live else None,
+        domains=list(domains),
+    )
+
+
+@router.get("/{name}/versions")
+def list_versions(
+    parts: Context, name: str, cursor: Cursor = None, limit: Limit = PAGE_SIZE
+) -> Page[VersionReply]:
+    """Oldest first, each with its score on every task so far."""
+    with parts.store.database.read() as connection:
+        model = models.get_model(connection, name)
+        later = versions.list_versions(connection, model.id, cursor or 0, limit + 1)
+    found, following = cut(later, limit, lambda version: version.number)
+    items = [
+        VersionReply(
+            version=version.number,
+            parent=version.parent,
+            live=version.number == model.live_version,
+            task_id=version.task_id,
+            options=version.options,
+            checksums=version.files,
+            report=version.report,
+            created_at=version.created_at,
+        )
+        for version in found
+    ]
+    return Page(items=items, next=following)
+
+
+@router.post("/{name}/rollback", openapi_extra=documented(Rollback, required=False))
+async def roll_back(request: Request, parts: Context, name: str) -> ModelReply:
+    """Makes the live version's parent live."""
+    form = await optional_form(request, Rollback, parts.settings)
+    await run_in_threadpool(parts.store.database.apply, versions.roll_back, name, form.expected_live)
+    return await run_in_threadpool(get_model, parts, name)
+
+
+@router.post("/{name}/versions/{number}/promote", openapi_extra=documented(Promotion, required=False))
+async def promote(request: Request, parts: Context, name: str, number: str) -> ModelReply:
+    """Makes a version live."""
+    form = await optional_form(request, Promotion, parts.settings)
+    version = path_id(number, "version")
+    await run_in_threadpool(
+        parts.store.database.apply, versions.promote, name, version, form.expected_live, form.force
+    )
+    return await run_in_threadpool(get_model, parts, name)
+
+
+@router.post("/{name}/retrain", status_code=202, openapi_extra=documented(Retraining, required=False))
+async def retrain(request: Request, parts: Context, name: str) -> TaskReply:
+    """Queues a task that trains afresh on all the rows in use."""
+    form = await optional_form(request, Retraining, parts.settings)
+
+    def queue() -> TaskReply:
+        with parts.store.database.write() as connection:
+            model = models.get_model(connection, name, lock=True)
+            options = validated(OPTION_TYPES[model.kind], form.options, "option")
+            task = tasks.submit_retraining(connection, model, options.model_dump(exclude_unset=True))
+        return task_replies(parts, [task])[0]
+
+    return await run_in_threadpool(queue)
+
+
+@router.delete("/{name}/domains/{task_name}")
+def retire_domain(parts: Context, name: str, task_name: str) -> ModelReply:
+    """Takes the rows of one task name out of use. Retrain to take them out of the weights too."""
+    parts.store.database.apply(tasks.retire, name, task_name)
+    return get_model(parts, name)
+
+
+@router.delete("/{name}", status_code=204)
+def delete_model(parts: Context, name: str) -> None:
+    """Removes a model with its tasks, rows and weights."""
+    with parts.store.database.write() as connection:
+        model = models.get_model(connection, name, lock=True)
+        models.delete_model(connection, model.id)
+    parts.registry.sync(name)
+    parts.store.artifacts.delete_model(model.id)

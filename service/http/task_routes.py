@@ -1,0 +1,121 @@
+"""`/tasks`: upload, watch and cancel."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
+
+from everlearn.errors import NotFound, Unavailable
+from everlearn.examples import Kind
+from everlearn.reports import Progress, Report, RowCounts
+from memory_store import tasks
+from memory_store.records import UNFINISHED, Mode, Status, Task
+from service.http.context import Context, Parts, path_id
+from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
+from service.http.submissions import documented_submission, read_submission
+
+router = APIRouter(prefix="/tasks", tags=["learning"])
+
+_POLL_SECONDS = 0.1
+_POLLS_BETWEEN_KEEPALIVES = 100
+
+
+class TaskReply(BaseModel):
+    id: int
+    name: str
+    model: str
+    kind: Kind
+    mode: Mode
+    options: dict[str, Any]
+    status: Status
+    progress: Progress
+    rows: RowCounts
+    version: int | None
+    report: Report | None
+    error: str | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+@router.post("", status_code=202, openapi_extra=documented_submission())
+async def submit_task(
+    request: Request,
+    response: Response,
+    parts: Context,
+    idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
+) -> TaskReply:
+    """Checks and stores a batch of examples, and queues them to be learned."""
+    submission = await read_submission(request, idempotency_key or None, parts.settings)
+    task = await run_in_threadpool(parts.store.database.apply, tasks.submit, submission)
+    response.headers["Location"] = f"/tasks/{task.id}"
+    return (await run_in_threadpool(task_replies, parts, [task]))[0]
+
+
+@router.get("")
+def list_tasks(
+    parts: Context, model: str | None = None, cursor: Cursor = None, limit: Limit = PAGE_SIZE
+) -> Page[TaskReply]:
+    """Newest first."""
+    with parts.store.database.read() as connection:
+        found, following = cut(
+            tasks.list_tasks(connection, model, cursor, limit + 1), limit, lambda task: task.id
+        )
+    return Page(items=task_replies(parts, found), next=following)
+
+
+@router.get("/{task_id}")
+def get_task(parts: Context, task_id: str) -> TaskReply:
+    with parts.store.database.read() as connection:
+        task = tasks.get_task(connection, path_id(task_id, "task"))
+    return task_replies(parts, [task])[0]
+
+
+@router.delete("/{task_id}")
+def cancel_task(parts: Context, task_id: str) -> TaskReply:
+    """Stops a task that has not ended. The live version stays as it is."""
+    task = parts.store.database.apply(tasks.cancel, path_id(task_id, "task"))
+    return task_replies(parts, [task])[0]
+
+
+@router.get("/{task_id}/events", response_class=StreamingResponse)
+async def task_events(parts: Context, task_id: str) -> Response:
+    """Server-sent events: the task as JSON, each time it changes, until it ends."""
+    first = await run_in_threadpool(get_task, parts, task_id)
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingResponse(_events(parts, first), media_type="text/event-stream", headers=headers)
+
+
+async def _events(parts: Parts, task: TaskReply) -> AsyncIterator[str]:
+    sent, polls = None, 0
+    while not parts.stopping.is_set():
+        if task != sent:
+            yield f"data: {task.model_dump_json()}\n\n"
+            sent = task
+        elif (polls := polls + 1) % _POLLS_BETWEEN_KEEPALIVES == 0:
+            yield ": waiting\n\n"
+        if task.status not in UNFINISHED:
+            return
+        await asyncio.sleep(_POLL_SECONDS)
+        try:
+            task = await run_in_threadpool(get_task, parts, str(task.id))
+        except (NotFound, Unavailable):
+            return  # the client learns why when it connects again
+
+
+def task_replies(parts: Parts, found: list[Task]) -> list[TaskReply]:
+    """This server calls a task published only once it answers from the task's version."""
+    for model in {task.model for task in found if task.status is Status.PUBLISHED}:
+        parts.registry.sync(model)
+    replies = []
+    for task in found:
+        reply = TaskReply.model_validate(task, from_attributes=True)
+        failure = parts.registry.failure(task.model)
+        if failure and (failure.model_id, failure.version) == (task.model_id, task.version):
+            reply.status, reply.error = Status.FAILED, failure.reason
+        replies.append(reply)
+    return replies

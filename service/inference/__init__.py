@@ -1,0 +1,1 @@
+"""Answers requests from loaded versions. Knows no transport."""

@@ -1,0 +1,98 @@
+"""The one way in for inference: from requests' fields to replies."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from everlearn.errors import InvalidInput, TimedOut, TooLarge
+from everlearn.examples import DEFAULT_MODEL
+from everlearn.settings import Limits
+from everlearn.validation import validated
+from service.inference.batching import Lane
+from service.inference.registry import Loaded, Registry
+from service.inference.replier import InferenceReply, InferenceRequest
+
+
+class CallerGone(Exception):
+    pass
+
+
+class Dispatcher:
+    def __init__(self, registry: Registry, limits: Limits) -> None:
+        self._registry = registry
+        self._limits = limits
+        self._lanes: defaultdict[str, Lane] = defaultdict(lambda: Lane(limits))
+
+    async def infer(
+        self, form: type[InferenceRequest], body: Any, caller_gone: Callable[[], Awaitable[object]]
+    ) -> InferenceReply | list[InferenceReply]:
+        """Answers a request, or a list of them in order. `caller_gone` returns if nobody waits any more."""
+        checked = self._check_all(form, body) if isinstance(body, list) else [self._check(form, body)]
+        timeout_ms = min((request.timeout_ms for request, _ in checked if request.timeout_ms), default=None)
+        try:
+            async with asyncio.timeout(timeout_ms and timeout_ms / 1000):
+                replies = await self._answer(checked, caller_gone)
+        except TimeoutError:
+            raise TimedOut(f"there was no reply within timeout_ms ({timeout_ms:g})") from None
+        return replies if isinstance(body, list) else replies[0]
+
+    def _check(self, form: type[InferenceRequest], fields: Any) -> tuple[InferenceRequest, Any]:
+        request = validated(form, fields)
+        return request, request.query(self._limits)
+
+    def _check_all(
+        self, form: type[InferenceRequest], items: list[Any]
+    ) -> list[tuple[InferenceRequest, Any]]:
+        if len(items) > self._limits.max_batch:
+            raise TooLarge(f"the array has more requests than {self._limits.cite('max_batch')}")
+        checked = []
+        for index, fields in enumerate(items):
+            try:
+                checked.append(self._check(form, fields))
+            except InvalidInput as error:
+                raise InvalidInput(f"request at index {index}: {error}", index=index) from None
+        return checked
+
+    async def _answer(
+        self, checked: Sequence[tuple[InferenceRequest, Any]], caller_gone: Callable[[], Awaitable[object]]
+    ) -> list[InferenceReply]:
+        versions: dict[tuple[str, int | None], Loaded] = {}  # taken once, so a swap can't split an array
+        known: dict[int, InferenceReply] = {}
+        waiting: dict[int, asyncio.Future[InferenceReply]] = {}
+        try:
+            for index, (request, query) in enumerate(checked):
+                key = (request.model or DEFAULT_MODEL[request.kind], request.version)
+                loaded = versions[key] = versions.get(key) or await self._version(*key)
+                if loaded.kind is not request.kind:
+                    raise InvalidInput(f"{key[0]!r} is a {loaded.kind} model, not a {request.kind} model")
+                if reply := loaded.replier.known_reply(query):
+                    known[index] = reply
+                else:
+                    waiting[index] = self._lanes[key[0]].submit(loaded.replier, query)
+            if waiting:
+                known |= zip(waiting, await _unless_gone(list(waiting.values()), caller_gone), strict=True)
+        finally:
+            for future in waiting.values():
+                future.cancel()
+        return [known[index] for index in range(len(checked))]
+
+    async def _version(self, name: str, number: int | None) -> Loaded:
+        loaded = self._registry.live(name)
+        if loaded and number in (None, loaded.version):
+            return loaded
+        return await asyncio.to_thread(self._registry.fetch, name, number)
+
+
+async def _unless_gone(
+    futures: list[asyncio.Future[InferenceReply]], caller_gone: Callable[[], Awaitable[object]]
+) -> list[InferenceReply]:
+    everything = asyncio.gather(*futures, return_exceptions=True)
+    gone = asyncio.ensure_future(caller_gone())
+    try:
+        await asyncio.wait([everything, gone], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        gone.cancel()
+    if not everything.done():
+        raise CallerGone
+    return [future.result() for future in futures]

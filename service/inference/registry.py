@@ -1,0 +1,174 @@
+"""Keeps each model's live version loaded. A swap replaces one reference, once the new version is warm."""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from everlearn.errors import DatabaseUnavailable, EverlearnError, NotFound, Unavailable
+from everlearn.examples import DEFAULT_MODEL, Kind
+from everlearn.models.device import Device
+from memory_store.models import all_models, find_model, get_model
+from memory_store.records import Model
+from memory_store.store import Store
+from memory_store.versions import find_version
+from service.inference.generation import GenerationReplier
+from service.inference.replier import Replier
+from service.inference.source import Source
+
+log = logging.getLogger(__name__)
+
+_REPLIERS: dict[Kind, Callable[[Source], Replier]] = {Kind.GENERATION: GenerationReplier}
+_POLL_SECONDS = 0.25
+_RETRY_SECONDS = 10.0
+_NAMED_VERSIONS_KEPT = 2
+# The default models answer before any task has created them.
+_UNBORN = {name: Model(0, name, kind, 0, 0) for kind, name in DEFAULT_MODEL.items()}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    model_id: int
+    kind: Kind
+    version: int
+    replier: Replier
+
+
+@dataclass(frozen=True)
+class LoadFailure:
+    model_id: int
+    version: int
+    reason: str
+    at: float
+
+
+class Registry:
+    def __init__(self, store: Store, device: Device) -> None:
+        self._store = store
+        self._device = device
+        self._live: dict[str, Loaded] = {}
+        self._failures: dict[str, LoadFailure] = {}
+        self._named: dict[tuple[int, int], Loaded] = {}  # versions that requests asked for by number
+        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._named_lock = threading.Lock()
+        self.ready = False
+
+    def live(self, name: str) -> Loaded | None:
+        """What is being served. Never waits."""
+        return self._live.get(name)
+
+    def failure(self, name: str) -> LoadFailure | None:
+        return self._failures.get(name)
+
+    def fetch(self, name: str, number: int | None) -> Loaded:
+        """The live or a numbered version, loaded now if need be."""
+        with self._store.database.read() as connection:
+            model = find_model(connection, name) or _UNBORN.get(name) or get_model(connection, name)
+        if number not in (None, model.live_version):
+            return self._fetch_named(model, number or 0)
+        self.sync(name, wanted=True)
+        loaded, failure = self.live(name), self.failure(name)
+        if failure and (loaded is None or number is not None):
+            raise Unavailable(failure.reason)
+        if loaded is None or number not in (None, loaded.version):
+            return self.fetch(name, number)  # the model changed under us
+        return loaded
+
+    def sync(self, name: str, wanted: bool = False) -> None:
+        """Returns once this server answers from what SQL says is live, or has failed to load it."""
+        with self._locks[name]:
+            with self._store.database.read() as connection:
+                model = find_model(connection, name)
+            loaded = self.live(name)
+            if model is None and (wanted or (loaded and not loaded.model_id)):
+                model = _UNBORN.get(name)
+            if model is None:
+                self._live.pop(name, None)
+                self._failures.pop(name, None)
+            elif loaded and (loaded.model_id, loaded.version) == (model.id, model.live_version):
+                self._failures.pop(name, None)
+                loaded.replier.catch_up(model.memory_revision)
+            else:
+                self._swap(model, loaded if loaded and loaded.model_id in (0, model.id) else None)
+
+    def follow(self, stop: threading.Event) -> None:
+        """Polls SQL until told to stop. An outage changes nothing that is being served."""
+        complaint = None
+        while not stop.is_set():
+            try:
+                self._sync_all()
+                self.ready, complaint = True, None
+            except Exception as error:
+                if str(error) != complaint:
+                    log.warning(
+                        "can't follow the store: %s", error, exc_info=not isinstance(error, EverlearnError)
+                    )
+                complaint = str(error)
+            stop.wait(_POLL_SECONDS)
+
+    def _sync_all(self) -> None:
+        with self._store.database.read() as connection:
+            models = {model.name: model for model in all_models(connection)}
+        for name in models.keys() | self._live.copy().keys():
+            model, loaded = models.get(name) or _UNBORN.get(name), self.live(name)
+            wanted = model and (model.id, model.live_version, model.memory_revision)
+            served = loaded and (loaded.model_id, loaded.version, loaded.replier.memory_revision)
+            if wanted != served or name in self._failures:
+                self.sync(name)
+
+    def _swap(self, model: Model, old: Loaded | None) -> None:
+        failure = self.failure(model.name)
+        failed_before = failure and (failure.model_id, failure.version) == (model.id, model.live_version)
+        if not (failure and failed_before and time.monotonic() - failure.at < _RETRY_SECONDS):
+            try:
+                self._live[model.name] = self._load(model, model.live_version)
+            except DatabaseUnavailable:
+                raise
+            except Exception as error:
+                reason = f"version {model.live_version} of {model.name!r} can't be loaded: {error}"
+                self._failures[model.name] = LoadFailure(
+                    model.id, model.live_version, reason, time.monotonic()
+                )
+                if not failed_before:
+                    log.error("%s", reason, exc_info=not isinstance(error, EverlearnError))
+                if old is None:
+                    self._serve_an_ancestor(model)
+            else:
+                self._failures.pop(model.name, None)
+                log.info("serving version %d of %r", model.live_version, model.name)
+                return
+        if old and old.model_id:
+            old.replier.catch_up(model.memory_revision)
+
+    def _serve_an_ancestor(self, model: Model) -> None:
+        """After a start with damaged weights, an older answer is better than none."""
+        self._live.pop(model.name, None)
+        number = model.live_version
+        while number:
+            with self._store.database.read() as connection:
+                version = find_version(connection, model.id, number)
+            number = version.parent if version else 0
+            try:
+                self._live[model.name] = self._load(model, number)
+            except Unavailable:
+                continue
+            return
+
+    def _fetch_named(self, model: Model, number: int) -> Loaded:
+        with self._named_lock:
+            loaded = self._named.pop((model.id, number), None) or self._load(model, number)
+            self._named[model.id, number] = loaded
+            if len(self._named) > _NAMED_VERSIONS_KEPT:
+                del self._named[next(iter(self._named))]
+            loaded.replier.catch_up(model.memory_revision)
+            return loaded
+
+    def _load(self, model: Model, number: int) -> Loaded:
+        with self._store.database.read() as connection:
+            version = find_version(connection, model.id, number)
+        if number and version is None:
+            raise NotFound(f"{model.name!r} has no version {number}")
+        replier = _REPLIERS[model.kind](Source(self._store, model, version, self._device))
+        return Loaded(model.id, model.kind, number, replier)

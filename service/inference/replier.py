@@ -1,0 +1,42 @@
+"""What one loaded version of any kind of model offers, and what all requests and replies share."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Protocol
+
+from pydantic import BaseModel, Field
+
+from everlearn.examples import Kind
+from everlearn.settings import Limits
+from everlearn.validation import Name, Strict
+
+
+class InferenceRequest(Strict):
+    kind: ClassVar[Kind]
+
+    model: Name | None = None
+    version: int | None = Field(None, ge=0)
+    timeout_ms: float | None = Field(None, gt=0)
+
+    def query(self, limits: Limits) -> Any:
+        """The request as a replier takes it, checked against the limits."""
+        raise NotImplementedError
+
+
+class InferenceReply(BaseModel):
+    model: str
+    version: int
+    memory_revision: int
+
+
+class Replier(Protocol):
+    @property
+    def memory_revision(self) -> int: ...
+
+    def catch_up(self, memory_revision: int) -> None:
+        """Takes in the memory's changes, at least up to that revision."""
+
+    def known_reply(self, query: Any) -> InferenceReply | None:
+        """The reply, if it takes no work by a network. Runs on the event loop."""
+
+    def replies(self, queries: Sequence[Any]) -> Sequence[InferenceReply]:
+        """Runs in a worker thread."""
