@@ -15,7 +15,7 @@ class GenerationOptions(Strict):
     backbone: Literal["sclstm"] = "sclstm"
     method: Literal["arper", "finetune"] = "arper"
     memory_budget: int = Field(250, ge=1, le=1_000_000)
-    ewc_weight: float = Field(100.0, ge=0)
+    ewc_weight: float = Field(300.0, ge=0)
     beta: float = Field(0.5, ge=0, le=10)
     learning_rate: float = Field(5e-3, gt=0, le=1)
     batch_size: int = Field(64, ge=1, le=4096)

@@ -33,7 +33,7 @@ class Settings(Limits):
     data_dir: Path = Path("everlearn-data")
     database_url: str | None = None
     artifacts_url: str | None = None
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     lease_seconds: PositiveFloat = 15.0
 
 

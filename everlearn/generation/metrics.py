@@ -31,7 +31,7 @@ def bleu(templates: Sequence[str], shapes: Sequence[Shape], references: Sequence
     # sacrebleu takes one stream for each rank of reference, with None where a row has fewer.
     streams = list(zip_longest(*(by_act[act] for act in acts)))
     scorer = BLEU(tokenize="none", force=True)
-    return scorer.corpus_score([_spaced(template) for template in templates], streams).score / 100
+    return float(scorer.corpus_score([_spaced(template) for template in templates], streams).score) / 100
 
 
 def _spaced(template: str) -> str:

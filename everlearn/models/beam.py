@@ -3,12 +3,14 @@
 import torch
 from torch import Tensor
 
+from everlearn.models.device import one_thread
 from everlearn.models.lexicon import BOUNDARY, UNKNOWN
 from everlearn.models.sclstm import Sclstm
 
 MAX_TOKENS = 80
 
 
+@one_thread()
 @torch.inference_mode()
 def beam_search(network: Sclstm, acts: Tensor, width: int) -> list[list[list[int]]]:
     """For each act, up to `width` sentences, by falling mean log-probability. A width of 1 is greedy.

@@ -56,7 +56,7 @@ def decoded(file: IO[bytes]) -> Iterator[IO[str]]:
     encoding = _encoding(file)
     file.seek(0)
     errors = "strict" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
-    text = io.TextIOWrapper(file, encoding, errors)  # type: ignore[type-var]
+    text = io.TextIOWrapper(file, encoding, errors)
     try:
         yield text
     except UnicodeDecodeError:

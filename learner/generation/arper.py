@@ -8,6 +8,7 @@ import torch
 from everlearn.errors import InvalidInput
 from everlearn.examples import GenerationExample
 from everlearn.generation.templates import Aligned
+from everlearn.models.device import one_thread
 from everlearn.models.generator import Generator
 from everlearn.options import GenerationOptions
 from everlearn.reports import Progress
@@ -26,6 +27,7 @@ _MIN_EXEMPLARS = 10  # of each domain, however small it is beside the others
 _VALIDATION_EXEMPLARS = 100
 
 
+@one_thread()
 def learn(lesson: GenerationLesson) -> Outcome[GenerationExample]:
     options = lesson.options
     domains = [Material.of(domain) for domain in lesson.domains]

@@ -88,7 +88,7 @@ async def _unless_gone(
     futures: list[asyncio.Future[InferenceReply]], caller_gone: Callable[[], Awaitable[object]]
 ) -> list[InferenceReply]:
     everything = asyncio.gather(*futures, return_exceptions=True)
-    gone = asyncio.ensure_future(caller_gone())
+    gone: asyncio.Future[Any] = asyncio.ensure_future(caller_gone())
     try:
         await asyncio.wait([everything, gone], return_when=asyncio.FIRST_COMPLETED)
     finally:

@@ -1,0 +1,133 @@
+"""Teaches the six MultiWOZ domains in turn, through HTTP and under traffic: ARPER beside fine-tuning."""
+
+import random
+import time
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+
+from benchmarks.running import argument_parser, load_state, print_table, read_rows, save_state, write_result
+from benchmarks.traffic import Traffic
+from everlearn.examples import GenerationExample
+from everlearn.generation.metrics import bleu, slot_error_rate
+from everlearn.generation.templates import align
+from everlearn.models.speaker import Speaker
+from everlearn.settings import Limits
+from examples.local_server import LocalServer
+from memory_store.artifacts import Artifacts
+
+DOMAINS = ["attraction", "train", "hotel", "booking", "restaurant", "taxi"]  # the paper's first order
+REQUESTS_PER_SECOND = 20
+UNQUOTED = {"yes", "no", "true", "false", "none", "dontcare", "?"}
+
+Rows = list[dict[str, Any]]
+
+
+def says_every_value(request: dict[str, Any], reply: dict[str, Any]) -> bool:
+    values = [item["value"].strip() for item in request["act"] if "value" in item]
+    return all(value in reply["text"] for value in values if value.lower() not in UNQUOTED)
+
+
+def own_scores(speaker: Speaker, rows: Rows) -> dict[str, float | None]:
+    limits = Limits()
+    examples = [GenerationExample.parse(row, limits) for row in rows]
+    aligned = [align(example.act, example.text) for example in examples]
+    shapes = [row.shape for row in aligned]
+    own = speaker.unchecked(shapes)
+    return {"ser": slot_error_rate(own, shapes), "bleu": bleu(own, shapes, [row.template for row in aligned])}
+
+
+def live_speaker(server: LocalServer, folder: Path) -> Speaker:
+    """No route serves a network's unchecked output, so it is read from the version's stored weights."""
+    checksums = server.http.get("/models/generator/versions").json()["items"][-1]["checksums"]
+    return Speaker(Artifacts(str(folder / "artifacts")).get(1, checksums), torch.device("cpu"))
+
+
+def plain_share(server: LocalServer, rows: Rows) -> float:
+    batches = (
+        [{"act": row["act"]} for row in rows[start : start + 256]] for start in range(0, len(rows), 256)
+    )
+    return 100 * fmean(
+        reply["source"] == "plain" for batch in batches for reply in server.post("/generate", batch)
+    )
+
+
+def run(method: str, data: Path, folder: Path, split: str) -> list[dict[str, Any]]:
+    tests = {domain: read_rows(data / domain / f"{split}.jsonl.gz") for domain in DOMAINS}
+    requests = [{"act": row["act"]} for rows in tests.values() for row in rows]
+    random.Random(0).shuffle(requests)
+    steps: list[dict[str, Any]] = load_state(folder).get("steps", [])
+    with LocalServer(folder) as server:
+        server.wait_for_log("waiting for tasks")
+        for domain in DOMAINS[len(steps) :]:
+            rows = read_rows(data / domain / "train.jsonl.gz")
+            with Traffic(
+                f"{server.url}/generate", requests, says_every_value, REQUESTS_PER_SECOND
+            ) as traffic:
+                started = time.perf_counter()
+                upload = {"name": domain, "examples": rows, "options": {"method": method}}
+                # With the key, a resumed run picks up the task that it had started.
+                task = server.wait(
+                    server.http.post("/tasks", json=upload, headers={"Idempotency-Key": domain}).json()
+                )
+                seconds = time.perf_counter() - started
+                if task["status"] != "published":
+                    raise RuntimeError(f"{domain} is {task['status']}: {task['error']}")
+                time.sleep(1)  # the traffic goes on past the swap
+            speaker, seen = live_speaker(server, folder), DOMAINS[: len(steps) + 1]
+            all_seen = [row for name in seen for row in tests[name]]
+            steps.append(
+                {
+                    "domain": domain,
+                    "rows": len(rows),
+                    "seconds_until_live": seconds,
+                    "traffic": traffic.summary(),
+                    "scores": {name: own_scores(speaker, tests[name]) for name in seen},
+                    "all": own_scores(speaker, all_seen),
+                    "served_plain": plain_share(server, all_seen),
+                }
+            )
+            save_state(folder, {"steps": steps})
+    return steps
+
+
+def show(method: str, steps: list[dict[str, Any]]) -> None:
+    def cell(scores: dict[str, float] | None) -> str:
+        return f"{scores['ser']:.1f} / {scores['bleu']:.2f}" if scores else ""
+
+    omega = {name: fmean(step["all"][name] for step in steps) for name in ("ser", "bleu")}
+    sent, failed = (sum(step["traffic"][name] for step in steps) for name in ("requests", "failed"))
+    print(f"{method}: Ω_all SER {omega['ser']:.2f}, BLEU {omega['bleu']:.3f}; {failed} of {sent} failed\n")
+    print_table(
+        ["After (rows)", *DOMAINS, "All seen", "Plain %", "Live in"],
+        [
+            [
+                f"{step['domain']} ({step['rows']:,})",
+                *(cell(step["scores"].get(name)) for name in DOMAINS),
+                cell(step["all"]),
+                f"{step['served_plain']:.1f}",
+                f"{step['seconds_until_live']:.0f} s",
+            ]
+            for step in steps
+        ],
+    )
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--split", choices=["test", "valid"], default="test", help="tune on valid")
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    results = {}
+    for method in ("arper", "finetune"):
+        folder = arguments.work / f"multiwoz-{arguments.split}-{method}"
+        results[method] = run(method, arguments.data / "generation" / "multiwoz", folder, arguments.split)
+        show(method, results[method])
+    if arguments.split == "test":
+        write_result("multiwoz", results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+import os
+import uuid
+from pathlib import Path
+
+import hypothesis
+import pytest
+import torch
+
+from everlearn.settings import Limits, Settings
+from memory_store import schema
+from memory_store.store import open_database, open_store
+from tests.harness import Site
+from tests.postgres import running_postgres
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=150
+)
+hypothesis.settings.load_profile("seeded")
+for name in [name for name in os.environ if name.startswith("EVERLEARN_")]:
+    del os.environ[name]
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-skips", action="store_true", help="fail a test that lacks a server, data or a model"
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a GPU, and may skip even under --no-skips")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips") and not item.get_closest_marker("gpu"):
+        report.outcome, report.longrepr = "failed", f"skipped under --no-skips: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def limits():
+    return Limits()
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def settings(request, tmp_path):
+    """A fresh installation, on each database in turn."""
+    if request.param == "sqlite":
+        return Settings(data_dir=tmp_path)
+    url = request.getfixturevalue("postgres").create_database(f"test_{uuid.uuid4().hex}")
+    settings = Settings(data_dir=tmp_path, database_url=url)
+    database = open_database(settings)
+    schema.migrate(database)
+    database.close()
+    return settings
+
+
+@pytest.fixture
+def store(settings):
+    store = open_store(settings)
+    yield store
+    store.database.close()
+
+
+@pytest.fixture
+def site(settings):
+    with Site(settings) as site:
+        yield site
+
+
+@pytest.fixture
+def sqlite_site(tmp_path):
+    """For behaviour that no database has a part in."""
+    with Site(Settings(data_dir=tmp_path)) as site:
+        yield site

@@ -1,0 +1,97 @@
+import gzip
+import io
+import json
+
+import pytest
+
+from everlearn.errors import EverlearnError
+from everlearn.reading.records import file_records
+from everlearn.reading.upload import read_upload
+from everlearn.settings import Limits
+
+ROWS = [{"act": f"inform(name=Café {n})", "text": f"It’s Café {n}, at £5."} for n in range(10)]
+LINES = [json.dumps(row, ensure_ascii=False) for row in ROWS]
+CLEAN = "\n".join(LINES) + "\n"
+
+
+def read(content, **limits):
+    content = content.encode() if isinstance(content, str) else content
+    return read_upload(file_records(io.BytesIO(content), Limits(**limits)), None, Limits(**limits))
+
+
+SAME_AS_CLEAN = {
+    "gzip": gzip.compress(CLEAN.encode()),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 with no mark": CLEAN.encode("utf-16-le"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "crlf and empty lines": "\r\n" + CLEAN.replace("\n", "\r\n\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "capital field names": CLEAN.replace('"act"', '"Act"').replace('"text"', '"TEXT"'),
+    "array": json.dumps(ROWS),
+    "indented array": json.dumps(ROWS, indent=2),
+    "a row a line in an array": "[" + ",\n".join(LINES) + "]",
+    "request body": json.dumps({"name": "cafes", "examples": ROWS}, indent=2),
+}
+
+
+@pytest.mark.parametrize("form", SAME_AS_CLEAN)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
+    upload = read(SAME_AS_CLEAN[form])
+    assert (len(upload.entries), upload.skipped) == (10, 0)
+    assert upload.entries == read(CLEAN).entries
+
+
+@pytest.mark.parametrize(
+    ("bad", "reason"),
+    [
+        (b'{"act": oops', "not valid JSON"),
+        (b'{"act": "bye"}', "'text' is missing"),
+        (b'{"act": "bye", "text": " "}', "'text' is empty"),
+        (b'{"act": "bye", "text": "\\ud800"}', "surrogate"),
+        (b'{"act": "bye", "text": "\xff"}', "not text"),
+        (b'{"act": "bye", "text": NaN}', "NaN"),
+        (b"[1, 2]", "must be an object"),
+        (b'{"act": ' + b"[" * 70 + b"]" * 70 + b"}", "EVERLEARN_MAX_NESTING"),
+        (b'{"act": ' + b"[" * 100_000 + b"}", "EVERLEARN_MAX_NESTING"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+@pytest.mark.parametrize("place", [0, 4])
+def test_a_bad_row_is_skipped_with_its_line(bad, reason, place):
+    lines = [line.encode() for line in LINES]
+    upload = read(b"\n" + b"\n".join([*lines[:place], bad, *lines[place:]]))
+    [problem] = upload.problems
+    assert (len(upload.entries), problem.line, problem.row) == (10, place + 2, place + 1)
+    assert reason in problem.reason
+
+
+def test_a_fifth_may_be_bad_but_no_more():
+    assert read("\n".join([*LINES[:8], "x", "y"])).skipped == 2
+    with pytest.raises(EverlearnError, match=r"3 of 10 rows are bad.*line 8"):
+        read("\n".join([*LINES[:7], "x", "y", "z"]))
+
+
+def test_a_repeated_row_is_counted_and_kept_once():
+    counts = read(CLEAN + LINES[0]).counts()
+    assert (counts.accepted, counts.duplicates) == (10, 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "limits", "cause"),
+    [
+        (b"", {}, "empty"),
+        (b"[]", {}, "no rows"),
+        (bytes(range(256)) * 9, {}, "binary"),
+        (gzip.compress(CLEAN.encode())[:-12], {}, "truncated"),
+        (json.dumps(ROWS, indent=2)[:-40], {}, "not valid JSON"),
+        (gzip.compress(b" " * 3_000_000), {"max_upload_bytes": 100_000}, "decompresses to more"),
+        (CLEAN, {"max_upload_rows": 9}, "EVERLEARN_MAX_UPLOAD_ROWS"),
+        ('{"a": 1}\n{"a": 2}', {}, "no row is usable"),
+        ('{"act": "bye", "text": "До свидания, всего хорошего"}'.encode("cp1251"), {}, "save it as UTF-8"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_an_unusable_file_is_refused_with_the_cause(content, limits, cause):
+    with pytest.raises(EverlearnError, match=cause):
+        read(content, **limits)

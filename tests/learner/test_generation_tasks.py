@@ -1,0 +1,81 @@
+import pytest
+
+from everlearn.errors import Unavailable
+from learner import pipeline
+from memory_store.examples import remembered_rows
+from memory_store.models import get_model
+from tests.harness import sample
+
+
+def exemplars(site, version):
+    with site.store.database.read() as connection:
+        return remembered_rows(connection, get_model(connection, "generator"), version)
+
+
+def test_arper_keeps_a_domain_that_fine_tuning_forgets(sqlite_site):
+    sqlite_site.learn("hotels", sample("hotels"), {"epochs": 12})
+
+    def hotels_after_trains(method):
+        task = sqlite_site.learn("trains", sample("trains"), {"epochs": 12, "method": method})
+        sqlite_site.post("/models/generator/rollback")
+        hotels, trains = task["report"]["tasks"]
+        assert trains["after"]["ser"] < 20 < trains["before"]["ser"]
+        return hotels["after"]
+
+    kept, forgotten = hotels_after_trains("arper"), hotels_after_trains("finetune")
+    assert kept["ser"] < 10 < 30 < forgotten["ser"]
+    assert kept["bleu"] > 0.7 > 0.4 > forgotten["bleu"]
+
+
+def test_old_exemplar_lists_shrink_from_the_back_under_an_inherited_budget(site):
+    site.learn("hotels", sample("hotels", 40), {"epochs": 1, "memory_budget": 30})
+    task = site.learn("trains", sample("trains", 40))
+    first, second = exemplars(site, 1), exemplars(site, 2)
+    assert (len(first["hotels"]), len(second["trains"])) == (30, 15)
+    assert second["hotels"] == first["hotels"][:15]
+    assert all(priority > 0 for _, priority in first["hotels"])
+    assert task["report"]["training"]["replayed"] == 30
+
+
+def test_a_tiny_task_holds_nothing_out_and_is_still_learned(sqlite_site):
+    row = {"act": "inform(colour=red)", "text": "We have it in red."}
+    [scores] = sqlite_site.learn("shop", [row], {})["report"]["tasks"]
+    assert (scores["held_out"], scores["after"]) == (0, None)
+    assert sqlite_site.generate("inform(colour=teal)")["text"] == "We have it in teal."
+
+
+def test_rows_that_misstate_their_act_are_reported_and_not_trained_on(sqlite_site):
+    wrong = {"act": "inform(price=£5)", "text": "It is six pounds."}
+    report = sqlite_site.learn("hotels", [*sample("hotels", 9), wrong])["report"]
+    assert report["training"]["rows"] == 9
+    assert "It is six pounds." in report["notes"][1]
+
+    task = sqlite_site.finish(sqlite_site.submit("prices", [wrong]))
+    assert (task["status"], sqlite_site.generate("bye")["version"]) == ("failed", 1)
+    assert "'£5'" in task["error"]
+
+
+def test_the_same_rows_and_seed_give_the_same_weights(sqlite_site):
+    def checksums(model, seed):
+        sqlite_site.learn("hotels", sample("hotels", 20), {"epochs": 2, "seed": seed}, model=model)
+        return sqlite_site.get(f"/models/{model}/versions")["items"][0]["checksums"]
+
+    assert checksums("one", 1) == checksums("two", 1) != checksums("three", 2)
+
+
+@pytest.mark.parametrize(
+    ("error", "told"),
+    [(Unavailable("No space left on device"), "No space left"), (KeyError("bug"), "KeyError")],
+)
+def test_a_failed_task_says_why_and_the_queue_moves_on(sqlite_site, monkeypatch, error, told):
+    train = pipeline.train
+
+    def fail_first(store, task, *rest):
+        if task.name == "first":
+            raise error
+        return train(store, task, *rest)
+
+    monkeypatch.setattr(pipeline, "train", fail_first)
+    first = sqlite_site.submit("first", sample("hotels", 5))
+    assert sqlite_site.learn("second", sample("trains", 5))["version"] == 1
+    assert told in sqlite_site.finish(first)["error"]

@@ -1,0 +1,73 @@
+import json
+import os
+import subprocess
+
+import pytest
+
+from examples.local_server import EVERLEARN, LocalServer
+from tests.harness import SAMPLES
+
+
+def everlearn(*arguments, url=None, status=0):
+    environment = os.environ | ({"EVERLEARN_URL": url} if url else {})
+    done = subprocess.run([EVERLEARN, *map(str, arguments)], capture_output=True, text=True, env=environment)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stdout + (done.stderr if status else "")
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    with LocalServer(tmp_path_factory.mktemp("commands")) as server:
+        yield server.url
+
+
+def test_learn_generate_list_and_roll_back(url, tmp_path):
+    report = everlearn("learn", SAMPLES / "hotels.jsonl", "--name", "[bold]inns", "-o", "epochs=10", url=url)
+    assert all(
+        text in report for text in ("149 rows accepted", "published as version 1", "SER %", " [bold]inns ")
+    )
+    assert "£92.50 a night" in everlearn("generate", "inform(name=Marigold; price=£92.50)", url=url)
+
+    requests = tmp_path / "acts.txt"
+    requests.write_text('bye\n\n{"act": {"intent": "inform", "slots": {"fee": 1.50}}, "text": "ignored"}\n')
+    assert everlearn("generate", "--file", requests, url=url) == "Goodbye.\nThe fee is 1.50.\n"
+
+    assert json.loads(everlearn("tasks", "--json", url=url))[0]["status"] == "published"
+    assert "published" in everlearn("tasks", url=url)
+    assert "[bold]inns" in everlearn("models", url=url)
+    assert "1 (live)" in everlearn("models", "generator", url=url)
+    assert "version 2" in everlearn("retrain", "generator", "-o", "epochs=1", url=url)
+    assert "Version 1 " in everlearn("rollback", "generator", url=url)
+    assert "Version 2 " in everlearn("promote", "generator", 2, url=url)
+
+
+def test_learn_exits_with_an_error_unless_the_version_is_published(url, tmp_path):
+    file = tmp_path / "prices.jsonl"
+    file.write_text('{"act": "inform(price=5)", "text": "It is six."}\n')
+    assert "failed" in everlearn("learn", file, "--model", "prices", url=url, status=1)
+    file.write_text('{"act": "inform(price=5)"}\n{}')
+    assert "line 1: 'text' is missing" in everlearn("learn", file, url=url, status=1)
+
+
+def test_check_needs_no_server():
+    assert everlearn("check", SAMPLES / "trains.jsonl").startswith("generation: 129 rows accepted")
+    rows = [json.loads(line) for line in everlearn("check", SAMPLES / "trains.jsonl", "--rows").splitlines()]
+    assert (len(rows), list(rows[0])) == (129, ["act", "text"])
+
+
+def test_migrate_says_what_it_did(tmp_path):
+    assert "Migrated" in everlearn("migrate", "--data-dir", tmp_path)
+    assert "already" in everlearn("migrate", "--data-dir", tmp_path)
+
+
+def test_a_port_in_use_is_reported(url, tmp_path):
+    assert "try --port" in everlearn(
+        "serve", "--port", url.rpartition(":")[2], "--data-dir", tmp_path, status=1
+    )
+
+
+def test_a_server_that_is_not_there_is_reported(tmp_path):
+    with LocalServer(tmp_path, ["--no-learner"]) as server:
+        pass
+    assert "everlearn serve" in everlearn("tasks", url=server.url, status=1)

@@ -1,0 +1,89 @@
+import asyncio
+import threading
+
+import pytest
+
+from everlearn.errors import Overloaded, TimedOut
+from everlearn.settings import Limits
+from service.inference.batching import Lane
+from service.inference.dispatch import CallerGone, Dispatcher
+from service.inference.generation import GenerateRequest
+from tests.harness import sample
+
+
+class Echo:
+    """Answers once its gate opens, and notes each batch."""
+
+    def __init__(self):
+        self.batches, self.entered, self.gate = [], threading.Event(), threading.Event()
+
+    def replies(self, queries):
+        self.entered.set()
+        self.gate.wait()
+        self.batches.append(list(queries))
+        if "bad" in queries:
+            raise ValueError("bad")
+        return queries
+
+
+def behind_a_busy_batch(steps, **limits):
+    """Runs `steps` while the lane is busy, and returns the batches that followed and their results."""
+
+    async def run():
+        lane, echo = Lane(Limits(**limits)), Echo()
+        first = lane.submit(echo, "first")
+        await asyncio.to_thread(echo.entered.wait)
+        try:
+            futures = steps(lane, echo)
+        finally:
+            echo.gate.set()
+        results = await asyncio.gather(first, *futures, return_exceptions=True)
+        return echo.batches[1:], results[1:]
+
+    return asyncio.run(run())
+
+
+def test_what_waits_becomes_one_batch_without_those_who_left():
+    def steps(lane, echo):
+        lane.submit(echo, "gone").cancel()
+        return [lane.submit(echo, query) for query in "abc"]
+
+    assert behind_a_busy_batch(steps) == ([["a", "b", "c"]], ["a", "b", "c"])
+
+
+def test_a_batch_never_spans_two_versions():
+    newer = Echo()
+    newer.gate.set()
+    batches, _ = behind_a_busy_batch(lambda lane, echo: [lane.submit(echo, "old"), lane.submit(newer, "new")])
+    assert (batches, newer.batches) == ([["old"]], [["new"]])
+
+
+def test_one_failure_spares_the_rest_of_its_batch():
+    _, (good, bad) = behind_a_busy_batch(
+        lambda lane, echo: [lane.submit(echo, query) for query in ("a", "bad")]
+    )
+    assert (good, type(bad)) == ("a", ValueError)
+
+
+def test_a_full_line_refuses_at_once():
+    with pytest.raises(Overloaded, match="EVERLEARN_MAX_WAITING"):
+        behind_a_busy_batch(lambda lane, echo: [lane.submit(echo, query) for query in "abc"], max_waiting=2)
+
+
+@pytest.mark.parametrize(
+    ("fields", "waits", "error"), [({"timeout_ms": 1}, 60, TimedOut), ({}, 0, CallerGone)]
+)
+def test_nobody_waits_for_a_stuck_model_past_a_timeout_or_a_hangup(
+    sqlite_site, monkeypatch, fields, waits, error
+):
+    sqlite_site.learn("hotels", sample("hotels", 5))
+    registry, stuck = sqlite_site.app.state.parts.registry, Echo()
+    monkeypatch.setattr(registry.live("generator").replier, "replies", stuck.replies)
+    inference = Dispatcher(registry, Limits()).infer(
+        GenerateRequest, {"act": "bye", **fields}, lambda: asyncio.sleep(waits)
+    )
+    try:
+        with pytest.raises(error):
+            asyncio.run(inference)
+    finally:
+        stuck.gate.set()

@@ -1,0 +1,107 @@
+import pytest
+
+from everlearn.settings import Settings
+from tests.harness import Site, sample
+
+ACT = "inform(name=Marigold; area=old town)"
+
+
+@pytest.fixture(scope="module")
+def hotels(tmp_path_factory):
+    with Site(Settings(data_dir=tmp_path_factory.mktemp("hotels"))) as site:
+        site.learn("hotels", sample("hotels"), {"epochs": 15})
+        yield site
+
+
+def test_before_any_training_the_reply_is_plain(sqlite_site):
+    assert sqlite_site.generate("inform(area=north)") == {
+        "text": "The area is north.",
+        "source": "plain",
+        "alternatives": [],
+        "model": "generator",
+        "version": 0,
+        "memory_revision": 0,
+    }
+
+
+def test_both_notations_give_the_same_learned_sentence(hotels):
+    items = [{"intent": "inform", "slot": "name", "value": "Marigold"}]
+    items.append({"domain": "hotels", "intent": "Inform", "slot": "Area", "value": "old town"})
+    reply = hotels.generate(ACT)
+    assert reply["text"] in ("Marigold is in the old town.", "You'll find Marigold in the old town.")
+    assert (reply["source"], reply["version"]) == ("model", 1)
+    assert hotels.generate(items) == hotels.generate(ACT, domain="hotels") == reply
+
+
+def test_a_price_keeps_the_digits_that_were_sent(hotels):
+    body = '{"act": {"intent": "inform", "slots": {"name": "007", "price": 12.50}}}'
+    assert " 12.50 " in hotels.call("POST", "/generate", content=body)["text"]
+
+
+@pytest.mark.parametrize("no", ["no", "False"])
+def test_no_parking_is_never_worded_as_parking(hotels, no):
+    reply = hotels.generate(f"inform(name=Marigold; parking={no})", n=16)
+    assert all(" no " in wording["text"] for wording in (reply, *reply["alternatives"]))
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"act": "inform(name=Marigold; sauna=dontcare)"},
+        {"act": "praise(name=Marigold)"},
+        {"act": ACT, "domain": "spas"},
+        {"act": "inform(" + "; ".join(["name=Marigold", *(f"area=Z{n}" for n in range(40))]) + ")"},
+    ],
+)
+def test_what_the_model_cannot_say_is_said_plainly(hotels, fields):
+    reply = hotels.post("/generate", fields)
+    assert (reply["source"], reply["text"].count("Marigold")) == ("plain", 1)
+
+
+def test_n_gives_different_wordings_and_a_seed_varies_the_choice(hotels):
+    reply = hotels.generate(ACT, n=2)
+    assert reply["text"] != reply["alternatives"][0]["text"]
+    assert len({hotels.generate(ACT, seed=seed)["text"] for seed in range(12)}) > 1
+    assert hotels.generate(ACT, seed=5) == hotels.generate(ACT, seed=5)
+
+
+def test_a_restart_and_another_batch_give_the_same_replies(hotels):
+    requests = [{"act": row["act"], "n": 3} for row in sample("hotels", 40)]
+    one_by_one = [hotels.post("/generate", request) for request in requests]
+    with Site(hotels.settings) as restarted:
+        assert restarted.post("/generate", requests) == one_by_one
+
+
+def test_a_request_may_name_a_version(hotels):
+    assert [hotels.generate(ACT, version=number)["source"] for number in (0, 1)] == ["plain", "model"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ({"act": ACT, "sede": 1}, 422, "did you mean 'seed'"),
+        ({}, 422, "'act' is missing"),
+        ({"act": ACT, "n": 17}, 422, "EVERLEARN_MAX_WORDINGS"),
+        ({"act": ACT, "n": "two"}, 422, "'n' should be a valid integer"),
+        ({"act": ACT, "model": "generater"}, 404, "did you mean 'generator'"),
+        ({"act": ACT, "version": 10**30}, 404, "no version"),
+        ([{"act": ACT}, {"act": "inform("}], 422, "index 1"),
+        ([{"act": ACT}] * 257, 413, "EVERLEARN_MAX_BATCH"),
+        ({"act": "x" * 5_000_000}, 413, "EVERLEARN_MAX_REQUEST_BYTES"),
+        ("inform", 422, "expected a JSON object"),
+    ],
+)
+def test_a_bad_request_is_refused_with_the_cause(hotels, body, status, cause):
+    assert cause in hotels.refusal(status, "POST", "/generate", body)
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"{", b"\xff\xfe\xfd", b'{"act": "\\udc00"}', b"[" * 99_999], ids=len
+)
+def test_a_body_that_is_not_json_is_a_problem_reply(hotels, content):
+    response = hotels.http.post("/generate", content=content)
+    assert (response.status_code, response.headers["content-type"]) == (422, "application/problem+json")
+
+
+def test_the_routes_are_described(hotels):
+    assert {"/generate", "/tasks", "/models/{name}/rollback"} <= hotels.get("/openapi.json")["paths"].keys()

@@ -1,0 +1,127 @@
+import gzip
+import json
+import threading
+
+import pytest
+
+from everlearn.settings import Settings
+from tests.harness import BARELY, Site, eventually, sample
+
+ROWS = sample("hotels", 10)
+
+
+def as_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def test_a_gzipped_file_is_stored_learned_and_served(site):
+    content = gzip.compress(as_lines(ROWS[:4]) + b"oops\n" + as_lines(ROWS[4:]))
+    files, form = {"file": ("my hotels.jsonl.gz", content)}, {"options": json.dumps(BARELY)}
+    task = site.call("POST", "/tasks", files=files, data=form, expect=[202])
+    assert [task[field] for field in ("name", "model", "kind", "status")] == [
+        "my hotels",
+        "generator",
+        "generation",
+        "queued",
+    ]
+    assert (task["rows"]["accepted"], task["rows"]["skipped"], task["rows"]["problems"][0]["line"]) == (
+        10,
+        1,
+        5,
+    )
+    assert site.finish(task)["version"] == site.generate("bye")["version"] == 1
+
+
+def test_a_report_scores_every_task_so_far(site):
+    first = site.learn("hotels", sample("hotels", 70))["report"]["tasks"]
+    hotels, trains = site.learn("trains", sample("trains", 60))["report"]["tasks"]
+    assert [(scores["name"], scores["held_out"]) for scores in (hotels, trains)] == [
+        ("hotels", 7),
+        ("trains", 6),
+    ]
+    assert hotels["before"] == first[0]["after"] != hotels["after"]
+    assert {"ser", "bleu"} <= trains["after"].keys()
+
+
+def test_rows_that_the_model_holds_are_duplicates(site):
+    site.learn("hotels", ROWS[:6])
+    rows = site.submit("hotels", [*ROWS, ROWS[9]])["rows"]
+    assert (rows["accepted"], rows["duplicates"]) == (4, 7)
+
+
+def test_rows_of_a_cancelled_task_can_be_uploaded_again(site):
+    cancelled = site.call("DELETE", f"/tasks/{site.submit('hotels', ROWS)['id']}")
+    again = site.learn("hotels", ROWS)
+    assert (cancelled["status"], again["rows"]["accepted"], again["version"]) == ("cancelled", 10, 1)
+    assert "already ended" in site.refusal(409, "DELETE", f"/tasks/{again['id']}")
+
+
+def test_cancelling_stops_a_running_task(site):
+    task = site.submit("hotels", ROWS, {"epochs": 10_000, "patience": 10_000})
+    learner = threading.Thread(target=site.worker.run_next)
+    learner.start()
+    eventually(lambda: site.get(f"/tasks/{task['id']}")["progress"]["epoch"])
+    site.call("DELETE", f"/tasks/{task['id']}")
+    eventually(lambda: not learner.is_alive())
+    assert (site.finish(task)["status"], site.generate("bye")["version"]) == ("cancelled", 0)
+
+
+def test_an_idempotency_key_makes_a_retry_safe(site):
+    headers, body = {"Idempotency-Key": "k1"}, {"name": "hotels", "examples": ROWS}
+    assert site.call("POST", "/tasks", body, headers=headers) == site.call(
+        "POST", "/tasks", body, headers=headers
+    )
+    assert "another upload" in site.refusal(422, "POST", "/tasks", body | {"name": "inns"}, headers=headers)
+    assert len(site.get("/tasks")["items"]) == 1
+
+
+def test_users_text_stays_text_in_sql(site):
+    name = "o'; DROP TABLE tasks; -- 100% 東京"
+    site.learn(name, [{"act": "inform(name=A\0B)", "text": "Try A\0B :x %s."}], model=name)
+    assert site.get("/models")["items"][0]["domains"] == [name]
+    assert site.get("/tasks", model="\0")["items"] == []
+
+
+def test_lists_are_paged(site):
+    ids = [site.submit(f"task {n}", ROWS)["id"] for n in range(3)]
+    first = site.get("/tasks", limit=2)
+    second = site.get("/tasks", limit=2, cursor=first["next"])
+    assert ([task["id"] for task in first["items"] + second["items"]], second["next"]) == (ids[::-1], None)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"examples": []}, "no rows"),
+        ({"examples": [*ROWS[:3], {"act": "bye"}]}, "row 4: 'text' is missing"),
+        ({"examples": "rows"}, "'examples' should be a valid list"),
+        ({"name": None}, "'name' is missing"),
+        ({"name": "a/b"}, "no '/'"),
+        ({"kind": "generator"}, "did you mean 'generation'"),
+        ({"mode": "append"}, "'add' or 'replace'"),
+        ({"options": {"epoch": 3}}, "did you mean 'epochs'"),
+        ({"options": {"epochs": 0}}, "option 'epochs' should be greater"),
+    ],
+)
+def test_a_refused_upload_leaves_nothing_behind(sqlite_site, fields, cause):
+    assert cause in sqlite_site.refusal(422, "POST", "/tasks", {"name": "hotels", "examples": ROWS} | fields)
+    assert sqlite_site.get("/tasks")["items"] == sqlite_site.get("/models")["items"] == []
+
+
+def test_a_broken_form_is_refused(sqlite_site):
+    assert "needs a file" in sqlite_site.refusal(422, "POST", "/tasks", files={"upload": ("a", b"{}")})
+    headers = {"Content-Type": "multipart/form-data"}
+    assert "boundary" in sqlite_site.refusal(422, "POST", "/tasks", content=b"x", headers=headers)
+
+
+def test_an_upload_past_the_limit_is_refused_with_or_without_a_length(tmp_path):
+    with Site(Settings(data_dir=tmp_path, max_upload_bytes=500)) as site:
+        for arguments in ({"content": iter([b" " * 400] * 2)}, {"files": {"file": ("a", as_lines(ROWS))}}):
+            assert "EVERLEARN_MAX_UPLOAD_BYTES" in site.refusal(413, "POST", "/tasks", **arguments)
+
+
+@pytest.mark.parametrize(
+    "path", ["/tasks/7", "/tasks/x/events", f"/tasks/{10**30}", "/models/%00", "/nowhere"]
+)
+def test_what_does_not_exist_is_not_found(site, path):
+    assert site.refusal(404, "GET", path)
