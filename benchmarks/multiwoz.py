@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 
-from benchmarks.running import argument_parser, load_state, print_table, read_rows, save_state, write_result
+from benchmarks.running import Steps, argument_parser, ask, learn_once, print_table, read_rows, write_result
 from benchmarks.traffic import Traffic
 from everlearn.examples import GenerationExample
 from everlearn.generation.metrics import bleu, slot_error_rate
 from everlearn.generation.templates import align
-from everlearn.models.speaker import Speaker
+from everlearn.models.generation.speaker import Speaker
 from everlearn.settings import Limits
 from examples.local_server import LocalServer
 from memory_store.artifacts import Artifacts
@@ -45,52 +45,35 @@ def live_speaker(server: LocalServer, folder: Path) -> Speaker:
     return Speaker(Artifacts(str(folder / "artifacts")).get(1, checksums), torch.device("cpu"))
 
 
-def plain_share(server: LocalServer, rows: Rows) -> float:
-    batches = (
-        [{"act": row["act"]} for row in rows[start : start + 256]] for start in range(0, len(rows), 256)
-    )
-    return 100 * fmean(
-        reply["source"] == "plain" for batch in batches for reply in server.post("/generate", batch)
-    )
+def step(
+    server: LocalServer, method: str, data: Path, folder: Path, tests: dict[str, Rows], domain: str
+) -> Any:
+    requests = [{"act": row["act"]} for rows in tests.values() for row in rows]
+    random.Random(0).shuffle(requests)
+    rows = read_rows(data / domain / "train.jsonl.gz")
+    with Traffic(f"{server.url}/generate", requests, says_every_value, REQUESTS_PER_SECOND) as traffic:
+        task = learn_once(server, domain, rows, method=method)
+        time.sleep(1)  # the traffic goes on past the swap
+    speaker, seen = live_speaker(server, folder), DOMAINS[: DOMAINS.index(domain) + 1]
+    all_seen = [row for name in seen for row in tests[name]]
+    served = ask(server, "/generate", [{"act": row["act"]} for row in all_seen])
+    return {
+        "domain": domain,
+        "rows": len(rows),
+        "seconds_until_live": task["seconds"],
+        "traffic": traffic.summary(),
+        "scores": {name: own_scores(speaker, tests[name]) for name in seen},
+        "all": own_scores(speaker, all_seen),
+        "served_plain": 100 * fmean(reply["source"] == "plain" for reply in served),
+    }
 
 
 def run(method: str, data: Path, folder: Path, split: str) -> list[dict[str, Any]]:
     tests = {domain: read_rows(data / domain / f"{split}.jsonl.gz") for domain in DOMAINS}
-    requests = [{"act": row["act"]} for rows in tests.values() for row in rows]
-    random.Random(0).shuffle(requests)
-    steps: list[dict[str, Any]] = load_state(folder).get("steps", [])
     with LocalServer(folder) as server:
         server.wait_for_log("waiting for tasks")
-        for domain in DOMAINS[len(steps) :]:
-            rows = read_rows(data / domain / "train.jsonl.gz")
-            with Traffic(
-                f"{server.url}/generate", requests, says_every_value, REQUESTS_PER_SECOND
-            ) as traffic:
-                started = time.perf_counter()
-                upload = {"name": domain, "examples": rows, "options": {"method": method}}
-                # With the key, a resumed run picks up the task that it had started.
-                task = server.wait(
-                    server.http.post("/tasks", json=upload, headers={"Idempotency-Key": domain}).json()
-                )
-                seconds = time.perf_counter() - started
-                if task["status"] != "published":
-                    raise RuntimeError(f"{domain} is {task['status']}: {task['error']}")
-                time.sleep(1)  # the traffic goes on past the swap
-            speaker, seen = live_speaker(server, folder), DOMAINS[: len(steps) + 1]
-            all_seen = [row for name in seen for row in tests[name]]
-            steps.append(
-                {
-                    "domain": domain,
-                    "rows": len(rows),
-                    "seconds_until_live": seconds,
-                    "traffic": traffic.summary(),
-                    "scores": {name: own_scores(speaker, tests[name]) for name in seen},
-                    "all": own_scores(speaker, all_seen),
-                    "served_plain": plain_share(server, all_seen),
-                }
-            )
-            save_state(folder, {"steps": steps})
-    return steps
+        steps = Steps(folder)
+        return [steps.once(domain, step, server, method, data, folder, tests, domain) for domain in DOMAINS]
 
 
 def show(method: str, steps: list[dict[str, Any]]) -> None:

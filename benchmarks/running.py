@@ -6,11 +6,15 @@ import json
 import os
 import platform
 import re
-from collections.abc import Sequence
+import sys
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
+
+from examples.local_server import LocalServer
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -27,20 +31,41 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
         return [json.loads(line) for line in lines]
 
 
-def load_state(folder: Path) -> dict[str, Any]:
-    path = folder / "state.json"
-    state: dict[str, Any] = json.loads(path.read_text()) if path.exists() else {}
-    return state
+def ask(server: LocalServer, route: str, requests: Sequence[Any], at_once: int = 128) -> list[dict[str, Any]]:
+    batches = (requests[start : start + at_once] for start in range(0, len(requests), at_once))
+    return [reply for batch in batches for reply in server.post(route, batch)]
 
 
-def save_state(folder: Path, state: dict[str, Any]) -> None:
-    (folder / "state.json").write_text(json.dumps(state))
+def learn_once(server: LocalServer, name: str, rows: Sequence[Any], **options: Any) -> dict[str, Any]:
+    """The published task, and its `seconds` until live. A resumed run picks up the task it began."""
+    started, upload = time.perf_counter(), {"name": name, "examples": rows, "options": options}
+    task = server.wait(server.http.post("/tasks", json=upload, headers={"Idempotency-Key": name}).json())
+    if task["status"] != "published":
+        raise RuntimeError(f"{name} is {task['status']}: {task['error']}")
+    return task | {"seconds": max(time.perf_counter() - started, task["report"]["seconds"])}
+
+
+class Steps:
+    """Remembers each finished step's result in a folder, so that a run that is cut off can go on."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "steps.json"
+        self._done = json.loads(self._path.read_text()) if self._path.exists() else {}
+
+    def once(self, name: str, step: Callable[..., Any], *arguments: Any) -> Any:
+        if name not in self._done:
+            self._done[name] = step(*arguments)
+            self._path.write_text(json.dumps(self._done))
+            print(f"done: {name}", file=sys.stderr, flush=True)
+        return self._done[name]
 
 
 def write_result(name: str, result: dict[str, Any]) -> None:
     RESULTS.mkdir(exist_ok=True)
     text = json.dumps({"machine": machine(), **result}, indent=1)
-    (RESULTS / f"{name}.json").write_text(re.sub(r"(\d\.\d{4})\d+(?=,?\n)", r"\1", text) + "\n")
+    text = re.sub(r"\d+\.\d{5,}(?=,?\n)", lambda number: f"{float(number[0]):.4f}", text)
+    (RESULTS / f"{name}.json").write_text(text + "\n")
+    print(f"{name}: {text}")
 
 
 def machine() -> dict[str, Any]:

@@ -1,29 +1,88 @@
 """What a task's `options` may set, for each kind of model."""
 
-from typing import Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from everlearn.examples import Kind
-from everlearn.validation import Strict
+from everlearn.settings import Settings
+from everlearn.validation import Strict, validated
 
-# These belong to the model, so a task that leaves them out keeps its parent version's.
-INHERITED = ("backbone", "memory_budget")
+Backbone = Annotated[str, Field(min_length=1, max_length=1000)]
 
 
-class GenerationOptions(Strict):
+class Options(Strict):
+    # These belong to the model, so a task that leaves them out keeps its parent version's.
+    inherited: ClassVar[tuple[str, ...]] = ("backbone", "memory_budget")
+    from_settings: ClassVar[tuple[tuple[str, str], ...]] = ()  # options whose default is a setting
+
+    seed: int = Field(default=0, ge=0, lt=2**32)
+
+
+class GenerationOptions(Options):
     backbone: Literal["sclstm"] = "sclstm"
     method: Literal["arper", "finetune"] = "arper"
-    memory_budget: int = Field(250, ge=1, le=1_000_000)
-    ewc_weight: float = Field(300.0, ge=0)
-    beta: float = Field(0.5, ge=0, le=10)
-    learning_rate: float = Field(5e-3, gt=0, le=1)
-    batch_size: int = Field(64, ge=1, le=4096)
-    dropout: float = Field(0.25, ge=0, lt=1)
-    epochs: int = Field(100, ge=1, le=10_000)
-    patience: int = Field(5, ge=1, le=10_000)
-    seed: int = Field(0, ge=0, lt=2**32)
+    memory_budget: int = Field(default=250, ge=1, le=1_000_000)
+    ewc_weight: float = Field(default=300.0, ge=0)
+    beta: float = Field(default=0.5, ge=0, le=10)
+    learning_rate: float = Field(default=5e-3, gt=0, le=1)
+    batch_size: int = Field(default=64, ge=1, le=4096)
+    dropout: float = Field(default=0.25, ge=0, lt=1)
+    epochs: int = Field(default=100, ge=1, le=10_000)
+    patience: int = Field(default=5, ge=1, le=10_000)
 
 
-Options = GenerationOptions
-OPTION_TYPES: dict[Kind, type[Options]] = {Kind.GENERATION: GenerationOptions}
+class MbpaOptions(Options):
+    inherited = (
+        *Options.inherited,
+        "method",
+        "write_probability",
+        "neighbours",
+        "adaptation_steps",
+        "full_step",
+    )
+
+    method: Literal["auto", "mbpa"] = "auto"
+    memory_budget: int = Field(default=100_000, ge=1, le=10_000_000)
+    write_probability: float = Field(default=1.0, gt=0, le=1)
+    neighbours: int = Field(default=32, ge=1, le=2048)  # FAISS's limit on a GPU
+    adaptation_steps: int = Field(default=30, ge=1, le=1000)
+    full_step: float = Field(default=5e-3, gt=0, le=1)
+    # For the method `mbpa` alone.
+    learning_rate: float = Field(default=3e-5, gt=0, le=1)
+    batch_size: int = Field(default=32, ge=1, le=4096)
+    replay_interval: int = Field(default=1000, ge=1)
+    replay_size: int = Field(default=10, ge=0, le=4096)
+
+
+class ClassificationOptions(MbpaOptions):
+    from_settings = (("backbone", "classifier_backbone"),)
+
+    backbone: Backbone = ""
+    tune_below: float = Field(default=85.0, ge=0, le=101)
+
+
+class QaOptions(MbpaOptions):
+    inherited = (*MbpaOptions.inherited, "question_backbone", "answer_bias")
+    from_settings = (("backbone", "reader_backbone"), ("question_backbone", "question_backbone"))
+
+    backbone: Backbone = ""
+    question_backbone: Backbone = ""
+    answer_bias: float = Field(default=6.0, ge=0, le=100)
+
+
+OPTION_TYPES: dict[Kind, type[Options]] = {
+    Kind.GENERATION: GenerationOptions,
+    Kind.CLASSIFICATION: ClassificationOptions,
+    Kind.QA: QaOptions,
+}
+
+
+def effective_options(
+    kind: Kind, given: dict[str, Any], parents: dict[str, Any], settings: Settings
+) -> Options:
+    """A task's own options, over those it inherits, over the settings and the defaults."""
+    form = OPTION_TYPES[kind]
+    defaults = {name: getattr(settings, setting) for name, setting in form.from_settings}
+    inherited = {name: parents[name] for name in form.inherited if name in parents}
+    return validated(form, defaults | inherited | given, "option")

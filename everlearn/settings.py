@@ -21,6 +21,8 @@ class Limits(BaseSettings):
     max_act_items: PositiveInt = 64
     max_value_chars: PositiveInt = 1_000
     max_wordings: PositiveInt = 16
+    max_labels: PositiveInt = 1_000
+    max_spans: PositiveInt = 20
     max_nesting: PositiveInt = 64
     max_waiting: PositiveInt = 1_024
 
@@ -34,6 +36,9 @@ class Settings(Limits):
     database_url: str | None = None
     artifacts_url: str | None = None
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    classifier_backbone: str = "intfloat/e5-small-v2"
+    reader_backbone: str = "deepset/tinyroberta-squad2"
+    question_backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
     lease_seconds: PositiveFloat = 15.0
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import torch
 
-from everlearn.examples import Example
+from everlearn.episodes import ExampleT, Vectors
+from everlearn.examples import Row
 from everlearn.options import Options
 from everlearn.reports import Progress, Scores
-from memory_store.records import Exemplar, Row
+from memory_store.records import Exemplar
 
-ExampleT = TypeVar("ExampleT", bound=Example)
 OptionsT = TypeVar("OptionsT", bound=Options)
 
 
@@ -31,8 +32,22 @@ class Lesson(Generic[ExampleT, OptionsT]):
     domains: list[Domain[ExampleT]]
     options: OptionsT
     parent: Mapping[str, bytes] | None  # the files to go on from; None to start afresh
+    parent_memory: list[Row[ExampleT]]  # its exemplars and the taught rows
+    vectors: Vectors
     device: torch.device
     tell: Callable[[Progress], None]  # call it often: it raises once the task should stop
+
+    @cached_property
+    def new_rows(self) -> list[Row[ExampleT]]:
+        return list({row.id: row for domain in self.domains for row in domain.new}.values())
+
+    @cached_property
+    def held_out_rows(self) -> list[Row[ExampleT]]:
+        return list({row.id: row for domain in self.domains for row in domain.held_out}.values())
+
+    @cached_property
+    def taught(self) -> list[Row[ExampleT]]:
+        return [row for row in self.parent_memory if row.taught_at]
 
 
 Scorer = Callable[[Domain[ExampleT]], Scores]

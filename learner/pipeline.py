@@ -8,21 +8,29 @@ from typing import Any
 import torch
 
 from everlearn.errors import Conflict
-from everlearn.examples import Example, Kind
-from everlearn.options import OPTION_TYPES
+from everlearn.examples import Example, Kind, Row
+from everlearn.options import effective_options
 from everlearn.reports import Progress, Report, TaskScores
-from everlearn.validation import validated
+from everlearn.settings import Settings
+from learner.classification import method as classification
 from learner.generation import arper
 from learner.lesson import Domain, Lesson, Outcome
+from learner.qa import method as qa
 from memory_store import examples, versions
 from memory_store.database import Database
+from memory_store.memory import update_since
 from memory_store.models import get_model
 from memory_store.queue import Candidate
 from memory_store.records import Mode, Task, Version
 from memory_store.store import Store
 from memory_store.tasks import check_backbone
+from memory_store.vectors import VectorCache
 
-_METHODS: dict[Kind, Callable[[Lesson[Any, Any]], Outcome[Any]]] = {Kind.GENERATION: arper.learn}
+_METHODS: dict[Kind, Callable[[Lesson[Any, Any]], Outcome[Any]]] = {
+    Kind.GENERATION: arper.learn,
+    Kind.CLASSIFICATION: classification.learn,
+    Kind.QA: qa.learn,
+}
 _MIN_ROWS_TO_SCORE = 5
 
 
@@ -31,18 +39,23 @@ class _Inputs:
     parent: Version | None
     task_ids: list[int]  # of the version to be
     domains: list[Domain[Example]]
+    memory: list[Row[Example]]
 
 
-def train(store: Store, task: Task, device: torch.device, tell: Callable[[Progress], None]) -> Candidate:
+def train(
+    store: Store, task: Task, settings: Settings, device: torch.device, tell: Callable[[Progress], None]
+) -> Candidate:
     started = time.monotonic()
     inputs = _gather(store.database, task)
     parent = inputs.parent
-    options = validated(OPTION_TYPES[task.kind], versions.inherited_options(parent) | task.options, "option")
+    options = effective_options(task.kind, task.options, parent.options if parent else {}, settings)
     builds_on_parent = parent and task.mode is not Mode.RETRAIN
     files = store.artifacts.get(task.model_id, parent.files) if parent and builds_on_parent else None
 
     torch.manual_seed(options.seed)
-    outcome = _METHODS[task.kind](Lesson(inputs.domains, options, files, device, tell))
+    vectors = VectorCache(store.database, lambda done: tell(Progress(stage="encoding", fraction=done)))
+    memory = inputs.memory if builds_on_parent else [row for row in inputs.memory if row.taught_at]
+    outcome = _METHODS[task.kind](Lesson(inputs.domains, options, files, memory, vectors, device, tell))
 
     scores = []
     for index, domain in enumerate(inputs.domains):
@@ -86,9 +99,10 @@ def _gather(database: Database, task: Task) -> _Inputs:
             for name, task_ids in tasks_by_name.items()
         ]
         parent = versions.find_version(connection, model.id, model.live_version)
+        memory = update_since(connection, model, model.live_version, None).rows
     if not any(domain.new for domain in domains):
         raise Conflict("no row is left to train on: each was deleted, retired or is held out for scoring")
-    return _Inputs(parent, [task_id for ids in tasks_by_name.values() for task_id in ids], domains)
+    return _Inputs(parent, [task_id for ids in tasks_by_name.values() for task_id in ids], domains, memory)
 
 
 def _score(domain: Domain[Example], outcome: Outcome[Example], unloaded_parent: Version | None) -> TaskScores:

@@ -20,7 +20,7 @@ _OUTAGE_SECONDS = 2.0
 class Worker:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._lease_seconds = settings.lease_seconds
+        self._settings = settings
         self._device = choose_device(settings.device)
         self._lease: queue.Lease | None = None
 
@@ -36,7 +36,7 @@ class Worker:
 
     def run_next(self) -> bool:
         """False if no task was waiting."""
-        self._lease = lease = queue.claim(self._store.database, self._lease_seconds)
+        self._lease = lease = queue.claim(self._store.database, self._settings.lease_seconds)
         if lease is None:
             return False
         log.info("task %d: started", lease.task.id)
@@ -63,7 +63,7 @@ class Worker:
 
     def _run(self, lease: queue.Lease) -> None:
         with Heartbeat(self._store.database, lease) as heartbeat:
-            candidate = pipeline.train(self._store, lease.task, self._device, heartbeat.tell)
+            candidate = pipeline.train(self._store, lease.task, self._settings, self._device, heartbeat.tell)
         version = self._store.database.apply(queue.publish, lease, candidate)
         if version is None:
             log.info("task %d: not published, since it or its model changed meanwhile", lease.task.id)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -35,6 +35,12 @@ class Database:
         """Makes one change in a transaction of its own."""
         with self.write() as connection:
             return change(connection, *args, **kwargs)
+
+    def scrub(self) -> None:
+        """After a deletion: SQLite overwrites the rows, but its log holds their old pages until emptied."""
+        if self.embedded:
+            with closing(self._engine.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._engine.dispose()

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from everlearn.examples import EXAMPLE_TYPES, Example, Kind
+from everlearn.examples import EXAMPLE_TYPES, Example, Kind, Row
 from everlearn.reading.upload import Entry
 from memory_store.database import chunks
 from memory_store.holdout import MAX_HELD_OUT, choose_held_out
-from memory_store.records import UNFINISHED, Exemplar, Model, Row
+from memory_store.records import UNFINISHED, Exemplar, Model
 from memory_store.tables import examples, exemplars, task_examples, tasks
 from memory_store.versions import tasks_in_use
 
@@ -32,13 +32,7 @@ def insert_rows(
 ) -> dict[str, int]:
     for chunk in chunks(entries):
         rows = [
-            {
-                "model_id": model_id,
-                "digest": entry.digest,
-                "content": entry.content,
-                "held_out": entry.digest in held_out,
-            }
-            for entry in chunk
+            {"model_id": model_id, "held_out": entry.digest in held_out, **entry._asdict()} for entry in chunk
         ]
         connection.execute(sa.insert(examples), rows)
     return ids_by_digest(connection, model_id, [entry.digest for entry in entries])
@@ -73,15 +67,17 @@ def remembered_rows(
 ) -> dict[str, list[tuple[Row[Example], float]]]:
     """A version's exemplars that are still in use, with their priorities: by domain, best first."""
     query = (
-        sa.select(exemplars.c.domain, exemplars.c.priority, examples.c.id, examples.c.content)
+        sa.select(
+            exemplars.c.domain, exemplars.c.priority, examples.c.id, examples.c.content, examples.c.taught_at
+        )
         .join_from(exemplars, examples)
         .where(exemplars.c.model_id == model.id, exemplars.c.version == version)
         .where(is_in_use(model.id, version))
         .order_by(exemplars.c.position)
     )
     by_domain = defaultdict(list)
-    for domain, priority, example_id, content in connection.execute(query):
-        by_domain[domain].append((to_row(model.kind, example_id, content), priority))
+    for domain, priority, *row in connection.execute(query):
+        by_domain[domain].append((to_row(model.kind, *row), priority))
     return dict(by_domain)
 
 
@@ -106,8 +102,8 @@ def is_in_use(model_id: int, version: int) -> sa.Exists:
     return _brought_by(tasks_in_use(model_id, version))
 
 
-def to_row(kind: Kind, example_id: int, content: str) -> Row[Example]:
-    return Row(example_id, EXAMPLE_TYPES[kind].from_json(json.loads(content)))
+def to_row(kind: Kind, example_id: int, content: str, taught_at: int | None) -> Row[Example]:
+    return Row(example_id, EXAMPLE_TYPES[kind].from_json(json.loads(content)), taught_at)
 
 
 def _brought_by(task_ids: sa.Select[int]) -> sa.Exists:
@@ -116,9 +112,11 @@ def _brought_by(task_ids: sa.Select[int]) -> sa.Exists:
     )
 
 
-def _of_tasks(task_ids: Sequence[int]) -> sa.Select[int, str]:
+def _of_tasks(task_ids: Sequence[int]) -> sa.Select[int, str, int | None]:
     brought = sa.select(task_examples.c.example_id).where(task_examples.c.task_id.in_(task_ids))
-    return sa.select(examples.c.id, examples.c.content).where(examples.c.id.in_(brought))
+    return sa.select(examples.c.id, examples.c.content, examples.c.taught_at).where(
+        examples.c.id.in_(brought)
+    )
 
 
 def _count_held(connection: sa.Connection, model: Model, ids: Sequence[int]) -> int:

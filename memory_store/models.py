@@ -1,5 +1,6 @@
 """Models. Whatever changes a model locks its row first, which puts all its changes in one order."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,7 +9,7 @@ from everlearn.errors import Conflict, NotFound, unknown
 from everlearn.examples import DEFAULT_MODEL, Kind
 from everlearn.validation import is_name
 from memory_store.records import Model
-from memory_store.tables import models
+from memory_store.tables import memory_changes, models
 
 
 def all_models(connection: sa.Connection) -> list[Model]:
@@ -49,6 +50,14 @@ def lock_or_create_model(connection: sa.Connection, name: str, kind: Kind) -> Mo
 
 def update_model(connection: sa.Connection, model_id: int, **values: Any) -> None:
     connection.execute(sa.update(models).where(models.c.id == model_id).values(**values))
+
+
+def log_memory_change(connection: sa.Connection, locked: Model, ids: Iterable[int | None]) -> int:
+    revision = locked.memory_revision + 1
+    update_model(connection, locked.id, memory_revision=revision)
+    changes = [{"model_id": locked.id, "revision": revision, "example_id": example_id} for example_id in ids]
+    connection.execute(sa.insert(memory_changes), changes)
+    return revision
 
 
 def delete_model(connection: sa.Connection, model_id: int) -> None:

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from everlearn.examples import Example, Kind
+from everlearn.examples import Kind
 from everlearn.reports import Progress, Report, RowCounts
-
-ExampleT_co = TypeVar("ExampleT_co", bound=Example, covariant=True)
 
 
 class Status(StrEnum):
@@ -69,9 +67,13 @@ class Version:
 
 
 @dataclass(frozen=True, slots=True)
-class Row(Generic[ExampleT_co]):
+class StoredExample:
     id: int
-    example: ExampleT_co
+    model: str
+    example: dict[str, Any]
+    taught: bool
+    held_out: bool
+    tasks: list[str]  # the names of those that brought it
 
 
 class Exemplar(NamedTuple):

@@ -72,7 +72,11 @@ examples = sa.Table(
     _owner("model_id", "models.id"),
     sa.Column("digest", sa.Text, nullable=False),
     sa.Column("content", sa.Text, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("label", sa.Text),
     sa.Column("held_out", sa.Boolean, nullable=False),
+    sa.Column("taught_at", Id),
+    sa.Index(None, "model_id", "taught_at"),
     sa.UniqueConstraint("model_id", "digest"),
     sqlite_autoincrement=True,
 )
@@ -119,5 +123,23 @@ exemplars = sa.Table(
     sa.Column("domain", sa.Text, nullable=False),
     sa.Column("priority", sa.Double, nullable=False),
     _of_version(),
-    sa.Index(None, "example_id"),
+    sa.Index(None, "example_id", "version"),
+)
+
+vectors = sa.Table(
+    "vectors",
+    metadata,
+    _owner("example_id", "examples.id", primary_key=True),
+    sa.Column("encoder", sa.Text, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+# Revisions are counted under the model's lock, so they commit in order, as a sequence's numbers need not.
+memory_changes = sa.Table(
+    "memory_changes",
+    metadata,
+    _owner("model_id", "models.id"),
+    sa.Column("revision", Id, nullable=False),
+    sa.Column("example_id", Id),  # null where any row may have changed
+    sa.Index(None, "model_id", "revision"),
 )

@@ -13,10 +13,10 @@ from everlearn.reading.upload import Upload
 from everlearn.reports import Progress, Report, RowCounts
 from memory_store.database import MAX_ID, in_utc, now
 from memory_store.examples import store_rows
-from memory_store.models import find_model, get_model, lock_or_create_model, update_model
+from memory_store.models import find_model, get_model, lock_or_create_model, log_memory_change
 from memory_store.records import UNFINISHED, Mode, Model, Status, Task
 from memory_store.tables import models, tasks, versions
-from memory_store.versions import domains_in_use, find_version, inherited_options
+from memory_store.versions import domains_in_use, find_version
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,12 @@ def submit_retraining(connection: sa.Connection, model: Model, options: dict[str
 
 
 def check_backbone(connection: sa.Connection, model: Model, options: dict[str, Any]) -> None:
-    backbone = inherited_options(find_version(connection, model.id, model.live_version)).get("backbone")
-    if backbone and options.get("backbone", backbone) != backbone:
-        raise Conflict(f"{model.name!r} is built on {backbone!r}; retrain it to change the backbone")
+    live = find_version(connection, model.id, model.live_version)
+    for name, value in options.items():
+        if live and name.endswith("backbone") and value != live.options[name]:
+            raise Conflict(
+                f"the {name} of {model.name!r} is {live.options[name]!r}; retrain it to change that"
+            )
 
 
 def get_task(connection: sa.Connection, task_id: int) -> Task:
@@ -114,7 +117,7 @@ def retire(connection: sa.Connection, model_name: str, task_name: str) -> None:
     named = standing & (tasks.c.name == task_name)
     finish(connection, named, Status.CANCELLED)
     connection.execute(sa.update(tasks).where(named).values(retired=True))
-    update_model(connection, model.id, memory_revision=model.memory_revision + 1)
+    log_memory_change(connection, model, [None])
 
 
 def finish(

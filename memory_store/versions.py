@@ -6,7 +6,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from everlearn.errors import Conflict, NotFound
-from everlearn.options import INHERITED
 from everlearn.reports import Report
 from memory_store.database import in_utc
 from memory_store.models import get_model, update_model
@@ -28,10 +27,6 @@ def list_versions(connection: sa.Connection, model_id: int, after: int, limit: i
         versions.c.model_id == model_id, versions.c.number > min(after, MAX_VERSION)
     )
     return [_version(row) for row in connection.execute(query.order_by(versions.c.number).limit(limit))]
-
-
-def inherited_options(version: Version | None) -> dict[str, Any]:
-    return {name: value for name, value in version.options.items() if name in INHERITED} if version else {}
 
 
 def tasks_in_use(model_id: int, version: int) -> sa.Select[int]:

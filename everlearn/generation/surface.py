@@ -3,9 +3,8 @@
 import re
 
 from everlearn.generation.shapes import CLOSE, OPEN, PLACEHOLDER
+from everlearn.text import UNSPACED
 
-# Thai, Lao, Myanmar, Khmer, kana and Han: scripts that put no spaces between words.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 GLUE = "<glue>"  # before a placeholder that follows no space, as in "£[price]"
 
 _SPLIT_OFF = re.compile(r" (?=(?:[.,!?;:%)]+|['’](?:s|m|d|re|ve|ll)|n['’]t)(?:\s|$))", re.IGNORECASE)

@@ -5,21 +5,18 @@ from collections import defaultdict, deque
 from dataclasses import dataclass
 
 from everlearn.acts import Act
-from everlearn.errors import excerpt
 from everlearn.generation.shapes import CLOSE, OPEN, PLACEHOLDER, Part, Shape, shape_of
-from everlearn.generation.surface import UNSPACED, untokenized
+from everlearn.generation.surface import untokenized
+from everlearn.text import is_edge
 
 Span = tuple[int, int]
-
-_JOINS_WORD = re.compile(rf"(?![{UNSPACED}])\w\w(?<![{UNSPACED}])")
-_JOINS_NUMBER = re.compile(r"\d[:.,/]\d")
 
 
 @dataclass(frozen=True, slots=True)
 class Aligned:
     shape: Shape
     template: str
-    fault: str | None  # why the template would teach the wrong thing
+    fault: str | None  # why the template would teach the wrong thing. It quotes no value: reports keep it
 
 
 def align(act: Act, text: str) -> Aligned:
@@ -39,7 +36,8 @@ def align(act: Act, text: str) -> Aligned:
         spans = [span for span in _occurrences(value, text) if not any(_overlap(span, t) for t in taken)]
         if len(spans) != len(parts):
             fault = fault or (
-                f"the act has {excerpt(value)} {_times(len(parts))}, and the text {_times(len(spans))}"
+                f"the act has the value of {parts[0].slot!r} {_times(len(parts))}, "
+                f"and the text has it {_times(len(spans))}"
             )
         taken |= _assign(spans, parts, text)
 
@@ -66,13 +64,7 @@ def _occurrences(value: str, text: str) -> list[Span]:
     # Tokenized corpora space a value one way in the act, and another in the text.
     pattern = " ?".join(re.escape(piece) for piece in re.findall(r"\w+|\S", value))
     spans = (match.span() for match in re.finditer(pattern, text, re.IGNORECASE))
-    return [(start, end) for start, end in spans if _is_edge(text, start) and _is_edge(text, end)]
-
-
-def _is_edge(text: str, at: int) -> bool:
-    """False inside a word or a number: the 4 of 14:40 or of 4.50 is not the value 4."""
-    inside_word = at > 0 and _JOINS_WORD.match(text, at - 1)
-    return not inside_word and not _JOINS_NUMBER.search(text, max(at - 2, 0), at + 2)
+    return [(start, end) for start, end in spans if is_edge(text, start) and is_edge(text, end)]
 
 
 def _assign(spans: list[Span], parts: list[Part], text: str) -> dict[Span, str]:

@@ -8,11 +8,12 @@ from pathlib import PureWindowsPath
 from typing import Any, NamedTuple, Self
 
 from everlearn.errors import InvalidInput, TooLarge, excerpt
-from everlearn.examples import EXAMPLE_TYPES, Example, Kind
+from everlearn.examples import EXAMPLE_TYPES, ClassificationExample, Example, Kind
 from everlearn.json_text import json_type
 from everlearn.reading.records import Record
 from everlearn.reports import Problem, RowCounts
 from everlearn.settings import Limits
+from everlearn.text import folded
 
 MAX_BAD_SHARE = 0.2
 _PROBLEMS_LISTED = 100
@@ -24,11 +25,14 @@ class Entry(NamedTuple):
 
     digest: str
     content: str
+    text: str  # what it is searched and forgotten by
+    label: str | None
 
     @classmethod
     def of(cls, example: Example) -> Self:
         content = json.dumps(example.to_json(), ensure_ascii=False)
-        return cls(hashlib.sha256(content.encode()).hexdigest()[:32], content)
+        label = example.label if isinstance(example, ClassificationExample) else None
+        return cls(hashlib.sha256(content.encode()).hexdigest()[:32], content, folded(example.text), label)
 
 
 @dataclass(frozen=True)
@@ -53,15 +57,13 @@ def read_upload(records: Iterable[Record], kind: Kind | None, limits: Limits) ->
         if total > limits.max_upload_rows:
             raise TooLarge(f"the upload has more rows than {limits.cite('max_upload_rows')}")
         try:
-            fields = _fields(record)
-            row_kind = kind or _kind_of(fields)
-            entry = Entry.of(EXAMPLE_TYPES[row_kind].parse(fields, limits))
+            kind, example = parse_row(record.fields, kind, limits)
         except InvalidInput as error:
             skipped += 1
             if skipped <= _PROBLEMS_LISTED:
                 problems.append(Problem(row=total, line=record.line, reason=str(error)))
         else:
-            kind = row_kind
+            entry = Entry.of(example)
             entries.setdefault(entry.digest, entry)
 
     if total == 0:
@@ -81,12 +83,14 @@ def refusal(verdict: str, problems: list[Problem]) -> InvalidInput:
     return InvalidInput(f"{verdict}: {first}", problems=[problem.model_dump() for problem in problems])
 
 
-def _fields(record: Record) -> dict[str, Any]:
-    if isinstance(record.fields, InvalidInput):
-        raise record.fields
-    if not isinstance(record.fields, dict):
-        raise InvalidInput(f"a row must be an object, not {json_type(record.fields)}")
-    return {name.strip().lower(): value for name, value in record.fields.items()}
+def parse_row(row: Any, kind: Kind | None, limits: Limits) -> tuple[Kind, Example]:
+    if isinstance(row, InvalidInput):
+        raise row
+    if not isinstance(row, dict):
+        raise InvalidInput(f"a row must be an object, not {json_type(row)}")
+    fields = {name.strip().lower(): value for name, value in row.items()}
+    kind = kind or _kind_of(fields)
+    return kind, EXAMPLE_TYPES[kind].parse(fields, limits)
 
 
 def _kind_of(fields: dict[str, Any]) -> Kind:

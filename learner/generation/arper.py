@@ -9,7 +9,7 @@ from everlearn.errors import InvalidInput
 from everlearn.examples import GenerationExample
 from everlearn.generation.templates import Aligned
 from everlearn.models.device import one_thread
-from everlearn.models.generator import Generator
+from everlearn.models.generation.generator import Generator
 from everlearn.options import GenerationOptions
 from everlearn.reports import Progress
 from learner.budget import share_budget

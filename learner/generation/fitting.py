@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 
 from everlearn.errors import InvalidInput
-from everlearn.models.generator import Encoded, Generator
+from everlearn.models.generation.generator import Encoded, Generator
 from everlearn.options import GenerationOptions
 from everlearn.reports import Progress
 from learner.generation.ewc import Consolidation

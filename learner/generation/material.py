@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from everlearn.acts import with_domain
-from everlearn.errors import excerpt
-from everlearn.examples import GenerationExample
+from everlearn.examples import GenerationExample, Row
 from everlearn.generation.templates import Aligned, align
 from learner.lesson import Domain
-from memory_store.records import Row
 
 _FAULTS_LISTED = 20
 
@@ -39,7 +37,7 @@ class Material:
             {row.id: aligned(row, domain.name) for row, _ in domain.remembered},
             [(row.id, priority) for row, priority in domain.remembered],
             [found for found in held_out if not found.fault],
-            [f"{excerpt(row.example.text)}: {found.fault}" for row, found in new if found.fault],
+            [f"example {row.id}: {found.fault}" for row, found in new if found.fault],
         )
 
     @property

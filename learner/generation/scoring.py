@@ -9,7 +9,7 @@ from everlearn.examples import GenerationExample
 from everlearn.generation.metrics import bleu, slot_error_rate
 from everlearn.generation.plain import plain_wording
 from everlearn.generation.templates import align
-from everlearn.models.speaker import Speaker
+from everlearn.models.generation.speaker import Speaker
 from everlearn.reports import Scores
 from learner.lesson import Domain, Scorer
 

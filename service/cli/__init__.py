@@ -5,7 +5,7 @@ import sys
 import typer
 
 from everlearn.errors import EverlearnError
-from service.cli import inference, learning, local, operating
+from service.cli import evaluation, inference, learning, local, memory, operating
 
 app = typer.Typer(
     help="A server for dialog systems that keeps learning while it serves.",
@@ -13,8 +13,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (local.commands, learning.commands, inference.commands, operating.commands):
+for commands in (
+    local.commands,
+    learning.commands,
+    inference.commands,
+    evaluation.commands,
+    operating.commands,
+):
     app.add_typer(commands)
+app.add_typer(memory.commands, name="memory")
 
 
 def main() -> None:

@@ -5,8 +5,19 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-_SCORE_TITLES = {"ser": "SER %", "bleu": "BLEU", "served_bleu": "served BLEU", "plain": "plain %"}
+_SCORE_TITLES = {
+    "ser": "SER %",
+    "bleu": "BLEU",
+    "served_bleu": "served BLEU",
+    "plain": "plain %",
+    "accuracy": "accuracy %",
+    "unadapted_accuracy": "unadapted %",
+    "f1": "F1",
+    "unadapted_f1": "unadapted F1",
+    "no_answer": "no answer %",
+}
 _PROBLEMS_SHOWN = 10
+_SHOWN_CHARS = 100
 
 
 def print_json(value: Any) -> None:
@@ -30,6 +41,12 @@ def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     if not console.is_terminal:
         console.width = 200
     console.print(table)
+
+
+def example_cells(example: dict[str, Any]) -> list[str]:
+    """An example's text or question, and its label or answer."""
+    outcome = example.get("label") or next(iter(example.get("answers", {}).get("text", [])), "")
+    return [(example.get("text") or example["question"])[:_SHOWN_CHARS], outcome[:_SHOWN_CHARS]]
 
 
 def describe_rows(rows: dict[str, Any]) -> str:

@@ -2,12 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from everlearn.errors import InvalidInput
 from service.cli.display import describe_rows, print_json
+
+if TYPE_CHECKING:
+    from everlearn.reading.upload import Upload
 
 commands = typer.Typer()
 
@@ -57,6 +60,30 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print what was found as JSON.")] = False,
 ) -> None:
     """Read a file as an upload would, and say what it holds."""
+    upload = read_file(file, kind)
+    counts = upload.counts().model_dump()
+    if rows:
+        for entry in upload.entries:
+            print(entry.content)
+    if as_json and not rows:
+        print_json({"kind": upload.kind, "rows": counts})
+    else:
+        typer.echo(f"{upload.kind}: {describe_rows(counts)}", err=rows)
+
+
+@commands.command()
+def download() -> None:
+    """Fetch the default backbones ahead of time, for an image or a machine with no network."""
+    from everlearn.models import pretrained
+    from everlearn.settings import load_settings
+
+    settings = load_settings()
+    for name in (settings.classifier_backbone, settings.question_backbone, settings.reader_backbone):
+        pretrained.download(name, "reader" if name == settings.reader_backbone else "encoder")
+        print(f"{name} is ready.")
+
+
+def read_file(file: Path, kind: str | None = None) -> "Upload":
     from everlearn.examples import kind_named
     from everlearn.reading.records import file_records
     from everlearn.reading.upload import read_upload
@@ -66,12 +93,4 @@ def check(
     with file.open("rb") as content:
         if not content.seekable():
             raise InvalidInput(f"{file} is a pipe; save it as a file first")
-        upload = read_upload(file_records(content, limits), kind_named(kind) if kind else None, limits)
-    counts = upload.counts().model_dump()
-    if rows:
-        for entry in upload.entries:
-            print(entry.content)
-    if as_json and not rows:
-        print_json({"kind": upload.kind, "rows": counts})
-    else:
-        typer.echo(f"{upload.kind}: {describe_rows(counts)}", err=rows)
+        return read_upload(file_records(content, limits), kind_named(kind) if kind else None, limits)

@@ -9,10 +9,9 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI
 
 from everlearn.errors import Unavailable
-from everlearn.models.device import choose_device
 from everlearn.settings import Settings
 from memory_store.store import Store
-from service.http import inference_routes, model_routes, task_routes
+from service.http import inference_routes, memory_routes, model_routes, task_routes
 from service.http.context import Context, Parts
 from service.http.problems import install_problem_handlers
 from service.inference.dispatch import Dispatcher
@@ -36,7 +35,7 @@ async def ready(parts: Context) -> dict[str, str]:
 
 def create_app(settings: Settings, store: Store, stopping: threading.Event) -> FastAPI:
     """Setting `stopping` ends the event streams, which would otherwise hold up a shutdown."""
-    registry = Registry(store, choose_device(settings.device))
+    registry = Registry(store, settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -55,6 +54,12 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
     )
     app.state.parts = Parts(settings, store, registry, Dispatcher(registry, settings), stopping)
     install_problem_handlers(app)
-    for router in (inference_routes.router, health, task_routes.router, model_routes.router):
+    for router in (
+        inference_routes.router,
+        health,
+        task_routes.router,
+        model_routes.router,
+        memory_routes.router,
+    ):
         app.include_router(router)
     return app

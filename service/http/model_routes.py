@@ -11,7 +11,7 @@ from everlearn.examples import Kind
 from everlearn.options import OPTION_TYPES
 from everlearn.reports import Report
 from everlearn.validation import Strict, validated
-from memory_store import models, tasks, versions
+from memory_store import memory, models, tasks, versions
 from service.http.bodies import documented, optional_form
 from service.http.context import Context, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
@@ -29,6 +29,7 @@ class ModelReply(BaseModel):
     memory_revision: int
     backbone: str | None
     domains: list[str]
+    labels: list[str]
 
 
 class VersionReply(BaseModel):
@@ -68,6 +69,7 @@ def get_model(parts: Context, name: str) -> ModelReply:
         model = models.get_model(connection, name)
         live = versions.find_version(connection, model.id, model.live_version)
         domains = versions.domains_in_use(connection, model.id, model.live_version)
+        labels = memory.labels_in_memory(connection, model)
     parts.registry.sync(name)
     loaded, failure = parts.registry.live(name), parts.registry.failure(name)
     return ModelReply(
@@ -79,6 +81,7 @@ def get_model(parts: Context, name: str) -> ModelReply:
         memory_revision=model.memory_revision,
         backbone=live.options["backbone"] if live else None,
         domains=list(domains),
+        labels=labels,
     )
 
 
@@ -156,3 +159,4 @@ def delete_model(parts: Context, name: str) -> None:
         models.delete_model(connection, model.id)
     parts.registry.sync(name)
     parts.store.artifacts.delete_model(model.id)
+    parts.store.database.scrub()

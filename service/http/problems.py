@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from everlearn.errors import EverlearnError
-from service.inference.dispatch import CallerGone
+from service.inference.batching import CallerGone
 
 
 def install_problem_handlers(app: FastAPI) -> None:

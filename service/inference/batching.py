@@ -13,6 +13,10 @@ from service.inference.replier import InferenceReply, Replier
 _BATCH_SIZE = 32
 
 
+class CallerGone(Exception):
+    pass
+
+
 class _Job(NamedTuple):
     replier: Replier
     query: Any
@@ -58,9 +62,13 @@ class Lane:
         return batch
 
     async def _answer(self, batch: Sequence[_Job]) -> None:
+        def check() -> None:
+            if all(job.reply.done() for job in batch):
+                raise CallerGone
+
         queries = [job.query for job in batch]
         try:
-            replies = await asyncio.wrap_future(self._thread.submit(batch[0].replier.replies, queries))
+            replies = await asyncio.wrap_future(self._thread.submit(batch[0].replier.replies, queries, check))
         except Exception as error:
             if len(batch) > 1:  # one caller's failure must not become its neighbours'
                 for job in batch:

@@ -9,13 +9,9 @@ from everlearn.errors import InvalidInput, TimedOut, TooLarge
 from everlearn.examples import DEFAULT_MODEL
 from everlearn.settings import Limits
 from everlearn.validation import validated
-from service.inference.batching import Lane
+from service.inference.batching import CallerGone, Lane
 from service.inference.registry import Loaded, Registry
 from service.inference.replier import InferenceReply, InferenceRequest
-
-
-class CallerGone(Exception):
-    pass
 
 
 class Dispatcher:
@@ -23,6 +19,7 @@ class Dispatcher:
         self._registry = registry
         self._limits = limits
         self._lanes: defaultdict[str, Lane] = defaultdict(lambda: Lane(limits))
+        self._slow_lane = Lane(limits, batch_size=1)
 
     async def infer(
         self, form: type[InferenceRequest], body: Any, caller_gone: Callable[[], Awaitable[object]]
@@ -69,7 +66,8 @@ class Dispatcher:
                 if reply := loaded.replier.known_reply(query):
                     known[index] = reply
                 else:
-                    waiting[index] = self._lanes[key[0]].submit(loaded.replier, query)
+                    lane = self._slow_lane if request.is_slow else self._lanes[key[0]]
+                    waiting[index] = lane.submit(loaded.replier, query)
             if waiting:
                 known |= zip(waiting, await _unless_gone(list(waiting.values()), caller_gone), strict=True)
         finally:

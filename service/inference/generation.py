@@ -1,7 +1,7 @@
 """`/generate`: look the act's shape up, or have the network word it, and fill the values in."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field
 from everlearn.acts import Act, parse_act, with_domain
 from everlearn.errors import InvalidInput
 from everlearn.examples import Kind
+from everlearn.generation.pins import Pins
 from everlearn.generation.plain import plain_wording
 from everlearn.generation.shapes import Shape, shape_of
 from everlearn.generation.templates import fill
-from everlearn.models.speaker import Speaker
+from everlearn.models.generation.speaker import Speaker
 from everlearn.settings import Limits
-from memory_store.records import Model
 from service.inference.replier import InferenceReply, InferenceRequest
 from service.inference.source import Source
 
@@ -50,7 +50,7 @@ class GenerateRequest(InferenceRequest):
 
 class Wording(BaseModel):
     text: str
-    source: Literal["model", "plain"]
+    source: Literal["model", "memory", "plain"]
 
 
 class GenerateReply(InferenceReply, Wording):
@@ -59,23 +59,30 @@ class GenerateReply(InferenceReply, Wording):
 
 class GenerationReplier:
     def __init__(self, source: Source) -> None:
-        self._model: Model = source.model
-        self._version = source.number
-        self.memory_revision = source.model.memory_revision
+        self._source = source
+        self._pinned = Pins([]), -1  # with their revision, as one reference
         self._templates: dict[Shape, list[str]] = {}
         files = source.files()
         self._speaker = Speaker(files, source.device) if files else None
         if self._speaker:
             self._speaker.warm()
+        self.catch_up(source.model.memory_revision)
+
+    @property
+    def memory_revision(self) -> int:
+        return self._pinned[1]
 
     def catch_up(self, memory_revision: int) -> None:
-        self.memory_revision = memory_revision
+        if memory_revision > self.memory_revision:
+            update = self._source.memory_since(None)
+            rows: list[Any] = update.rows
+            self._pinned = Pins(rows), update.revision
 
     def known_reply(self, query: Query) -> GenerateReply | None:
         templates = self._templates.get(query.shape) if self._speaker else []
         return None if templates is None else self._reply(query, templates)
 
-    def replies(self, queries: Sequence[Query]) -> list[GenerateReply]:
+    def replies(self, queries: Sequence[Query], check: Callable[[], None]) -> list[GenerateReply]:
         assert self._speaker  # without one, every reply is known
         found = {query.shape: self._templates.get(query.shape) for query in queries}
         missing = [shape for shape, templates in found.items() if templates is None]
@@ -86,19 +93,18 @@ class GenerationReplier:
         return [self._reply(query, found[query.shape] or []) for query in queries]
 
     def _reply(self, query: Query, templates: list[str]) -> GenerateReply:
+        pins, revision = self._pinned
+        pinned = list(dict.fromkeys(pins.templates(query.shape)))
+        # Once a shape is pinned, the operator has said how it is to be worded.
+        source: Literal["model", "memory"] = "memory" if pinned else "model"
+        templates = pinned or templates
         if query.seed is not None:
             templates = templates[: max(query.n, _SEED_CHOICES)]
             random.Random(query.seed).shuffle(templates)
         wordings = [
-            Wording(text=fill(template, query.act, query.shape), source="model")
-            for template in templates[: query.n]
+            Wording(text=fill(one, query.act, query.shape), source=source) for one in templates[: query.n]
         ]
         best, *others = wordings or [Wording(text=plain_wording(query.act), source="plain")]
         return GenerateReply(
-            text=best.text,
-            source=best.source,
-            alternatives=others,
-            model=self._model.name,
-            version=self._version,
-            memory_revision=self.memory_revision,
+            text=best.text, source=best.source, alternatives=others, **self._source.stamp(revision)
         )

@@ -9,18 +9,25 @@ from dataclasses import dataclass
 
 from everlearn.errors import DatabaseUnavailable, EverlearnError, NotFound, Unavailable
 from everlearn.examples import DEFAULT_MODEL, Kind
-from everlearn.models.device import Device
+from everlearn.models.device import choose_device
+from everlearn.settings import Settings
 from memory_store.models import all_models, find_model, get_model
 from memory_store.records import Model
 from memory_store.store import Store
 from memory_store.versions import find_version
+from service.inference.classification import ClassificationReplier
 from service.inference.generation import GenerationReplier
+from service.inference.qa import QaReplier
 from service.inference.replier import Replier
 from service.inference.source import Source
 
 log = logging.getLogger(__name__)
 
-_REPLIERS: dict[Kind, Callable[[Source], Replier]] = {Kind.GENERATION: GenerationReplier}
+_REPLIERS: dict[Kind, Callable[[Source], Replier]] = {
+    Kind.GENERATION: GenerationReplier,
+    Kind.CLASSIFICATION: ClassificationReplier,
+    Kind.QA: QaReplier,
+}
 _POLL_SECONDS = 0.25
 _RETRY_SECONDS = 10.0
 _NAMED_VERSIONS_KEPT = 2
@@ -45,9 +52,10 @@ class LoadFailure:
 
 
 class Registry:
-    def __init__(self, store: Store, device: Device) -> None:
+    def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._device = device
+        self._settings = settings
+        self._device = choose_device(settings.device)
         self._live: dict[str, Loaded] = {}
         self._failures: dict[str, LoadFailure] = {}
         self._named: dict[tuple[int, int], Loaded] = {}  # versions that requests asked for by number
@@ -99,7 +107,7 @@ class Registry:
         while not stop.is_set():
             try:
                 self._sync_all()
-                self.ready, complaint = True, None
+                complaint = None
             except Exception as error:
                 if str(error) != complaint:
                     log.warning(
@@ -111,12 +119,19 @@ class Registry:
     def _sync_all(self) -> None:
         with self._store.database.read() as connection:
             models = {model.name: model for model in all_models(connection)}
+        errors = []
         for name in models.keys() | self._live.copy().keys():
             model, loaded = models.get(name) or _UNBORN.get(name), self.live(name)
             wanted = model and (model.id, model.live_version, model.memory_revision)
             served = loaded and (loaded.model_id, loaded.version, loaded.replier.memory_revision)
             if wanted != served or name in self._failures:
-                self.sync(name)
+                try:
+                    self.sync(name)
+                except Exception as error:
+                    errors.append(error)  # one model's trouble must not keep the others behind
+        self.ready = True
+        if errors:
+            raise errors[0]
 
     def _swap(self, model: Model, old: Loaded | None) -> None:
         failure = self.failure(model.name)
@@ -170,5 +185,5 @@ class Registry:
             version = find_version(connection, model.id, number)
         if number and version is None:
             raise NotFound(f"{model.name!r} has no version {number}")
-        replier = _REPLIERS[model.kind](Source(self._store, model, version, self._device))
+        replier = _REPLIERS[model.kind](Source(self._store, self._settings, self._device, model, version))
         return Loaded(model.id, model.kind, number, replier)

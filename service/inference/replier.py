@@ -1,6 +1,6 @@
 """What one loaded version of any kind of model offers, and what all requests and replies share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Protocol
 
 from pydantic import BaseModel, Field
@@ -16,6 +16,11 @@ class InferenceRequest(Strict):
     model: Name | None = None
     version: int | None = Field(None, ge=0)
     timeout_ms: float | None = Field(None, gt=0)
+
+    @property
+    def is_slow(self) -> bool:
+        """Slow requests wait in a line of their own, so that they hold up no others."""
+        return False
 
     def query(self, limits: Limits) -> Any:
         """The request as a replier takes it, checked against the limits."""
@@ -38,5 +43,5 @@ class Replier(Protocol):
     def known_reply(self, query: Any) -> InferenceReply | None:
         """The reply, if it takes no work by a network. Runs on the event loop."""
 
-    def replies(self, queries: Sequence[Any]) -> Sequence[InferenceReply]:
-        """Runs in a worker thread."""
+    def replies(self, queries: Sequence[Any], check: Callable[[], None]) -> Sequence[InferenceReply]:
+        """Runs in a worker thread. `check` raises once nobody waits for any of them."""

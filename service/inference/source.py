@@ -1,8 +1,11 @@
 """All that a replier is loaded from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from everlearn.models.device import Device
+from everlearn.settings import Settings
+from memory_store.memory import Update, update_since
 from memory_store.records import Model, Version
 from memory_store.store import Store
 
@@ -10,9 +13,10 @@ from memory_store.store import Store
 @dataclass(frozen=True)
 class Source:
     store: Store
+    settings: Settings
+    device: Device
     model: Model
     version: Version | None  # None is version 0
-    device: Device
 
     @property
     def number(self) -> int:
@@ -20,3 +24,11 @@ class Source:
 
     def files(self) -> dict[str, bytes] | None:
         return self.store.artifacts.get(self.model.id, self.version.files) if self.version else None
+
+    def memory_since(self, revision: int | None) -> Update:
+        with self.store.database.read() as connection:
+            return update_since(connection, self.model, self.number, revision)
+
+    def stamp(self, memory_revision: int) -> dict[str, Any]:
+        """The fields that every reply carries."""
+        return {"model": self.model.name, "version": self.number, "memory_revision": memory_revision}

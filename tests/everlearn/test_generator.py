@@ -8,8 +8,8 @@ from everlearn.errors import Unavailable
 from everlearn.examples import GenerationExample
 from everlearn.generation.templates import align
 from everlearn.models import packing
-from everlearn.models.beam import beam_search
-from everlearn.models.generator import Generator
+from everlearn.models.generation.beam import beam_search
+from everlearn.models.generation.generator import Generator
 from everlearn.options import GenerationOptions
 from everlearn.settings import Limits
 from learner.generation.fitting import fit

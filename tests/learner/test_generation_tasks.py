@@ -48,11 +48,11 @@ def test_rows_that_misstate_their_act_are_reported_and_not_trained_on(sqlite_sit
     wrong = {"act": "inform(price=£5)", "text": "It is six pounds."}
     report = sqlite_site.learn("hotels", [*sample("hotels", 9), wrong])["report"]
     assert report["training"]["rows"] == 9
-    assert "It is six pounds." in report["notes"][1]
+    assert report["notes"][1].startswith("example 10: the act has the value of 'price' once")
 
     task = sqlite_site.finish(sqlite_site.submit("prices", [wrong]))
     assert (task["status"], sqlite_site.generate("bye")["version"]) == ("failed", 1)
-    assert "'£5'" in task["error"]
+    assert "'price'" in task["error"]
 
 
 def test_the_same_rows_and_seed_give_the_same_weights(sqlite_site):

@@ -5,8 +5,8 @@ import pytest
 
 from everlearn.errors import Overloaded, TimedOut
 from everlearn.settings import Limits
-from service.inference.batching import Lane
-from service.inference.dispatch import CallerGone, Dispatcher
+from service.inference.batching import CallerGone, Lane
+from service.inference.dispatch import Dispatcher
 from service.inference.generation import GenerateRequest
 from tests.harness import sample
 
@@ -17,7 +17,7 @@ class Echo:
     def __init__(self):
         self.batches, self.entered, self.gate = [], threading.Event(), threading.Event()
 
-    def replies(self, queries):
+    def replies(self, queries, check):
         self.entered.set()
         self.gate.wait()
         self.batches.append(list(queries))

@@ -12,10 +12,10 @@ from torch.nn.utils.rnn import pack_sequence
 from everlearn.generation.shapes import Shape
 from everlearn.generation.surface import detokenize
 from everlearn.generation.templates import Aligned
-from everlearn.models.beam import MAX_TOKENS, beam_search
-from everlearn.models.lexicon import UNKNOWN, Lexicon
+from everlearn.models.generation.beam import MAX_TOKENS, beam_search
+from everlearn.models.generation.lexicon import UNKNOWN, Lexicon
+from everlearn.models.generation.sclstm import Sclstm
 from everlearn.models.packing import pack, unpack
-from everlearn.models.sclstm import Sclstm
 
 _FILE = "generator.safetensors"
 _SENTENCES_AT_ONCE = 512

@@ -1,4 +1,4 @@
-"""Models, tasks, examples, versions and exemplars."""
+"""The first schema."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -28,12 +28,26 @@ def upgrade() -> None:
         sa.Column("model_id", ID, nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("content", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=True),
         sa.Column("held_out", sa.Boolean(), nullable=False),
+        sa.Column("taught_at", ID, nullable=True),
         sa.ForeignKeyConstraint(["model_id"], ["models.id"], name="fk_examples_model_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name="pk_examples"),
         sa.UniqueConstraint("model_id", "digest", name="uq_examples_model_id_digest"),
         sqlite_autoincrement=True,
     )
+    op.create_index("ix_examples_model_id_taught_at", "examples", ["model_id", "taught_at"])
+    op.create_table(
+        "memory_changes",
+        sa.Column("model_id", ID, nullable=False),
+        sa.Column("revision", ID, nullable=False),
+        sa.Column("example_id", ID, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["models.id"], name="fk_memory_changes_model_id", ondelete="CASCADE"
+        ),
+    )
+    op.create_index("ix_memory_changes_model_id_revision", "memory_changes", ["model_id", "revision"])
     op.create_table(
         "tasks",
         sa.Column("id", ID, nullable=False),
@@ -74,6 +88,16 @@ def upgrade() -> None:
     )
     op.create_index("ix_task_examples_example_id", "task_examples", ["example_id"])
     op.create_table(
+        "vectors",
+        sa.Column("example_id", ID, nullable=False),
+        sa.Column("encoder", sa.Text(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["example_id"], ["examples.id"], name="fk_vectors_example_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("example_id", "encoder", name="pk_vectors"),
+    )
+    op.create_table(
         "versions",
         sa.Column("model_id", ID, nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
@@ -107,7 +131,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("model_id", "version", "position", name="pk_exemplars"),
     )
-    op.create_index("ix_exemplars_example_id", "exemplars", ["example_id"])
+    op.create_index("ix_exemplars_example_id_version", "exemplars", ["example_id", "version"])
     op.create_table(
         "version_tasks",
         sa.Column("model_id", ID, nullable=False),

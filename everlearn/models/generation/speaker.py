@@ -6,7 +6,7 @@ import torch
 
 from everlearn.generation.checker import objection
 from everlearn.generation.shapes import Shape
-from everlearn.models.generator import Generator
+from everlearn.models.generation.generator import Generator
 
 BEAM_WIDTH = 16
 

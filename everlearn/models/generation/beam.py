@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from everlearn.models.device import one_thread
-from everlearn.models.lexicon import BOUNDARY, UNKNOWN
-from everlearn.models.sclstm import Sclstm
+from everlearn.models.generation.lexicon import BOUNDARY, UNKNOWN
+from everlearn.models.generation.sclstm import Sclstm
 
 MAX_TOKENS = 80
 

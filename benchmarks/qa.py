@@ -1,0 +1,106 @@
+"""Question answering through HTTP with default options: three sets in turn, and what the reader keeps."""
+
+import json
+import random
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean, median, stdev
+from typing import Any
+
+from benchmarks.running import Steps, argument_parser, ask, learn_once, read_rows, write_result
+from everlearn.qa_metrics import answer_f1
+from examples.local_server import LocalServer
+
+Rows = list[dict[str, Any]]
+
+TASKS = ["newsqa", "quac", "squadshifts_amazon"]
+ROWS_OF_EACH_TASK = 500
+
+
+def request(row: dict[str, Any], **fields: Any) -> dict[str, Any]:
+    return {"question": row["question"], "context": row["context"], **fields}
+
+
+def tested(server: LocalServer, rows: Rows, version: int) -> dict[str, Any]:
+    replies = ask(server, "/answer", [request(row, version=version) for row in rows], at_once=16)
+    pairs = [(reply, row["answers"]["text"]) for reply, row in zip(replies, rows, strict=True)]
+    return {
+        "each_f1": [100 * answer_f1(reply["answer"], answers) for reply, answers in pairs],
+        "best_span_f1": 100
+        * fmean(answer_f1(reply["answers"][0]["answer"], answers) for reply, answers in pairs),
+        "no_answer": 100 * fmean(reply["no_answer"] for reply in replies),
+    }
+
+
+def compared(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    gains = [new - old for old, new in zip(before["each_f1"], after["each_f1"], strict=True)]
+    result: dict[str, Any] = {"rows": len(gains), "standard_error_of_gain": stdev(gains) / len(gains) ** 0.5}
+    for name, side in (("untouched", before), ("final", after)):
+        result[name] = {
+            "f1": fmean(side["each_f1"]),
+            "best_span_f1": side["best_span_f1"],
+            "no_answer": side["no_answer"],
+        }
+    return result
+
+
+def unanswerable(path: Path) -> Rows:
+    return [
+        {"question": entry["question"], "context": paragraph["context"], "answers": {"text": []}}
+        for article in json.loads(path.read_text(encoding="utf-8"))["data"]
+        for paragraph in article["paragraphs"]
+        for entry in paragraph["qas"]
+        if entry["is_impossible"]
+    ]
+
+
+def milliseconds_by_mode(server: LocalServer, rows: Rows) -> dict[str, float]:
+    times = defaultdict(list)
+    for number, row in enumerate(rows):
+        for mode in ("none", "head")[:: 1 if number % 2 else -1]:
+            started = time.perf_counter()
+            server.post("/answer", request(row, adaptation=mode))
+            times[mode].append(1000 * (time.perf_counter() - started))
+    return {mode: median(values) for mode, values in times.items()}
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument(
+        "--test-rows", type=int, default=1_000, help="of each set; the default takes them all"
+    )
+    arguments = parser.parse_args()
+
+    def sample(name: str, split: str, count: int) -> Rows:
+        rows = read_rows(arguments.data / "qa" / name / f"{split}.jsonl.gz")
+        return random.Random(0).sample(rows, min(count, len(rows)))
+
+    tests = {name: sample(name, "test", arguments.test_rows) for name in [*TASKS, "squad"]}
+    tests["unanswerable"] = unanswerable(arguments.data / "formats" / "squad-v2.0.json")
+    with LocalServer(arguments.work / "qa") as server:
+        steps = Steps(arguments.work / "qa")
+        learned = [
+            steps.once(name, learn_once, server, name, sample(name, "train", ROWS_OF_EACH_TASK))
+            for name in TASKS
+        ]
+        milliseconds = steps.once("milliseconds", milliseconds_by_mode, server, tests[TASKS[-1]][:60])
+        sets = {
+            name: compared(
+                *(
+                    steps.once(f"{len(rows)} of {name}, version {n}", tested, server, rows, n)
+                    for n in (0, len(TASKS))
+                )
+            )
+            for name, rows in tests.items()
+        }
+    seconds = {task["name"]: task["seconds"] for task in learned}
+    training = learned[-1]["report"]["training"]
+    write_result(
+        "qa",
+        {"seconds_until_live": seconds, "training": training, "milliseconds": milliseconds, "sets": sets},
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""A text, and its label."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from everlearn.errors import InvalidInput
+from everlearn.examples.fields import text_field
+from everlearn.settings import Limits
+
+
+@dataclass(frozen=True, slots=True)
+class ClassificationExample:
+    marker: ClassVar[str] = "label"
+
+    text: str
+    label: str
+
+    @classmethod
+    def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:
+        label = text_field(row, "label", limits).strip()
+        if len(label) > limits.max_value_chars:
+            raise InvalidInput(f"'label' is longer than {limits.cite('max_value_chars')}")
+        if "\0" in label:
+            raise InvalidInput("'label' holds a NUL character")
+        return cls(text_field(row, "text", limits).strip(), label)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(stored["text"], stored["label"])
+
+    def to_json(self) -> dict[str, Any]:
+        return {"text": self.text, "label": self.label}

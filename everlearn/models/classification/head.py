@@ -1,0 +1,89 @@
+"""A linear head over an encoder's pooled layers, and how it is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_FIT_ITERATIONS = 20
+
+
+@dataclass(frozen=True)
+class Head:
+    labels: list[str]
+    centre: Tensor  # [blocks, width]
+    whitening: Tensor | None
+    weight: Tensor  # [labels, blocks × width]
+
+    def features(self, pooled: Tensor) -> Tensor:
+        """Of unit length. Centring matters: some encoders put all texts in a narrow cone."""
+        blocks = functional.normalize(
+            pooled.to(self.centre).view(-1, *self.centre.shape) - self.centre, dim=2
+        )
+        stacked = blocks.flatten(1)
+        return functional.normalize(stacked if self.whitening is None else stacked @ self.whitening, dim=1)
+
+    def indices(self, labels: Sequence[str]) -> Tensor:
+        places = {label: index for index, label in enumerate(self.labels)}
+        return torch.tensor([places[label] for label in labels], dtype=torch.long, device=self.weight.device)
+
+    @classmethod
+    def blank(cls, pooled: Tensor, labels: Sequence[str]) -> Self:
+        centre, known = pooled.mean(0, dtype=torch.float32), list(dict.fromkeys(labels))
+        return cls(known, centre, None, centre.new_zeros(len(known), centre.numel()))
+
+    @classmethod
+    def fit(cls, pooled: Tensor, labels: Sequence[str], whiten: float = 0.0, freedom: float = 10.0) -> Self:
+        """Logistic regression with C = `freedom`. `whiten`, up to 1, plays down variation within labels."""
+        head = cls.blank(pooled, labels)
+        targets = head.indices(labels)
+        if whiten:
+            head = replace(head, whitening=_whitening(head.features(pooled), targets, whiten))
+        return replace(head, weight=_regress(head.features(pooled), targets, freedom))
+
+    def tensors(self) -> dict[str, Tensor]:
+        named = {"centre": self.centre, "whitening": self.whitening, "weight": self.weight}
+        return {f"head.{name}": tensor for name, tensor in named.items() if tensor is not None}
+
+    @classmethod
+    def from_tensors(cls, labels: list[str], tensors: dict[str, Tensor]) -> Self:
+        return cls(labels, tensors["head.centre"], tensors.get("head.whitening"), tensors["head.weight"])
+
+
+def _class_means(features: Tensor, targets: Tensor) -> Tensor:
+    counts = torch.bincount(targets)
+    return (
+        features.new_zeros(len(counts), features.shape[1]).index_add_(0, targets, features) / counts[:, None]
+    )
+
+
+def _whitening(features: Tensor, targets: Tensor, amount: float) -> Tensor | None:
+    residuals = features - _class_means(features, targets)[targets]
+    variances, axes = torch.linalg.eigh(residuals.T @ residuals / len(features))
+    if variances.sum() < 1e-4:  # one row for each label
+        return None
+    scaled: Tensor = axes * (amount * variances.clamp(min=0) + (1 - amount) * variances.mean()).rsqrt()
+    return scaled
+
+
+def _regress(features: Tensor, targets: Tensor, freedom: float) -> Tensor:
+    # Halfway to balanced, so that a new label with five rows is not drowned by old ones with hundreds.
+    importance = torch.bincount(targets)[targets].float().rsqrt()
+    importance /= importance.mean()
+    weight = (10 * functional.normalize(_class_means(features, targets), dim=1)).requires_grad_()
+    optimizer = torch.optim.LBFGS(
+        [weight], max_iter=_FIT_ITERATIONS, history_size=10, line_search_fn="strong_wolfe"
+    )
+
+    def objective() -> Tensor:
+        optimizer.zero_grad()
+        errors = functional.cross_entropy(features @ weight.T, targets, reduction="none")
+        loss = errors @ importance + weight.square().sum() / (2 * freedom)
+        loss.backward()
+        return loss
+
+    optimizer.step(objective)
+    return weight.detach()

@@ -1,0 +1,148 @@
+"""A Hugging Face network with its tokenizer, as one file that loads with no model hub."""
+
+import copy
+import hashlib
+import json
+import os
+import threading
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, Literal
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from everlearn.errors import Unavailable, excerpt
+from everlearn.models.packing import pack, unpack
+
+Role = Literal["encoder", "reader"]
+
+# Read when `transformers` is imported, which is slow and so waits until a backbone is needed.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # it would open a pull request on the hub
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
+_loading = threading.RLock()  # `transformers` patches torch while it loads
+_loaded: "weakref.WeakValueDictionary[tuple[str, torch.device], Pretrained]" = weakref.WeakValueDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Pretrained:
+    """Versions and threads share the network, so it is never written to. Train a `trainable()` copy."""
+
+    network: Any
+    tokenizer: Tokenizer
+    role: Role
+    max_tokens: int
+    has_types: bool  # whether it takes token type ids
+    has_head: bool  # false for a reader made from a plain encoder
+    checksum: str
+
+    @property
+    def device(self) -> torch.device:
+        device: torch.device = self.network.device
+        return device
+
+    def trainable(self) -> "Pretrained":
+        return replace(self, network=copy.deepcopy(self.network).requires_grad_(), checksum="")
+
+    def inputs(self, ids: Sequence[Sequence[int]], types: Sequence[Sequence[int]] = ()) -> dict[str, Tensor]:
+        def padded(rows: Sequence[Sequence[int]], value: int) -> Tensor:
+            return pad_sequence([torch.tensor(row) for row in rows], True, value).to(self.device)
+
+        inputs = {
+            "input_ids": padded(ids, self.network.config.pad_token_id or 0),
+            "attention_mask": padded([[1] * len(row) for row in ids], 0),
+        }
+        return inputs | {"token_type_ids": padded(types, 0)} if types and self.has_types else inputs
+
+    def save(self) -> bytes:
+        return _pack(self.network, self.tokenizer, self.role, self.max_tokens, self.has_types, self.has_head)
+
+
+def load(packed: bytes, device: torch.device) -> Pretrained:
+    checksum = hashlib.sha256(packed).hexdigest()
+    with _loading:
+        if found := _loaded.get((checksum, device)):
+            return found
+        tensors, stored = unpack(packed)
+        network = build(stored["role"], stored.pop("config"), tensors).to(device)
+        tokenizer = Tokenizer.from_str(stored.pop("tokenizer"))
+        tokenizer.encode_special_tokens = True  # a "[SEP]" in a user's text is text
+        found = _loaded[checksum, device] = Pretrained(network, tokenizer, checksum=checksum, **stored)
+        return found
+
+
+def build(role: Role, config: dict[str, Any], tensors: dict[str, Tensor]) -> Any:
+    import transformers
+
+    with _loading:
+        settings = transformers.AutoConfig.for_model(**config)
+        classes = (
+            transformers.MODEL_MAPPING
+            if role == "encoder"
+            else transformers.MODEL_FOR_QUESTION_ANSWERING_MAPPING
+        )
+        network = classes[type(settings)].from_pretrained(
+            None, config=settings, state_dict=tensors, dtype=torch.float32
+        )
+        return network.eval().requires_grad_(False)
+
+
+def download(name: str, role: Role) -> bytes:
+    """From a folder, the local cache, or else the hub. It runs no code from there."""
+    import transformers
+
+    loader = transformers.AutoModel if role == "encoder" else transformers.AutoModelForQuestionAnswering
+    for offline in (True, False):
+        source = {"local_files_only": offline, "trust_remote_code": False}
+        try:
+            with _loading:
+                tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+                network, info = loader.from_pretrained(
+                    name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **source
+                )
+            break
+        except (OSError, ValueError) as error:
+            if not offline:
+                raise Unavailable(
+                    f"can't load the backbone {excerpt(name, 200)}: {str(error).splitlines()[0]} It must be a "
+                    "Hugging Face model or a folder, with safetensors weights. With no network, run "
+                    "`everlearn download` where there is one, and copy the Hugging Face cache here"
+                ) from None
+    if network.config.is_encoder_decoder or not tokenizer.is_fast:
+        raise Unavailable(f"{excerpt(name, 200)} is not an encoder with a fast tokenizer")
+    # A pooler is not used, and its random weights would give each download another checksum.
+    if getattr(network, "pooler", None) is not None:
+        for parameter in network.pooler.parameters():
+            parameter.data.zero_()
+    backend = tokenizer.backend_tokenizer
+    backend.no_padding()
+    backend.no_truncation()
+    # RoBERTa keeps two positions for itself.
+    max_tokens = min(tokenizer.model_max_length, getattr(network.config, "max_position_embeddings", 514) - 2)
+    has_types = "token_type_ids" in tokenizer.model_input_names
+    has_head = not any("qa_outputs" in key for key in info["missing_keys"])
+    return _pack(network, backend, role, max_tokens, has_types, has_head)
+
+
+@lru_cache(maxsize=4)
+def default_backbone(name: str, role: Role, device: torch.device) -> Pretrained:
+    """For version 0, which has no files. Kept, so that creating a model does not load it again."""
+    return load(download(name, role), device)
+
+
+def _pack(
+    network: Any, tokenizer: Tokenizer, role: Role, max_tokens: int, has_types: bool, has_head: bool
+) -> bytes:
+    config = json.loads(network.config.to_json_string(use_diff=False))
+    for origin in ("_name_or_path", "transformers_version"):
+        config.pop(origin, None)
+    facts = {"role": role, "max_tokens": max_tokens, "has_types": has_types, "has_head": has_head}
+    return pack(network.state_dict(), {"config": config, "tokenizer": tokenizer.to_str(), **facts})

@@ -1,0 +1,1 @@
+"""The networks that find an answer in a passage."""

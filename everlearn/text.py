@@ -1,0 +1,21 @@
+"""Facts about text that every kind of model needs."""
+
+import re
+import unicodedata
+
+# Thai, Lao, Myanmar, Khmer, kana and Han: scripts that put no spaces between words.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+
+_JOINS_WORD = re.compile(rf"(?![{UNSPACED}])\w\w(?<![{UNSPACED}])")
+_JOINS_NUMBER = re.compile(r"\d[:.,/]\d")
+
+
+def is_edge(text: str, at: int) -> bool:
+    """False inside a word or a number: the 4 of 14:40 or of 4.50 is not the value 4."""
+    inside_word = at > 0 and _JOINS_WORD.match(text, at - 1)
+    return not inside_word and not _JOINS_NUMBER.search(text, max(at - 2, 0), at + 2)
+
+
+def folded(text: str) -> str:
+    """The form in which two texts count as the same: case, spacing and Unicode spelling aside."""
+    return " ".join(unicodedata.normalize("NFC", text.casefold()).replace("\0", " ").split())

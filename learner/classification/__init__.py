@@ -1,0 +1,1 @@
+"""Classification: MbPA++, and the faster default that builds on it."""

@@ -1,0 +1,89 @@
+"""The two ways to a new head: refitted on the memory's frozen features, or trained with the encoder."""
+
+import random
+from collections import Counter
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from everlearn.examples import ClassificationExample, Row
+from everlearn.models.classification.classifier import Classifier, Rows, pooled_rows
+from everlearn.models.classification.head import Head
+from everlearn.models.encoder import Encoder, by_length
+from everlearn.options import ClassificationOptions
+from everlearn.reports import Progress
+from learner.classification.calibration import MIN_ROWS, best_temperature
+from learner.lesson import Lesson
+from learner.mbpa.replay import train_one_pass
+from learner.mbpa.writing import distinct_rows
+
+ClassificationLesson = Lesson[ClassificationExample, ClassificationOptions]
+
+_MAX_FITTED_ROWS = 20_000
+# (whiten, freedom): the first suits many clean labels, such as intents, and the second a few noisy ones.
+_SETTINGS = ((0.5, 10.0), (0.0, 3.0))
+_HEAD_LEARNING_RATE = 0.05  # the features have unit length, so the weights must grow large
+
+
+def refit(lesson: ClassificationLesson, encoder: Encoder, memory: list[Row[ClassificationExample]]) -> Head:
+    """A head fitted on all labels at once has nothing to forget."""
+    rows = _evenly_sampled(distinct_rows(lesson.new_rows, memory), lesson.options.seed)
+    pooled = pooled_rows(encoder, rows, lesson.vectors).to(lesson.device)
+    labels = [row.example.label for row in rows]
+    known = set(labels)
+    held_out = [row for row in lesson.held_out_rows if row.example.label in known]
+    if len(held_out) < MIN_ROWS:
+        return Head.fit(pooled, labels)
+
+    tests, tried = pooled_rows(encoder, held_out, lesson.vectors), []
+    for whiten, freedom in _SETTINGS:
+        lesson.tell(Progress(stage="fitting the head", fraction=len(tried) / len(_SETTINGS)))
+        head = Head.fit(pooled, labels, whiten, freedom)
+        truth = head.indices([row.example.label for row in held_out])
+        tried.append((best_temperature(head.features(tests) @ head.weight.T, truth)[0], head))
+    return min(tried, key=lambda entry: entry[0])[1]
+
+
+def train_as_published(
+    lesson: ClassificationLesson,
+    keys: Encoder,
+    parent: Classifier | None,
+    memory: list[Row[ClassificationExample]],
+) -> tuple[Encoder, Head]:
+    """The whole task network and its head, in one pass with sparse replay."""
+    encoder = Encoder((parent.encoder if parent else keys).pretrained.trainable())
+    labels = [row.example.label for row in distinct_rows(lesson.new_rows, memory)]
+    head = (
+        parent.head
+        if parent
+        else Head.blank(pooled_rows(keys, memory, lesson.vectors).to(lesson.device), labels)
+    )
+    added = list(dict.fromkeys(label for label in labels if label not in head.labels))
+    weight = functional.pad(head.weight, (0, 0, 0, len(added))).clone().requires_grad_()
+    head = replace(head, labels=head.labels + added, weight=weight)
+
+    def loss_of(examples: list[ClassificationExample]) -> Tensor:
+        ids = [encoder.tokens(example.text) for example in examples]
+        batches = list(by_length([len(text) for text in ids]))
+        pooled = torch.cat([encoder.pool([ids[index] for index in batch])[0] for batch in batches])
+        truth = head.indices([examples[index].label for batch in batches for index in batch])
+        return functional.cross_entropy(head.features(pooled) @ weight.T, truth)
+
+    network = encoder.pretrained.network.train()
+    groups = [{"params": network.parameters()}, {"params": [weight], "lr": _HEAD_LEARNING_RATE}]
+    train_one_pass(lesson, memory, groups, loss_of)
+    return encoder, replace(head, weight=weight.detach())
+
+
+def _evenly_sampled(rows: Rows, seed: int) -> Rows:
+    """Bounds what a refit costs. The largest labels give way first."""
+    if len(rows) <= _MAX_FITTED_ROWS:
+        return rows
+    seen: Counter[str] = Counter()
+    ranks = {}
+    for row in random.Random(seed).sample(rows, len(rows)):
+        ranks[row.id] = 0 if row.taught_at else seen[row.example.label]
+        seen[row.example.label] += 1
+    return sorted(rows, key=lambda row: ranks[row.id])[:_MAX_FITTED_ROWS]

@@ -1,0 +1,133 @@
+"""One classification task."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+
+from everlearn.episodes import Vectors
+from everlearn.examples import ClassificationExample
+from everlearn.models import pretrained
+from everlearn.models.adaptation import Adaptation
+from everlearn.models.classification.classifier import (
+    HEAD_STEPS,
+    KEY_FILE,
+    TASK_FILE,
+    Classifier,
+    Rows,
+    key_of,
+    pooled_rows,
+)
+from everlearn.models.classification.scope import calibration_from_memory
+from everlearn.models.encoder import Encoder
+from everlearn.reports import Progress
+from everlearn.text import folded
+from learner.classification import heads, tuning
+from learner.classification.calibration import MIN_ROWS, calibrated, with_step
+from learner.classification.exam import Exam
+from learner.classification.heads import ClassificationLesson
+from learner.classification.states import MiddleStates
+from learner.lesson import Outcome, Scorer
+from learner.mbpa.writing import distinct_rows, write_memory
+
+_ODDITIES_LISTED = 10
+
+
+def learn(lesson: ClassificationLesson) -> Outcome[ClassificationExample]:
+    options, vectors = lesson.options, lesson.vectors
+    parent = Classifier.load(lesson.parent, lesson.device) if lesson.parent else None
+    if lesson.parent:
+        files = {name: lesson.parent[name] for name in (KEY_FILE, TASK_FILE) if name in lesson.parent}
+    else:
+        files = {KEY_FILE: pretrained.download(options.backbone, "encoder")}
+    keys = parent.keys if parent else Encoder(pretrained.load(files[KEY_FILE], lesson.device))
+    exemplars, memory = write_memory(lesson, group_of=lambda example, _: example.label)
+
+    if options.method == "mbpa":
+        trained, head = heads.train_as_published(lesson, keys, parent, memory)
+        files[TASK_FILE] = trained.pretrained.save()
+        states = MiddleStates(Encoder(pretrained.load(files[TASK_FILE], lesson.device)), lesson.tell)
+    else:
+        states = MiddleStates(parent.encoder if parent else keys, lesson.tell)
+        pooled_rows(states.encoder, lesson.new_rows + lesson.held_out_rows, vectors, states.offer)
+        head = heads.refit(lesson, states.encoder, memory)
+    specialists = parent.specialists if parent and parent.encoder is states.encoder else ()
+    adaptation = Adaptation(options.neighbours, options.adaptation_steps, HEAD_STEPS[0], options.full_step)
+    classifier = _measured_on_memory(Classifier(keys, states.encoder, head, adaptation), memory, vectors)
+
+    lesson.tell(Progress(stage="calibrating"))
+    exam = cache(lambda: Exam(classifier, memory, lesson.held_out_rows, vectors, states))
+    if len(lesson.held_out_rows) >= MIN_ROWS:
+        if options.method == "auto":
+            classifier = _with_specialists(
+                replace(classifier, specialists=specialists), lesson, memory, exam(), states
+            )
+        classifier = calibrated(with_step(classifier, exam()), exam())
+    elif lesson.held_out_rows:
+        classifier = with_step(classifier, exam())
+
+    return Outcome(
+        files=files | classifier.save_learned(),
+        exemplars=exemplars,
+        before=_scorer(parent, lesson, states) if parent and lesson.parent_memory else None,
+        after=lambda domain: exam().scores(classifier, domain),
+        training={
+            "method": options.method,
+            "rows": len(lesson.new_rows),
+            "labels": len(head.labels),
+            "memory": len(memory),
+            "adaptation_step": classifier.adaptation.head_step,
+            "tuned_labels": [label for specialist in classifier.specialists for label in specialist.labels],
+        },
+        notes=list(_oddities(lesson.new_rows, memory)),
+    )
+
+
+def _measured_on_memory(classifier: Classifier, memory: Rows, vectors: Vectors) -> Classifier:
+    """Encodes all that a server will need, and sets the figures that held-out rows may then improve on."""
+    features = classifier.head.features(
+        pooled_rows(classifier.encoder, memory, vectors)[:: len(memory) // 2000 + 1]
+    )
+    keys = key_of(pooled_rows(classifier.keys, memory, vectors))
+    return replace(classifier, calibration=calibration_from_memory(features @ classifier.head.weight.T, keys))
+
+
+def _with_specialists(
+    classifier: Classifier, lesson: ClassificationLesson, memory: Rows, exam: Exam, states: MiddleStates
+) -> Classifier:
+    step = with_step(replace(classifier, specialists=()), exam).adaptation.head_step
+    specialists = tuning.weighed(classifier.specialists, exam, step)
+    for domain in lesson.domains:
+        places = exam.places_of(domain.held_out)
+        if domain.new and len(places) >= MIN_ROWS:
+            accuracy = 100 * exam.right(step, specialists)[places].mean().item()
+            if accuracy < lesson.options.tune_below:
+                specialists = tuning.with_tuning(
+                    specialists, domain.new, memory, exam, step, states, lesson.tell
+                )
+    return replace(classifier, specialists=tuple(specialists))
+
+
+def _scorer(
+    parent: Classifier, lesson: ClassificationLesson, states: MiddleStates
+) -> Scorer[ClassificationExample]:
+    own_states = states if states.encoder is parent.encoder else MiddleStates(parent.encoder, lesson.tell)
+    exam = cache(
+        partial(Exam, parent, lesson.parent_memory, lesson.held_out_rows, lesson.vectors, own_states)
+    )
+    return lambda domain: exam().scores(parent, domain)
+
+
+def _oddities(new: Rows, memory: Rows) -> Iterator[str]:
+    """By the rows' ids: a report outlives the rows, and must not keep their text."""
+    by_text = defaultdict(list)
+    for row in distinct_rows(list(new), list(memory)):
+        by_text[folded(row.example.text)].append(row)
+    if len(labels := {row.example.label for rows in by_text.values() for row in rows}) == 1:
+        yield f"there is only one label, {labels.pop()!r}, so every text gets it; add another"
+    texts = dict.fromkeys(folded(row.example.text) for row in new)
+    clashes = [by_text[text] for text in texts if len({row.example.label for row in by_text[text]}) > 1]
+    if clashes:
+        yield f"texts with more than one label: {len(clashes)}"
+    for rows in clashes[:_ODDITIES_LISTED]:
+        yield "one text is " + " and ".join(f"{row.example.label!r} in example {row.id}" for row in rows[:4])

@@ -1,0 +1,69 @@
+"""MbPA++'s training, as published: one pass over the new rows, with sparse replay from the memory."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from everlearn.episodes import ExampleT
+from everlearn.errors import InvalidInput
+from everlearn.examples import Row
+from everlearn.options import MbpaOptions
+from everlearn.reports import Progress
+from learner.lesson import Lesson
+
+T = TypeVar("T")
+
+
+def sparse_replay(
+    new: Sequence[T], memory: Sequence[T], is_written: Callable[[T], bool], seen: int, options: MbpaOptions
+) -> Iterator[list[T]]:
+    """The batches to train on. `seen` counts earlier tasks' rows, so that small tasks get replay too."""
+    draws, pool = random.Random(options.seed), list(memory)
+    stream = draws.sample(new, len(new))
+    for start in range(0, len(stream), options.batch_size):
+        batch = stream[start : start + options.batch_size]
+        yield batch
+        pool += filter(is_written, batch)
+        due = (seen + len(batch)) // options.replay_interval - seen // options.replay_interval
+        seen += len(batch)
+        for _ in range(due if pool and options.replay_size else 0):
+            yield draws.sample(pool, min(options.replay_size, len(pool)))
+
+
+def train_one_pass(
+    lesson: Lesson[ExampleT, Any],
+    memory: list[Row[ExampleT]],
+    groups: list[dict[str, Any]],
+    loss_of: Callable[[list[ExampleT]], Tensor | None],
+) -> None:
+    """`memory` is what will be stored at the end, and `groups` are the optimizer's parameter groups."""
+    new, options = lesson.new_rows, lesson.options
+    written, coming = {row.id for row in memory}, {row.id for row in new}
+    earlier = [row for row in memory if row.id not in coming]
+    seen = sum(domain.size for domain in lesson.domains) - len(new)
+    batches = list(sparse_replay(new, earlier, lambda row: row.id in written, seen, options))
+    optimizer = torch.optim.Adam(groups, lr=options.learning_rate, fused=True)
+    for done, batch in enumerate(batches, 1):
+        if (loss := loss_of([row.example for row in batch])) is not None:
+            descend(optimizer, loss)
+            lesson.tell(Progress(stage="training", fraction=done / len(batches), epoch=1, loss=loss.item()))
+
+
+def descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
+    if not loss.isfinite():
+        raise InvalidInput("training diverged; try a lower learning_rate")
+    optimizer.zero_grad()
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(
+        [weights for group in optimizer.param_groups for weights in group["params"]], 1.0
+    )
+    optimizer.step()
+
+
+def warm_up_then_decay(optimizer: torch.optim.Optimizer, steps: int) -> torch.optim.lr_scheduler.LRScheduler:
+    return torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps), 1.0)
+    )

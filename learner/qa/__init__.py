@@ -1,0 +1,1 @@
+"""Question answering: MbPA++, and the faster default that builds on it."""

@@ -1,0 +1,56 @@
+"""The two ways to a better reader: its span head alone on stored states, or all of it."""
+
+import math
+import random
+
+import torch
+from torch import Tensor
+
+from everlearn.examples import QaExample, Row
+from everlearn.models.qa.answerer import Answerer
+from everlearn.models.qa.reader import Reader
+from everlearn.models.qa.traces import Candidates, stored_candidates
+from everlearn.options import QaOptions
+from everlearn.reports import Progress
+from learner.lesson import Lesson
+from learner.mbpa.replay import descend, train_one_pass, warm_up_then_decay
+
+QaLesson = Lesson[QaExample, QaOptions]
+
+_EPOCHS, _BATCH_SIZE, _LEARNING_RATE, _REPLAYED = 3, 16, 1e-3, 100
+
+
+def train_head(lesson: QaLesson, answerer: Answerer, memory: list[Row[QaExample]]) -> Tensor:
+    """Goes on from the last head, with the new rows and a few old ones."""
+    new_ids = {row.id for row in lesson.new_rows}
+    old = [row for row in memory if row.id not in new_ids]
+    rows = lesson.new_rows + random.Random(lesson.options.seed).sample(old, min(len(old), _REPLAYED))
+    stored = stored_candidates(answerer.reader, rows, lesson.vectors)
+    useful = Candidates.of(stored).targets.flatten(1).any(1).nonzero()[:, 0]
+    if not len(useful):
+        return answerer.head
+
+    head = answerer.head.clone().requires_grad_()
+    optimizer = torch.optim.Adam([head], lr=_LEARNING_RATE)
+    schedule = warm_up_then_decay(optimizer, _EPOCHS * math.ceil(len(useful) / _BATCH_SIZE))
+    for epoch in range(1, _EPOCHS + 1):
+        for batch in useful[torch.randperm(len(useful))].split(_BATCH_SIZE):
+            states, targets = Candidates.of(stored[batch].to(head))
+            logits = (states @ head.T).masked_fill(~states.any(2, keepdim=True), -1e9)
+            loss = -(targets * logits.log_softmax(1)).sum(1).mean()
+            descend(optimizer, loss)
+            schedule.step()
+            lesson.tell(Progress(stage="training", fraction=epoch / _EPOCHS, epoch=epoch, loss=loss.item()))
+    return head.detach()
+
+
+def train_as_published(lesson: QaLesson, start: Reader, memory: list[Row[QaExample]]) -> bytes:
+    """The whole reader, in one pass with sparse replay. Returns its file."""
+    reader = Reader(start.pretrained.trainable())
+
+    def loss_of(examples: list[QaExample]) -> Tensor | None:
+        golds = [gold for example in examples if (gold := reader.gold(example))]
+        return reader.losses(golds).mean() if golds else None
+
+    train_one_pass(lesson, memory, [{"params": reader.pretrained.network.train().parameters()}], loss_of)
+    return reader.pretrained.save()

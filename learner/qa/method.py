@@ -1,0 +1,65 @@
+"""One question-answering task."""
+
+from dataclasses import replace
+
+from everlearn.examples import QaExample
+from everlearn.models import pretrained
+from everlearn.models.adaptation import Adaptation
+from everlearn.models.qa.answerer import HEAD_STEPS, KEY_FILE, READER_FILE, Answerer
+from learner.lesson import Outcome
+from learner.mbpa.writing import write_memory
+from learner.qa import heads
+from learner.qa.calibration import chosen_on_held_out, measured_on_memory
+from learner.qa.exam import Entrant, scores, sit
+from learner.qa.heads import QaLesson
+
+
+def learn(lesson: QaLesson) -> Outcome[QaExample]:
+    options, vectors, device = lesson.options, lesson.vectors, lesson.device
+    adaptation = Adaptation(options.neighbours, options.adaptation_steps, HEAD_STEPS[0], options.full_step)
+    if lesson.parent:
+        files = {name: lesson.parent[name] for name in (KEY_FILE, READER_FILE)}
+        parent = Answerer.load(lesson.parent, device)
+    else:
+        files = {
+            KEY_FILE: pretrained.download(options.question_backbone, "encoder"),
+            READER_FILE: pretrained.download(options.backbone, "reader"),
+        }
+        keys, reader = (pretrained.load(files[name], device) for name in (KEY_FILE, READER_FILE))
+        parent = Answerer.untaught(keys, reader, adaptation)
+    exemplars, memory = write_memory(lesson, group_of=lambda _, domain: domain)
+
+    # A plain encoder has never learned to read, and its head alone can't make up for that.
+    trains_reader = options.method == "mbpa" or not parent.reader.pretrained.has_head
+    if trains_reader:
+        files[READER_FILE] = heads.train_as_published(lesson, parent.reader, memory)
+        answerer = Answerer.untaught(
+            parent.keys.pretrained, pretrained.load(files[READER_FILE], device), adaptation
+        )
+    else:
+        answerer = replace(parent, head=heads.train_head(lesson, parent, memory), adaptation=adaptation)
+    answerer = measured_on_memory(answerer, memory, vectors)
+    answerer.episodes(memory, vectors)  # so that a server finds them all encoded
+
+    held_out = lesson.held_out_rows
+    old = Entrant(parent, lesson.parent_memory, list({None, parent.adaptation.head_step or None}))
+    new = Entrant(answerer, memory, [None, *HEAD_STEPS])
+    sittings = [[old], [new]] if trains_reader else [[old, new]]
+    before, after = (
+        result for entrants in sittings for result in sit(entrants, held_out, vectors, lesson.tell)
+    )
+    answerer = chosen_on_held_out(answerer, after, held_out, options.answer_bias)
+
+    return Outcome(
+        files=files | answerer.save_learned(),
+        exemplars=exemplars,
+        before=lambda domain: scores(parent, before, domain.held_out),
+        after=lambda domain: scores(answerer, after, domain.held_out),
+        training={
+            "method": "mbpa" if trains_reader else "auto",
+            "rows": len(lesson.new_rows),
+            "memory": len(memory),
+            "adaptation_step": answerer.adaptation.head_step,
+            "answer_bias": answerer.calibration.answer_bias,
+        },
+    )

@@ -1,0 +1,59 @@
+"""MbPA++'s episodic memory, in RAM: stored rows, found by their keys. Not for two threads at once."""
+
+from collections.abc import Hashable, Sequence
+from typing import Generic
+
+from everlearn.episodes import Array, Episode, ExampleT, Recollection
+from everlearn.examples import Example, QaExample
+from everlearn.text import folded
+from memory_store.index import APPROXIMATE_FROM, KeyIndex, ToGpu
+
+
+def question_of(example: Example) -> Hashable:
+    """Equal for a query and for each example that answers exactly it."""
+    return (folded(example.text), example.context) if isinstance(example, QaExample) else folded(example.text)
+
+
+class EpisodicMemory(Generic[ExampleT]):
+    def __init__(self, to_gpu: ToGpu | None = None, exact: bool = False) -> None:
+        self._to_gpu = to_gpu
+        self._approximate_from = float("inf") if exact else APPROXIMATE_FROM
+        self._index: KeyIndex | None = None
+        self._episodes: dict[int, Episode[ExampleT]] = {}
+        self._taught: dict[Hashable, dict[int, Episode[ExampleT]]] = {}
+
+    def episodes(self) -> list[Episode[ExampleT]]:
+        return list(self._episodes.values())
+
+    def add(self, keys: Array, episodes: Sequence[Episode[ExampleT]]) -> None:
+        ids = [episode.row.id for episode in episodes]
+        if self._index is None:
+            self._index = KeyIndex(ids, keys, self._to_gpu, self._approximate_from)
+        else:
+            self._index.add(ids, keys)
+        for episode in episodes:
+            self._episodes[episode.row.id] = episode
+            if episode.row.taught_at:
+                self._taught.setdefault(question_of(episode.row.example), {})[episode.row.id] = episode
+
+    def remove(self, ids: Sequence[int]) -> None:
+        if self._index:
+            self._index.remove(ids)
+        for example_id in ids:
+            if (episode := self._episodes.pop(example_id, None)) and episode.row.taught_at:
+                question = question_of(episode.row.example)
+                del self._taught[question][example_id]
+                if not self._taught[question]:
+                    del self._taught[question]
+
+    def recall(self, queries: Sequence[ExampleT], keys: Array, k: int) -> list[Recollection[ExampleT]]:
+        """`queries` are examples whose answers are not known, and are ignored."""
+        if self._index is None:
+            return [Recollection([], [], None) for _ in queries]
+        recalled = []
+        for query, hits in zip(queries, self._index.search(keys, k), strict=True):
+            taught = (episode.row for episode in self._taught.get(question_of(query), {}).values())
+            latest = max(taught, key=lambda row: row.taught_at or 0, default=None)
+            neighbours = [self._episodes[example_id] for example_id in hits.ids]
+            recalled.append(Recollection(neighbours, hits.distances, latest.example if latest else None))
+        return recalled

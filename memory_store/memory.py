@@ -1,0 +1,172 @@
+"""A model's memory in SQL: teaching, forgetting, and the ordered log of both that servers follow."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from everlearn.errors import NotFound
+from everlearn.examples import Example, Kind, Row
+from everlearn.reading.upload import Entry
+from everlearn.text import folded
+from memory_store.database import MAX_ID, chunks
+from memory_store.examples import ids_by_digest, insert_rows, is_in_use, to_row
+from memory_store.models import find_model, get_model, lock_or_create_model, log_memory_change
+from memory_store.records import Model, StoredExample
+from memory_store.tables import examples, exemplars, memory_changes, models, task_examples, tasks
+
+
+@dataclass(frozen=True)
+class Search:
+    model: str | None = None
+    words: str | None = None
+    label: str | None = None
+    taught: bool | None = None
+
+
+@dataclass(frozen=True)
+class Update:
+    """Brings a copy of the memory to `revision`: drop the `changed` ids, or all if None, and add `rows`."""
+
+    revision: int
+    changed: list[int] | None
+    rows: list[Row[Example]]
+
+
+def teach(
+    connection: sa.Connection, name: str, kind: Kind, entries: Sequence[Entry]
+) -> tuple[list[int], int]:
+    """Each entry's id, and the new revision. A row that a task brought becomes a taught one."""
+    model = lock_or_create_model(connection, name, kind)
+    ids = ids_by_digest(connection, model.id, [entry.digest for entry in entries])
+    unseen = {entry.digest: entry for entry in entries if entry.digest not in ids}
+    ids |= insert_rows(connection, model.id, list(unseen.values()))
+    taught = [ids[entry.digest] for entry in entries]
+    # One count across all writes, so that the later of two rows for one text wins, in one request too.
+    last = sa.select(sa.func.max(examples.c.taught_at)).where(examples.c.model_id == model.id)
+    first = (connection.scalar(last) or 0) + 1
+    marking = sa.update(examples).where(examples.c.id == sa.bindparam("row_id")).values(held_out=False)
+    connection.execute(
+        marking, [{"row_id": row_id, "taught_at": order} for order, row_id in enumerate(taught, first)]
+    )
+    return taught, log_memory_change(connection, model, set(taught))
+
+
+def forget_id(connection: sa.Connection, example_id: int) -> dict[str, list[int]]:
+    get_example(connection, example_id)
+    return _forget(connection, examples.c.id == example_id)
+
+
+def forget_text(connection: sa.Connection, text: str, model: str | None) -> dict[str, list[int]]:
+    """Every row with this text or question, whatever its case and spacing, or with exactly this passage."""
+    passage = f'"context": {json.dumps(text, ensure_ascii=False)}, "answers"'
+    matches = (examples.c.text == folded(text)) | _holds(connection, examples.c.content, passage)
+    return _forget(
+        connection, matches & (examples.c.model_id == get_model(connection, model).id) if model else matches
+    )
+
+
+def get_example(connection: sa.Connection, example_id: int) -> StoredExample:
+    found = _stored(connection, _LISTING.where(examples.c.id == min(example_id, MAX_ID)))
+    if not found:
+        raise NotFound(f"there is no example {example_id}")
+    return found[0]
+
+
+def search(connection: sa.Connection, wanted: Search, before: int | None, limit: int) -> list[StoredExample]:
+    """Newest first."""
+    query = _LISTING.order_by(examples.c.id.desc()).limit(limit)
+    if wanted.model is not None:
+        model = find_model(connection, wanted.model)
+        query = query.where(examples.c.model_id == model.id if model else sa.false())
+    if wanted.words:
+        query = query.where(_holds(connection, examples.c.text, folded(wanted.words)))
+    if wanted.label is not None:
+        query = query.where(sa.false() if "\0" in wanted.label else examples.c.label == wanted.label)
+    if wanted.taught is not None:
+        query = query.where(_IS_TAUGHT if wanted.taught else ~_IS_TAUGHT)
+    return _stored(connection, query if before is None else query.where(examples.c.id < before))
+
+
+def update_since(connection: sa.Connection, model: Model, version: int, revision: int | None) -> Update:
+    """For a copy of a version's memory at `revision`, or for an empty one if that is None."""
+    current = (find_model(connection, model.id) or model).memory_revision
+    log = sa.select(memory_changes.c.example_id).where(memory_changes.c.model_id == model.id)
+    changed = (
+        [None]
+        if revision is None
+        else connection.scalars(log.where(memory_changes.c.revision > revision)).all()
+    )
+    query = _memory_query(model, version)
+    if None in changed:
+        return Update(current, None, [to_row(model.kind, *found) for found in connection.execute(query)])
+    ids = sorted({example_id for example_id in changed if example_id is not None})
+    found_rows = (
+        found for chunk in chunks(ids) for found in connection.execute(query.where(examples.c.id.in_(chunk)))
+    )
+    return Update(current, ids, [to_row(model.kind, *found) for found in found_rows])
+
+
+def labels_in_memory(connection: sa.Connection, model: Model) -> list[str]:
+    query = (
+        _memory_query(model, model.live_version).with_only_columns(examples.c.label).order_by(None).distinct()
+    )
+    return sorted(label for label in connection.scalars(query) if label is not None)
+
+
+_IS_TAUGHT = examples.c.taught_at.is_not(None)
+_LISTING = sa.select(examples, models.c.name.label("model")).join_from(examples, models)
+
+
+def _memory_query(model: Model, version: int) -> sa.Select[*tuple[Any, ...]]:
+    """The taught rows, and the version's exemplars that are still in use."""
+    is_exemplar = sa.exists().where(exemplars.c.example_id == examples.c.id, exemplars.c.version == version)
+    return (
+        sa.select(examples.c.id, examples.c.content, examples.c.taught_at)
+        .where(examples.c.model_id == model.id, _IS_TAUGHT | (is_exemplar & is_in_use(model.id, version)))
+        .order_by(examples.c.id)
+    )
+
+
+def _forget(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[str, list[int]]:
+    """The deleted ids by model. Their vectors, and their places in every task and version, go with them."""
+    forgotten = {}
+    owners = sa.select(examples.c.model_id).where(which).distinct().order_by(examples.c.model_id)
+    for model_id in connection.scalars(owners).all():
+        model = find_model(connection, model_id, lock=True)
+        deletion = sa.delete(examples).where(examples.c.model_id == model_id, which).returning(examples.c.id)
+        if model and (ids := sorted(connection.scalars(deletion))):
+            log_memory_change(connection, model, ids)
+            forgotten[model.name] = ids
+    return forgotten
+
+
+def _holds(connection: sa.Connection, column: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
+    """Not LIKE, whose patterns SQLite limits in length and matches in any case."""
+    position = sa.func.instr if connection.dialect.name == "sqlite" else sa.func.strpos
+    return position(column, part) > 0
+
+
+def _stored(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> list[StoredExample]:
+    rows = connection.execute(query).all()
+    links = (
+        sa.select(task_examples.c.example_id, tasks.c.name)
+        .join_from(task_examples, tasks)
+        .order_by(tasks.c.id)
+    )
+    names: dict[int, dict[str, None]] = {row.id: {} for row in rows}
+    for example_id, name in connection.execute(links.where(task_examples.c.example_id.in_(list(names)))):
+        names[example_id][name] = None
+    return [
+        StoredExample(
+            row.id,
+            row.model,
+            json.loads(row.content),
+            row.taught_at is not None,
+            row.held_out,
+            list(names[row.id]),
+        )
+        for row in rows
+    ]

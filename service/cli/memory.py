@@ -1,0 +1,117 @@
+"""`everlearn memory`: look through, teach and forget stored examples."""
+
+import json
+import os
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from everlearn.errors import InvalidInput
+from service.cli.display import example_cells, print_json, print_table
+from service.cli.local import read_file
+from service.cli.remote import DEFAULT_URL, AsJson, ModelName, Remote, Url
+
+commands = typer.Typer(help="List, teach and forget stored examples.")
+
+
+@commands.callback(invoke_without_command=True)
+def list_examples(
+    context: typer.Context,
+    search: Annotated[str | None, typer.Option(help="Part of the text or the question.")] = None,
+    label: Annotated[str | None, typer.Option(help="Only rows with this label.")] = None,
+    taught: Annotated[bool, typer.Option("--taught", help="Only taught rows.")] = False,
+    model: ModelName = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many of the newest to list.")] = 50,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    if context.invoked_subcommand:
+        # Or `memory --model a forget ...` would forget from every model.
+        if (
+            search
+            or label
+            or taught
+            or model
+            or as_json
+            or url != os.environ.get("EVERLEARN_URL", DEFAULT_URL)
+        ):
+            raise InvalidInput(f"options go after `{context.invoked_subcommand}`, not before it")
+        return
+    found = Remote(url).items("/memory", q=search, label=label, taught=taught or None, model=model)
+    rows = list(islice(found, limit))
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        print("No stored example matches.")
+    else:
+        print_table(["id", "model", "from", "text", "label or answer"], map(_cells, rows))
+
+
+@commands.command()
+def show(example_id: Annotated[int, typer.Argument(metavar="ID")], url: Url = DEFAULT_URL) -> None:
+    """Print one stored example as JSON."""
+    print_json(Remote(url).call("GET", f"/memory/{example_id}"))
+
+
+@commands.command()
+def teach(
+    text: Annotated[str | None, typer.Argument(help="With --label, or with --act.")] = None,
+    label: Annotated[str | None, typer.Option(help="The text's label.")] = None,
+    act: Annotated[str | None, typer.Option(help="The act that the text says.")] = None,
+    file: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="Examples of any kind.")
+    ] = None,
+    model: ModelName = None,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Store examples that take effect at once, with no training."""
+    if file and text is None:
+        upload = read_file(file)
+        if upload.problems:
+            raise InvalidInput(f"{file}, {upload.problems[0]}")
+        examples = [json.loads(entry.content) for entry in upload.entries]
+    elif text is not None and not file and (label is None) != (act is None):
+        examples = [{"text": text, "label": label} if act is None else {"text": text, "act": act}]
+    else:
+        raise InvalidInput("give a text with either --label or --act, or else --file")
+    _report(
+        "Taught", Remote(url).call("POST", "/memory", json={"examples": examples, "model": model}), as_json
+    )
+
+
+@commands.command()
+def forget(
+    example_id: Annotated[int | None, typer.Argument(metavar="[ID]")] = None,
+    text: Annotated[str | None, typer.Option(help="Forget every row with this text.")] = None,
+    model: Annotated[str | None, typer.Option(help="With --text: only from this model.")] = None,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Delete examples for good."""
+    if (example_id is None) == (text is None):
+        raise InvalidInput("give either an id or --text")
+    if text is None:
+        reply = Remote(url).call("DELETE", f"/memory/{example_id}")
+    else:
+        reply = Remote(url).call("POST", "/memory/forget", json={"text": text, "model": model})
+    _report("Forgot", reply, as_json)
+
+
+def _report(verb: str, reply: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(reply)
+    else:
+        ids = ", ".join(map(str, reply["ids"]))
+        print(
+            f"{verb} example{'s' * (len(reply['ids']) > 1)} {ids}."
+            if ids
+            else f"{verb} nothing: no row matches."
+        )
+
+
+def _cells(row: dict[str, Any]) -> list[object]:
+    origin = ["taught"] * row["taught"] + row["tasks"] + ["held out"] * row["held_out"]
+    return [row["id"], row["model"], ", ".join(origin), *example_cells(row["example"])]

@@ -1,0 +1,120 @@
+"""`/memory`: teach with no training, look through the stored rows, and forget."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request
+from fastapi import Query as Parameter
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from everlearn.errors import InvalidInput, Unavailable
+from everlearn.examples import DEFAULT_MODEL, GenerationExample, Kind, kind_named
+from everlearn.generation.pins import pin_objection
+from everlearn.reading.upload import Entry, parse_row
+from everlearn.settings import Limits
+from everlearn.validation import Name, Strict, validated
+from memory_store import memory
+from memory_store.records import StoredExample
+from service.http.bodies import documented, json_body
+from service.http.context import Context, Parts, path_id
+from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
+
+router = APIRouter(prefix="/memory", tags=["memory"])
+
+
+class Teaching(Strict):
+    examples: list[Any] = Field(min_length=1)
+    model: Name | None = None
+    kind: str | None = None
+
+
+class Forgetting(Strict):
+    text: str = Field(min_length=1)
+    model: Name | None = None
+
+
+class Changed(BaseModel):
+    ids: list[int]
+
+
+class Taught(Changed):
+    model: str
+    memory_revision: int
+
+
+@router.post("", openapi_extra=documented(Teaching))
+async def teach(request: Request, parts: Context) -> Taught:
+    """Stores examples that the very next request uses. All are stored, or none."""
+    form = validated(Teaching, await json_body(request, parts.settings))
+    return await run_in_threadpool(_teach, parts, form)
+
+
+@router.get("")
+def list_examples(
+    parts: Context,
+    model: str | None = None,
+    q: Annotated[str | None, Parameter(description="Part of the text or the question, in any case")] = None,
+    label: str | None = None,
+    taught: bool | None = None,
+    cursor: Cursor = None,
+    limit: Limit = PAGE_SIZE,
+) -> Page[StoredExample]:
+    """Every stored row, newest first."""
+    with parts.store.database.read() as connection:
+        found = memory.search(connection, memory.Search(model, q, label, taught), cursor, limit + 1)
+    items, following = cut(found, limit, lambda stored: stored.id)
+    return Page(items=items, next=following)
+
+
+@router.get("/{example_id}")
+def get_example(parts: Context, example_id: str) -> StoredExample:
+    with parts.store.database.read() as connection:
+        return memory.get_example(connection, path_id(example_id, "example"))
+
+
+@router.delete("/{example_id}")
+def forget_example(parts: Context, example_id: str) -> Changed:
+    """Deletes a row from every version, for good."""
+    return _forgotten(parts, parts.store.database.apply(memory.forget_id, path_id(example_id, "example")))
+
+
+@router.post("/forget", openapi_extra=documented(Forgetting))
+async def forget_text(request: Request, parts: Context) -> Changed:
+    """Deletes every row with this text, question or passage, from one model or from all."""
+    form = validated(Forgetting, await json_body(request, parts.settings))
+    ids_by_model = await run_in_threadpool(
+        parts.store.database.apply, memory.forget_text, form.text, form.model
+    )
+    return await run_in_threadpool(_forgotten, parts, ids_by_model)
+
+
+def _teach(parts: Parts, form: Teaching) -> Taught:
+    kind, entries = _entries(form, parts.settings)
+    name = form.model or DEFAULT_MODEL[kind]
+    ids, revision = parts.store.database.apply(memory.teach, name, kind, entries)
+    parts.registry.sync(name)
+    loaded, failure = parts.registry.live(name), parts.registry.failure(name)
+    if failure and (loaded is None or loaded.replier.memory_revision < revision):
+        raise Unavailable(f"the examples are stored, but not yet in use: {failure.reason}", ids=ids)
+    return Taught(ids=ids, model=name, memory_revision=revision)
+
+
+def _entries(form: Teaching, limits: Limits) -> tuple[Kind, list[Entry]]:
+    kind, entries = kind_named(form.kind) if form.kind else None, []
+    for number, row in enumerate(form.examples, 1):
+        try:
+            kind, example = parse_row(row, kind, limits)
+            if isinstance(example, GenerationExample) and (reason := pin_objection(example)):
+                raise InvalidInput(f"this wording can't be served for its act: {reason}")
+        except InvalidInput as error:
+            raise InvalidInput(f"row {number}: {error}") from None
+        entries.append(Entry.of(example))
+    assert kind  # there is at least one row
+    return kind, entries
+
+
+def _forgotten(parts: Parts, ids_by_model: dict[str, list[int]]) -> Changed:
+    for name in ids_by_model:
+        parts.registry.sync(name)
+    parts.store.database.scrub()
+    return Changed(ids=[example_id for ids in ids_by_model.values() for example_id in ids])

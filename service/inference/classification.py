@@ -1,0 +1,105 @@
+"""`/classify`: encode, recall the neighbours, adapt on them, and rank the labels."""
+
+from collections.abc import Callable, Sequence
+
+from pydantic import BaseModel, Field
+
+from everlearn.errors import Conflict, InvalidInput
+from everlearn.examples import ClassificationExample, Kind
+from everlearn.examples.fields import checked_text
+from everlearn.models.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of
+from everlearn.models.classification.prediction import label_texts, untrained
+from everlearn.models.encoder import Encoder
+from everlearn.models.pretrained import default_backbone
+from everlearn.settings import Limits
+from memory_store.episodic import EpisodicMemory
+from service.inference.remembering import (
+    AdaptedReply,
+    AdaptedRequest,
+    Query,
+    Remembering,
+    default_adaptation,
+    explained,
+)
+from service.inference.source import Source
+
+_DEFAULT_TOP_K = 5
+
+
+class ClassifyRequest(AdaptedRequest):
+    kind = Kind.CLASSIFICATION
+
+    text: str = Field(examples=["my card hasn't arrived"])
+    top_k: int = Field(default=_DEFAULT_TOP_K, ge=1)
+
+    def query(self, limits: Limits) -> Query[ClassificationExample]:
+        if self.top_k > max(limits.max_labels, _DEFAULT_TOP_K):
+            raise InvalidInput(f"'top_k' is above {limits.cite('max_labels')}")
+        example = ClassificationExample(checked_text(self.text, "text", limits).strip(), "")
+        return Query(example, self.top_k, self.explain, self.adaptation)
+
+
+class LabelScore(BaseModel):
+    label: str
+    score: float
+
+
+class ClassifyReply(AdaptedReply, LabelScore):
+    scores: list[LabelScore]
+    out_of_scope: bool
+    familiarity: float | None = Field(description="Below 0 is out of scope")
+
+
+class ClassificationReplier(Remembering[Classifier, ClassificationExample]):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        files = source.files()
+        self._trained = Classifier.load(files, source.device) if files else None
+        self.catch_up(source.model.memory_revision)
+        if self._network and self._network.head.labels:
+            self.replies([Query(ClassificationExample("Warm up.", ""), 1, False, "head")], lambda: None)
+
+    def _network_for(self, rows: Rows) -> Classifier:
+        if self._trained:
+            return self._trained
+        backbone = default_backbone(self._source.settings.classifier_backbone, "encoder", self._source.device)
+        return untrained(Encoder(backbone), rows, self._vectors, default_adaptation(HEAD_STEPS[0]))
+
+    def _suited(self, network: Classifier, memory: EpisodicMemory[ClassificationExample]) -> Classifier:
+        return (self._trained or network).knowing(memory.episodes())
+
+    def replies(
+        self, queries: Sequence[Query[ClassificationExample]], check: Callable[[], None]
+    ) -> list[ClassifyReply]:
+        classifier, texts = self._usable(self._network), [query.example.text for query in queries]
+        reading = classifier.encoder.read(texts)
+        keyed = reading if classifier.encoder is classifier.keys else classifier.keys.read(texts)
+        network, recalled, revision = self._recall(
+            queries, key_of(keyed.pooled), classifier.adaptation.neighbours
+        )
+        modes = [query.adaptation for query in queries]
+        labelled = label_texts(self._usable(network), texts, reading, recalled, modes, check)
+
+        replies = []
+        for query, found, (ranking, familiarity) in zip(queries, recalled, labelled, strict=True):
+            scores = [LabelScore(label=label, score=score) for label, score in ranking[: query.top_k]]
+            replies.append(
+                ClassifyReply(
+                    label=scores[0].label,
+                    score=scores[0].score,
+                    scores=scores,
+                    out_of_scope=familiarity is not None and familiarity < 0,
+                    familiarity=familiarity,
+                    neighbours=explained(query, found),
+                    **self._source.stamp(revision),
+                )
+            )
+        return replies
+
+    def _usable(self, network: Classifier | None) -> Classifier:
+        if network is None or not network.head.labels:
+            raise Conflict(
+                f"{self._source.model.name!r} knows no labels yet; teach it with POST /tasks or /memory, "
+                'with examples such as {"text": "my card is late", "label": "card_arrival"}'
+            )
+        return network

@@ -1,0 +1,95 @@
+"""`/answer`: recall the neighbours, adapt on them, and read the passage."""
+
+from collections.abc import Callable, Sequence
+
+from pydantic import BaseModel, Field
+
+from everlearn.errors import InvalidInput
+from everlearn.examples import Kind, QaExample
+from everlearn.examples.fields import checked_text
+from everlearn.models.pretrained import default_backbone
+from everlearn.models.qa.answerer import HEAD_STEPS, Answerer
+from everlearn.models.qa.prediction import answer_questions
+from everlearn.models.qa.traces import Rows, cues
+from everlearn.settings import Limits
+from service.inference.remembering import (
+    AdaptedReply,
+    AdaptedRequest,
+    Query,
+    Remembering,
+    default_adaptation,
+    explained,
+)
+from service.inference.source import Source
+
+
+class AnswerRequest(AdaptedRequest):
+    kind = Kind.QA
+
+    question: str = Field(examples=["Who wrote it?"])
+    context: str = Field(examples=["Ada wrote it."])
+    top_k: int = Field(default=1, ge=1)
+
+    def query(self, limits: Limits) -> Query[QaExample]:
+        if self.top_k > limits.max_spans:
+            raise InvalidInput(f"'top_k' is above {limits.cite('max_spans')}")
+        question = checked_text(self.question, "question", limits).strip()
+        example = QaExample(question, checked_text(self.context, "context", limits), ())
+        return Query(example, self.top_k, self.explain, self.adaptation)
+
+
+class AnswerSpan(BaseModel):
+    answer: str
+    score: float
+    start: int
+    end: int
+
+
+class AnswerReply(AdaptedReply, AnswerSpan):
+    answers: list[AnswerSpan] = Field(description="The best spans, even where none is good enough")
+    no_answer: bool
+
+
+class QaReplier(Remembering[Answerer, QaExample]):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        files = source.files()
+        self._trained = Answerer.load(files, source.device) if files else None
+        self.catch_up(source.model.memory_revision)
+        if self._network:
+            self.replies([Query(QaExample("Is it warm?", "It is warm.", ()), 1, False, "head")], lambda: None)
+
+    def _network_for(self, rows: Rows) -> Answerer:
+        """Version 0's is downloaded when it is first needed: many servers never answer a question."""
+        settings, device = self._source.settings, self._source.device
+        return self._trained or Answerer.untaught(
+            default_backbone(settings.question_backbone, "encoder", device),
+            default_backbone(settings.reader_backbone, "reader", device),
+            default_adaptation(HEAD_STEPS[0]),
+        )
+
+    def replies(self, queries: Sequence[Query[QaExample]], check: Callable[[], None]) -> list[AnswerReply]:
+        answerer, examples = self._network_for([]), [query.example for query in queries]
+        keys = answerer.key_of(cues(answerer.keys, examples))
+        _, recalled, revision = self._recall(queries, keys, answerer.adaptation.neighbours)
+        verdicts = answer_questions(
+            answerer, examples, recalled, [query.adaptation for query in queries], check
+        )
+
+        replies = []
+        for query, found, verdict in zip(queries, recalled, verdicts, strict=True):
+            answers = [
+                AnswerSpan(answer=query.example.context[start:end], score=score, start=start, end=end)
+                for score, start, end in verdict.spans[: query.top_k]
+            ]
+            nothing = AnswerSpan(answer="", score=verdict.no_answer_score, start=0, end=0)
+            replies.append(
+                AnswerReply(
+                    **dict(nothing if verdict.no_answer else answers[0]),
+                    answers=answers,
+                    no_answer=verdict.no_answer,
+                    neighbours=explained(query, found),
+                    **self._source.stamp(revision),
+                )
+            )
+        return replies
