@@ -27,6 +27,7 @@ def main() -> None:
     threading.Thread(target=_exit_when_stopping, args=(stopping, workers), daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(10)  # serving comes first
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or idle threads spin on the cores that serve
 
     # These take seconds to import, and the process must be able to stop meanwhile.
     import torch

@@ -5,7 +5,8 @@ again after a write, since GPU indexes can't remove keys. Not for two threads at
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import faiss
@@ -16,6 +17,7 @@ from everlearn.errors import InvalidInput
 
 MAX_NEIGHBOURS = 2_048  # the GPU's limit on k and on the lists probed, kept everywhere
 APPROXIMATE_FROM = 20_000
+_SMALL_BATCH = 64
 _RECALL_K, _RECALL_SAMPLE = 32, 256
 _RECALL_TARGET = 0.98  # on stored keys, which leaves room for 0.95 on new queries
 
@@ -49,7 +51,7 @@ class KeyIndex:
         self._on_gpu: Any = None
         self._ids = np.array(ids, dtype=np.int64)  # in a flat index's order, since it keeps no ids itself
         keys = np.ascontiguousarray(keys, dtype=np.float32)
-        self._index = _inverted_index(self._ids, keys) if len(ids) >= approximate_from else None
+        self._index: Any = _inverted_index(self._ids, keys) if len(ids) >= approximate_from else None
         self.is_exact = self._index is None
         if self._index is None:
             self._index = faiss.IndexFlatL2(keys.shape[1])
@@ -79,11 +81,13 @@ class KeyIndex:
         if self._to_gpu and self._on_gpu is None:
             self._on_gpu = self._to_gpu(self._index)
         queries = np.ascontiguousarray(keys, dtype=np.float32)
-        squares, found = (self._on_gpu or self._index).search(queries, min(k, len(self._ids)))
+        with _threads_for(len(queries)):
+            squares, found = (self._on_gpu or self._index).search(queries, min(k, len(self._ids)))
         hits = []
         for query, row_squares, row in zip(queries, squares, found, strict=True):
             if row[0] < 0:  # every list that was probed has been emptied
-                everywhere = faiss.SearchParametersIVF(nprobe=self._index.nlist)
+                everywhere = faiss.SearchParametersIVF()
+                everywhere.nprobe = self._index.nlist
                 [row_squares], [row] = self._index.search(query[None], len(row), params=everywhere)
             real = row >= 0  # FAISS pads with -1
             ids = self._ids[row[real]] if self.is_exact else row[real]
@@ -91,10 +95,21 @@ class KeyIndex:
         return hits
 
 
+@contextmanager
+def _threads_for(queries: int) -> Iterator[None]:
+    """FAISS has threads of its own, and for a small batch they would only fight torch's for the cores."""
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(threads if queries > _SMALL_BATCH else 1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(threads)
+
+
 def _inverted_index(ids: Any, keys: Any) -> Any:
     """Probes as few lists as reach the recall. None if that is so many that exact search is as good."""
     lists = round(2 * math.sqrt(len(keys)))
-    index = faiss.index_factory(keys.shape[1], f"IVF{lists},SQfp16")
+    index: Any = faiss.index_factory(keys.shape[1], f"IVF{lists},SQfp16")
     index.by_residual = False
     index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 40, 1
     index.train(keys)

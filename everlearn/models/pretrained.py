@@ -84,7 +84,7 @@ def build(role: Role, config: dict[str, Any], tensors: dict[str, Tensor]) -> Any
 
     with _loading:
         settings = transformers.AutoConfig.for_model(**config)
-        classes = (
+        classes: Any = (
             transformers.MODEL_MAPPING
             if role == "encoder"
             else transformers.MODEL_FOR_QUESTION_ANSWERING_MAPPING
@@ -101,7 +101,7 @@ def download(name: str, role: Role) -> bytes:
 
     loader = transformers.AutoModel if role == "encoder" else transformers.AutoModelForQuestionAnswering
     for offline in (True, False):
-        source = {"local_files_only": offline, "trust_remote_code": False}
+        source: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
         try:
             with _loading:
                 tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
@@ -112,9 +112,9 @@ def download(name: str, role: Role) -> bytes:
         except (OSError, ValueError) as error:
             if not offline:
                 raise Unavailable(
-                    f"can't load the backbone {excerpt(name, 200)}: {str(error).splitlines()[0]} It must be a "
-                    "Hugging Face model or a folder, with safetensors weights. With no network, run "
-                    "`everlearn download` where there is one, and copy the Hugging Face cache here"
+                    f"can't load the backbone {excerpt(name, 200)}: {str(error).splitlines()[0]} "
+                    "It must be a Hugging Face model or a folder, with safetensors weights. With no "
+                    "network, run `everlearn download` where there is one, and copy the Hugging Face cache here"
                 ) from None
     if network.config.is_encoder_decoder or not tokenizer.is_fast:
         raise Unavailable(f"{excerpt(name, 200)} is not an encoder with a fast tokenizer")

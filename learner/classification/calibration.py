@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from everlearn.models.classification.classifier import HEAD_STEPS, Classifier
+from everlearn.models.classification.prediction import best_fit
 from everlearn.models.classification.scope import scope_from_held_out
 from learner.classification.exam import Exam
 
@@ -47,6 +48,5 @@ def calibrated(classifier: Classifier, exam: Exam) -> Classifier:
     )
     if len(exam.labels) > 1:  # or else every text has the same logit
         distances = torch.tensor([found.distances[0] for found in exam.recalled])
-        top_logits = (exam.features @ exam.classifier.head.weight.T).amax(1)
-        calibration = scope_from_held_out(calibration, top_logits, distances)
+        calibration = scope_from_held_out(calibration, best_fit(exam.classifier, exam.features), distances)
     return replace(classifier, calibration=calibration)

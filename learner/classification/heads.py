@@ -37,7 +37,8 @@ def refit(lesson: ClassificationLesson, encoder: Encoder, memory: list[Row[Class
     if len(held_out) < MIN_ROWS:
         return Head.fit(pooled, labels)
 
-    tests, tried = pooled_rows(encoder, held_out, lesson.vectors), []
+    tests = pooled_rows(encoder, held_out, lesson.vectors)
+    tried: list[tuple[float, Head]] = []
     for whiten, freedom in _SETTINGS:
         lesson.tell(Progress(stage="fitting the head", fraction=len(tried) / len(_SETTINGS)))
         head = Head.fit(pooled, labels, whiten, freedom)

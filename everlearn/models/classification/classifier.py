@@ -42,6 +42,7 @@ class Classifier:
     adaptation: Adaptation
     specialists: tuple[Specialist, ...] = ()
     calibration: Calibration = Calibration()
+    label_sizes: tuple[int, ...] = ()  # how many examples of each label the memory holds
 
     def episodes(self, rows: Rows, vectors: Vectors) -> tuple[Array, list[Episode[ClassificationExample]]]:
         """The rows as the memory holds them, and their keys."""
@@ -59,7 +60,8 @@ class Classifier:
         labels = [label for label in trained if label in held] + sorted(held.keys() - trained.keys())
         weights = [trained[label] if label in trained else self._imprint(held[label]) for label in labels]
         weight = torch.stack(weights) if weights else self.head.weight[:0]
-        return replace(self, head=replace(self.head, labels=labels, weight=weight))
+        sizes = tuple(len(held[label]) for label in labels)
+        return replace(self, head=replace(self.head, labels=labels, weight=weight), label_sizes=sizes)
 
     def _imprint(self, features: list[Array]) -> Tensor:
         mean = torch.stack([torch.from_numpy(row) for row in features]).to(self.head.weight).mean(0)
@@ -108,7 +110,7 @@ def pooled_rows(
             on_states(missing, reading.states)
         return reading.pooled.cpu().numpy()
 
-    return torch.from_numpy(vectors.get(encoder.name, rows, compute)).unflatten(1, (len(encoder.depths), -1))
+    return torch.from_numpy(vectors.get(encoder.name, rows, compute)).view(len(rows), len(encoder.depths), -1)
 
 
 def key_of(pooled: Tensor) -> Array:

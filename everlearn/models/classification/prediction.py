@@ -114,14 +114,18 @@ def heeding_taught(labels: list[str], probabilities: Tensor, recalled: Recalled)
     return probabilities
 
 
+def best_fit(classifier: Classifier, features: Tensor) -> Tensor:
+    """The top logit, with an allowance for labels of few examples, which fit new texts less well."""
+    allowance = 1 + 2 / features.new_tensor(classifier.label_sizes).clamp(min=3)
+    return torch.amax(features @ classifier.head.weight.T * allowance, 1)
+
+
 def familiarity(classifier: Classifier, features: Tensor, recalled: Recalled) -> list[float | None]:
     """Below 0 is out of scope: no label fits well, and no stored example is close. None if we can't tell."""
     calibration, margins = classifier.calibration, []
     if calibration.logit:
         threshold, spread = calibration.logit
-        margins.append(
-            [(top - threshold) / spread for top in (features @ classifier.head.weight.T).amax(1).tolist()]
-        )
+        margins.append(((best_fit(classifier, features) - threshold) / spread).tolist())
     if calibration.distance:
         threshold, spread = calibration.distance
         margins.append([(threshold - found.distances[0]) / spread for found in recalled])
@@ -171,9 +175,8 @@ def _neighbourhoods(
     features = torch.from_numpy(stacked).to(queries)
     labels = classifier.head.indices([row.example.label for episodes in padded for row, _ in episodes])
     prior = [emphasis(found.neighbours) + [0.0] * (count - len(found.neighbours)) for found in recalled]
+    # Per example of its label, or else a large old label would outvote a small new one by mere numbers.
+    labels = labels.view(-1, count)
+    shares = queries.new_tensor(prior) / queries.new_tensor(classifier.label_sizes)[labels]
     likeness = (features @ queries[..., None])[..., 0]
-    return (
-        features,
-        labels.view(-1, count),
-        (_SHARPNESS * likeness + queries.new_tensor(prior).log()).softmax(1),
-    )
+    return features, labels, (_SHARPNESS * likeness + shares.log()).softmax(1)

@@ -67,7 +67,7 @@ class Generator:
         """Each row's mean cross-entropy over its tokens."""
         order = sorted(range(len(rows)), key=lambda index: -len(rows[index].words))
         ordered, device = [rows[index] for index in order], self.network.device
-        inputs = pack_sequence([row.words[:-1] for row in ordered]).to(device=device)
+        inputs = pack_sequence([row.words[:-1].to(device) for row in ordered])
         targets = pack_sequence([row.words[1:] for row in ordered]).data.to(device)
         logits = self.network(inputs, self._acts([row.features for row in ordered]))
         # Held-out rows hold words that were never trained, which say nothing about the training.

@@ -57,7 +57,7 @@ def stored_candidates(reader: Reader, rows: Rows, vectors: Vectors) -> Tensor:
     flat = vectors.get(
         f"candidates-1:{reader.pretrained.checksum}", rows, lambda missing: _candidates(reader, missing)
     )
-    return torch.from_numpy(flat).unflatten(1, (POSITIONS, -1))
+    return torch.from_numpy(flat).view(len(rows), POSITIONS, -1)
 
 
 @torch.no_grad()
