@@ -6,6 +6,7 @@ INSTALLED := $(VENV)/.installed
 .PHONY: demo test lint
 
 demo: $(INSTALLED)
+	$(BIN)/everlearn download
 	$(BIN)/python -m examples.demo $(ARGS)
 
 test: $(INSTALLED)

@@ -1,4 +1,4 @@
-"""`make demo`: teaches a fresh server three domains in turn, and shows that it keeps the first."""
+"""`make demo`: teaches a fresh server all three kinds of model, and shows that it keeps what it learned."""
 
 import argparse
 import shlex
@@ -19,6 +19,7 @@ HOTEL_ACTS = [
     "inform(name=Marigold House; price=£92.50)",
     "inform(name=Marigold House; parking=no)",
 ]
+PASSAGE = "The sauna at Marigold House is open from 7 am until 9 pm, and costs £12.50 an hour."
 
 
 def run(server: LocalServer, *arguments: str) -> None:
@@ -45,6 +46,31 @@ def show_generation(server: LocalServer) -> None:
         run(server, "generate", act)
 
 
+def show_classification(server: LocalServer) -> None:
+    say("Teach it four intents, and then two more from ten rows")
+    run(server, "learn", str(DATA / "travel_intents.jsonl"), str(DATA / "parcel_intents.jsonl"))
+    for text in (
+        "Any rooms left for Thursday?",
+        "I'm still waiting for my package",
+        "Who painted the Mona Lisa?",
+    ):
+        run(server, "classify", text)
+    say("Add a label with no training")
+    run(server, "classify", "Let me talk to a real person")
+    for text in ("I want to speak to a human", "Put me through to an agent", "Can I talk to someone?"):
+        run(server, "memory", "teach", text, "--label", "human_agent")
+    run(server, "classify", "Let me talk to a real person")
+
+
+def show_answers(server: LocalServer) -> None:
+    say("It answers questions before any upload, and knows when it can't")
+    for question in ("What does the sauna cost?", "Is there a pool?"):
+        run(server, "answer", question, "--context", PASSAGE)
+    say("It learns from questions too")
+    run(server, "learn", str(DATA / "policies.jsonl"))
+    run(server, "answer", "When does the sauna close?", "--context", PASSAGE)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--exit", action="store_true", help="stop at the end, and don't keep serving")
@@ -57,6 +83,8 @@ def main() -> None:
     print(f"Starting a server, with its data in {DATA_DIR}/. The sample data is model-written.", flush=True)
     with LocalServer(DATA_DIR, ["--port", port]) as server:
         show_generation(server)
+        show_classification(server)
+        show_answers(server)
         if keep_serving:
             say(f"Still serving at {server.url}. Ctrl-C stops it. In another terminal, try")
             print(f"""curl {server.url}/generate -d '{{"act": "{HOTEL_ACTS[1]}"}}'""", flush=True)

@@ -6,6 +6,8 @@ import hypothesis
 import pytest
 import torch
 
+from everlearn.errors import Unavailable
+from everlearn.models import pretrained
 from everlearn.settings import Limits, Settings
 from memory_store import schema
 from memory_store.store import open_database, open_store
@@ -94,3 +96,27 @@ def sqlite_site(tmp_path):
     """For behaviour that no database has a part in."""
     with Site(Settings(data_dir=tmp_path)) as site:
         yield site
+
+
+@pytest.fixture(scope="session")
+def backbone():
+    """Gives a real pretrained network by name, or skips the test where it can't be had."""
+
+    def get(name, role="encoder"):
+        try:
+            return pretrained.default_backbone(name, role, torch.device("cpu"))
+        except Unavailable as error:
+            pytest.skip(str(error))
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def encoder(backbone):
+    return backbone(Settings().classifier_backbone)
+
+
+@pytest.fixture(scope="session")
+def reader(backbone):
+    backbone(Settings().question_backbone)
+    return backbone(Settings().reader_backbone, "reader")

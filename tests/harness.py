@@ -75,3 +75,15 @@ class Site:
 
     def generate(self, act, **fields):
         return self.post("/generate", {"act": act, **fields})
+
+    def classify(self, text, **fields):
+        return self.post("/classify", {"text": text, **fields})
+
+    def answer(self, question, context, **fields):
+        reply = self.post("/answer", {"question": question, "context": context, **fields})
+        for span in (reply, *reply["answers"]):
+            assert context[span["start"] : span["end"]] == span["answer"]
+        return reply
+
+    def teach(self, *examples, **fields):
+        return self.post("/memory", {"examples": examples, **fields})["ids"]

@@ -114,7 +114,7 @@ def download(name: str, role: Role) -> bytes:
                 raise Unavailable(
                     f"can't load the backbone {excerpt(name, 200)}: {str(error).splitlines()[0]} "
                     "It must be a Hugging Face model or a folder, with safetensors weights. With no "
-                    "network, run `everlearn download` where there is one, and copy the Hugging Face cache here"
+                    "network, run `everlearn download` where there is one, and copy the hub's cache here"
                 ) from None
     if network.config.is_encoder_decoder or not tokenizer.is_fast:
         raise Unavailable(f"{excerpt(name, 200)} is not an encoder with a fast tokenizer")

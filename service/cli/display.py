@@ -67,15 +67,16 @@ def print_outcome(task: dict[str, Any]) -> None:
     report = task["report"]
     print(f"{title}: published as version {task['version']} of {task['model']}, in {report['seconds']:.0f} s")
     names = list(dict.fromkeys(name for scores in report["tasks"] for name in scores["after"] or ()))
-    print_table(
-        ["task", "held out", *(_SCORE_TITLES.get(name, name) for name in names)],
-        (
-            [scores["name"], scores["held_out"], *(_change(scores, name) for name in names)]
-            for scores in report["tasks"]
-        ),
-    )
+    if names:
+        print_table(
+            ["task", "held out", *(_SCORE_TITLES.get(name, name) for name in names)],
+            (
+                [scores["name"], scores["held_out"], *(_change(scores, name) for name in names)]
+                for scores in report["tasks"]
+            ),
+        )
     if any(scores["after"] is None for scores in report["tasks"]):
-        print("A task with too few rows to hold some out has no scores.")
+        print("A task too small to hold rows out has no scores.")
     for note in report["notes"]:
         print(f"note: {inert(note)}")
 

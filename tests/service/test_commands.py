@@ -33,6 +33,7 @@ def test_learn_generate_list_and_roll_back(url, tmp_path):
     requests.write_text('bye\n\n{"act": {"intent": "inform", "slots": {"fee": 1.50}}, "text": "ignored"}\n')
     assert everlearn("generate", "--file", requests, url=url) == "Goodbye.\nThe fee is 1.50.\n"
 
+    assert json.loads(everlearn("evaluate", SAMPLES / "hotels.jsonl", "--json", url=url))["bleu"] > 0.5
     assert json.loads(everlearn("tasks", "--json", url=url))[0]["status"] == "published"
     assert "published" in everlearn("tasks", url=url)
     assert "[bold]inns" in everlearn("models", url=url)
@@ -71,3 +72,29 @@ def test_a_server_that_is_not_there_is_reported(tmp_path):
     with LocalServer(tmp_path, ["--no-learner"]) as server:
         pass
     assert "everlearn serve" in everlearn("tasks", url=server.url, status=1)
+
+
+def test_classify_teach_forget_and_evaluate(url, encoder):
+    intents = SAMPLES / "parcel_intents.jsonl"
+    assert "published" in everlearn("learn", intents, url=url)
+    assert everlearn("classify", "My package is broken", url=url).startswith("damaged_parcel\t")
+    assert "The box came crushed" in everlearn("classify", "Crushed box", "--explain", url=url)
+    assert json.loads(everlearn("evaluate", intents, "--json", url=url))["accuracy"] == 100
+
+    [taught] = json.loads(everlearn("memory", "teach", "Hello there", "--label", "greet", "--json", url=url))[
+        "ids"
+    ]
+    assert "Hello there" in everlearn("memory", "--taught", url=url)
+    assert json.loads(everlearn("memory", "show", taught, url=url))["example"]["label"] == "greet"
+    assert "go after" in everlearn(
+        "memory", "--model", "other", "forget", "--text", "hello there", url=url, status=1
+    )
+    assert f"Forgot example {taught}" in everlearn("memory", "forget", "--text", "hello there", url=url)
+
+
+def test_answer_and_evaluate(url, reader):
+    context = "Ada Lovelace wrote the program in 1843."
+    assert everlearn("answer", "When was the program written?", "--context", context, url=url).startswith(
+        "1843\t"
+    )
+    assert json.loads(everlearn("evaluate", SAMPLES / "policies.jsonl", "--json", url=url))["f1"] > 60

@@ -60,7 +60,7 @@ def test_retraining_after_retiring_a_domain_forgets_it(two_versions):
     )
     task = site.finish(site.post(f"{MODEL}/retrain", {"options": BARELY}))
     assert (task["version"], task["report"]["training"]["rows"]) == (3, 8)
-    assert b"Ashcombe" not in weights_of(site, 2).read_bytes()
+    assert b"Ashcombe" not in weights_of(site, 2).read_bytes()  # values never reach the network
     assert b"destination" in weights_of(site, 2).read_bytes()
     assert b"destination" not in weights_of(site, 3).read_bytes()
 

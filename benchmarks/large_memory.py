@@ -1,0 +1,150 @@
+"""A classifier with 100,000 and 1,000,000 stored examples: search time, recall, start-up time and RAM.
+
+Encoding a million texts would take hours, so this grows the CLINC150 run's memory with made-up vectors:
+each is a blend of three real ones, two of the same label, plus noise. The queries are real, and unseen.
+"""
+
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean, median, quantiles
+from typing import Any
+
+import faiss
+import numpy as np
+import sqlalchemy as sa
+import torch
+
+from benchmarks.running import Steps, argument_parser, read_rows, write_result
+from everlearn.episodes import Array
+from everlearn.examples import ClassificationExample
+from everlearn.models.classification.classifier import key_of
+from everlearn.reading.upload import Entry
+from everlearn.settings import Settings
+from examples.local_server import LocalServer
+from memory_store import tables
+from memory_store.examples import insert_rows
+from memory_store.index import KeyIndex
+from memory_store.models import get_model
+from memory_store.store import open_database
+
+SIZES = (100_000, 1_000_000)
+QUERIES, K, ROWS_AT_ONCE = 500, 32, 10_000
+
+
+def keys_of(vectors: Array) -> Array:
+    return key_of(torch.from_numpy(vectors).view(len(vectors), 3, -1))
+
+
+def blends(real: Array, labels: list[str], count: int) -> Iterator[tuple[Array, list[str]]]:
+    random, (_, numbers) = np.random.default_rng(0), np.unique(labels, return_inverse=True)
+    by_label, sizes = np.argsort(numbers, kind="stable"), np.bincount(numbers)
+    firsts, spread = np.cumsum(sizes) - sizes, real.std(0, dtype=np.float32)
+    for start in range(0, count, ROWS_AT_ONCE):
+        one, stranger = random.integers(len(real), size=(2, min(ROWS_AT_ONCE, count - start)))
+        sibling = by_label[firsts[numbers[one]] + random.integers(sizes[numbers[one]])]
+        shares = random.dirichlet([2, 2, 1], len(one)).astype(np.float32)
+        blend = sum(shares[:, [place]] * real[rows] for place, rows in enumerate((one, sibling, stranger)))
+        noise = 0.5 * spread * random.standard_normal((len(one), real.shape[1]), np.float32)
+        yield (blend + noise).astype("<f2"), [labels[row] for row in one]
+
+
+def grow(folder: Path, size: int) -> tuple[Array, Array]:
+    """Fills the live version's memory up to `size`. Returns all its keys, and those of held-out rows."""
+    examples, vectors, database = tables.examples, tables.vectors, open_database(Settings(data_dir=folder))
+    with database.write() as connection:
+        model = get_model(connection, "classifier")
+        found = connection.execute(
+            sa.select(examples.c.label, examples.c.held_out, vectors).join_from(examples, vectors)
+        ).all()
+        everything = np.stack([np.frombuffer(row.data, "<f2") for row in found])
+        held_out = np.array([row.held_out for row in found])
+        real, labels = everything[~held_out], [row.label for row in found if not row.held_out]
+        keys, count = [keys_of(real)], len(real)
+        for made, made_labels in blends(real, labels, size - count):
+            entries = [
+                Entry.of(ClassificationExample(f"made-up row {count + n}", label))
+                for n, label in enumerate(made_labels)
+            ]
+            ids_by_digest = insert_rows(connection, model.id, entries)
+            ids = [ids_by_digest[entry.digest] for entry in entries]
+            place = {"model_id": model.id, "version": model.live_version, "domain": "made up", "priority": 0}
+            for table, rows in {
+                vectors: [{"encoder": found[0].encoder, "data": vector.tobytes()} for vector in made],
+                tables.task_examples: [{"task_id": 1}] * len(ids),
+                tables.exemplars: [place | {"position": count + n} for n in range(len(ids))],
+            }.items():
+                connection.execute(
+                    sa.insert(table), [row | {"example_id": id} for row, id in zip(rows, ids, strict=True)]
+                )
+            keys.append(keys_of(made))
+            count += len(ids)
+    database.close()
+    return np.concatenate(keys), keys_of(everything[held_out][:: held_out.sum() // QUERIES])
+
+
+def searched(keys: Array, queries: Array) -> dict[str, Any]:
+    index, times, found = KeyIndex(range(len(keys)), keys), [], []
+    for query in queries:
+        started = time.perf_counter()
+        found.append(index.search(query[None], K)[0].ids)
+        times.append(1000 * (time.perf_counter() - started))
+    truth = faiss.knn(queries.astype(np.float32), keys.astype(np.float32, copy=False), K)[1]
+    return {
+        "exact": index.is_exact,
+        "search_p50_ms": median(times),
+        "search_p99_ms": quantiles(times, n=100)[98],
+        "recall": fmean(
+            len(set(ids) & set(best)) / K for ids, best in zip(found, truth.tolist(), strict=True)
+        ),
+    }
+
+
+def served(folder: Path, texts: list[str]) -> dict[str, float]:
+    started, times = time.perf_counter(), []
+    with LocalServer(folder, ["--no-learner"]) as server:
+        seconds = time.perf_counter() - started
+        for text in texts:
+            started = time.perf_counter()
+            server.post("/classify", {"text": text})
+            times.append(1000 * (time.perf_counter() - started))
+        status = Path(f"/proc/{server.process.pid}/status").read_text()
+    peak, resident = (int(size) / 2**20 for size in re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", status))
+    return {
+        "seconds_until_ready": seconds,
+        "ram_gib": resident,
+        "peak_ram_gib": peak,
+        "classify_p50_ms": median(times),
+    }
+
+
+def measure(work: Path, size: int, texts: list[str]) -> dict[str, Any]:
+    folder = work / "large_memory" / "installation"
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(work / "clinc150", folder)
+    result = searched(*grow(folder, size)) | served(folder, texts)
+    shutil.rmtree(folder)
+    return result
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    arguments = parser.parse_args()
+    if not (arguments.work / "clinc150").is_dir():
+        parser.error("run `python -m benchmarks.classification --only clinc150` first")
+    texts = [
+        row["text"]
+        for row in read_rows(arguments.data / "classification" / "clinc150" / "test.jsonl.gz")[::30]
+    ]
+    (arguments.work / "large_memory").mkdir(exist_ok=True)
+    steps = Steps(arguments.work / "large_memory")
+    write_result(
+        "large_memory",
+        {str(size): steps.once(str(size), measure, arguments.work, size, texts) for size in SIZES},
+    )
+
+
+if __name__ == "__main__":
+    main()

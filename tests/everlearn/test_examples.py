@@ -1,0 +1,70 @@
+import pytest
+
+from everlearn.errors import InvalidInput
+from everlearn.json_text import parse_json
+from everlearn.qa_metrics import answer_f1
+from everlearn.reading.upload import parse_row
+
+CONTEXT = "Ada met Bo. Bo left."
+
+
+@pytest.mark.parametrize(
+    ("written", "label"),
+    [
+        ('"NA"', "NA"),
+        ('"None"', "None"),
+        ('"null"', "null"),
+        ('"007"', "007"),
+        ("1.0", "1.0"),
+        ("1", "1"),
+        ("0", "0"),
+    ],
+)
+def test_a_label_stays_the_text_that_was_sent(written, label, limits):
+    kind, example = parse_row(parse_json(f'{{"text": "hi", "label": {written}}}', limits), None, limits)
+    assert (kind, example.label) == ("classification", label)
+
+
+@pytest.mark.parametrize(
+    ("answers", "found"),
+    [
+        ({"text": ["Bo"], "answer_start": [12]}, [("Bo", 12)]),
+        ({"text": ["Ada"], "answer_start": [3]}, [("Ada", 0)]),
+        ({"text": [" left"], "answer_start": [14]}, [("left", 15)]),
+        ([{"text": "met", "answer_start": 4}, {"text": "nowhere", "answer_start": 0}], [("met", 4)]),
+        (["left"], [("left", 15)]),
+        ({"text": [], "answer_start": []}, []),
+    ],
+)
+def test_answers_are_located_and_mended(answers, found, limits):
+    _, example = parse_row({"question": "Who?", "context": CONTEXT, "answers": answers}, None, limits)
+    assert list(example.answers) == found
+
+
+@pytest.mark.parametrize(
+    ("answers", "cause"),
+    [
+        ({"text": ["Bo"], "answer_start": [1]}, "more than once"),
+        ({"text": ["Cy"], "answer_start": [0]}, "not in the context"),
+        ({"text": ["Ada", "Bo"], "answer_start": [0]}, "2 texts but 1 starts"),
+        (7, "must look like"),
+        (None, "'answers' is missing"),
+    ],
+)
+def test_an_answer_that_cannot_be_located_is_refused(answers, cause, limits):
+    with pytest.raises(InvalidInput, match=cause):
+        parse_row({"question": "Who?", "context": CONTEXT, "answers": answers}, None, limits)
+
+
+@pytest.mark.parametrize(
+    ("answer", "references", "f1"),
+    [
+        ("The Alder Inn.", ["x", "alder inn"], 1),
+        ("alder", ["Alder Inn"], 2 / 3),
+        ("", [], 1),
+        ("x", [], 0),
+        ("", ["x"], 0),
+    ],
+)
+def test_f1_is_squads(answer, references, f1):
+    assert answer_f1(answer, references) == pytest.approx(f1)

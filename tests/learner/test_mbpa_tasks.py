@@ -1,0 +1,149 @@
+import random
+
+import pytest
+from transformers import AutoModel, AutoTokenizer
+
+from benchmarks.running import read_rows
+from tests.harness import Site, sample
+
+SMALL = "sentence-transformers/all-MiniLM-L6-v2"
+TRAVEL, PARCELS = sample("travel_intents"), sample("parcel_intents")
+
+
+def test_ten_rows_of_two_new_labels_leave_the_old_labels_their_accuracy(sqlite_site, encoder, public_data):
+    rows = read_rows(public_data / "classification" / "clinc150" / "train.jsonl.gz")
+    labels = sorted({row["label"] for row in rows})[::15]
+    first = sqlite_site.learn("old", [row for row in rows if row["label"] in labels[:6]], {})["report"]
+    new = {label: [row for row in rows if row["label"] == label] for label in labels[6:8]}
+    second = sqlite_site.learn("new", [row for group in new.values() for row in group[:5]], {})["report"]
+
+    old = second["tasks"][0]
+    assert (
+        old["after"]["accuracy"] >= old["before"]["accuracy"] == first["tasks"][0]["after"]["accuracy"] > 95
+    )
+    assert old["after"]["accuracy"] >= old["after"]["unadapted_accuracy"]
+    assert first["training"]["tuned_labels"] == []
+    unseen = [row for group in new.values() for row in group[5:25]]
+    replies = sqlite_site.post("/classify", [{"text": row["text"]} for row in unseen])
+    assert sum(reply["label"] == row["label"] for reply, row in zip(replies, unseen, strict=True)) >= 32
+    assert sqlite_site.classify("Who painted the ceiling of the Sistine Chapel?")["out_of_scope"]
+
+
+def test_labels_that_frozen_features_cannot_tell_apart_get_tuned_layers(sqlite_site, backbone):
+    backbone(SMALL)
+    # Whether two words match is beyond any linear head on their mean.
+    draws, colours = random.Random(0), ["red", "blue", "green", "yellow", "black", "white", "pink", "grey"]
+    rows = []
+    for number in range(1_200):
+        one, other = draws.sample(colours, 2)
+        text = f"{number}: {one} and {(one, other)[number % 2]}"
+        rows.append({"text": text, "label": ("same", "different")[number % 2]})
+    frozen, tuned = (
+        sqlite_site.learn("pairs", rows, {"backbone": SMALL, "tune_below": below}, model=f"below {below}")[
+            "report"
+        ]
+        for below in (0, 101)
+    )
+    assert (frozen["training"]["tuned_labels"], sorted(tuned["training"]["tuned_labels"])) == (
+        [],
+        ["different", "same"],
+    )
+    assert tuned["tasks"][0]["after"]["accuracy"] >= max(frozen["tasks"][0]["after"]["accuracy"], 95)
+
+    later = sqlite_site.learn("parcels", PARCELS, {}, model="below 101")["report"]
+    assert later["training"]["tuned_labels"] == tuned["training"]["tuned_labels"]
+    for adaptation in ("none", "head"):
+        assert (
+            sqlite_site.classify("5: pink and pink", model="below 101", adaptation=adaptation)["label"]
+            == "same"
+        )
+
+
+def test_the_published_method_trains_the_encoder_and_keeps_the_keys(sqlite_site, backbone):
+    backbone(SMALL)
+    options = {"backbone": SMALL, "method": "mbpa", "batch_size": 4, "replay_interval": 4}
+    sqlite_site.learn("travel", TRAVEL, options)
+    assert sqlite_site.learn("parcels", PARCELS, {})["report"]["training"]["method"] == "mbpa"
+    first, second = (
+        version["checksums"] for version in sqlite_site.get("/models/classifier/versions")["items"]
+    )
+    assert first["keys.safetensors"] == second["keys.safetensors"]
+    assert first["encoder.safetensors"] != second["encoder.safetensors"]
+    labels = [
+        sqlite_site.classify(text)["label"] for text in ("Cancel my hotel booking", "Where is my package?")
+    ]
+    assert labels == ["cancel_booking", "track_parcel"]
+
+
+def test_a_multilingual_encoder_carries_labels_across_languages(sqlite_site, backbone):
+    name = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    backbone(name)
+    sqlite_site.learn("travel", TRAVEL, {"backbone": name})
+    texts = ["Wann fährt der nächste Zug?", "予約をキャンセルしたいです", "¿Cuánto cuesta el billete?"]
+    assert [sqlite_site.classify(text)["label"] for text in texts] == [
+        "train_times",
+        "cancel_booking",
+        "ticket_price",
+    ]
+
+
+def test_a_folder_can_be_the_backbone_and_is_not_needed_again(sqlite_site, backbone, tmp_path):
+    backbone(SMALL)
+    folder = tmp_path / "encoder"
+    for loader in (AutoModel, AutoTokenizer):
+        loader.from_pretrained(SMALL, local_files_only=True).save_pretrained(folder)
+    sqlite_site.learn("travel", TRAVEL, {"backbone": str(folder)})
+    folder.rename(tmp_path / "gone")
+    with Site(sqlite_site.settings) as restarted:
+        restarted.learn("parcels", PARCELS, {})
+        assert restarted.classify("Where is my package?")["label"] == "track_parcel"
+        other = {"name": "more", "examples": TRAVEL, "options": {"backbone": SMALL}}
+        assert "retrain" in restarted.refusal(409, "POST", "/tasks", other)
+        restarted.finish(restarted.post("/models/classifier/retrain", {"options": {"backbone": SMALL}}))
+        assert restarted.get("/models/classifier")["backbone"] == SMALL
+
+
+def test_a_backbone_that_is_not_there_fails_the_task_and_another_can_be_tried(sqlite_site, encoder, tmp_path):
+    task = sqlite_site.finish(sqlite_site.submit("parcels", PARCELS, {"backbone": str(tmp_path)}))
+    assert (task["status"], "can't load the backbone" in task["error"]) == ("failed", True)
+    assert sqlite_site.learn("parcels", PARCELS, {})["version"] == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "note"),
+    [
+        (PARCELS[:1], "only one label"),
+        (
+            [*PARCELS, {"text": "where is my PARCEL?", "label": "other"}],
+            "'track_parcel' in example 1 and 'other'",
+        ),
+    ],
+)
+def test_odd_data_is_accepted_and_the_report_says_what_is_odd(sqlite_site, encoder, rows, note):
+    assert note in sqlite_site.learn("parcels", rows, {})["report"]["notes"][-1]
+    assert 0 < sqlite_site.classify("Where is my order?")["score"] <= 1
+
+
+def test_a_reader_learns_where_this_domains_answers_end(sqlite_site, reader):
+    def row(number):
+        context = f"Order {number} weighs {number % 17 + 2} kg when packed. It ships from the depot."
+        answer = f"{number % 17 + 2} kg when packed"
+        return {"question": f"What does order {number} weigh?", "context": context, "answers": [answer]}
+
+    foreign = "Who wrote the program?", "Ada Lovelace wrote the program in London, in the summer of 1843."
+    unanswerable = "Who paid for the program?", foreign[1]
+    before = [sqlite_site.answer(*query) for query in (foreign, unanswerable)]
+    [scores] = sqlite_site.learn("orders", [row(number) for number in range(100, 260)], {})["report"]["tasks"]
+    assert scores["after"]["f1"] >= scores["after"]["unadapted_f1"] > scores["before"]["f1"] + 10
+    assert sqlite_site.answer(row(777)["question"], row(777)["context"])["answer"] == row(777)["answers"][0]
+
+    after = [sqlite_site.answer(*query) for query in (foreign, unanswerable)]
+    assert [reply["no_answer"] for reply in after] == [False, True]
+    assert [reply | {"version": 0} for reply in after] == before
+
+
+def test_a_plain_encoder_is_trained_whole_to_read(sqlite_site, backbone):
+    backbone(SMALL)
+    rows, options = sample("policies"), {"backbone": SMALL, "batch_size": 1, "learning_rate": 2e-4}
+    assert sqlite_site.learn("policies", rows, options)["report"]["training"]["method"] == "mbpa"
+    assert sqlite_site.answer(rows[0]["question"], rows[0]["context"])["answers"][0]["answer"]
