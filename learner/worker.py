@@ -64,7 +64,8 @@ class Worker:
     def _run(self, lease: queue.Lease) -> None:
         with Heartbeat(self._store.database, lease) as heartbeat:
             candidate = pipeline.train(self._store, lease.task, self._settings, self._device, heartbeat.tell)
-        version = self._store.database.apply(queue.publish, lease, candidate)
+            # Publishing may wait for a large upload's lock, and the lease must last until then.
+            version = self._store.database.apply(queue.publish, lease, candidate)
         if version is None:
             log.info("task %d: not published, since it or its model changed meanwhile", lease.task.id)
         else:

@@ -1,8 +1,10 @@
 """Connections and transactions that behave alike on SQLite and PostgreSQL."""
 
+import logging
 import sqlite3
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -11,6 +13,9 @@ import sqlalchemy as sa
 
 from everlearn.errors import DatabaseUnavailable, InvalidInput, Unavailable
 
+log = logging.getLogger(__name__)
+
+_SCRUB_TRIES = 600
 T = TypeVar("T")
 P = ParamSpec("P")
 MAX_ID = 2**63 - 1
@@ -38,9 +43,16 @@ class Database:
 
     def scrub(self) -> None:
         """After a deletion: SQLite overwrites the rows, but its log holds their old pages until emptied."""
-        if self.embedded:
-            with closing(self._engine.raw_connection()) as connection:
-                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if not self.embedded:
+            return
+        # With no wait inside SQLite, which would hold all writers up for as long as any reader stays.
+        with closing(sqlite3.connect(str(self._engine.url.database), timeout=0)) as connection:
+            for _ in range(_SCRUB_TRIES):
+                with suppress(sqlite3.OperationalError):
+                    if not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                        return
+                time.sleep(0.05)
+        log.warning("deleted rows are still in SQLite's log, since the database was never idle")
 
     def close(self) -> None:
         self._engine.dispose()

@@ -11,7 +11,9 @@ from memory_store.index import APPROXIMATE_FROM, KeyIndex, ToGpu
 
 def question_of(example: Example) -> Hashable:
     """Equal for a query and for each example that answers exactly it."""
-    return (folded(example.text), example.context) if isinstance(example, QaExample) else folded(example.text)
+    if isinstance(example, QaExample):
+        return folded(example.question).rstrip(" ?？؟.!"), example.context
+    return folded(example.text)
 
 
 class EpisodicMemory(Generic[ExampleT]):

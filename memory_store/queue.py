@@ -18,6 +18,8 @@ from memory_store.models import find_model
 from memory_store.records import UNFINISHED, Exemplar, Status, Task
 from memory_store.tables import models, tasks, version_tasks, versions
 from memory_store.tasks import finish, get_task, update_task
+from memory_store.vectors import drop_vectors
+from memory_store.versions import find_version
 
 MAX_ATTEMPTS = 3
 
@@ -49,7 +51,7 @@ def claim(database: Database, lease_seconds: float) -> Lease | None:
     with database.write() as connection:
         while row := connection.execute(_claimable().with_for_update(skip_locked=True)).first():
             if row.attempts >= MAX_ATTEMPTS:
-                error = f"its learner died {row.attempts} times while on it, perhaps for lack of memory"
+                error = f"its learner died {row.attempts} times, or lost the database; is RAM short?"
                 finish(connection, tasks.c.id == row.id, Status.FAILED, error)
                 continue
             token = uuid.uuid4().hex
@@ -113,6 +115,8 @@ def publish(connection: sa.Connection, lease: Lease, candidate: Candidate) -> in
     links = [{"model_id": model.id, "version": number, "task_id": task_id} for task_id in candidate.task_ids]
     connection.execute(sa.insert(version_tasks), links)
     record_exemplars(connection, model.id, number, candidate.exemplars)
+    if parent := find_version(connection, model.id, candidate.parent):  # a rollback should find its vectors
+        drop_vectors(connection, model.id, but_for={*candidate.files.values(), *parent.files.values()})
     return number
 
 

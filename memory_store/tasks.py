@@ -126,7 +126,9 @@ def finish(
     """Ends the tasks that have not ended yet. False if there was none."""
     progress = Progress(stage=status, fraction=1.0 if status is Status.PUBLISHED else 0.0)
     ended = sa.update(tasks).where(which, tasks.c.status.in_(UNFINISHED))
-    ended = ended.values(status=status, error=error, progress=progress.model_dump())
+    ended = ended.values(
+        status=status, error=error and error.replace("\0", ""), progress=progress.model_dump()
+    )
     return connection.execute(ended.values(finished_at=now(), lease_token=None)).rowcount > 0
 
 

@@ -1,7 +1,7 @@
 """Keys and features in SQL, by encoder and row, so that nothing is encoded twice."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import sqlalchemy as sa
@@ -70,3 +70,10 @@ class VectorCache:
                 for example_id in ids
             ]
             connection.execute(insert.on_conflict_do_nothing(), rows)
+
+
+def drop_vectors(connection: sa.Connection, model_id: int, but_for: Iterable[str]) -> None:
+    """Drops a model's vectors, except those of encoders with these checksums, which end cache keys."""
+    kept = sa.or_(sa.false(), *(vectors.c.encoder.endswith(checksum) for checksum in but_for))
+    own = sa.select(examples.c.id).where(examples.c.model_id == model_id)
+    connection.execute(sa.delete(vectors).where(vectors.c.example_id.in_(own), ~kept))

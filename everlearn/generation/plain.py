@@ -65,7 +65,7 @@ def plain_wording(act: Act) -> str:
     shape = shape_of(act)
     several_domains = len({part.domain for part in shape if part.slot}) > 1
     entries = list(zip(act, shape, strict=True))
-    questions = [item for item, part in entries if part.asks and not part.placeholder]
+    questions = [item for item, part in entries if part.asks and part.form in (Form.BARE, Form.ASKED)]
     statements = [(item, part) for item, part in entries if item not in questions]
     sentences = [
         sentence

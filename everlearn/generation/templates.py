@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict, deque
 from dataclasses import dataclass
+from itertools import islice
 
 from everlearn.acts import Act
 from everlearn.generation.shapes import CLOSE, OPEN, PLACEHOLDER, Part, Shape, shape_of
@@ -10,6 +11,8 @@ from everlearn.generation.surface import untokenized
 from everlearn.text import is_edge
 
 Span = tuple[int, int]
+
+_MAX_REPEATS = 8  # more would change no verdict, and a long text would take long
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +32,14 @@ def align(act: Act, text: str) -> Aligned:
             speakers[_comparable(item.value).lower()].append(part)
 
     taken: dict[Span, str] = {}
-    fault = None
+    covered, fault = bytearray(len(text)), None
     # Longest first, or "north" would take a bite out of "North Road".
     for value in sorted(speakers, key=len, reverse=True):
         parts = speakers[value]
-        spans = [span for span in _occurrences(value, text) if not any(_overlap(span, t) for t in taken)]
+        free = (span for span in _occurrences(value, text) if not any(covered[slice(*span)]))
+        spans = list(islice(free, len(parts) + _MAX_REPEATS))
+        for start, end in spans:
+            covered[start:end] = b"\1" * (end - start)
         if len(spans) != len(parts):
             fault = fault or (
                 f"the act has the value of {parts[0].slot!r} {_times(len(parts))}, "
@@ -100,10 +106,6 @@ def _distance_to_name(span: Span, part: Part, text: str, reach: int = 20) -> int
         for match in names.finditer(text, max(start - reach, 0), end + reach)
     ]
     return min(distances, default=None)
-
-
-def _overlap(one: Span, other: Span) -> bool:
-    return one[0] < other[1] and other[0] < one[1]
 
 
 def _times(count: int) -> str:

@@ -5,13 +5,14 @@ Each step descends λ‖W′ − W‖² − Σ w_k log p(y_k | x_k; W′). None 
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from everlearn.episodes import Episode
+from everlearn.options import MbpaOptions
 
 Mode = Literal["none", "head", "full"]
 
@@ -25,6 +26,10 @@ class Adaptation:
     steps: int
     head_step: float
     full_step: float
+
+    @classmethod
+    def of(cls, options: MbpaOptions, head_step: float) -> Self:
+        return cls(options.neighbours, options.adaptation_steps, head_step, options.full_step)
 
 
 def emphasis(neighbours: Sequence[Episode[Any]]) -> list[float]:

@@ -9,6 +9,8 @@ from everlearn.errors import InvalidInput
 
 Device = torch.device  # for those that only pass one on
 
+_ALL_THREADS = torch.get_num_threads()
+
 
 def choose_device(setting: str) -> torch.device:
     if setting == "auto":
@@ -30,3 +32,9 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+def use_all_threads() -> None:
+    """For a new thread, which would keep a count of 1 for good if another were in `one_thread` then."""
+    torch.get_num_threads()  # or torch would set this thread's count later, over ours
+    torch.set_num_threads(_ALL_THREADS)

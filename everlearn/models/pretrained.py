@@ -1,5 +1,6 @@
 """A Hugging Face network with its tokenizer, as one file that loads with no model hub."""
 
+import contextlib
 import copy
 import hashlib
 import json
@@ -103,8 +104,10 @@ def download(name: str, role: Role) -> bytes:
     for offline in (True, False):
         source: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
         try:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+            with contextlib.suppress(OSError):  # the long wait, outside the lock; shards come below
+                transformers.utils.hub.cached_file(name, "model.safetensors", local_files_only=offline)
             with _loading:
-                tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
                 network, info = loader.from_pretrained(
                     name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **source
                 )

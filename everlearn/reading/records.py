@@ -23,19 +23,26 @@ def file_records(file: IO[bytes], limits: Limits) -> Iterator[Record]:
         if not any(line.startswith(("{", "[")) for line in first_lines):
             raise InvalidInput("the file is neither JSON nor JSON Lines")
         text.seek(0)
-        if _is_one_document(first_lines):
-            yield from _document_records(_parse(text.read(), limits))
-        else:
-            yield from _line_records(text, limits)
+        whole = [len(first_lines) > 1 and _is_json(line, limits) for line in first_lines]
+        if not whole[0]:
+            try:
+                document = _parse(text.read(), limits)
+            except InvalidInput:
+                if sum(whole) < len(whole) / 2:
+                    raise
+                text.seek(0)  # JSON Lines after all, with a bad first line
+            else:
+                yield from _document_records(document)
+                return
+        yield from _line_records(text, limits)
 
 
-def _is_one_document(lines: list[str]) -> bool:
-    """A first line that is merely broken, as in `{"act": oops`, does not make JSON Lines a document."""
-    if len(lines) == 1:
-        return True
-    return (
-        lines[0] == "{" or lines[0].endswith("[") or (lines[0].startswith("[") and not lines[0].endswith("]"))
-    )
+def _is_json(line: str, limits: Limits) -> bool:
+    try:
+        _parse(line, limits)
+    except InvalidInput:
+        return False
+    return True
 
 
 def _document_records(document: Any) -> Iterator[Record]:

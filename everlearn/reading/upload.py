@@ -74,13 +74,10 @@ def read_upload(records: Iterable[Record], kind: Kind | None, limits: Limits) ->
             if entries
             else "no row is usable"
         )
-        raise refusal(f"{verdict}, so nothing was stored", problems)
+        first = "; ".join(map(str, problems[:_PROBLEMS_IN_MESSAGE]))
+        listed = [problem.model_dump() for problem in problems]
+        raise InvalidInput(f"{verdict}, so nothing was stored: {first}", problems=listed)
     return Upload(kind, list(entries.values()), total - skipped - len(entries), skipped, problems)
-
-
-def refusal(verdict: str, problems: list[Problem]) -> InvalidInput:
-    first = "; ".join(map(str, problems[:_PROBLEMS_IN_MESSAGE]))
-    return InvalidInput(f"{verdict}: {first}", problems=[problem.model_dump() for problem in problems])
 
 
 def parse_row(row: Any, kind: Kind | None, limits: Limits) -> tuple[Kind, Example]:

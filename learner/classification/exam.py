@@ -8,7 +8,7 @@ from torch import Tensor
 from everlearn.episodes import Vectors
 from everlearn.examples import ClassificationExample, Row
 from everlearn.models.classification.classifier import Classifier, Rows, key_of, pooled_rows
-from everlearn.models.classification.prediction import consulted, head_logits, heeding_taught
+from everlearn.models.classification.prediction import consulted, head_logits, heeding_taught, specialists_say
 from everlearn.models.classification.specialist import Specialist
 from everlearn.reports import Scores
 from learner.classification.states import MiddleStates
@@ -37,20 +37,27 @@ class Exam:
         self.truth = torch.tensor(
             [places.get(row.example.label, -1) for row in rows], device=self.features.device
         )
+        self._parts = [slice(at, at + _QUERIES_AT_ONCE) for at in range(0, len(rows), _QUERIES_AT_ONCE)]
+        self._say = torch.cat(
+            [
+                specialists_say(self.classifier, self.features[part], self.recalled[part])
+                for part in self._parts
+            ]
+        )
         self._states = states
         self._logits: dict[float | None, Tensor] = {}
         self._verdicts: dict[tuple[object, int], Tensor] = {}
 
     def log_probs(self, step: float | None, specialists: Sequence[Specialist]) -> Tensor:
         if step not in self._logits:
-            parts = (slice(at, at + _QUERIES_AT_ONCE) for at in range(0, len(self.rows), _QUERIES_AT_ONCE))
             self._logits[step] = torch.cat(
                 [
                     head_logits(self.classifier, self.features[part], self.recalled[part], step)
-                    for part in parts
+                    for part in self._parts
                 ]
             )
-        return consulted(self.labels, self._logits[step], specialists, self._consult)
+        say = None if step is None else self._say
+        return consulted(self.labels, self._logits[step], specialists, self._consult, say)
 
     def right(self, step: float | None, specialists: Sequence[Specialist]) -> Tensor:
         probabilities = heeding_taught(self.labels, self.log_probs(step, specialists).exp(), self.recalled)
@@ -61,6 +68,7 @@ class Exam:
         return [place for place, row in enumerate(self.rows) if row.id in wanted]
 
     def scores(self, classifier: Classifier, domain: Domain[ClassificationExample]) -> Scores:
+        """With the step and the specialists of `classifier`, whose head must be this exam's."""
         places = self.places_of(domain.held_out)
         steps = {"accuracy": classifier.adaptation.head_step, "unadapted_accuracy": None}
         return {

@@ -52,11 +52,11 @@ def learn(lesson: ClassificationLesson) -> Outcome[ClassificationExample]:
         pooled_rows(states.encoder, lesson.new_rows + lesson.held_out_rows, vectors, states.offer)
         head = heads.refit(lesson, states.encoder, memory)
     specialists = parent.specialists if parent and parent.encoder is states.encoder else ()
-    adaptation = Adaptation(options.neighbours, options.adaptation_steps, HEAD_STEPS[0], options.full_step)
+    adaptation = Adaptation.of(options, HEAD_STEPS[0])
     classifier = _measured_on_memory(Classifier(keys, states.encoder, head, adaptation), memory, vectors)
 
     lesson.tell(Progress(stage="calibrating"))
-    exam = cache(lambda: Exam(classifier, memory, lesson.held_out_rows, vectors, states))
+    exam = cache(partial(Exam, classifier, memory, lesson.held_out_rows, vectors, states))
     if len(lesson.held_out_rows) >= MIN_ROWS:
         if options.method == "auto":
             classifier = _with_specialists(

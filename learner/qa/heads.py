@@ -18,13 +18,17 @@ from learner.mbpa.replay import descend, train_one_pass, warm_up_then_decay
 QaLesson = Lesson[QaExample, QaOptions]
 
 _EPOCHS, _BATCH_SIZE, _LEARNING_RATE, _REPLAYED = 3, 16, 1e-3, 100
+_MAX_NEW = 10_000  # their states are all in RAM, and a head this small has no use for more
 
 
 def train_head(lesson: QaLesson, answerer: Answerer, memory: list[Row[QaExample]]) -> Tensor:
     """Goes on from the last head, with the new rows and a few old ones."""
     new_ids = {row.id for row in lesson.new_rows}
     old = [row for row in memory if row.id not in new_ids]
-    rows = lesson.new_rows + random.Random(lesson.options.seed).sample(old, min(len(old), _REPLAYED))
+    draws, new = random.Random(lesson.options.seed), lesson.new_rows
+    rows = (draws.sample(new, _MAX_NEW) if len(new) > _MAX_NEW else new) + draws.sample(
+        old, min(len(old), _REPLAYED)
+    )
     stored = stored_candidates(answerer.reader, rows, lesson.vectors)
     useful = Candidates.of(stored).targets.flatten(1).any(1).nonzero()[:, 0]
     if not len(useful):

@@ -16,7 +16,7 @@ from learner.qa.heads import QaLesson
 
 def learn(lesson: QaLesson) -> Outcome[QaExample]:
     options, vectors, device = lesson.options, lesson.vectors, lesson.device
-    adaptation = Adaptation(options.neighbours, options.adaptation_steps, HEAD_STEPS[0], options.full_step)
+    adaptation = Adaptation.of(options, HEAD_STEPS[0])
     if lesson.parent:
         files = {name: lesson.parent[name] for name in (KEY_FILE, READER_FILE)}
         parent = Answerer.load(lesson.parent, device)
@@ -39,9 +39,10 @@ def learn(lesson: QaLesson) -> Outcome[QaExample]:
     else:
         answerer = replace(parent, head=heads.train_head(lesson, parent, memory), adaptation=adaptation)
     answerer = measured_on_memory(answerer, memory, vectors)
-    answerer.episodes(memory, vectors)  # so that a server finds them all encoded
 
     held_out = lesson.held_out_rows
+    if not held_out:  # a server must find the memory encoded, which the exam otherwise sees to
+        answerer.episodes(memory, vectors)
     old = Entrant(parent, lesson.parent_memory, list({None, parent.adaptation.head_step or None}))
     new = Entrant(answerer, memory, [None, *HEAD_STEPS])
     sittings = [[old], [new]] if trains_reader else [[old, new]]
@@ -62,4 +63,13 @@ def learn(lesson: QaLesson) -> Outcome[QaExample]:
             "adaptation_step": answerer.adaptation.head_step,
             "answer_bias": answerer.calibration.answer_bias,
         },
+        notes=[] if trains_reader else _notes(lesson),
     )
+
+
+def _notes(lesson: QaLesson) -> list[str]:
+    count = sum(not row.example.answers for row in lesson.new_rows)
+    note = (
+        f"rows with no answer: {count}. They don't train the head; held-out ones set how readily it answers"
+    )
+    return [note] if count else []

@@ -68,7 +68,7 @@ class Remote:
                         if is_ours
                         else f"{self._url} answered {response.status_code}"
                     )
-                    raise EverlearnError(detail)
+                    raise (Unavailable if response.status_code in (502, 503) else EverlearnError)(detail)
                 yield response
         except httpx.TransportError as error:
             raise Unavailable(

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from everlearn.errors import Overloaded
+from everlearn.models.device import use_all_threads
 from everlearn.settings import Limits
 from service.inference.replier import InferenceReply, Replier
 
@@ -30,7 +31,7 @@ class Lane:
         self._limits = limits
         self._batch_size = batch_size
         self._waiting: deque[_Job] = deque()
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="inference")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="inference", initializer=use_all_threads)
         self._draining: asyncio.Task[None] | None = None
 
     def submit(self, replier: Replier, query: Any) -> asyncio.Future[InferenceReply]:
@@ -72,7 +73,8 @@ class Lane:
         except Exception as error:
             if len(batch) > 1:  # one caller's failure must not become its neighbours'
                 for job in batch:
-                    await self._answer([job])
+                    if not job.reply.done():
+                        await self._answer([job])
             elif not batch[0].reply.done():
                 batch[0].reply.set_exception(error)
             return

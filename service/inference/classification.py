@@ -7,20 +7,15 @@ from pydantic import BaseModel, Field
 from everlearn.errors import Conflict, InvalidInput
 from everlearn.examples import ClassificationExample, Kind
 from everlearn.examples.fields import checked_text
+from everlearn.models.adaptation import Adaptation
 from everlearn.models.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of
 from everlearn.models.classification.prediction import label_texts, untrained
 from everlearn.models.encoder import Encoder
 from everlearn.models.pretrained import default_backbone
+from everlearn.options import MbpaOptions
 from everlearn.settings import Limits
 from memory_store.episodic import EpisodicMemory
-from service.inference.remembering import (
-    AdaptedReply,
-    AdaptedRequest,
-    Query,
-    Remembering,
-    default_adaptation,
-    explained,
-)
+from service.inference.remembering import AdaptedReply, AdaptedRequest, Query, Remembering, explained
 from service.inference.source import Source
 
 _DEFAULT_TOP_K = 5
@@ -63,7 +58,7 @@ class ClassificationReplier(Remembering[Classifier, ClassificationExample]):
         if self._trained:
             return self._trained
         backbone = default_backbone(self._source.settings.classifier_backbone, "encoder", self._source.device)
-        return untrained(Encoder(backbone), rows, self._vectors, default_adaptation(HEAD_STEPS[0]))
+        return untrained(Encoder(backbone), rows, self._vectors, Adaptation.of(MbpaOptions(), HEAD_STEPS[0]))
 
     def _suited(self, network: Classifier, memory: EpisodicMemory[ClassificationExample]) -> Classifier:
         return (self._trained or network).knowing(memory.episodes())

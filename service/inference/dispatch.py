@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from everlearn.errors import InvalidInput, TimedOut, TooLarge
+from everlearn.errors import InvalidInput, NotFound, TimedOut, TooLarge
 from everlearn.examples import DEFAULT_MODEL
 from everlearn.settings import Limits
 from everlearn.validation import validated
@@ -25,34 +26,26 @@ class Dispatcher:
         self, form: type[InferenceRequest], body: Any, caller_gone: Callable[[], Awaitable[object]]
     ) -> InferenceReply | list[InferenceReply]:
         """Answers a request, or a list of them in order. `caller_gone` returns if nobody waits any more."""
-        checked = self._check_all(form, body) if isinstance(body, list) else [self._check(form, body)]
+        in_array, checked = isinstance(body, list), []
+        if in_array and len(body) > self._limits.max_batch:
+            raise TooLarge(f"the array has more requests than {self._limits.cite('max_batch')}")
+        for index, fields in enumerate(body if in_array else [body]):
+            with _blaming(index, in_array):
+                request = validated(form, fields)
+                checked.append((request, request.query(self._limits)))
         timeout_ms = min((request.timeout_ms for request, _ in checked if request.timeout_ms), default=None)
         try:
             async with asyncio.timeout(timeout_ms and timeout_ms / 1000):
-                replies = await self._answer(checked, caller_gone)
+                replies = await self._answer(checked, in_array, caller_gone)
         except TimeoutError:
             raise TimedOut(f"there was no reply within timeout_ms ({timeout_ms:g})") from None
-        return replies if isinstance(body, list) else replies[0]
-
-    def _check(self, form: type[InferenceRequest], fields: Any) -> tuple[InferenceRequest, Any]:
-        request = validated(form, fields)
-        return request, request.query(self._limits)
-
-    def _check_all(
-        self, form: type[InferenceRequest], items: list[Any]
-    ) -> list[tuple[InferenceRequest, Any]]:
-        if len(items) > self._limits.max_batch:
-            raise TooLarge(f"the array has more requests than {self._limits.cite('max_batch')}")
-        checked = []
-        for index, fields in enumerate(items):
-            try:
-                checked.append(self._check(form, fields))
-            except InvalidInput as error:
-                raise InvalidInput(f"request at index {index}: {error}", index=index) from None
-        return checked
+        return replies if in_array else replies[0]
 
     async def _answer(
-        self, checked: Sequence[tuple[InferenceRequest, Any]], caller_gone: Callable[[], Awaitable[object]]
+        self,
+        checked: Sequence[tuple[InferenceRequest, Any]],
+        in_array: bool,
+        caller_gone: Callable[[], Awaitable[object]],
     ) -> list[InferenceReply]:
         versions: dict[tuple[str, int | None], Loaded] = {}  # taken once, so a swap can't split an array
         known: dict[int, InferenceReply] = {}
@@ -60,9 +53,10 @@ class Dispatcher:
         try:
             for index, (request, query) in enumerate(checked):
                 key = (request.model or DEFAULT_MODEL[request.kind], request.version)
-                loaded = versions[key] = versions.get(key) or await self._version(*key)
-                if loaded.kind is not request.kind:
-                    raise InvalidInput(f"{key[0]!r} is a {loaded.kind} model, not a {request.kind} model")
+                with _blaming(index, in_array):
+                    loaded = versions[key] = versions.get(key) or await self._version(*key)
+                    if loaded.kind is not request.kind:
+                        raise InvalidInput(f"{key[0]!r} is a {loaded.kind} model, not a {request.kind} model")
                 if reply := loaded.replier.known_reply(query):
                     known[index] = reply
                 else:
@@ -80,6 +74,16 @@ class Dispatcher:
         if loaded and number in (None, loaded.version):
             return loaded
         return await asyncio.to_thread(self._registry.fetch, name, number)
+
+
+@contextmanager
+def _blaming(index: int, in_array: bool) -> Iterator[None]:
+    try:
+        yield
+    except (InvalidInput, NotFound) as error:
+        if in_array:
+            raise InvalidInput(f"request at index {index}: {error}", index=index) from None
+        raise
 
 
 async def _unless_gone(

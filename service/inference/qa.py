@@ -7,19 +7,14 @@ from pydantic import BaseModel, Field
 from everlearn.errors import InvalidInput
 from everlearn.examples import Kind, QaExample
 from everlearn.examples.fields import checked_text
+from everlearn.models.adaptation import Adaptation
 from everlearn.models.pretrained import default_backbone
 from everlearn.models.qa.answerer import HEAD_STEPS, Answerer
 from everlearn.models.qa.prediction import answer_questions
 from everlearn.models.qa.traces import Rows, cues
+from everlearn.options import MbpaOptions
 from everlearn.settings import Limits
-from service.inference.remembering import (
-    AdaptedReply,
-    AdaptedRequest,
-    Query,
-    Remembering,
-    default_adaptation,
-    explained,
-)
+from service.inference.remembering import AdaptedReply, AdaptedRequest, Query, Remembering, explained
 from service.inference.source import Source
 
 
@@ -65,7 +60,7 @@ class QaReplier(Remembering[Answerer, QaExample]):
         return self._trained or Answerer.untaught(
             default_backbone(settings.question_backbone, "encoder", device),
             default_backbone(settings.reader_backbone, "reader", device),
-            default_adaptation(HEAD_STEPS[0]),
+            Adaptation.of(MbpaOptions(), HEAD_STEPS[0]),
         )
 
     def replies(self, queries: Sequence[Query[QaExample]], check: Callable[[], None]) -> list[AnswerReply]:

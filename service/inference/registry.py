@@ -4,7 +4,8 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from everlearn.errors import DatabaseUnavailable, EverlearnError, NotFound, Unavailable
@@ -61,6 +62,7 @@ class Registry:
         self._named: dict[tuple[int, int], Loaded] = {}  # versions that requests asked for by number
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._named_lock = threading.Lock()
+        self._complaints: dict[str, str] = {}
         self.ready = False
 
     def live(self, name: str) -> Loaded | None:
@@ -90,6 +92,15 @@ class Registry:
             with self._store.database.read() as connection:
                 model = find_model(connection, name)
             loaded = self.live(name)
+            if (
+                loaded
+                and loaded.model_id
+                and (model is None or model.memory_revision > loaded.replier.memory_revision)
+            ):
+                # Copies loaded by number would hold on to what was deleted.
+                self._named = {
+                    key: named for key, named in self._named.copy().items() if key[0] != loaded.model_id
+                }
             if model is None and (wanted or (loaded and not loaded.model_id)):
                 model = _UNBORN.get(name)
             if model is None:
@@ -103,59 +114,73 @@ class Registry:
 
     def follow(self, stop: threading.Event) -> None:
         """Polls SQL until told to stop. An outage changes nothing that is being served."""
-        complaint = None
+        syncs: dict[str, threading.Thread] = {}  # one each, so that a slow load keeps no other model behind
         while not stop.is_set():
-            try:
-                self._sync_all()
-                complaint = None
-            except Exception as error:
-                if str(error) != complaint:
-                    log.warning(
-                        "can't follow the store: %s", error, exc_info=not isinstance(error, EverlearnError)
-                    )
-                complaint = str(error)
+            syncs = {name: thread for name, thread in syncs.items() if thread.is_alive()}
+            with self._complaining("the models"):
+                for name in self._out_of_date() - syncs.keys():
+                    syncs[name] = threading.Thread(target=self._sync_or_complain, args=(name,), name="sync")
+                    syncs[name].start()
+                if not self.ready:
+                    for thread in syncs.values():
+                        thread.join()
+                    self.ready = True
             stop.wait(_POLL_SECONDS)
+        for thread in syncs.values():
+            thread.join()
 
-    def _sync_all(self) -> None:
+    def _out_of_date(self) -> set[str]:
         with self._store.database.read() as connection:
-            models = {model.name: model for model in all_models(connection)}
-        errors = []
-        for name in models.keys() | self._live.copy().keys():
-            model, loaded = models.get(name) or _UNBORN.get(name), self.live(name)
+            stored = {model.name: model for model in all_models(connection)}
+        names, live = set(self._failures), self._live.copy()
+        for name in stored.keys() | live.keys():
+            model, loaded = stored.get(name) or _UNBORN.get(name), live.get(name)
             wanted = model and (model.id, model.live_version, model.memory_revision)
-            served = loaded and (loaded.model_id, loaded.version, loaded.replier.memory_revision)
-            if wanted != served or name in self._failures:
-                try:
-                    self.sync(name)
-                except Exception as error:
-                    errors.append(error)  # one model's trouble must not keep the others behind
-        self.ready = True
-        if errors:
-            raise errors[0]
+            if wanted != (loaded and (loaded.model_id, loaded.version, loaded.replier.memory_revision)):
+                names.add(name)
+        return names
+
+    def _sync_or_complain(self, name: str) -> None:
+        with self._complaining(f"model {name!r}"):
+            self.sync(name)
+
+    @contextmanager
+    def _complaining(self, subject: str) -> Iterator[None]:
+        """Logs an error once, and not at every poll."""
+        try:
+            yield
+        except Exception as error:
+            if self._complaints.get(subject) != str(error):
+                is_bug = not isinstance(error, EverlearnError)
+                log.warning("can't follow %s: %s", subject, error, exc_info=is_bug)
+            self._complaints[subject] = str(error)
+        else:
+            self._complaints.pop(subject, None)
 
     def _swap(self, model: Model, old: Loaded | None) -> None:
         failure = self.failure(model.name)
         failed_before = failure and (failure.model_id, failure.version) == (model.id, model.live_version)
         if not (failure and failed_before and time.monotonic() - failure.at < _RETRY_SECONDS):
-            try:
-                self._live[model.name] = self._load(model, model.live_version)
-            except DatabaseUnavailable:
-                raise
-            except Exception as error:
-                reason = f"version {model.live_version} of {model.name!r} can't be loaded: {error}"
-                self._failures[model.name] = LoadFailure(
-                    model.id, model.live_version, reason, time.monotonic()
-                )
-                if not failed_before:
-                    log.error("%s", reason, exc_info=not isinstance(error, EverlearnError))
-                if old is None:
-                    self._serve_an_ancestor(model)
-            else:
-                self._failures.pop(model.name, None)
-                log.info("serving version %d of %r", model.live_version, model.name)
+            if self._serve_live_version(model):
                 return
+            if old is None:
+                self._serve_an_ancestor(model)
         if old and old.model_id:
             old.replier.catch_up(model.memory_revision)
+
+    def _serve_live_version(self, model: Model) -> bool:
+        try:
+            self._live[model.name] = self._load(model, model.live_version)
+        except DatabaseUnavailable:
+            raise
+        except Exception as error:
+            reason = f"version {model.live_version} of {model.name!r} can't be loaded: {error}"
+            self._failures[model.name] = LoadFailure(model.id, model.live_version, reason, time.monotonic())
+            log.error("%s", reason, exc_info=not isinstance(error, EverlearnError))
+            return False
+        self._failures.pop(model.name, None)
+        log.info("serving version %d of %r", model.live_version, model.name)
+        return True
 
     def _serve_an_ancestor(self, model: Model) -> None:
         """After a start with damaged weights, an older answer is better than none."""
@@ -174,9 +199,7 @@ class Registry:
     def _fetch_named(self, model: Model, number: int) -> Loaded:
         with self._named_lock:
             loaded = self._named.pop((model.id, number), None) or self._load(model, number)
-            self._named[model.id, number] = loaded
-            if len(self._named) > _NAMED_VERSIONS_KEPT:
-                del self._named[next(iter(self._named))]
+            self._named = dict([*self._named.items(), ((model.id, number), loaded)][-_NAMED_VERSIONS_KEPT:])
             loaded.replier.catch_up(model.memory_revision)
             return loaded
 

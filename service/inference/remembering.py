@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field
 from everlearn.episodes import Array, Episode, ExampleT, Recollection, Vectors
 from everlearn.examples import Row
 from everlearn.models.adaptation import Adaptation, Mode
-from everlearn.options import MbpaOptions
 from memory_store.episodic import EpisodicMemory
 from memory_store.index import gpu_copier
 from memory_store.memory import Update
@@ -53,11 +52,6 @@ def explained(query: Query[ExampleT], found: Recollection[ExampleT]) -> list[Nei
         Neighbour(id=row.id, distance=distance, example=row.example.to_json())
         for (row, _), distance in zip(found.neighbours, found.distances, strict=True)
     ]
-
-
-def default_adaptation(head_step: float) -> Adaptation:
-    options = MbpaOptions()
-    return Adaptation(options.neighbours, options.adaptation_steps, head_step, options.full_step)
 
 
 class Network(Protocol):

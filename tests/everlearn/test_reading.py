@@ -31,6 +31,7 @@ SAME_AS_CLEAN = {
     "array": json.dumps(ROWS),
     "indented array": json.dumps(ROWS, indent=2),
     "a row a line in an array": "[" + ",\n".join(LINES) + "]",
+    "request body on two lines": '{"name": "cafes",\n "examples": ' + json.dumps(ROWS) + "}",
     "request body": json.dumps({"name": "cafes", "examples": ROWS}, indent=2),
 }
 
@@ -53,7 +54,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
         (b'{"act": "bye", "text": NaN}', "NaN"),
         (b"[1, 2]", "must be an object"),
         (b'{"act": ' + b"[" * 70 + b"]" * 70 + b"}", "EVERLEARN_MAX_NESTING"),
-        (b'{"act": ' + b"[" * 100_000 + b"}", "EVERLEARN_MAX_NESTING"),
+        (b'{"act": ' + b"[" * 100_000, "EVERLEARN_MAX_NESTING"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -4,9 +4,11 @@ import pytest
 from transformers import AutoModel, AutoTokenizer
 
 from benchmarks.running import read_rows
+from memory_store.tables import vectors
 from tests.harness import Site, sample
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
+FILLERS = ["table", "river", "window", "paper", "cloud", "engine", "garden", "bottle", "market", "silver"]
 TRAVEL, PARCELS = sample("travel_intents"), sample("parcel_intents")
 
 
@@ -31,32 +33,31 @@ def test_ten_rows_of_two_new_labels_leave_the_old_labels_their_accuracy(sqlite_s
 
 def test_labels_that_frozen_features_cannot_tell_apart_get_tuned_layers(sqlite_site, backbone):
     backbone(SMALL)
-    # Whether two words match is beyond any linear head on their mean.
-    draws, colours = random.Random(0), ["red", "blue", "green", "yellow", "black", "white", "pink", "grey"]
-    rows = []
-    for number in range(1_200):
-        one, other = draws.sample(colours, 2)
-        text = f"{number}: {one} and {(one, other)[number % 2]}"
-        rows.append({"text": text, "label": ("same", "different")[number % 2]})
-    frozen, tuned = (
-        sqlite_site.learn("pairs", rows, {"backbone": SMALL, "tune_below": below}, model=f"below {below}")[
-            "report"
-        ]
-        for below in (0, 101)
-    )
+    # A label that needs two words at once is hard for a linear head on the mean of the words.
+    draws, rows = random.Random(0), []
+    for number in range(1_500):
+        colour, animal = draws.randrange(2), draws.randrange(2)
+        filler = " ".join(draws.sample(FILLERS, 4))
+        text = f"{('red', 'blue')[colour]} {filler} {number} {('cat', 'dog')[animal]}"
+        rows.append({"text": text, "label": ("even", "odd")[colour ^ animal]})
+    options = {"backbone": SMALL, "adaptation_steps": 8, "neighbours": 8}
+    frozen = sqlite_site.learn("pairs", rows, options | {"tune_below": 0})["report"]
+    sqlite_site.post("/models/classifier/rollback")
+    tuned = sqlite_site.learn("pairs", rows, options | {"tune_below": 101})["report"]
     assert (frozen["training"]["tuned_labels"], sorted(tuned["training"]["tuned_labels"])) == (
         [],
-        ["different", "same"],
+        ["even", "odd"],
     )
-    assert tuned["tasks"][0]["after"]["accuracy"] >= max(frozen["tasks"][0]["after"]["accuracy"], 95)
+    assert tuned["tasks"][0]["after"]["accuracy"] > max(frozen["tasks"][0]["after"]["accuracy"], 95)
 
-    later = sqlite_site.learn("parcels", PARCELS, {}, model="below 101")["report"]
+    later = sqlite_site.learn("parcels", PARCELS, {})["report"]
     assert later["training"]["tuned_labels"] == tuned["training"]["tuned_labels"]
-    for adaptation in ("none", "head"):
-        assert (
-            sqlite_site.classify("5: pink and pink", model="below 101", adaptation=adaptation)["label"]
-            == "same"
-        )
+    text = "red violin glacier harbour lantern {} dog"
+    for adaptation in ("none", "head", "full"):
+        assert sqlite_site.classify(text.format(0), adaptation=adaptation)["label"] == "odd"
+    sqlite_site.teach(*({"text": text.format(number), "label": "even"} for number in (1, 2, 3)))
+    before, after = (sqlite_site.classify(text.format(4), adaptation=mode) for mode in ("none", "head"))
+    assert (before["label"], after["label"]) == ("odd", "even")
 
 
 def test_the_published_method_trains_the_encoder_and_keeps_the_keys(sqlite_site, backbone):
@@ -73,6 +74,11 @@ def test_the_published_method_trains_the_encoder_and_keeps_the_keys(sqlite_site,
         sqlite_site.classify(text)["label"] for text in ("Cancel my hotel booking", "Where is my package?")
     ]
     assert labels == ["cancel_booking", "track_parcel"]
+
+    sqlite_site.learn("parcels", PARCELS[:2], {})
+    with sqlite_site.store.database.read() as connection:
+        cached = {row.encoder.partition(":")[2] for row in connection.execute(vectors.select())}
+    assert (first["encoder.safetensors"] in cached, second["encoder.safetensors"] in cached) == (False, True)
 
 
 def test_a_multilingual_encoder_carries_labels_across_languages(sqlite_site, backbone):
@@ -135,7 +141,11 @@ def test_a_reader_learns_where_this_domains_answers_end(sqlite_site, reader):
     before = [sqlite_site.answer(*query) for query in (foreign, unanswerable)]
     [scores] = sqlite_site.learn("orders", [row(number) for number in range(100, 260)], {})["report"]["tasks"]
     assert scores["after"]["f1"] >= scores["after"]["unadapted_f1"] > scores["before"]["f1"] + 10
-    assert sqlite_site.answer(row(777)["question"], row(777)["context"])["answer"] == row(777)["answers"][0]
+    unseen = [row(number) for number in range(300, 310)]
+    right = [
+        sqlite_site.answer(one["question"], one["context"])["answer"] in one["answers"] for one in unseen
+    ]
+    assert sum(right) >= 5
 
     after = [sqlite_site.answer(*query) for query in (foreign, unanswerable)]
     assert [reply["no_answer"] for reply in after] == [False, True]

@@ -64,7 +64,7 @@ def test_a_bad_request_is_refused_with_the_cause(untrained, fields, cause):
 
 def test_a_taught_answer_wins_until_it_is_forgotten(site, reader):
     [taught] = site.teach({"question": QUESTION, "context": FACT, "answers": ["code is 4417"]})
-    assert site.answer(QUESTION.lower(), FACT, top_k=2)["answer"] == "code is 4417"
+    assert site.answer("what is the door code", FACT, top_k=2)["answer"] == "code is 4417"
     assert site.answer(QUESTION, "The door code is 9902.")["answer"] == "9902"
     [silenced] = site.teach({"question": QUESTION, "context": FACT, "answers": []})
     assert site.answer(QUESTION, FACT)["no_answer"]

@@ -21,6 +21,7 @@ class Echo:
         self.entered.set()
         self.gate.wait()
         self.batches.append(list(queries))
+        check()
         if "bad" in queries:
             raise ValueError("bad")
         return queries
@@ -63,6 +64,20 @@ def test_one_failure_spares_the_rest_of_its_batch():
         lambda lane, echo: [lane.submit(echo, query) for query in ("a", "bad")]
     )
     assert (good, type(bad)) == ("a", ValueError)
+
+
+def test_a_batch_that_all_have_left_is_not_run_again():
+    async def run():
+        lane, echo = Lane(Limits()), Echo()
+        futures = [lane.submit(echo, query) for query in "ab"]
+        await asyncio.to_thread(echo.entered.wait)
+        for future in futures:
+            future.cancel()
+        echo.gate.set()
+        await lane.submit(echo, "next")
+        return echo.batches
+
+    assert asyncio.run(run()) == [["a", "b"], ["next"]]
 
 
 def test_a_full_line_refuses_at_once():

@@ -86,6 +86,7 @@ def test_a_request_may_name_a_version(hotels):
         ({"act": ACT, "model": "generater"}, 404, "did you mean 'generator'"),
         ({"act": ACT, "version": 10**30}, 404, "no version"),
         ([{"act": ACT}, {"act": "inform("}], 422, "index 1"),
+        ([{"act": ACT}, {"act": ACT, "model": "other"}], 422, "index 1: unknown model"),
         ([{"act": ACT}] * 257, 413, "EVERLEARN_MAX_BATCH"),
         ({"act": "x" * 5_000_000}, 413, "EVERLEARN_MAX_REQUEST_BYTES"),
         ("inform", 422, "expected a JSON object"),

@@ -88,14 +88,15 @@ def test_damaged_weights_are_never_swapped_in(two_versions):
         assert restarted.get(MODEL)["error"] is None
 
 
-def test_requests_do_not_wait_while_a_version_loads(sqlite_site, monkeypatch):
+def test_neither_requests_nor_other_models_wait_while_a_version_loads(sqlite_site, monkeypatch):
     site, loading, may_finish = sqlite_site, threading.Event(), threading.Event()
     site.learn("hotels", sample("hotels", 8))
     old = weakref.ref(site.app.state.parts.registry.live("generator").replier)
 
     def slowly(source):
-        loading.set()
-        may_finish.wait()
+        if source.model.name == "generator":
+            loading.set()
+            may_finish.wait()
         return registry.GenerationReplier(source)
 
     monkeypatch.setitem(registry._REPLIERS, "generation", slowly)
@@ -104,6 +105,9 @@ def test_requests_do_not_wait_while_a_version_loads(sqlite_site, monkeypatch):
     loading.wait()
     try:
         assert site.generate("inform(name=Marigold)")["version"] == 1
+        site.submit("parcels", sample("parcels", 8), model="other")
+        site.worker.run_next()
+        eventually(lambda: getattr(site.app.state.parts.registry.live("other"), "version", 0) == 1)
     finally:
         may_finish.set()
     eventually(lambda: site.generate("bye")["version"] == 2)

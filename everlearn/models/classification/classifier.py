@@ -42,7 +42,7 @@ class Classifier:
     adaptation: Adaptation
     specialists: tuple[Specialist, ...] = ()
     calibration: Calibration = Calibration()
-    label_sizes: tuple[int, ...] = ()  # how many examples of each label the memory holds
+    label_sizes: tuple[int, ...] = ()  # each label's examples in the memory; set by `knowing`
 
     def episodes(self, rows: Rows, vectors: Vectors) -> tuple[Array, list[Episode[ClassificationExample]]]:
         """The rows as the memory holds them, and their keys."""

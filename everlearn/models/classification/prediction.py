@@ -41,16 +41,18 @@ def label_texts(
     labels, calibration = classifier.head.labels, classifier.calibration
     features = classifier.head.features(encoded.pooled)
     logits = head_logits(classifier, features, recalled, None)
+    say = features.new_ones(len(texts))
     if places := [place for place, mode in enumerate(modes) if mode == "head"]:
         near = [recalled[place] for place in places]
         logits[places] = head_logits(classifier, features[places], near, classifier.adaptation.head_step)
-    log_probs = consulted(labels, logits, classifier.specialists, reading(encoded.states))
+        say[places] = specialists_say(classifier, features[places], near)
+    log_probs = consulted(labels, logits, classifier.specialists, _from_states(encoded.states), say)
     for place in (place for place, mode in enumerate(modes) if mode == "full"):
-        own = fully_adapted(classifier, features[place], recalled[place], check)
+        own = fully_adapted(classifier, recalled[place], check)
         with torch.no_grad():
             pooled, states = own.encoder.read([texts[place]])
             own_logits = own.head.features(pooled) @ own.head.weight.T
-            log_probs[place] = consulted(labels, own_logits, own.specialists, reading(states))[0]
+            log_probs[place] = consulted(labels, own_logits, own.specialists, _from_states(states))[0]
 
     heat = [
         calibration.temperature if mode == "head" else calibration.unadapted_temperature for mode in modes
@@ -68,7 +70,7 @@ def label_texts(
 
 
 def untrained(encoder: Encoder, taught: Rows, vectors: Vectors, adaptation: Adaptation) -> Classifier:
-    """Version 0 has no head of its own, so one is fitted on what was taught: it takes milliseconds."""
+    """Version 0 has no head of its own, so one is fitted on all that was taught."""
     pooled = pooled_rows(encoder, taught, vectors)
     head = Head.fit(pooled.to(encoder.pretrained.device), [row.example.label for row in taught])
     calibration = calibration_from_memory(head.features(pooled) @ head.weight.T, key_of(pooled))
@@ -89,20 +91,38 @@ def head_logits(classifier: Classifier, features: Tensor, recalled: Recalled, st
 
 
 def consulted(
-    labels: list[str], logits: Tensor, specialists: Sequence[Specialist], consult: Consult
+    labels: list[str],
+    logits: Tensor,
+    specialists: Sequence[Specialist],
+    consult: Consult,
+    say: Tensor | None = None,
 ) -> Tensor:
-    """Log-probabilities, after each specialist has shared out what its own labels were given."""
+    """Log-probabilities, after each specialist has shared out what its own labels were given.
+
+    `say` scales the specialists' shares, query by query.
+    """
     log_probs, places = logits.log_softmax(1), {label: index for index, label in enumerate(labels)}
     for specialist in specialists:
         own = [index for index, label in enumerate(specialist.labels) if label in places]
-        columns = torch.tensor([places[specialist.labels[index]] for index in own], dtype=torch.long)
+        columns = logits.new_tensor([places[specialist.labels[index]] for index in own], dtype=torch.long)
         mass = log_probs[:, columns].logsumexp(1, keepdim=True)
         rows = (mass[:, 0].exp() >= _MIN_MASS).nonzero()[:, 0]
         if len(rows) and len(own) > 1:
-            cells = rows[:, None], columns.to(rows.device)
-            blend = log_probs[cells].lerp(consult(specialist, rows.tolist())[:, own], specialist.share)
-            log_probs[cells] = blend.log_softmax(1) + mass[rows]
+            cells = rows[:, None], columns
+            share = specialist.share if say is None else specialist.share * say[rows, None]
+            blend = (1 - share) * log_probs[cells] + share * consult(specialist, rows.tolist())[:, own]
+            log_probs = log_probs.index_put(cells, blend.log_softmax(1) + mass[rows])
     return log_probs
+
+
+def specialists_say(classifier: Classifier, features: Tensor, recalled: Recalled) -> Tensor:
+    """A specialist knows nothing of corrections, so it gives way as far as the adaptation rests on them."""
+    taught = [[bool(row.taught_at) for row, _ in found.neighbours] for found in recalled]
+    if not any(map(any, taught)):
+        return features.new_ones(len(recalled))
+    weights = _neighbourhoods(classifier, features, recalled)[2]
+    padded = [flags + [False] * (weights.shape[1] - len(flags)) for flags in taught]
+    return 1 - (weights * features.new_tensor(padded)).sum(1)
 
 
 def heeding_taught(labels: list[str], probabilities: Tensor, recalled: Recalled) -> Tensor:
@@ -133,24 +153,23 @@ def familiarity(classifier: Classifier, features: Tensor, recalled: Recalled) ->
 
 
 def fully_adapted(
-    classifier: Classifier,
-    features: Tensor,
-    found: Recollection[ClassificationExample],
-    check: Callable[[], None],
+    classifier: Classifier, found: Recollection[ClassificationExample], check: Callable[[], None]
 ) -> Classifier:
     """A copy for one query, with every weight adapted on its neighbours."""
     encoder = Encoder(classifier.encoder.pretrained.trainable())
     head = replace(classifier.head, weight=classifier.head.weight.clone().requires_grad_())
     specialists = tuple(specialist.trainable() for specialist in classifier.specialists)
     ids = [encoder.tokens(row.example.text) for row, _ in found.neighbours]
-    _, labels, weights = (batch[0] for batch in _neighbourhoods(classifier, features[None], [found]))
+    labels = head.indices([row.example.label for row, _ in found.neighbours])
+    weights = head.weight.new_tensor(emphasis(found.neighbours))
+    weights /= weights.sum()
 
     def losses() -> Iterator[Tensor]:
         for batch in by_length([len(text) for text in ids]):
             pooled, middle = encoder.pool([ids[index] for index in batch])
             states = [middle[place, : len(ids[index])] for place, index in enumerate(batch)]
             log_probs = consulted(
-                head.labels, head.features(pooled) @ head.weight.T, specialists, reading(states)
+                head.labels, head.features(pooled) @ head.weight.T, specialists, _from_states(states)
             )
             yield -log_probs.gather(1, labels[batch, None])[:, 0] @ weights[batch]
 
@@ -161,7 +180,7 @@ def fully_adapted(
     return replace(classifier, encoder=encoder, head=head, specialists=specialists)
 
 
-def reading(states: Sequence[Tensor]) -> Consult:
+def _from_states(states: Sequence[Tensor]) -> Consult:
     return lambda specialist, rows: specialist.logits([states[row] for row in rows])
 
 

@@ -1,6 +1,6 @@
 """The words and act features that an SCLSTM knows. Both only grow, so old weights keep their places."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -17,10 +17,11 @@ class Lexicon:
     features: dict[str, int] = field(default_factory=dict)
     domains: dict[str, set[str]] = field(default_factory=dict)  # the kinds of item met in each
 
-    def add(self, rows: Iterable[Aligned]) -> None:
+    def add(self, rows: Sequence[Aligned]) -> None:
+        # Sorted, since words in the order of their coming would spell the rows out in the weights' file.
+        for word in sorted({word for row in rows for word in tokenize(row.template)}):
+            self.words.setdefault(word, len(self.words))
         for row in rows:
-            for word in tokenize(row.template):
-                self.words.setdefault(word, len(self.words))
             for feature in _features(row.shape):
                 self.features.setdefault(feature, len(self.features))
             for part in row.shape:
