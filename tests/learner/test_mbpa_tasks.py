@@ -50,14 +50,16 @@ def test_labels_that_frozen_features_cannot_tell_apart_get_tuned_layers(sqlite_s
     )
     assert tuned["tasks"][0]["after"]["accuracy"] > max(frozen["tasks"][0]["after"]["accuracy"], 95)
 
-    later = sqlite_site.learn("parcels", PARCELS, {})["report"]
-    assert later["training"]["tuned_labels"] == tuned["training"]["tuned_labels"]
-    text = "red violin glacier harbour lantern {} dog"
+    text = "red river cloud market table {} dog"
     for adaptation in ("none", "head", "full"):
         assert sqlite_site.classify(text.format(0), adaptation=adaptation)["label"] == "odd"
     sqlite_site.teach(*({"text": text.format(number), "label": "even"} for number in (1, 2, 3)))
     before, after = (sqlite_site.classify(text.format(4), adaptation=mode) for mode in ("none", "head"))
     assert (before["label"], after["label"]) == ("odd", "even")
+
+    later = sqlite_site.learn("parcels", PARCELS, {})["report"]
+    assert later["training"]["tuned_labels"] == tuned["training"]["tuned_labels"]
+    assert later["tasks"][0]["after"]["accuracy"] > 95
 
 
 def test_the_published_method_trains_the_encoder_and_keeps_the_keys(sqlite_site, backbone):
