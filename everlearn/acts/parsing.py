@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from everlearn.acts.corpora import as_entries
 from everlearn.acts.items import Act, Item
 from everlearn.acts.typed import typed_items
 from everlearn.errors import InvalidInput, excerpt, unknown
@@ -19,7 +20,7 @@ def parse_act(written: Any, limits: Limits) -> Act:
     if isinstance(written, str):
         items = typed_items(written)
     elif isinstance(written, list | dict):
-        items = _listed_items(written if isinstance(written, list) else [written])
+        items = _listed_items(as_entries(written))
     else:
         raise InvalidInput(
             f"an act is a list of items or text such as 'inform(area=north)', not {json_type(written)}"

@@ -1,4 +1,7 @@
-"""The typed notation: `inform(name=Zizzi; area=centre) request(time)`."""
+"""The typed notation: `inform(name=Zizzi; area=centre) request(time)`.
+
+It also covers RNNLG's and SC-GPT's spellings of it, and E2E's and ViGGO's `name[The Mill], eatType[pub]`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,13 +12,15 @@ from everlearn.errors import InvalidInput, excerpt
 
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 _INTENT = re.compile(r"\??(\w[\w.-]*+)\s*+")
-_SLOT = re.compile(r"[^=;,()]*+")
+_SLOT = re.compile(r"[^=;,()\[]*+")
+_STARTS_WITH_SLOT = re.compile(r"\s*+[^=;,()\[]++\[")
+_SPACED = re.compile(r"\s*+\w++ \( ")
 _BETWEEN_INTENTS = re.compile(r"[\s;,@&]*+")
 _BETWEEN_SLOTS = re.compile(r"[\s;,]*+")
 _SPACES = re.compile(r"\s*+")
 _ARGUMENT_END = re.compile(r"\s*+[;,)]")
 # "12,50" and "1 Mill Road, Ely" hold commas, so a comma ends a value only before another `slot=`.
-_NEXT_ASSIGNMENT = re.compile(r",\s{0,9}[^\W\d][\w -]{0,80}=")
+_NEXT_ASSIGNMENT = re.compile(r"[,;]\s{0,9}[^\W\d][\w -]{0,80}=")
 
 
 def typed_items(text: str) -> Iterator[Item]:
@@ -26,8 +31,12 @@ class _Scanner:
     def __init__(self, text: str) -> None:
         self.text = text
         self.at = 0
+        self._is_spaced = bool(_SPACED.match(text))
 
     def items(self) -> Iterator[Item]:
+        if _STARTS_WITH_SLOT.match(self.text):
+            self.text += ")"  # E2E's acts have no intent around them
+            yield from self._arguments("inform")
         self._take(_BETWEEN_INTENTS)
         while self.at < len(self.text):
             match = _INTENT.match(self.text, self.at)
@@ -52,7 +61,8 @@ class _Scanner:
             slot = self._take(_SLOT).strip()
             if not slot:
                 self._fail("a slot or ')'")
-            yield Item(intent, slot, self._value() if self._eat("=") else None)
+            value = self._value() if self._eat("=") else self._bracketed() if self._eat("[") else None
+            yield Item(intent, slot, value)
             self._take(_BETWEEN_SLOTS)
 
     def _value(self) -> str | None:
@@ -77,12 +87,27 @@ class _Scanner:
         depth = 0
         for end in range(self.at, len(self.text)):
             char = self.text[end]
-            if depth == 0 and (char in ";)" or (char == "," and _NEXT_ASSIGNMENT.match(self.text, end))):
+            if depth == 0 and char in ";,)" and self._ends_value(end):
                 value, self.at = self.text[self.at : end], end
                 return value
             depth += (char == "(") - (char == ")")
         self.at = len(self.text)
         return self._fail("')'")
+
+    def _ends_value(self, at: int) -> bool:
+        char = self.text[at]
+        # SC-GPT sets its separators off with spaces, so a semicolon right after a word is part of the value.
+        is_separator = char == ")" or (char == ";" and (not self._is_spaced or self.text[at - 1] == " "))
+        return is_separator or bool(_NEXT_ASSIGNMENT.match(self.text, at))
+
+    def _bracketed(self) -> str | None:
+        depth = 1
+        for end in range(self.at, len(self.text)):
+            depth += (self.text[end] == "[") - (self.text[end] == "]")
+            if depth == 0:
+                value, self.at = self.text[self.at : end], end + 1
+                return value.strip() or None
+        return self._fail("']'")
 
     def _take(self, pattern: re.Pattern[str]) -> str:
         match = pattern.match(self.text, self.at)

@@ -1,13 +1,15 @@
 """A question, a passage, and where in it the answer is."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 from everlearn.errors import InvalidInput, excerpt
 from everlearn.examples.fields import required, text_field
-from everlearn.json_text import scalar_text
+from everlearn.json_text import parse_json, scalar_text
 from everlearn.settings import Limits
+from everlearn.text import is_edge
 
 _ANSWERS_FORM = (
     '\'answers\' must look like {"text": ["Ada"], "answer_start": [0]}, with empty lists for no answer'
@@ -40,7 +42,12 @@ class QaExample:
     def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:
         question, context = text_field(row, "question", limits).strip(), text_field(row, "context", limits)
         answers, faults = [], []
-        for text, start in _given_answers(required(row, "answers")):
+        given = required(row, "answers")
+        if isinstance(given, str) and given.startswith(('{"', '["', "[{", "[]")) and given not in context:
+            given = parse_json(given, limits)  # in a table's cell
+        elif not isinstance(given, list | dict):
+            given = {"text": given if str(given).strip() else [], "answer_start": row.get("answer_start")}
+        for text, start in _given_answers(given):
             try:
                 answers.append(_located(scalar_text(text, "an answer"), start, context))
             except InvalidInput as fault:
@@ -71,6 +78,8 @@ def _given_answers(given: Any) -> list[tuple[Any, Any]]:
     if not isinstance(given, dict) or "text" not in given:
         raise InvalidInput(_ANSWERS_FORM)
     texts = _as_list(given["text"])
+    if not texts:
+        return []
     starts = _as_list(given.get("answer_start")) or [None] * len(texts)
     if len(starts) != len(texts):
         raise InvalidInput(f"'answers' has {len(texts)} texts but {len(starts)} starts")
@@ -82,7 +91,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _located(text: str, start: Any, context: str) -> Answer:
-    """An offset that is off or missing is mended, if the text can only be in one place."""
+    """An offset that is off is mended if the text can only be in one place. With none, the first is meant."""
     answer = text.strip()
     if not answer:
         raise InvalidInput(f"an answer is empty; {_ANSWERS_FORM}")
@@ -92,6 +101,13 @@ def _located(text: str, start: Any, context: str) -> Answer:
         return Answer(answer, start + text.index(answer))
     if (found := context.find(answer)) == -1:
         raise InvalidInput(f"the answer {excerpt(answer)} is not in the context")
+    if start in (None, ""):
+        whole = (
+            match.start()
+            for match in re.finditer(re.escape(answer), context)
+            if all(is_edge(context, at) for at in match.span())
+        )
+        return Answer(answer, next(whole, found))
     if context.find(answer, found + 1) != -1:
         raise InvalidInput(
             f"the answer {excerpt(answer)} occurs more than once, and 'answer_start' points at none"

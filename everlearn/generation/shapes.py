@@ -36,6 +36,7 @@ _EXPRESSED = {
     "false": Form.NO,
     "none": Form.NONE,
     "dontcare": Form.ANY,
+    "dont_care": Form.ANY,
     "?": Form.ASKED,
 }
 

@@ -12,6 +12,7 @@ from everlearn.text import is_edge
 
 Span = tuple[int, int]
 
+_SPLIT_SUFFIX = re.compile(r" -(s|ly)\b")  # "hotel -s", which is joined only once "hotel" has been found
 _MAX_REPEATS = 8  # more would change no verdict, and a long text would take long
 
 
@@ -49,7 +50,7 @@ def align(act: Act, text: str) -> Aligned:
 
     for (start, end), placeholder in sorted(taken.items(), reverse=True):
         text = text[:start] + placeholder + text[end:]
-    return Aligned(shape, text, fault)
+    return Aligned(shape, _SPLIT_SUFFIX.sub(r"\1", text), fault)
 
 
 def fill(template: str, act: Act, shape: Shape) -> str:
@@ -61,7 +62,7 @@ def fill(template: str, act: Act, shape: Shape) -> str:
 
 
 def _comparable(text: str) -> str:
-    return untokenized(text.replace(OPEN, "").replace(CLOSE, ""))
+    return untokenized(re.sub(f"[\0{OPEN}{CLOSE}]", "", text))
 
 
 def _occurrences(value: str, text: str) -> list[Span]:

@@ -74,7 +74,8 @@ def _encoding(file: IO[bytes]) -> str:
         even, odd = head[::2].count(0), head[1::2].count(0)
         if max(even, odd) > len(head) / 8 and min(even, odd) <= max(even, odd) / 8:
             return "utf-16-le" if odd > even else "utf-16-be"
-        raise InvalidInput("the file is binary, not text")
+        if sum(byte < 9 for byte in head) > max(len(head) / 100, 2):  # an export may leave a stray NUL
+            raise InvalidInput("the file is binary, not text")
     file.seek(0)
     good, bad = 0, bytearray()
     while (lines := file.readlines(MIB)) and len(bad) < MIB:
@@ -103,3 +104,12 @@ def _decodes(sample: bytes, encoding: str) -> bool:
     except UnicodeDecodeError:
         return False
     return True
+
+
+def checked(text: str) -> str:
+    """Refuses text in which `decoded` had to stand in for bytes."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput("it holds bytes that are not text in the file's encoding") from None
+    return text

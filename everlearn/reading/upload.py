@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple, Self
 
-from everlearn.errors import InvalidInput, TooLarge, excerpt
+from everlearn.errors import InvalidInput, TooLarge
 from everlearn.examples import EXAMPLE_TYPES, ClassificationExample, Example, Kind
 from everlearn.json_text import json_type
-from everlearn.reading.records import Record
+from everlearn.reading.columns import NO_COLUMNS, Columns, listed, picked
+from everlearn.reading.record import Record
 from everlearn.reports import Problem, RowCounts
 from everlearn.settings import Limits
 from everlearn.text import folded
@@ -49,15 +50,18 @@ class Upload:
         )
 
 
-def read_upload(records: Iterable[Record], kind: Kind | None, limits: Limits) -> Upload:
+def read_upload(
+    records: Iterable[Record], kind: Kind | None, limits: Limits, columns: Columns = NO_COLUMNS
+) -> Upload:
     entries: dict[str, Entry] = {}
+    renames = Columns(columns.by_name)
     problems: list[Problem] = []
     total = skipped = 0
     for total, record in enumerate(records, 1):
         if total > limits.max_upload_rows:
             raise TooLarge(f"the upload has more rows than {limits.cite('max_upload_rows')}")
         try:
-            kind, example = parse_row(record.fields, kind, limits)
+            kind, example = parse_row(record.fields, kind, limits, NO_COLUMNS if record.is_named else renames)
         except InvalidInput as error:
             skipped += 1
             if skipped <= _PROBLEMS_LISTED:
@@ -75,28 +79,29 @@ def read_upload(records: Iterable[Record], kind: Kind | None, limits: Limits) ->
             else "no row is usable"
         )
         first = "; ".join(map(str, problems[:_PROBLEMS_IN_MESSAGE]))
-        listed = [problem.model_dump() for problem in problems]
-        raise InvalidInput(f"{verdict}, so nothing was stored: {first}", problems=listed)
+        details = [problem.model_dump() for problem in problems]
+        raise InvalidInput(f"{verdict}, so nothing was stored: {first}", problems=details)
     return Upload(kind, list(entries.values()), total - skipped - len(entries), skipped, problems)
 
 
-def parse_row(row: Any, kind: Kind | None, limits: Limits) -> tuple[Kind, Example]:
+def parse_row(
+    row: Any, kind: Kind | None, limits: Limits, columns: Columns = NO_COLUMNS
+) -> tuple[Kind, Example]:
     if isinstance(row, InvalidInput):
         raise row
     if not isinstance(row, dict):
         raise InvalidInput(f"a row must be an object, not {json_type(row)}")
-    fields = {name.strip().lower(): value for name, value in row.items()}
-    kind = kind or _kind_of(fields)
+    fields = picked(columns.places(list(row)), list(row.values()))
+    kind = kind or _kind_of(fields, list(row))
     return kind, EXAMPLE_TYPES[kind].parse(fields, limits)
 
 
-def _kind_of(fields: dict[str, Any]) -> Kind:
+def _kind_of(fields: dict[str, Any], names: list[str]) -> Kind:
     for kind, example_type in EXAMPLE_TYPES.items():
         if example_type.marker in fields:
             return kind
     needed = " or ".join(f"{form.marker!r} ({kind})" for kind, form in EXAMPLE_TYPES.items())
-    found = ", ".join(excerpt(name, 30) for name in list(fields)[:8]) or "none"
-    raise InvalidInput(f"a row needs the field {needed}; this one has {found}")
+    raise InvalidInput(f"a row needs the field {needed}; this one has {listed(names)}")
 
 
 def task_name_for(file_name: str) -> str:

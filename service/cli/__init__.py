@@ -1,5 +1,6 @@
 """The `everlearn` command. Each command imports what is slow only when it runs."""
 
+import io
 import sys
 
 import typer
@@ -25,6 +26,8 @@ app.add_typer(memory.commands, name="memory")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' text must print under any locale
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app()
     except EverlearnError as error:

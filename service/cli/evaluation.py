@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from service.cli.display import format_score, print_json, print_table
-from service.cli.local import read_file
+from service.cli.local import ColumnNames, read_file
 from service.cli.remote import DEFAULT_URL, AsJson, ModelName, Remote, Url
 
 commands = typer.Typer()
@@ -22,6 +22,7 @@ _BATCH_ROWS, _BATCH_CHARS = 64, 200_000
 @commands.command()
 def evaluate(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    columns: ColumnNames = None,
     model: ModelName = None,
     version: Annotated[int | None, typer.Option(help="A version other than the live one.")] = None,
     adaptation: Annotated[str | None, typer.Option(help="none, head or full.")] = None,
@@ -29,7 +30,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score the server's replies against a file of examples."""
-    upload, remote = read_file(file), Remote(url)
+    upload, remote = read_file(file, columns=columns), Remote(url)
     route, fields, score = _KINDS[upload.kind]
     rows = [json.loads(entry.content) for entry in upload.entries]
     given = {"model": model, "version": version, "adaptation": adaptation}

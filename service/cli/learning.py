@@ -9,7 +9,7 @@ import typer
 
 from everlearn.errors import EverlearnError, InvalidInput, Unavailable
 from service.cli.display import describe_rows, print_json, print_outcome
-from service.cli.local import KindName
+from service.cli.local import ColumnNames, KindName
 from service.cli.remote import DEFAULT_URL, AsJson, ModelName, Remote, Url, model_path
 
 commands = typer.Typer()
@@ -31,6 +31,7 @@ def learn(
     name: Annotated[str | None, typer.Option(help="The task's name, if not the file's.")] = None,
     model: ModelName = None,
     kind: KindName = None,
+    columns: ColumnNames = None,
     replace: Annotated[bool, typer.Option("--replace", help="Retire the earlier rows of this name.")] = False,
     option: Options = None,
     wait: Wait = True,
@@ -47,6 +48,7 @@ def learn(
             "name": task_name,
             "model": model or "",
             "kind": kind or "",
+            "columns": columns or "",
             # A second file of one name must not replace the first.
             "mode": "replace" if replace and task_name not in names_sent else "add",
             "options": json.dumps(_parse_options(option)),

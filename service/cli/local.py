@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 DataDir = Annotated[Path | None, typer.Option(help="Where the database and the weights are kept.")]
+ColumnNames = Annotated[
+    str | None,
+    typer.Option("--columns", help="Such as 'text=Comment,label=Topic', or 'label,text' with no header."),
+]
 KindName = Annotated[str | None, typer.Option("--kind", help="The kind of rows, if they don't show it.")]
 
 
@@ -56,11 +60,12 @@ def migrate(data_dir: DataDir = None) -> None:
 def check(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
     kind: KindName = None,
+    columns: ColumnNames = None,
     rows: Annotated[bool, typer.Option("--rows", help="Print each example as a JSON line.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print what was found as JSON.")] = False,
 ) -> None:
     """Read a file as an upload would, and say what it holds."""
-    upload = read_file(file, kind)
+    upload = read_file(file, kind, columns)
     counts = upload.counts().model_dump()
     if rows:
         for entry in upload.entries:
@@ -83,14 +88,17 @@ def download() -> None:
         print(f"{name} is ready.")
 
 
-def read_file(file: Path, kind: str | None = None) -> "Upload":
+def read_file(file: Path, kind: str | None = None, columns: str | None = None) -> "Upload":
     from everlearn.examples import kind_named
-    from everlearn.reading.records import file_records
+    from everlearn.reading.columns import Columns
+    from everlearn.reading.files import file_records
     from everlearn.reading.upload import read_upload
     from everlearn.settings import load_settings
 
-    limits = load_settings()
+    limits, named = load_settings(), Columns.parse(columns)
     with file.open("rb") as content:
         if not content.seekable():
             raise InvalidInput(f"{file} is a pipe; save it as a file first")
-        return read_upload(file_records(content, limits), kind_named(kind) if kind else None, limits)
+        return read_upload(
+            file_records(content, named, limits), kind_named(kind) if kind else None, limits, named
+        )

@@ -10,7 +10,7 @@ import typer
 
 from everlearn.errors import InvalidInput
 from service.cli.display import example_cells, print_json, print_table
-from service.cli.local import read_file
+from service.cli.local import ColumnNames, read_file
 from service.cli.remote import DEFAULT_URL, AsJson, ModelName, Remote, Url
 
 commands = typer.Typer(help="List, teach and forget stored examples.")
@@ -63,13 +63,14 @@ def teach(
     file: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Examples of any kind.")
     ] = None,
+    columns: ColumnNames = None,
     model: ModelName = None,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
     """Store examples that take effect at once, with no training."""
     if file and text is None:
-        upload = read_file(file)
+        upload = read_file(file, columns=columns)
         if upload.problems:
             raise InvalidInput(f"{file}, {upload.problems[0]}")
         examples = [json.loads(entry.content) for entry in upload.entries]

@@ -13,7 +13,9 @@ from everlearn.errors import InvalidInput
 from everlearn.examples import DEFAULT_MODEL, Kind, kind_named
 from everlearn.json_text import parse_json
 from everlearn.options import OPTION_TYPES
-from everlearn.reading.records import Record, file_records
+from everlearn.reading.columns import Columns
+from everlearn.reading.files import file_records
+from everlearn.reading.record import Record
 from everlearn.reading.upload import read_upload, task_name_for
 from everlearn.settings import Limits
 from everlearn.validation import Name, Strict, validated
@@ -29,6 +31,7 @@ class _TaskFields(Strict):
     model: Name | None = None
     kind: str | None = Field(None, examples=list(Kind))
     mode: Literal["add", "replace"] = "add"
+    columns: str | None = Field(default=None, examples=["text=Comment,label=Topic"])
     options: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -74,11 +77,14 @@ def _from_form(form: dict[str, Any], key: str | None, limits: Limits) -> Submiss
             fields["options"] = parse_json(fields["options"], limits)
         except InvalidInput as error:
             raise InvalidInput(f"field 'options': {error}") from None
-    return _submission(validated(_TaskFields, fields), file_records(file.file, limits), key, limits)
+    task = validated(_TaskFields, fields)
+    return _submission(task, file_records(file.file, Columns.parse(task.columns), limits), key, limits)
 
 
 def _submission(task: _TaskFields, records: Iterable[Record], key: str | None, limits: Limits) -> Submission:
-    upload = read_upload(records, kind_named(task.kind) if task.kind else None, limits)
+    upload = read_upload(
+        records, kind_named(task.kind) if task.kind else None, limits, Columns.parse(task.columns)
+    )
     options = validated(OPTION_TYPES[upload.kind], task.options, "option").model_dump(exclude_unset=True)
     return Submission(
         task.name, task.model or DEFAULT_MODEL[upload.kind], Mode(task.mode), options, upload, key

@@ -47,7 +47,7 @@ def test_answers_are_located_and_mended(answers, found, limits):
         ({"text": ["Bo"], "answer_start": [1]}, "more than once"),
         ({"text": ["Cy"], "answer_start": [0]}, "not in the context"),
         ({"text": ["Ada", "Bo"], "answer_start": [0]}, "2 texts but 1 starts"),
-        (7, "must look like"),
+        ({"txt": "Ada"}, "must look like"),
         (None, "'answers' is missing"),
     ],
 )

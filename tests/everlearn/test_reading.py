@@ -1,22 +1,14 @@
 import gzip
-import io
 import json
 
 import pytest
 
 from everlearn.errors import EverlearnError
-from everlearn.reading.records import file_records
-from everlearn.reading.upload import read_upload
-from everlearn.settings import Limits
+from tests.everlearn.reading import read
 
 ROWS = [{"act": f"inform(name=Café {n})", "text": f"It’s Café {n}, at £5."} for n in range(10)]
 LINES = [json.dumps(row, ensure_ascii=False) for row in ROWS]
 CLEAN = "\n".join(LINES) + "\n"
-
-
-def read(content, **limits):
-    content = content.encode() if isinstance(content, str) else content
-    return read_upload(file_records(io.BytesIO(content), Limits(**limits)), None, Limits(**limits))
 
 
 SAME_AS_CLEAN = {

@@ -51,6 +51,7 @@ def aligned(act, text):
             "東京には3部屋あります。",
             "[inform:city]には[inform:rooms]部屋あります。",
         ),
+        ("inform(type=inn)", "there are inn -s .", "there are [inform:type]s."),
         ("inform(city=서울)", "호텔은 서울에 있습니다.", "호텔은 [inform:city]에 있습니다."),
         ("inform(parking=no)", "There is no parking.", "There is no parking."),
         ("offer_intent(intent=BookTable)", "Shall I book?", "Shall I book?"),

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from everlearn.reading.records import Record
+from everlearn.reading.record import Record
 from everlearn.reading.upload import read_upload
 from everlearn.reports import Progress, Report
 from everlearn.settings import Limits

@@ -32,6 +32,13 @@ def test_a_gzipped_file_is_stored_learned_and_served(site):
     assert site.finish(task)["version"] == site.generate("bye")["version"] == 1
 
 
+def test_a_table_is_uploaded_with_its_columns_named(sqlite_site):
+    files = {"file": ("shop.csv", b"Meaning;Wording\ninform(colour=red);We have it in red.\n")}
+    assert "'Meaning', 'Wording'" in sqlite_site.refusal(422, "POST", "/tasks", files=files)
+    task = sqlite_site.call("POST", "/tasks", files=files, data={"columns": "act=meaning,text=wording"})
+    assert (task["name"], task["kind"], task["rows"]["accepted"]) == ("shop", "generation", 1)
+
+
 def test_a_report_scores_every_task_so_far(site):
     first = site.learn("hotels", sample("hotels", 70))["report"]["tasks"]
     hotels, trains = site.learn("trains", sample("trains", 60))["report"]["tasks"]

@@ -1,0 +1,63 @@
+"""The JSON notations of dialogue corpora, each rewritten as our own entries."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from everlearn.errors import InvalidInput, excerpt
+
+_CONVLAB3_GROUPS = ("categorical", "non-categorical", "binary")
+
+
+def as_entries(written: list[Any] | dict[str, Any]) -> list[Any]:
+    if isinstance(written, list):
+        return [_entry(entry) for entry in written]
+    if "actions" in written and isinstance(written["actions"], list):  # a Schema-Guided frame
+        domain = service_domain(written.get("service"))
+        return [
+            entry | {"domain": domain} if isinstance(entry, dict) else entry
+            for entry in as_entries(written["actions"])
+        ]
+    if written and all(isinstance(group, list) for group in written.values()):
+        if written.keys() <= set(_CONVLAB3_GROUPS):
+            return [_convlab3(entry) for name in _CONVLAB3_GROUPS for entry in written.get(name, [])]
+        if all("-" in name for name in written):
+            return list(_multiwoz(written))
+    return [_entry(written)] if written else []
+
+
+def service_domain(service: Any) -> Any:
+    """`Hotels_1` and `Hotels_2` are one domain."""
+    if not isinstance(service, str):
+        return service
+    name, _, number = service.rpartition("_")
+    return (name if name and number.isdecimal() else service).lower()
+
+
+def _entry(entry: Any) -> Any:
+    if isinstance(entry, list) and len(entry) == 4:  # ConvLab-2, where the intent comes first
+        intent, domain, slot, value = entry
+        return _without_nones(domain, intent, slot, value)
+    if isinstance(entry, dict) and "act" in entry and "intent" not in entry:  # Schema-Guided
+        return {"intent": entry["act"], "slot": entry.get("slot"), "value": entry.get("values")}
+    return entry
+
+
+def _convlab3(entry: Any) -> Any:
+    if not isinstance(entry, dict):
+        return entry
+    return {field: entry.get(field) for field in ("domain", "intent", "slot", "value")}
+
+
+def _multiwoz(written: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+    for name, pairs in written.items():
+        domain, _, intent = name.partition("-")
+        for pair in pairs or [[None, None]]:
+            if not isinstance(pair, list) or len(pair) != 2:
+                raise InvalidInput(f"{excerpt(name)} must hold pairs of a slot and a value")
+            yield _without_nones(domain, intent, *pair)
+
+
+def _without_nones(domain: Any, intent: Any, slot: Any, value: Any) -> dict[str, Any]:
+    """MultiWOZ writes `none` for what is left out: ["Parking", "none"] does not deny parking."""
+    fields = {"domain": domain, "slot": slot, "value": value}
+    return {"intent": intent} | {name: given for name, given in fields.items() if given != "none"}

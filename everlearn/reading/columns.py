@@ -1,0 +1,130 @@
+"""Finds which column, or which field of a JSON row, holds what."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Self
+
+from everlearn.errors import InvalidInput, excerpt, unknown
+
+# The first name of each is ours, and wins where a file has several.
+_NAMES = {
+    "act": ("act", "mr", "da", "acts", "dialog_act", "dialogue_act", "meaning_representation"),
+    "text": (
+        "text",
+        "utterance",
+        "sentence",
+        "ref",
+        "reference",
+        "human_reference",
+        "target",
+        "query",
+        "message",
+    ),
+    "label": ("label", "intent", "category", "class"),
+    "question": ("question",),
+    "context": ("context", "passage"),
+    "answers": ("answers", "answer", "answer_text"),
+    "answer_start": ("answer_start",),
+    "domain": ("domain",),
+}
+# By the field that marks a kind of row: those that it needs, and those that it may have.
+_FIELDS = {
+    "act": (("act", "text"), ("domain",)),
+    "context": (("question", "context", "answers"), ("answer_start",)),
+    "label": (("text", "label"), ()),
+}
+HOW_TO_NAME = (
+    "set `columns` (--columns), as in 'text=Comment,label=Topic', or as in 'label,text' if there is no header"
+)
+
+Places = dict[str, tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the user has said about them, which may be nothing."""
+
+    by_name: tuple[tuple[str, str], ...] = ()  # our field, and the file's name for it
+    in_order: tuple[str, ...] = ()  # for a table with no header
+
+    @classmethod
+    def parse(cls, written: str | None) -> Self:
+        parts = [part.strip() for part in written.split(",")] if written else []
+        pairs = [(field.strip().lower(), name) for field, _, name in (part.partition("=") for part in parts)]
+        for field, _ in pairs:
+            if field not in (*_NAMES, "", "-"):
+                raise InvalidInput(f"`columns`: {unknown('field', field, _NAMES)}")
+        if not any(name for _, name in pairs):
+            return cls(in_order=tuple(field for field, _ in pairs))
+        if not all(field in _NAMES and name for field, name in pairs):
+            raise InvalidInput(f"`columns` can't be read; {HOW_TO_NAME}")
+        return cls(by_name=tuple((field, _plain(name)) for field, name in pairs))
+
+    def places(self, names: Sequence[str]) -> Places:
+        """Where each of our fields is. Some that a row needs may be missing."""
+        return _places(self, tuple(names))
+
+
+NO_COLUMNS = Columns()
+
+
+def is_complete(places: Places) -> bool:
+    return any(places.keys() >= set(needed) for needed, _ in _FIELDS.values())
+
+
+def picked(places: Places, cells: Sequence[Any]) -> dict[str, Any]:
+    """Columns given to one field, such as a title and a body, are joined."""
+    return {
+        field: cells[where[0]]
+        if len(where) == 1
+        else " ".join(str(cells[at]) for at in where if cells[at] is not None)
+        for field, where in places.items()
+    }
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(excerpt(name, 30) for name in names[:12]) or "none"
+
+
+@lru_cache(maxsize=64)
+def _places(columns: Columns, names: tuple[str, ...]) -> Places:
+    plain = [_plain(name) for name in names]
+    given: Places = {}
+    named = [(field, plain.index(name)) for field, name in columns.by_name if name in plain]
+    for field, place in named or _numbered(columns.in_order):
+        given[field] = (*given.get(field, ()), place)
+    if columns.in_order or len(named) < len(columns.by_name):
+        return given if columns.in_order else {}
+
+    taken = {place for where in given.values() for place in where}
+    found = {
+        field: [place for place, name in enumerate(plain) if name in usual and place not in taken]
+        for field, usual in _NAMES.items()
+    }
+    markers = [marker for marker in _FIELDS if marker in given] or [
+        marker
+        for marker in _FIELDS
+        if found[marker] and (marker != "context" or found["question"] or "question" in given)
+    ]
+    marker = markers[0] if markers else "context" if found["question"] else None
+    if marker == "label" and not found["text"]:
+        found["text"] = found["question"]
+    needed, optional = _FIELDS[marker] if marker else (("text",), ())
+    for field in (field for field in (*needed, *optional) if found[field] and field not in given):
+        candidates = [place for place in found[field] if plain[place] == field] or found[field]
+        if len(candidates) > 1:
+            raise InvalidInput(
+                f"{listed([names[at] for at in candidates])} could each be the {field}; {HOW_TO_NAME}"
+            )
+        given[field] = (candidates[0],)
+    return given
+
+
+def _numbered(in_order: tuple[str, ...]) -> list[tuple[str, int]]:
+    return [(field, place) for place, field in enumerate(in_order) if field in _NAMES]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_\-\ufeff]+", "_", name.lower()).strip("_")

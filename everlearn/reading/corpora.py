@@ -1,0 +1,82 @@
+"""The layouts of published corpora, whose rows are nested in dialogues and paragraphs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from everlearn.acts.corpora import as_entries
+from everlearn.errors import InvalidInput
+from everlearn.reading.record import Record
+
+Rows = Iterator[dict[str, Any]]
+
+
+def rows_of(document: Any) -> list[Any]:
+    if isinstance(document, list):
+        return document
+    for name in ("examples", "data"):
+        if isinstance(document, dict) and isinstance(rows := document.get(name), list):
+            return rows
+    if isinstance(document, dict) and any(
+        isinstance(row, dict) and "log" in row for row in document.values()
+    ):
+        return list(document.values())  # MultiWOZ's dialogues, by their ids
+    return [document]
+
+
+def unfolded(row: Any, line: int | None) -> list[Record]:
+    """The examples in one of a file's rows. Most rows are one, as they stand."""
+    if (
+        isinstance(row, list)
+        and len(row) in (2, 3)
+        and all(isinstance(cell, str) for cell in row)
+        and "(" in row[0]
+    ):
+        return [Record({"act": row[0], "text": row[1]}, line, True)]  # RNNLG; a third cell is a baseline's
+    if isinstance(row, dict) and list(row) == ["header"]:  # MRQA's first line
+        return []
+    for field, (layout, unfold) in _LAYOUTS.items():
+        if isinstance(row, dict) and isinstance(row.get(field), list) and "text" not in row:
+            try:
+                return [Record(fields, line, True) for fields in unfold(row)]
+            except (KeyError, IndexError, TypeError, AttributeError, ValueError, InvalidInput) as error:
+                cause = f"{error} is missing" if isinstance(error, KeyError) else "a field has another form"
+                return [Record(InvalidInput(f"it looks like {layout}, but {cause}"), line)]
+    return [Record(row, line)]
+
+
+def _multiwoz_turns(dialogue: dict[str, Any]) -> Rows:
+    for turn in dialogue["log"][1::2]:
+        if turn["dialog_act"]:  # some turns were never annotated
+            yield {"act": turn["dialog_act"], "text": turn["text"]}
+
+
+def _system_turns(dialogue: dict[str, Any]) -> Rows:
+    for turn in dialogue["turns"]:
+        if turn["speaker"].lower() == "system":
+            notations = [turn["dialogue_acts"]] if "dialogue_acts" in turn else turn["frames"]
+            if act := [entry for written in notations for entry in as_entries(written)]:
+                yield {"act": act, "text": turn["utterance"]}
+
+
+def _article_questions(article: dict[str, Any]) -> Rows:
+    for paragraph in article["paragraphs"]:
+        yield from _paragraph_questions(paragraph)
+
+
+def _paragraph_questions(paragraph: dict[str, Any]) -> Rows:
+    context = paragraph["context"]
+    for entry in paragraph["qas"]:
+        if "detected_answers" in entry:  # MRQA, whose spans include their ends
+            spans = (answer["char_spans"][0] for answer in entry["detected_answers"])
+            answers = [{"text": context[start : end + 1], "answer_start": start} for start, end in spans]
+        else:
+            answers = [] if entry.get("is_impossible") else entry["answers"]
+        yield {"question": entry["question"], "context": context, "answers": answers}
+
+
+_LAYOUTS = {
+    "log": ("a MultiWOZ dialogue", _multiwoz_turns),
+    "turns": ("a Schema-Guided dialogue", _system_turns),
+    "paragraphs": ("a SQuAD article", _article_questions),
+    "qas": ("a SQuAD or MRQA paragraph", _paragraph_questions),
+}

@@ -1,0 +1,19 @@
+import io
+import json
+
+from everlearn.reading.columns import Columns
+from everlearn.reading.files import file_records
+from everlearn.reading.upload import read_upload
+from everlearn.settings import Limits
+
+
+def read(content, columns=None, **limits):
+    file = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    named, limits = Columns.parse(columns), Limits(**limits)
+    return read_upload(file_records(file, named, limits), None, limits, named)
+
+
+def examples(content, columns=None):
+    upload = read(content, columns)
+    assert upload.problems == []
+    return [json.loads(entry.content) for entry in upload.entries]
