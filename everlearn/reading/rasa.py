@@ -47,12 +47,11 @@ def _composed(content: str, limits: Limits) -> Any:
     """The events are checked first, since composing recurses, and aliases can stand for billions of rows."""
     try:
         depth = 0
-        event: Any
         for event in yaml.parse(content, _LOADER):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > limits.max_nesting:
                 raise InvalidInput(f"the YAML is nested deeper than {limits.cite('max_nesting')}")
-            if isinstance(event, yaml.AliasEvent):
+            if isinstance(event, yaml.AliasEvent) and event.start_mark:
                 raise InvalidInput(
                     f"line {event.start_mark.line + 1}: YAML aliases are not read; write it out"
                 )
