@@ -20,7 +20,7 @@ from service.inference.replier import InferenceReply, InferenceRequest
 from service.inference.source import Source
 
 _CACHED_SHAPES = 20_000
-_SEED_CHOICES = 4  # a seed picks among the best few, since the tail of a beam reads worse
+_SEED_CHOICES = 4
 
 
 @dataclass(frozen=True, slots=True)

@@ -70,9 +70,13 @@ def test_an_act_has_the_same_beam_in_any_batch(files):
     generator = Generator.load(files, CPU)
     acts = generator._acts([row.features for row in generator.encode(HOTELS[:6])]).double()
     network = generator.network.double()
-    together = beam_search(network, acts, 5)
-    assert together == [beam_search(network, act[None], 5)[0] for act in acts]
-    assert [len(set(map(tuple, beam))) for beam in together] == [5] * 6
+
+    def sentences(batch):
+        return [[tuple(words) for words, _ in beam] for beam in beam_search(network, batch, 5)]
+
+    together = sentences(acts)
+    assert together == [sentences(act[None])[0] for act in acts]
+    assert [len(set(beam)) for beam in together] == [5] * 6
 
 
 def test_saving_what_was_loaded_gives_the_same_bytes(files):

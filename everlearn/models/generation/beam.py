@@ -12,13 +12,13 @@ MAX_TOKENS = 80
 
 @one_thread()
 @torch.inference_mode()
-def beam_search(network: Sclstm, acts: Tensor, width: int) -> list[list[list[int]]]:
-    """For each act, up to `width` sentences, by falling mean log-probability. A width of 1 is greedy.
+def beam_search(network: Sclstm, acts: Tensor, width: int) -> list[list[tuple[list[int], float]]]:
+    """For each act, up to `width` sentences with their log-probabilities, best per word first.
 
-    A sentence that ends keeps its place, so each act's beam narrows until none is left.
+    A sentence that ends keeps its place, so a beam narrows until none is left. A width of 1 is greedy.
     """
     device = acts.device
-    ended: list[list[tuple[float, list[int]]]] = [[] for _ in acts]
+    ended: list[list[tuple[float, list[int], float]]] = [[] for _ in acts]
     owners = torch.arange(len(acts), device=device)  # the act of each open sentence, in rising order
     room = torch.full_like(owners, width)
     sentences = torch.full((len(acts), 1), BOUNDARY, device=device)
@@ -39,13 +39,13 @@ def beam_search(network: Sclstm, acts: Tensor, width: int) -> list[list[list[int
         for owner, score, sentence in zip(
             owners[done].tolist(), scores[done].tolist(), sentences[done].tolist(), strict=True
         ):
-            ended[owner].append((score / length, sentence[1:-1]))
+            ended[owner].append((score / length, sentence[1:-1], score))
         room -= torch.bincount(owners[done], minlength=len(acts))
         owners, scores, sentences = owners[~done], scores[~done], sentences[~done]
         state = state.select(parents[~done])
         if not len(owners):
             break
-    return [[sentence for _, sentence in sorted(found, reverse=True)] for found in ended]
+    return [[(sentence, score) for _, sentence, score in sorted(found, reverse=True)] for found in ended]
 
 
 def _best_of_each(scores: Tensor, owners: Tensor, room: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -25,6 +25,11 @@ _SENTENCES_AT_ONCE = 512
 class Encoded:
     words: Tensor
     features: list[int]
+
+
+class Proposal(NamedTuple):
+    template: str
+    log_prob: float
 
 
 class Generator:
@@ -76,7 +81,7 @@ class Generator:
         owners = owners.to(device)
         return token_losses.new_zeros(len(rows)).index_add(0, owners, token_losses) / torch.bincount(owners)
 
-    def propose(self, shapes: Sequence[Shape], width: int) -> list[list[str]]:
+    def propose(self, shapes: Sequence[Shape], width: int) -> list[list[Proposal]]:
         """For each shape, up to `width` templates, best first, and unchecked."""
         words = list(self.lexicon.words)
         step = max(_SENTENCES_AT_ONCE // width, 1)
@@ -84,7 +89,9 @@ class Generator:
         for start in range(0, len(shapes), step):
             acts = self._acts([self.lexicon.feature_ids(shape) for shape in shapes[start : start + step]])
             for sentences in beam_search(self.network, acts, width):
-                proposals.append([detokenize([words[index] for index in ids]) for ids in sentences])
+                proposals.append(
+                    [Proposal(detokenize([words[index] for index in ids]), score) for ids, score in sentences]
+                )
         return proposals
 
     def _adopt(self, network: Sclstm) -> None:
