@@ -68,7 +68,7 @@ def show_answers(server: LocalServer) -> None:
         run(server, "answer", question, "--context", PASSAGE)
     say("It learns from questions too")
     run(server, "learn", str(DATA / "policies.jsonl"))
-    run(server, "answer", "When does the sauna close?", "--context", PASSAGE)
+    run(server, "answer", "When is the sauna open?", "--context", PASSAGE)
 
 
 def main() -> None:
