@@ -9,7 +9,15 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from benchmarks.running import Steps, argument_parser, ask, learn_once, read_rows, write_result
+from benchmarks.running import (
+    Steps,
+    argument_parser,
+    ask,
+    learn_once,
+    milliseconds_by_mode,
+    read_rows,
+    write_result,
+)
 from examples.local_server import LocalServer
 
 Rows = list[dict[str, Any]]
@@ -54,17 +62,6 @@ def learn_in_turn(server: LocalServer, steps: Steps, tasks: dict[str, Rows]) -> 
     }
 
 
-def milliseconds_by_mode(server: LocalServer, rows: Rows) -> dict[str, float]:
-    """The median over one connection. The modes take turns, so that both meet the same noise."""
-    times = defaultdict(list)
-    for number, row in enumerate(random.Random(0).sample(rows, 300)):
-        for mode in ("none", "head")[:: 1 if number % 2 else -1]:
-            started = time.perf_counter()
-            server.post("/classify", {"text": row["text"], "adaptation": mode})
-            times[mode].append(1000 * (time.perf_counter() - started))
-    return {mode: median(values) for mode, values in times.items()}
-
-
 def scored(server: LocalServer, test: Rows, replies: Rows) -> dict[str, float]:
     return {
         "accuracy": accuracy(test, replies),
@@ -79,7 +76,8 @@ def clinc150(server: LocalServer, steps: Steps, data: Path) -> dict[str, Any]:
         tasks[row["domain"]].append(row)
     result = learn_in_turn(server, steps, dict(sorted(tasks.items())))
     test = read_rows(data / "clinc150" / "test.jsonl.gz")
-    result["milliseconds"] = steps.once("milliseconds", milliseconds_by_mode, server, test)
+    timed = [{"text": row["text"]} for row in random.Random(0).sample(test, 300)]
+    result["milliseconds"] = steps.once("milliseconds", milliseconds_by_mode, server, "/classify", timed)
     inside, outside = (
         classify(server, test),
         classify(server, read_rows(data / "clinc150" / "oos_test.jsonl.gz")),

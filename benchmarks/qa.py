@@ -2,13 +2,19 @@
 
 import json
 import random
-import time
-from collections import defaultdict
 from pathlib import Path
-from statistics import fmean, median, stdev
+from statistics import fmean, stdev
 from typing import Any
 
-from benchmarks.running import Steps, argument_parser, ask, learn_once, read_rows, write_result
+from benchmarks.running import (
+    Steps,
+    argument_parser,
+    ask,
+    learn_once,
+    milliseconds_by_mode,
+    read_rows,
+    write_result,
+)
 from everlearn.qa_metrics import answer_f1
 from examples.local_server import LocalServer
 
@@ -55,16 +61,6 @@ def unanswerable(path: Path) -> Rows:
     ]
 
 
-def milliseconds_by_mode(server: LocalServer, rows: Rows) -> dict[str, float]:
-    times = defaultdict(list)
-    for number, row in enumerate(rows):
-        for mode in ("none", "head")[:: 1 if number % 2 else -1]:
-            started = time.perf_counter()
-            server.post("/answer", request(row, adaptation=mode))
-            times[mode].append(1000 * (time.perf_counter() - started))
-    return {mode: median(values) for mode, values in times.items()}
-
-
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument(
@@ -84,7 +80,8 @@ def main() -> None:
             steps.once(name, learn_once, server, name, sample(name, "train", ROWS_OF_EACH_TASK))
             for name in TASKS
         ]
-        milliseconds = steps.once("milliseconds", milliseconds_by_mode, server, tests[TASKS[-1]][:60])
+        timed = [request(row) for row in tests[TASKS[-1]][:60]]
+        milliseconds = steps.once("milliseconds", milliseconds_by_mode, server, "/answer", timed)
         sets = {
             name: compared(
                 *(

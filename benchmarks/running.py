@@ -8,8 +8,10 @@ import platform
 import re
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import torch
@@ -34,6 +36,17 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
 def ask(server: LocalServer, route: str, requests: Sequence[Any], at_once: int = 128) -> list[dict[str, Any]]:
     batches = (requests[start : start + at_once] for start in range(0, len(requests), at_once))
     return [reply for batch in batches for reply in server.post(route, batch)]
+
+
+def milliseconds_by_mode(server: LocalServer, route: str, requests: Sequence[Any]) -> dict[str, float]:
+    """The median over one connection. The modes take turns, so that both meet the same noise."""
+    times = defaultdict(list)
+    for number, request in enumerate(requests):
+        for mode in ("none", "head")[:: 1 if number % 2 else -1]:
+            started = time.perf_counter()
+            server.post(route, request | {"adaptation": mode})
+            times[mode].append(1000 * (time.perf_counter() - started))
+    return {mode: median(values) for mode, values in times.items()}
 
 
 def learn_once(server: LocalServer, name: str, rows: Sequence[Any], **options: Any) -> dict[str, Any]:
