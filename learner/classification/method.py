@@ -85,10 +85,9 @@ def learn(lesson: ClassificationLesson) -> Outcome[ClassificationExample]:
 
 def _measured_on_memory(classifier: Classifier, memory: Rows, vectors: Vectors) -> Classifier:
     """Encodes all that a server will need, and sets the figures that held-out rows may then improve on."""
-    features = classifier.head.features(
-        pooled_rows(classifier.encoder, memory, vectors)[:: len(memory) // 2000 + 1]
-    )
-    keys = key_of(pooled_rows(classifier.keys, memory, vectors))
+    pooled = pooled_rows(classifier.encoder, memory, vectors)
+    keyed = pooled if classifier.keys is classifier.encoder else pooled_rows(classifier.keys, memory, vectors)
+    features, keys = classifier.head.features(pooled[:: len(memory) // 2000 + 1]), key_of(keyed)
     return replace(classifier, calibration=calibration_from_memory(features @ classifier.head.weight.T, keys))
 
 
