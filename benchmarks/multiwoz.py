@@ -8,15 +8,23 @@ from typing import Any
 
 import torch
 
-from benchmarks.running import Steps, argument_parser, ask, learn_once, print_table, read_rows, write_result
+from benchmarks.running import (
+    Steps,
+    argument_parser,
+    ask,
+    learn_once,
+    live_generator,
+    print_table,
+    read_rows,
+    write_result,
+)
 from benchmarks.traffic import Traffic
 from everlearn.examples import GenerationExample
 from everlearn.generation.metrics import bleu, slot_error_rate
 from everlearn.generation.templates import align
-from everlearn.models.generation.speaker import Speaker
+from everlearn.models.generation.generator import Generator
 from everlearn.settings import Limits
 from examples.local_server import LocalServer
-from memory_store.artifacts import Artifacts
 
 DOMAINS = ["attraction", "train", "hotel", "booking", "restaurant", "taxi"]  # the paper's first order
 REQUESTS_PER_SECOND = 20
@@ -30,19 +38,13 @@ def says_every_value(request: dict[str, Any], reply: dict[str, Any]) -> bool:
     return all(value in reply["text"] for value in values if value.lower() not in UNQUOTED)
 
 
-def own_scores(speaker: Speaker, rows: Rows) -> dict[str, float | None]:
+def own_scores(generator: Generator, rows: Rows) -> dict[str, float | None]:
     limits = Limits()
     examples = [GenerationExample.parse(row, limits) for row in rows]
     aligned = [align(example.act, example.text) for example in examples]
     shapes = [row.shape for row in aligned]
-    own = speaker.unchecked(shapes)
+    own = generator.greedy(shapes)
     return {"ser": slot_error_rate(own, shapes), "bleu": bleu(own, shapes, [row.template for row in aligned])}
-
-
-def live_speaker(server: LocalServer, folder: Path) -> Speaker:
-    """No route serves a network's unchecked output, so it is read from the version's stored weights."""
-    checksums = server.http.get("/models/generator/versions").json()["items"][-1]["checksums"]
-    return Speaker(Artifacts(str(folder / "artifacts")).get(1, checksums), torch.device("cpu"))
 
 
 def step(
@@ -52,9 +54,9 @@ def step(
     random.Random(0).shuffle(requests)
     rows = read_rows(data / domain / "train.jsonl.gz")
     with Traffic(f"{server.url}/generate", requests, says_every_value, REQUESTS_PER_SECOND) as traffic:
-        task = learn_once(server, domain, rows, method=method)
+        task = learn_once(server, domain, rows, method=method, backbone="sclstm")
         time.sleep(1)  # the traffic goes on past the swap
-    speaker, seen = live_speaker(server, folder), DOMAINS[: DOMAINS.index(domain) + 1]
+    generator, seen = live_generator(server, folder), DOMAINS[: DOMAINS.index(domain) + 1]
     all_seen = [row for name in seen for row in tests[name]]
     served = ask(server, "/generate", [{"act": row["act"]} for row in all_seen])
     return {
@@ -62,8 +64,8 @@ def step(
         "rows": len(rows),
         "seconds_until_live": task["seconds"],
         "traffic": traffic.summary(),
-        "scores": {name: own_scores(speaker, tests[name]) for name in seen},
-        "all": own_scores(speaker, all_seen),
+        "scores": {name: own_scores(generator, tests[name]) for name in seen},
+        "all": own_scores(generator, all_seen),
         "served_plain": 100 * fmean(reply["source"] == "plain" for reply in served),
     }
 

@@ -16,7 +16,9 @@ from typing import Any
 
 import torch
 
+from everlearn.models.generation.generator import Generator, load_generator
 from examples.local_server import LocalServer
+from memory_store.artifacts import Artifacts
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -56,6 +58,14 @@ def learn_once(server: LocalServer, name: str, rows: Sequence[Any], **options: A
     if task["status"] != "published":
         raise RuntimeError(f"{name} is {task['status']}: {task['error']}")
     return task | {"seconds": max(time.perf_counter() - started, task["report"]["seconds"])}
+
+
+def live_generator(server: LocalServer, folder: Path) -> Generator:
+    """No route serves a network's unchecked output, so it is read from the version's stored weights."""
+    checksums = server.http.get("/models/generator/versions").json()["items"][-1]["checksums"]
+    generator = load_generator(Artifacts(str(folder / "artifacts")).get(1, checksums), torch.device("cpu"))
+    generator.settle()
+    return generator
 
 
 class Steps:

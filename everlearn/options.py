@@ -1,6 +1,7 @@
 """What a task's `options` may set, for each kind of model."""
 
-from typing import Annotated, Any, ClassVar, Literal
+import math
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -19,17 +20,46 @@ class Options(Strict):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
+class Training(NamedTuple):
+    """A generator's training values, once the backbone's defaults have filled the gaps."""
+
+    ewc_weight: float
+    learning_rate: float
+    batch_size: int
+    dropout: float
+    replay_ratio: float
+    epochs: int
+    patience: int | None  # None is a fixed course, over which the learning rate falls to 0
+
+
+_TOKENS_IN_TWO_MINUTES = 42_000  # of new rows, through t5-small on two cores, with their share of replay
+_FROM_NOTHING = {
+    "sclstm": Training(300.0, 5e-3, 64, 0.25, math.inf, 100, 5),
+    "scvae": Training(300.0, 2e-3, 64, 0.25, math.inf, 100, 5),
+}
+
+
 class GenerationOptions(Options):
-    backbone: Literal["sclstm"] = "sclstm"
+    from_settings = (("backbone", "generator_backbone"),)
+
+    backbone: Backbone = ""
     method: Literal["arper", "finetune"] = "arper"
     memory_budget: int = Field(default=250, ge=1, le=1_000_000)
-    ewc_weight: float = Field(default=300.0, ge=0)
     beta: float = Field(default=0.5, ge=0, le=10)
-    learning_rate: float = Field(default=5e-3, gt=0, le=1)
-    batch_size: int = Field(default=64, ge=1, le=4096)
-    dropout: float = Field(default=0.25, ge=0, lt=1)
-    epochs: int = Field(default=100, ge=1, le=10_000)
-    patience: int = Field(default=5, ge=1, le=10_000)
+    ewc_weight: float | None = Field(default=None, ge=0)
+    learning_rate: float | None = Field(default=None, gt=0, le=1)
+    batch_size: int | None = Field(default=None, ge=1, le=4096)
+    dropout: float | None = Field(default=None, ge=0, lt=1)
+    replay_ratio: float | None = Field(default=None, gt=0, le=1_000_000)
+    epochs: int | None = Field(default=None, ge=1, le=10_000)
+    patience: int | None = Field(default=None, ge=1, le=10_000)
+
+    def training(self, new_rows: int, tokens: int) -> Training:
+        # A pretrained network needs some 200 steps however few the rows, and more rows need fewer passes.
+        epochs = max(1, min(round(100 / new_rows**0.58), 20, max(2, _TOKENS_IN_TWO_MINUTES // tokens)))
+        pretrained = Training(30.0, 3e-3, 4 if new_rows < 150 else 8, 0.0, 0.5, epochs, None)
+        defaults = _FROM_NOTHING.get(self.backbone, pretrained)
+        return defaults._replace(**self.model_dump(include=set(Training._fields), exclude_none=True))
 
 
 class MbpaOptions(Options):

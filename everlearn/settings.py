@@ -36,6 +36,7 @@ class Settings(Limits):
     database_url: str | None = None
     artifacts_url: str | None = None
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    generator_backbone: str = "google-t5/t5-small"
     classifier_backbone: str = "intfloat/e5-small-v2"
     reader_backbone: str = "deepset/tinyroberta-squad2"
     question_backbone: str = "sentence-transformers/all-MiniLM-L6-v2"

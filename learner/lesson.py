@@ -61,3 +61,4 @@ class Outcome(Generic[ExampleT]):
     after: Scorer[ExampleT]
     training: dict[str, Any]
     notes: list[str] = field(default_factory=list)
+    rescores_parent: bool = True  # False takes its report's word for the domains that have not changed

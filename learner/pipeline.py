@@ -60,7 +60,7 @@ def train(
     scores = []
     for index, domain in enumerate(inputs.domains):
         tell(Progress(stage="scoring", fraction=index / len(inputs.domains)))
-        scores.append(_score(domain, outcome, None if builds_on_parent else parent))
+        scores.append(_score(domain, outcome, parent))
     tell(Progress(stage="publishing", fraction=1.0))
     checksums = store.artifacts.put(task.model_id, outcome.files)
     seconds = round(time.monotonic() - started, 1)
@@ -105,13 +105,16 @@ def _gather(database: Database, task: Task) -> _Inputs:
     return _Inputs(parent, [task_id for ids in tasks_by_name.values() for task_id in ids], domains, memory)
 
 
-def _score(domain: Domain[Example], outcome: Outcome[Example], unloaded_parent: Version | None) -> TaskScores:
+def _score(domain: Domain[Example], outcome: Outcome[Example], parent: Version | None) -> TaskScores:
     before = after = None
     if len(domain.held_out) >= _MIN_ROWS_TO_SCORE:
         after = outcome.after(domain)
-        if unloaded_parent:  # retraining is the way out of damaged weights, so it must not need them
-            earlier = unloaded_parent.report.tasks
-            before = next((scores.after for scores in earlier if scores.name == domain.name), None)
-        elif outcome.before:
+        earlier = (
+            next((task for task in parent.report.tasks if task.name == domain.name), None) if parent else None
+        )
+        is_unchanged = earlier and not domain.new and earlier.held_out == len(domain.held_out)
+        if outcome.before and (outcome.rescores_parent or not is_unchanged):
             before = outcome.before(domain)
+        elif earlier:  # also in retraining, the way out of damaged weights, which must not need them
+            before = earlier.after
     return TaskScores(name=domain.name, held_out=len(domain.held_out), before=before, after=after)

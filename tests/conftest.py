@@ -21,6 +21,7 @@ hypothesis.settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("EVERLEARN_")]:
     del os.environ[name]
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["EVERLEARN_GENERATOR_BACKBONE"] = "sclstm"  # learns in a second; tests of the default name it
 
 
 def pytest_addoption(parser):

@@ -3,14 +3,17 @@
 from collections.abc import Iterable
 
 from everlearn.examples import GenerationExample, Row
-from everlearn.generation.checker import objection
+from everlearn.generation.checker import order_objection, pin_objection
+from everlearn.generation.phrasebook import Phrasebook
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned, align
 
 
-def pin_objection(example: GenerationExample) -> str | None:
+def refusal(example: GenerationExample, phrasebook: Phrasebook) -> str | None:
+    """Why the example can't be a pin."""
     row = align(example.act, example.text)
-    return row.fault or objection(row.template, row.shape)
+    shape = phrasebook.placed(row.shape)
+    return row.fault or pin_objection(row.template, shape, phrasebook.chapter(shape).glossary)
 
 
 class Pins:
@@ -27,7 +30,7 @@ class Pins:
         return [
             pin.template
             for pin in self._by_items.get(_items(shape), ())
-            if _domains_agree(pin.shape, shape) and objection(pin.template, shape) is None
+            if _domains_agree(pin.shape, shape) and order_objection(pin.template, shape) is None
         ]
 
 

@@ -4,6 +4,8 @@ import re
 from itertools import groupby
 
 from everlearn.acts import Act, Item
+from everlearn.generation.grammar import listed, singular
+from everlearn.generation.senses import unglued
 from everlearn.generation.shapes import Form, Part, shape_of
 
 # Intents are matched without their underscores: `req_more` and `reqmore` are one.
@@ -38,6 +40,8 @@ _WHOLE_SENTENCES = {
 _FRAMES = {
     "inform": "{facts}.",
     "informcount": "{facts}.",
+    "informonlymatch": "There is only one match: {facts}.",
+    "suggest": "Here is my suggestion: {facts}.",
     "request": "{facts}. Is that what you would like?",
     "offer": "I have an option for you: {facts}.",
     "recommend": "Here is my recommendation: {facts}.",
@@ -51,12 +55,15 @@ _FRAMES = {
     "informnomatch": "Sorry, I found no match where {facts}.",
 }
 _FACTS = {
-    Form.YES: "for {slot}, the answer is yes",
-    Form.NO: "for {slot}, the answer is no",
     Form.NONE: "there is no {slot}",
     Form.ANY: "the {slot} does not matter",
     Form.BARE: "this concerns the {slot}",
 }
+
+_VERBS = {"has": "have"} | {
+    f"{verb}s": verb for verb in ("accept", "allow", "include", "offer", "serve", "support")
+}
+_STATES = ("accepted", "allowed", "available", "included", "required", "welcome")
 
 Entry = tuple[Item, Part]
 
@@ -74,7 +81,7 @@ def plain_wording(act: Act) -> str:
     ]
     if questions:
         slots = [f"the {_slot_words(item, several_domains)}" for item in questions]
-        sentences.append(f"Could you tell me {_listed(slots, 'and')}?")
+        sentences.append(f"Could you tell me {listed(slots, 'and')}?")
     return " ".join(sorted(sentences, key=lambda sentence: sentence.endswith("?")))
 
 
@@ -103,13 +110,31 @@ def _facts(entries: list[Entry], name_domain: bool, conjunction: str) -> str:
         items = [item for item, _ in group]
         slot = _slot_words(items[0], name_domain)
         if part.form is Form.QUOTED:
-            values = _listed([item.value or "" for item in items], conjunction)
+            values = listed([item.value or "" for item in items], conjunction)
+            slot = "number of matches" if slot == "count" else slot
             clauses.append(f"the {slot} is {values}")
-        elif part.form in _FACTS and (part.slot or part.form in (Form.YES, Form.NO)):
+        elif part.form in (Form.YES, Form.NO):
+            clauses.append(yes_or_no(slot, part.form is Form.YES))
+        elif part.form in _FACTS and part.slot:
             clauses.append(_FACTS[part.form].format(slot=slot))
     if any(clause.startswith("for ") for clause in clauses):
         return "; ".join(clauses)
-    return _listed(clauses, "and") if clauses else ""
+    return listed(clauses, "and") if clauses else ""
+
+
+def yes_or_no(slot: str, yes: bool) -> str:
+    """A name that is a verb phrase, such as `has_wifi` or `pets_allowed`, makes its own sentence."""
+    first, _, rest = slot.partition(" ")
+    thing, _, last = slot.rpartition(" ")
+    if rest and first == "is":
+        return f"it is {'' if yes else 'not '}{rest}"
+    if rest and first in _VERBS:
+        return f"it {first} {rest}" if yes else f"it does not {_VERBS[first]} {rest}"
+    if thing and last in _STATES:
+        return f"{thing} {'is' if singular(thing) == thing else 'are'} {'' if yes else 'not '}{last}"
+    if not rest and slot.endswith(("able", "ible", "ed")) and len(slot) > 5:
+        return f"it is {'' if yes else 'not '}{slot}"
+    return f"for {slot}, the answer is {'yes' if yes else 'no'}"
 
 
 def _slot_words(item: Item, name_domain: bool) -> str:
@@ -118,12 +143,8 @@ def _slot_words(item: Item, name_domain: bool) -> str:
 
 
 def _words(name: str) -> str:
-    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower().split())
-
-
-def _listed(phrases: list[str], conjunction: str) -> str:
-    *others, last = phrases
-    return f"{', '.join(others)} {conjunction} {last}" if others else last
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower().split()
+    return " ".join(part for word in spaced for part in unglued(word))
 
 
 def _capitalized(sentence: str) -> str:

@@ -101,6 +101,8 @@ def _part(item: Item) -> Part:
     form, intent = form_of(item), normal_name(item.intent)
     if form is Form.ASKED and intent == "request":
         form = Form.BARE  # request(area) and request(area=?) say the same
+    if form is Form.NONE and normal_name(item.slot) == "none":  # MultiWOZ's way to write no slot
+        return Part(normal_name(item.domain), intent, "", Form.BARE)
     slot = item.value if form is Form.ACTION else item.slot
     return Part(normal_name(item.domain), intent, normal_name(slot), form)
 

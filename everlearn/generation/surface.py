@@ -1,15 +1,27 @@
-"""Case, spacing and punctuation: between sentences as people write them and a network's tokens."""
+"""Case, spacing and punctuation, for text that a corpus has tokenized or a writer has left rough."""
 
 import re
 
-from everlearn.generation.shapes import CLOSE, OPEN, PLACEHOLDER
+from everlearn.generation.english import asks_by_its_words, is_english
+from everlearn.generation.shapes import CLOSE, OPEN
 from everlearn.text import UNSPACED
 
-GLUE = "<glue>"  # before a placeholder that follows no space, as in "£[price]"
+SENTENCE_START = re.compile(rf"(?:^|(?<=[.!?] )(?<![ .]\w\. )(?<!etc\. ))[^\W\d_{OPEN}{CLOSE}][\w'’]*")
 
 _SPLIT_OFF = re.compile(r" (?=(?:[.,!?;:%)]+|['’](?:s|m|d|re|ve|ll)|n['’]t)(?:\s|$))", re.IGNORECASE)
-_TOKEN = re.compile(rf"( ?)({PLACEHOLDER.pattern}|[{UNSPACED}]|(?:(?![{UNSPACED}])[\w'’])+|\S)")
-_SENTENCE_START = re.compile(rf"(?:^|(?<=[.!?] ))[^\W\d_{OPEN}{CLOSE}][\w'’]*")
+_ABBREVIATIONS = "".join(
+    rf"(?<!\b{word}\.)" for word in ("Dr", "Mr", "Ms", "Mrs", "St", "no", r"\w", "etc", "vs")
+)
+_SENTENCE_BREAK = re.compile(rf"(?<=[.!?؟]){_ABBREVIATIONS} |(?<=[。！？]) ?(?=.)")
+_MENDS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r" ([.,!?;:])(?=[^\W\d])", r"\1 "),  # "station .Reference"
+        (rf"(?<=[a-z{CLOSE}])([,;!?])(?=[A-Za-z{OPEN}])", r"\1 "),
+        (rf"(?:(?<=[a-z]{{2}})|(?<={CLOSE}))([.:])(?=[A-Z][a-z' ]|{OPEN})", r"\1 "),
+        (r"(?<=[.,!?]),|[,;:]+(?=[.!?]|$)|(?<=[!?])[.!?]+|(?<=[^.]\.)\.(?!\.)", ""),
+    )
+]
 
 
 def untokenized(text: str) -> str:
@@ -17,31 +29,36 @@ def untokenized(text: str) -> str:
     return _SPLIT_OFF.sub("", " ".join(text.split())).replace("( ", "(")
 
 
-def tokenize(template: str) -> list[str]:
-    """Each word carries the space before it, so that joining the tokens gives the sentence back."""
-    tokens: list[str] = []
-    for space, token in _TOKEN.findall(" " + _SENTENCE_START.sub(_uncapitalized, template)):
-        if not token.startswith(OPEN):
-            tokens.append(space + token)
-        else:
-            tokens += [token] if space else [GLUE, token]
-    return tokens
+def sentences(template: str) -> list[str]:
+    return _SENTENCE_BREAK.split(template)
 
 
-def detokenize(tokens: list[str]) -> str:
-    pieces = [
-        " " + token if token.startswith(OPEN) and previous != GLUE else token
-        for previous, token in zip(["", *tokens], tokens, strict=False)
-        if token != GLUE
-    ]
-    return _SENTENCE_START.sub(_capitalized, "".join(pieces).strip())
+def is_question(sentence: str) -> bool:
+    return sentence.endswith(("?", "？", "؟", "か。", "吗。"))
 
 
-def _uncapitalized(match: re.Match[str]) -> str:
-    word = match[0]
-    return word if re.match(r"I\b", word) or word[1:] != word[1:].lower() else word.lower()
+def joined(parts: list[str]) -> str:
+    return "".join(part if part.endswith(("。", "！", "？")) else part + " " for part in parts).strip()
 
 
-def _capitalized(match: re.Match[str]) -> str:
-    word = match[0]
-    return word[0].upper() + word[1:] if word == word.lower() else word
+def capitalized(template: str) -> str:
+    return SENTENCE_START.sub(
+        lambda word: word[0][0].upper() + word[0][1:] if word[0] == word[0].lower() else word[0], template
+    )
+
+
+def polished(template: str, asks: bool = False) -> str:
+    """With capitals, spaces and a closing mark where they belong. `asks` if the act ends in a question."""
+    template = untokenized(template)
+    for pattern, replacement in _MENDS:
+        template = pattern.sub(replacement, template)
+    is_open = bool(re.search(rf"(?![{UNSPACED}])[\w%{CLOSE})]$", template))
+    if not is_english(template):
+        is_latin = is_open and not re.search(r"[^\0-\u052f\u2000-\u20cf\ue000\ue001]", template)
+        return capitalized(template + ("?" if asks else ".") * is_latin)
+    parts = sentences(re.sub(r"\bi(?=['’ ,]|$)", "I", template) + "." * is_open)
+    return capitalized(
+        joined(
+            [part[:-1] + "?" if part.endswith(".") and asks_by_its_words(part) else part for part in parts]
+        )
+    )

@@ -1,18 +1,22 @@
-"""A template is a sentence with placeholders. This takes values out of sentences, and puts them back."""
+"""A template is a sentence with placeholders. This takes the values out of a sentence."""
 
 import re
-from collections import defaultdict, deque
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from itertools import islice
 
-from everlearn.acts import Act
+from everlearn.acts import Act, with_domain
+from everlearn.generation.english import englishness
+from everlearn.generation.grammar import in_plural, is_one, plural
 from everlearn.generation.shapes import CLOSE, OPEN, PLACEHOLDER, Part, Shape, shape_of
-from everlearn.generation.surface import untokenized
+from everlearn.generation.surface import polished, untokenized
 from everlearn.text import is_edge
 
 Span = tuple[int, int]
 
-_SPLIT_SUFFIX = re.compile(r" -(s|ly)\b")  # "hotel -s", which is joined only once "hotel" has been found
+_SPLIT_SUFFIX = re.compile(
+    r"([a-z]*) -(s|ly|er|est)\b"
+)  # "hotel -s", which is joined only once "hotel" has been found
 _MAX_REPEATS = 8  # more would change no verdict, and a long text would take long
 
 
@@ -21,6 +25,7 @@ class Aligned:
     shape: Shape
     template: str
     fault: str | None  # why the template would teach the wrong thing. It quotes no value: reports keep it
+    values: tuple[str, ...] = ()
 
 
 def align(act: Act, text: str) -> Aligned:
@@ -39,6 +44,9 @@ def align(act: Act, text: str) -> Aligned:
         parts = speakers[value]
         free = (span for span in _occurrences(value, text) if not any(covered[slice(*span)]))
         spans = list(islice(free, len(parts) + _MAX_REPEATS))
+        if not spans and value.isalpha() and len(value) > 3:  # "hotels", for the value "hotel"
+            plurals = (span for span in _occurrences(value + "s", text) if not any(covered[slice(*span)]))
+            spans = [(start, end - 1) for start, end in islice(plurals, len(parts) + _MAX_REPEATS)]
         for start, end in spans:
             covered[start:end] = b"\1" * (end - start)
         if len(spans) != len(parts):
@@ -48,17 +56,25 @@ def align(act: Act, text: str) -> Aligned:
             )
         taken |= _assign(spans, parts, text)
 
+    values = [text[start:end] for start, end in sorted(taken)]
     for (start, end), placeholder in sorted(taken.items(), reverse=True):
         text = text[:start] + placeholder + text[end:]
-    return Aligned(shape, _SPLIT_SUFFIX.sub(r"\1", text), fault)
+    text = _SPLIT_SUFFIX.sub(_rejoined, text)
+    for index, value in enumerate(values):
+        if (is_one(value) or (value.isdecimal() and len(value) < 3)) and englishness(text) >= 0:
+            match = list(PLACEHOLDER.finditer(text))[index]
+            text = match[0].join(in_plural(text[: match.start()], text[match.end() :], is_one(value)))
+    return Aligned(shape, text, fault, tuple(speakers))
 
 
-def fill(template: str, act: Act, shape: Shape) -> str:
-    """One pass, so a value is never read as a placeholder. A repeated slot gets its values in order."""
-    values: dict[str, deque[str]] = defaultdict(deque)
-    for item, part in zip(act, shape, strict=True):
-        values[part.placeholder].append(item.value or "")
-    return PLACEHOLDER.sub(lambda match: values[match[0]].popleft(), template)
+def tidied(act: Act, text: str, task_name: str) -> Aligned:
+    """A task's row, fit for customers' eyes. If it names no domain, it belongs to the task's."""
+    row = align(with_domain(act, task_name), text)
+    return replace(row, template=polished(row.template, row.shape[-1].asks))
+
+
+def _rejoined(split: re.Match[str]) -> str:
+    return plural(split[1]) if split[1] and split[2] == "s" else split[1] + split[2]
 
 
 def _comparable(text: str) -> str:
@@ -68,6 +84,9 @@ def _comparable(text: str) -> str:
 def _occurrences(value: str, text: str) -> list[Span]:
     if not value:
         return []
+    if (lower := text.lower()).count(value) == 1 and len(lower) == len(text) and len(value) > 3:
+        start = lower.index(value)  # nearly every value, and ten times as fast
+        return [(start, start + len(value))] * (is_edge(text, start) and is_edge(text, start + len(value)))
     # Tokenized corpora space a value one way in the act, and another in the text.
     pattern = " ?".join(re.escape(piece) for piece in re.findall(r"\w+|\S", value))
     spans = (match.span() for match in re.finditer(pattern, text, re.IGNORECASE))

@@ -20,7 +20,7 @@ from torch.nn.utils.rnn import pad_sequence
 from everlearn.errors import Unavailable, excerpt
 from everlearn.models.packing import pack, unpack
 
-Role = Literal["encoder", "reader"]
+Role = Literal["encoder", "reader", "writer"]
 
 # Read when `transformers` is imported, which is slow and so waits until a backbone is needed.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -85,13 +85,12 @@ def build(role: Role, config: dict[str, Any], tensors: dict[str, Tensor]) -> Any
 
     with _loading:
         settings = transformers.AutoConfig.for_model(**config)
-        classes: Any = (
-            transformers.MODEL_MAPPING
-            if role == "encoder"
-            else transformers.MODEL_FOR_QUESTION_ANSWERING_MAPPING
-        )
-        network = classes[type(settings)].from_pretrained(
-            None, config=settings, state_dict=tensors, dtype=torch.float32
+        if "scale_decoder_outputs" in config:  # T5 works it out afresh, from a flag that it has overwritten
+            settings.scale_decoder_outputs = config["scale_decoder_outputs"]
+        network = (
+            _loader(role, settings)
+            ._model_mapping[type(settings)]
+            .from_pretrained(None, config=settings, state_dict=tensors, dtype=torch.float32)
         )
         return network.eval().requires_grad_(False)
 
@@ -100,11 +99,11 @@ def download(name: str, role: Role) -> bytes:
     """From a folder, the local cache, or else the hub. It runs no code from there."""
     import transformers
 
-    loader = transformers.AutoModel if role == "encoder" else transformers.AutoModelForQuestionAnswering
     for offline in (True, False):
         source: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
         try:
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+            loader = _loader(role, transformers.AutoConfig.from_pretrained(name, **source))
             with contextlib.suppress(OSError):  # the long wait, outside the lock; shards come below
                 transformers.utils.hub.cached_file(name, "model.safetensors", local_files_only=offline)
             with _loading:
@@ -119,7 +118,12 @@ def download(name: str, role: Role) -> bytes:
                     "It must be a Hugging Face model or a folder, with safetensors weights. With no "
                     "network, run `everlearn download` where there is one, and copy the hub's cache here"
                 ) from None
-    if network.config.is_encoder_decoder or not tokenizer.is_fast:
+    if role == "writer":
+        if not _can_write(network.config) or not tokenizer.is_fast:
+            raise Unavailable(
+                f"{excerpt(name, 200)} is not a causal or sequence-to-sequence model with a fast tokenizer"
+            )
+    elif network.config.is_encoder_decoder or not tokenizer.is_fast:
         raise Unavailable(f"{excerpt(name, 200)} is not an encoder with a fast tokenizer")
     # A pooler is not used, and its random weights would give each download another checksum.
     if getattr(network, "pooler", None) is not None:
@@ -141,6 +145,24 @@ def default_backbone(name: str, role: Role, device: torch.device) -> Pretrained:
     return load(download(name, role), device)
 
 
+def _loader(role: Role, config: Any) -> Any:
+    import transformers
+
+    if role == "writer":
+        return (
+            transformers.AutoModelForSeq2SeqLM
+            if config.is_encoder_decoder
+            else transformers.AutoModelForCausalLM
+        )
+    return transformers.AutoModel if role == "encoder" else transformers.AutoModelForQuestionAnswering
+
+
+def _can_write(config: Any) -> bool:
+    """BERT and its kin load as causal models too, but they would read the answer in training."""
+    is_causal = getattr(config, "is_decoder", True)
+    return getattr(config, "eos_token_id", None) is not None and (config.is_encoder_decoder or is_causal)
+
+
 def _pack(
     network: Any, tokenizer: Tokenizer, role: Role, max_tokens: int, has_types: bool, has_head: bool
 ) -> bytes:
@@ -148,4 +170,6 @@ def _pack(
     for origin in ("_name_or_path", "transformers_version"):
         config.pop(origin, None)
     facts = {"role": role, "max_tokens": max_tokens, "has_types": has_types, "has_head": has_head}
-    return pack(network.state_dict(), {"config": config, "tokenizer": tokenizer.to_str(), **facts})
+    tied = dict(network.named_parameters(remove_duplicate=False)).keys() - dict(network.named_parameters())
+    tensors = {name: tensor for name, tensor in network.state_dict().items() if name not in tied}
+    return pack(tensors, {"config": config, "tokenizer": tokenizer.to_str(), **facts})

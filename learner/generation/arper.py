@@ -1,21 +1,25 @@
 """One task of ARPER: Algorithm 2 of Mi et al. (2020)."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 import torch
+from torch import nn
 
 from everlearn.errors import InvalidInput
 from everlearn.examples import GenerationExample
 from everlearn.generation.templates import Aligned
 from everlearn.models.device import one_thread
-from everlearn.models.generation.generator import Generator
+from everlearn.models.generation.generator import Generator, load_generator, untrained_generator
+from everlearn.models.generation.recurrent import NETWORKS
 from everlearn.options import GenerationOptions
 from everlearn.reports import Progress
 from learner.budget import share_budget
-from learner.generation.ewc import Consolidation, adaptive_weight, diagonal_fisher
+from learner.generation.drills import drills
+from learner.generation.ewc import Consolidation, adaptive_weight, batched_fisher, diagonal_fisher
 from learner.generation.exemplars import prioritize
-from learner.generation.fitting import fit, row_losses
+from learner.generation.fitting import Rows, fit, row_losses
 from learner.generation.material import Material
 from learner.generation.scoring import scorer
 from learner.lesson import Lesson, Outcome
@@ -24,96 +28,137 @@ from memory_store.records import Exemplar
 GenerationLesson = Lesson[GenerationExample, GenerationOptions]
 
 _MIN_EXEMPLARS = 10  # of each domain, however small it is beside the others
+_WORDINGS = 1000  # of each domain, kept for serving. Its exemplars are the first of them
 _VALIDATION_EXEMPLARS = 100
+_FISHER_BATCH = 16
+_DRILLS = 200
 
 
-@one_thread()
 def learn(lesson: GenerationLesson) -> Outcome[GenerationExample]:
+    # The recurrent networks' steps are too small to share out.
+    with one_thread() if lesson.options.backbone in NETWORKS else contextlib.nullcontext():
+        return _learn(lesson)
+
+
+def _learn(lesson: GenerationLesson) -> Outcome[GenerationExample]:
     options = lesson.options
     domains = [Material.of(domain) for domain in lesson.domains]
-    new = [row for domain in domains for row in domain.new.values()]
     notes = [note for domain in domains for note in domain.notes()]
-    if not new:
+    if not (uploaded := [row for domain in domains for row in domain.new.values()]):
         raise InvalidInput("; ".join(["no row is left to train on", *notes[:4]]))
-    rehearsed = domains if options.method == "arper" else []
-    exemplars = [row for domain in rehearsed for id, row in domain.remembered.items() if id not in domain.new]
-
     if lesson.parent is None:
-        generator, consolidation = Generator.untrained(new, lesson.device), None
+        generator = untrained_generator(options.backbone, lesson.device)
     else:
-        generator = Generator.load(lesson.parent, lesson.device)
-        consolidation = _grow_and_consolidate(generator, new, exemplars, lesson)
-    validation = [row for domain in domains if domain.new for row in domain.held_out or domain.new.values()]
-    validation += _validation_exemplars(generator, [d for d in rehearsed if not d.new], options)
-    rows = generator.encode(new + exemplars)
-    fitted = fit(generator, rows, generator.encode(validation), consolidation, options, lesson.tell)
+        generator = load_generator(lesson.parent, lesson.device)
+    new = list(filter(generator.can_spell, uploaded))
+    if len(new) < len(uploaded):
+        notes.append(
+            f"{options.backbone} can't spell {len(uploaded) - len(new)} of the rows, so they are served from "
+            "memory and were not trained on. The backbone sclstm spells any language"
+        )
+    rehearsed = domains if options.method == "arper" else []
+    exemplars = list(filter(generator.can_spell, _exemplars(rehearsed, options.memory_budget)))
+    training = _train(generator, new, exemplars, domains, lesson) if new else {}
 
     lesson.tell(Progress(stage="choosing exemplars", fraction=1.0))
-    files = generator.save()
+    files, kept = generator.save(), list(_next_wordings(generator, domains, lesson))
+    rows = {(domain.name, id): row for domain in domains for id, row in domain.rows.items()}
+    remembered = [row for domain in domains for row in domain.remembered.values()]
     return Outcome(
         files=files,
-        exemplars=list(_next_exemplars(generator, domains, options)),
-        before=scorer(lesson.parent, lesson.device) if lesson.parent else None,
-        after=scorer(files, lesson.device),
-        training={
-            "method": options.method,
-            "rows": len(new),
-            "replayed": len(exemplars),
-            "ewc_weight": consolidation.weight if consolidation else 0.0,
-            **asdict(fitted),
-        },
+        exemplars=kept,
+        before=scorer(lesson.parent, remembered, lesson.device) if lesson.parent else None,
+        after=scorer(files, [rows[one.domain, one.example_id] for one in kept], lesson.device),
+        training={"method": options.method, "rows": len(new), "replayed": len(exemplars), **training},
         notes=notes,
+        rescores_parent=False,
     )
 
 
-def _grow_and_consolidate(
-    generator: Generator, new: list[Aligned], exemplars: list[Aligned], lesson: GenerationLesson
-) -> Consolidation | None:
-    """Makes room for the new rows' words and features, and anchors the weights that the exemplars need."""
-    old, old_words = list(generator.network.parameters()), len(generator.lexicon.words)
-
-    def example_losses() -> Iterator[torch.Tensor]:
-        for row in generator.encode(exemplars):
-            lesson.tell(Progress(stage="consolidating"))
-            yield generator.losses([row])[0]
-
-    fisher = diagonal_fisher(old, example_losses()) if exemplars and lesson.options.ewc_weight else None
+def _train(
+    generator: Generator,
+    new: list[Aligned],
+    exemplars: list[Aligned],
+    domains: list[Material],
+    lesson: GenerationLesson,
+) -> dict[str, object]:
+    training = lesson.options.training(len(new), sum(map(len, generator.encode(new))))
+    old_words = generator.words
+    anchors = [weights.detach().clone() for weights in generator.trainable.parameters()]
+    fisher = _fisher(generator, exemplars, lesson) if exemplars and training.ewc_weight else None
     generator.grow(new + exemplars)
-    weight = adaptive_weight(lesson.options.ewc_weight, old_words, len(generator.lexicon.words) - old_words)
-    return Consolidation([weights.detach() for weights in old], fisher, weight) if fisher else None
+    weight = adaptive_weight(training.ewc_weight, old_words, generator.words - old_words) if fisher else 0.0
+    practice = [] if lesson.options.backbone in NETWORKS else drills(new, _DRILLS, lesson.options.seed)
+    generator.grow(practice)
+
+    validation: list[Aligned] = []
+    if training.patience:
+        validation = [
+            row for domain in domains if domain.new for row in domain.held_out or domain.new.values()
+        ]
+        validation += _validation_exemplars(
+            generator, [d for d in domains if exemplars and not d.new], lesson
+        )
+    rows = Rows(*map(generator.encode, (new, exemplars, validation, practice)))
+    fitted = fit(
+        generator, rows, Consolidation(anchors, fisher, weight) if fisher else None, training, lesson.tell
+    )
+    return {"ewc_weight": weight, **asdict(fitted)}
+
+
+def _fisher(generator: Generator, exemplars: list[Aligned], lesson: GenerationLesson) -> list[torch.Tensor]:
+    rows = sorted(generator.encode(exemplars), key=len)
+
+    def losses(size: int) -> Iterator[torch.Tensor]:
+        for start in range(0, len(rows), size):
+            lesson.tell(Progress(stage="consolidating", fraction=round(start / len(rows), 2)))
+            yield generator.losses(rows[start : start + size])
+
+    if lesson.options.backbone in NETWORKS:
+        return diagonal_fisher(list(generator.trainable.parameters()), (loss[0] for loss in losses(1)))
+    layers = [layer for layer in generator.trainable.modules() if isinstance(layer, nn.Linear)]
+    return batched_fisher(layers, losses(_FISHER_BATCH))
+
+
+def _exemplars(domains: list[Material], budget: int) -> list[Aligned]:
+    """The front of each domain's ranking, so that its list shrinks from the back as domains are added."""
+    lists = {d.name: [row for id, row in d.remembered.items() if id not in d.new] for d in domains}
+    sizes = {domain.name: max(domain.size - len(domain.new), 1) for domain in domains if lists[domain.name]}
+    places = share_budget(budget, sizes, {name: len(lists[name]) for name in sizes}, _MIN_EXEMPLARS)
+    return [row for name, count in places.items() for row in lists[name][:count]]
 
 
 def _validation_exemplars(
-    generator: Generator, earlier: list[Material], options: GenerationOptions
+    generator: Generator, earlier: list[Material], lesson: GenerationLesson
 ) -> list[Aligned]:
     """Lets early stopping see the old tasks: in their held-out rows, where they have any."""
     pools = {domain.name: domain.held_out or list(domain.remembered.values()) for domain in earlier}
-    places = _places(_VALIDATION_EXEMPLARS, earlier, {name: len(pool) for name, pool in pools.items()})
+    sizes, available = {d.name: d.size for d in earlier}, {name: len(pool) for name, pool in pools.items()}
+    places = share_budget(_VALIDATION_EXEMPLARS, sizes, available, _MIN_EXEMPLARS)
     return [
         pool[index]
         for name, pool in pools.items()
-        for index, _ in _ranked(generator, pool, options)[: places[name]]
+        for index, _ in _ranked(generator, pool, lesson)[: places[name]]
     ]
 
 
-def _next_exemplars(
-    generator: Generator, domains: list[Material], options: GenerationOptions
+def _next_wordings(
+    generator: Generator, domains: list[Material], lesson: GenerationLesson
 ) -> Iterator[Exemplar]:
-    """Ranks the domains that have new rows. The lists of the others shrink from the back."""
-    places = _places(options.memory_budget, domains, {domain.name: len(domain.rows) for domain in domains})
+    """Ranks the domains that have new rows. The others keep their ranking."""
     for domain in domains:
         ranking = domain.priorities
         if domain.new:
             ids, rows = list(domain.rows), list(domain.rows.values())
-            ranking = [(ids[index], priority) for index, priority in _ranked(generator, rows, options)]
-        for example_id, priority in ranking[: places[domain.name]]:
+            ranking = [(ids[index], priority) for index, priority in _ranked(generator, rows, lesson)]
+        for example_id, priority in ranking[: max(_WORDINGS, lesson.options.memory_budget)]:
             yield Exemplar(example_id, domain.name, priority)
 
 
-def _ranked(generator: Generator, rows: list[Aligned], options: GenerationOptions) -> list[tuple[int, float]]:
-    losses = row_losses(generator, generator.encode(rows))
-    return prioritize([row.shape for row in rows], losses, options.beta)
-
-
-def _places(budget: int, domains: list[Material], available: dict[str, int]) -> dict[str, int]:
-    return share_budget(budget, {domain.name: domain.size for domain in domains}, available, _MIN_EXEMPLARS)
+def _ranked(
+    generator: Generator, rows: Sequence[Aligned], lesson: GenerationLesson
+) -> list[tuple[int, float]]:
+    losses = row_losses(
+        generator, generator.encode(rows), lambda: lesson.tell(Progress(stage="ranking rows"))
+    )
+    return prioritize([row.shape for row in rows], losses, lesson.options.beta)

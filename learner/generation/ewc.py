@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 
 def diagonal_fisher(parameters: Sequence[Tensor], example_losses: Iterable[Tensor]) -> list[Tensor]:
@@ -13,9 +14,31 @@ def diagonal_fisher(parameters: Sequence[Tensor], example_losses: Iterable[Tenso
     totals = [torch.zeros_like(parameter) for parameter in parameters]
     count = 0
     for loss in example_losses:
-        for total, gradient in zip(totals, torch.autograd.grad(loss, parameters), strict=True):
+        gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
+        for total, gradient in zip(totals, gradients, strict=True):
             total.addcmul_(gradient, gradient)
         count += 1
+    return [total / max(count, 1) for total in totals]
+
+
+def batched_fisher(layers: Sequence[nn.Linear], batch_losses: Iterable[Tensor]) -> list[Tensor]:
+    """The same, for layers with no bias that each run once, from one backward pass for a whole batch.
+
+    An example's gradient is the product of its own rows of a layer's inputs and output gradients.
+    """
+    passes: dict[nn.Module, tuple[Tensor, Tensor]] = {}
+    totals, count = [torch.zeros_like(layer.weight) for layer in layers], 0
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(
+                layer.register_forward_hook(lambda ran, given, made: passes.update({ran: (given[0], made)}))
+            )
+        for losses in batch_losses:
+            gradients = torch.autograd.grad(losses.sum(), [passes[layer][1] for layer in layers])
+            for total, layer, gradient in zip(totals, layers, gradients, strict=True):
+                inputs = passes[layer][0].detach().reshape(len(losses), -1, layer.in_features)
+                total += (gradient.reshape(len(losses), -1, layer.out_features).mT @ inputs).square().sum(0)
+            count += len(losses)
     return [total / max(count, 1) for total in totals]
 
 

@@ -1,83 +1,131 @@
-"""The training loop of a generator, with early stopping."""
+"""The training loop of a generator: a fixed course, or one that stops early."""
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
+from typing import Any
 
 import torch
+from torch import nn
 
 from everlearn.errors import InvalidInput
-from everlearn.models.generation.generator import Encoded, Generator
-from everlearn.options import GenerationOptions
+from everlearn.models.generation.generator import Generator
+from everlearn.options import Training
 from everlearn.reports import Progress
 from learner.generation.ewc import Consolidation
 
 _CLIP_NORM = 0.5
 _MIN_STEPS_PER_EPOCH = 8  # patience counts epochs, so an epoch of a small task must not be one step
 _MIN_GAIN = 1e-3
+_WARM_UP = 0.1  # of a fixed course
+_BATCHES_SORTED_TOGETHER = 6
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Encoded by the generator."""
+
+    new: Sequence[Any]
+    exemplars: Sequence[Any]
+    validation: Sequence[Any]
+    drills: Sequence[Any] = ()  # each is used once
 
 
 @dataclass(frozen=True)
 class Fit:
     epochs: int
     best_epoch: int
-    validation_loss: float
+    validation_loss: float | None
 
 
 def fit(
     generator: Generator,
-    rows: Sequence[Encoded],
-    validation: Sequence[Encoded],
+    rows: Rows,
     consolidation: Consolidation | None,
-    options: GenerationOptions,
+    training: Training,
     tell: Callable[[Progress], None],
 ) -> Fit:
-    """Trains in place, and ends on the weights of the best epoch."""
-    network = generator.network
-    network.dropout = options.dropout
-    optimizer = torch.optim.Adam(network.parameters(), lr=options.learning_rate, fused=True)
-    batch_size = min(options.batch_size, math.ceil(len(rows) / _MIN_STEPS_PER_EPOCH))
-    best_loss, best_epoch, best_weights = math.inf, 0, network.state_dict()
+    """Trains in place. With `patience`, it ends on the weights of the best epoch."""
+    network, patience = generator.trainable, training.patience
+    for layer in network.modules():
+        if isinstance(layer, nn.Dropout):
+            layer.p = training.dropout
+    optimizer = torch.optim.Adam(network.parameters(), lr=training.learning_rate, fused=True)
+    best, best_weights = Fit(0, 0, math.inf), network.state_dict()
     progress = Progress(stage="training")
 
-    for epoch in range(1, options.epochs + 1):
+    for epoch, batches in enumerate(islice(_epochs(rows, training), training.epochs), 1):
         network.train()
         total = 0.0
-        for batch in torch.randperm(len(rows)).tensor_split(math.ceil(len(rows) / batch_size)):
+        for step, batch in enumerate(batches):
+            if patience is None:
+                done = (epoch - 1 + (step + 0.5) / len(batches)) / training.epochs
+                optimizer.param_groups[0]["lr"] = training.learning_rate * min(done / _WARM_UP, 1 - done)
+                progress = progress.model_copy(update={"fraction": round(done, 2)})
             tell(progress)
-            loss = generator.losses([rows[index] for index in batch.tolist()]).mean()
+            loss = generator.losses(batch).mean()
             optimizer.zero_grad()
             loss.backward()
             if consolidation:
                 consolidation.add_gradient(network.parameters())
             torch.nn.utils.clip_grad_norm_(network.parameters(), _CLIP_NORM)
             optimizer.step()
-            total += loss.item() * len(batch)
+            total += loss.item()
 
-        validation_loss = math.fsum(row_losses(generator, validation)) / len(validation)
-        if not math.isfinite(validation_loss + total):
+        losses = row_losses(generator, rows.validation)
+        validation_loss = math.fsum(losses) / len(losses) if losses else None
+        if not math.isfinite(total + (validation_loss or 0)):
             raise InvalidInput("training diverged; try a lower learning_rate or ewc_weight")
-        if validation_loss < best_loss - _MIN_GAIN:
-            best_loss, best_epoch, best_weights = validation_loss, epoch, copy.deepcopy(network.state_dict())
-        if epoch - best_epoch >= options.patience:
-            break
-        # The end is `patience` epochs after the best so far, as far as anyone can know.
-        fraction = max(progress.fraction, epoch / min(best_epoch + options.patience, options.epochs))
+        fraction = progress.fraction
+        if patience is None or (validation_loss or 0) < (best.validation_loss or 0) - _MIN_GAIN:
+            best, best_weights = Fit(epoch, epoch, validation_loss), copy.deepcopy(network.state_dict())
+        if patience is not None:
+            if epoch - best.best_epoch >= patience:
+                break
+            # The end is `patience` epochs after the best so far, as far as anyone can know.
+            fraction = max(fraction, epoch / min(best.best_epoch + patience, training.epochs))
         progress = Progress(
             stage="training",
             fraction=fraction,
             epoch=epoch,
-            loss=total / len(rows),
+            loss=total / len(batches),
             validation_loss=validation_loss,
         )
 
     network.load_state_dict(best_weights)
-    return Fit(epoch, best_epoch, best_loss)
+    return Fit(epoch, best.best_epoch, best.validation_loss)
 
 
 @torch.no_grad()
-def row_losses(generator: Generator, rows: Sequence[Encoded], batch_size: int = 256) -> list[float]:
-    generator.network.eval()
-    batches = (rows[start : start + batch_size] for start in range(0, len(rows), batch_size))
-    return [loss for batch in batches for loss in generator.losses(batch).tolist()]
+def row_losses(
+    generator: Generator, rows: Sequence[Any], check: Callable[[], None] = lambda: None, batch_size: int = 32
+) -> list[float]:
+    generator.trainable.eval()
+    order, losses = sorted(range(len(rows)), key=lambda index: len(rows[index])), dict[int, float]()
+    for batch in (order[start : start + batch_size] for start in range(0, len(rows), batch_size)):
+        check()
+        losses.update(zip(batch, generator.losses([rows[index] for index in batch]).tolist(), strict=True))
+    return [losses[index] for index in range(len(rows))]
+
+
+def _epochs(rows: Rows, training: Training) -> Iterator[list[list[Any]]]:
+    """Each epoch's batches: all the new rows, and the next share of the exemplars."""
+    replayed = math.ceil(min(len(rows.exemplars), training.replay_ratio * len(rows.new)))
+    exemplars = cycle(_shuffled(rows.exemplars))
+    drills = iter(rows.drills)
+    size = min(training.batch_size, math.ceil((len(rows.new) + replayed) / _MIN_STEPS_PER_EPOCH))
+    # Rows of like length waste less on padding. The recurrent networks, which stop early, pad nothing.
+    span = size * (1 if training.patience else _BATCHES_SORTED_TOGETHER)
+    while True:
+        mixed = _shuffled(
+            [*rows.new, *islice(exemplars, replayed), *islice(drills, len(rows.drills) // training.epochs)]
+        )
+        mixed = [row for at in range(0, len(mixed), span) for row in sorted(mixed[at : at + span], key=len)]
+        parts = torch.arange(len(mixed)).tensor_split(math.ceil(len(mixed) / size))
+        yield _shuffled([[mixed[index] for index in part.tolist()] for part in parts])
+
+
+def _shuffled(items: Sequence[Any]) -> list[Any]:
+    return [items[index] for index in torch.randperm(len(items)).tolist()]

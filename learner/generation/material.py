@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 from typing import Self
 
-from everlearn.acts import with_domain
 from everlearn.examples import GenerationExample, Row
-from everlearn.generation.templates import Aligned, align
+from everlearn.generation.templates import Aligned, tidied
 from learner.lesson import Domain
 
-_FAULTS_LISTED = 20
+_FAULTS_LISTED = 200
 
 
 def aligned(row: Row[GenerationExample], domain: str) -> Aligned:
-    """A row that names no domain belongs to the one that its task is named for."""
-    return align(with_domain(row.example.act, domain), row.example.text)
+    return tidied(row.example.act, row.example.text, domain)
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,45 @@
 """Scores a generation version on held-out rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 
-from everlearn.acts import with_domain
 from everlearn.examples import GenerationExample
 from everlearn.generation.metrics import bleu, slot_error_rate
+from everlearn.generation.phrasebook import Phrasebook
 from everlearn.generation.plain import plain_wording
-from everlearn.generation.templates import align
+from everlearn.generation.templates import Aligned, tidied
+from everlearn.models.generation.generator import load_generator
 from everlearn.models.generation.speaker import Speaker
 from everlearn.reports import Scores
+from learner.generation.material import aligned
 from learner.lesson import Domain, Scorer
 
 
-def scorer(files: Mapping[str, bytes], device: torch.device) -> Scorer[GenerationExample]:
+def scorer(
+    files: Mapping[str, bytes], wordings: Sequence[Aligned], device: torch.device
+) -> Scorer[GenerationExample]:
     """`ser` and `bleu` are the network's own: the checker keeps the served SER at 0, hiding forgetting."""
-    speaker = Speaker(files, device)
+    generator = load_generator(files, device)
+    generator.settle()
+    speaker = Speaker(generator, Phrasebook(wordings))
 
     def score(domain: Domain[GenerationExample]) -> Scores:
-        acts = [with_domain(row.example.act, domain.name) for row in domain.held_out]
-        rows = [align(act, row.example.text) for act, row in zip(acts, domain.held_out, strict=True)]
+        rows = [aligned(row, domain.name) for row in domain.held_out]
         shapes, references = [row.shape for row in rows], [row.template for row in rows]
-        own, passed = speaker.unchecked(shapes), speaker.templates(shapes)
+        distinct = list(dict.fromkeys(shapes))
+        greedy = dict(zip(distinct, generator.greedy(distinct), strict=True))
+        own, passed = [greedy[shape] for shape in shapes], speaker.choices(shapes)
+        acts = [row.example.act for row in domain.held_out]
         served = [
-            templates[0] if templates else align(act, plain_wording(act)).template
-            for act, templates in zip(acts, passed, strict=True)
+            choices[0].template if choices else tidied(act, plain_wording(act), domain.name).template
+            for act, choices in zip(acts, passed, strict=True)
         ]
         return {
             "ser": slot_error_rate(own, shapes),
             "bleu": bleu(own, shapes, references),
             "served_bleu": bleu(served, shapes, references),
-            "plain": 100 * sum(not templates for templates in passed) / len(passed),
+            "plain": 100 * sum(not choices for choices in passed) / len(passed),
         }
 
     return score

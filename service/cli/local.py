@@ -80,11 +80,19 @@ def check(
 def download() -> None:
     """Fetch the default backbones ahead of time, for an image or a machine with no network."""
     from everlearn.models import pretrained
+    from everlearn.models.generation.recurrent import NETWORKS
     from everlearn.settings import load_settings
 
     settings = load_settings()
-    for name in (settings.classifier_backbone, settings.question_backbone, settings.reader_backbone):
-        pretrained.download(name, "reader" if name == settings.reader_backbone else "encoder")
+    roles: dict[str, pretrained.Role] = {
+        settings.generator_backbone: "writer",
+        settings.classifier_backbone: "encoder",
+        settings.question_backbone: "encoder",
+        settings.reader_backbone: "reader",
+    }
+    for name, role in roles.items():
+        if name not in NETWORKS:
+            pretrained.download(name, role)
         print(f"{name} is ready.")
 
 

@@ -6,7 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, FastAPI, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from everlearn.errors import Unavailable
 from everlearn.settings import Settings
@@ -31,6 +32,12 @@ async def ready(parts: Context) -> dict[str, str]:
     if not parts.registry.ready:
         raise Unavailable("the live versions are still being loaded")
     return {"status": "ready"}
+
+
+@health.get("/metrics", response_class=Response)
+def metrics() -> Response:
+    """For Prometheus."""
+    return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
 
 def create_app(settings: Settings, store: Store, stopping: threading.Event) -> FastAPI:

@@ -9,7 +9,8 @@ from starlette.concurrency import run_in_threadpool
 
 from everlearn.errors import InvalidInput, Unavailable
 from everlearn.examples import DEFAULT_MODEL, GenerationExample, Kind, kind_named
-from everlearn.generation.pins import pin_objection
+from everlearn.generation.phrasebook import Phrasebook
+from everlearn.generation.pins import refusal
 from everlearn.reading.upload import Entry, parse_row
 from everlearn.settings import Limits
 from everlearn.validation import Name, Strict, validated
@@ -18,6 +19,7 @@ from memory_store.records import StoredExample
 from service.http.bodies import documented, json_body
 from service.http.context import Context, Parts, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
+from service.inference.generation import GenerationReplier
 
 router = APIRouter(prefix="/memory", tags=["memory"])
 
@@ -89,7 +91,7 @@ async def forget_text(request: Request, parts: Context) -> Changed:
 
 
 def _teach(parts: Parts, form: Teaching) -> Taught:
-    kind, entries = _entries(form, parts.settings)
+    kind, entries = _entries(form, parts.settings, _phrasebook(parts, form.model))
     name = form.model or DEFAULT_MODEL[kind]
     ids, revision = parts.store.database.apply(memory.teach, name, kind, entries)
     parts.registry.sync(name)
@@ -99,12 +101,22 @@ def _teach(parts: Parts, form: Teaching) -> Taught:
     return Taught(ids=ids, model=name, memory_revision=revision)
 
 
-def _entries(form: Teaching, limits: Limits) -> tuple[Kind, list[Entry]]:
+def _phrasebook(parts: Parts, model: str | None) -> Phrasebook:
+    """The rows against which a pin is checked."""
+    loaded = parts.registry.live(model or DEFAULT_MODEL[Kind.GENERATION])
+    return (
+        loaded.replier.phrasebook
+        if loaded and isinstance(loaded.replier, GenerationReplier)
+        else Phrasebook([])
+    )
+
+
+def _entries(form: Teaching, limits: Limits, phrasebook: Phrasebook) -> tuple[Kind, list[Entry]]:
     kind, entries = kind_named(form.kind) if form.kind else None, []
     for number, row in enumerate(form.examples, 1):
         try:
             kind, example = parse_row(row, kind, limits)
-            if isinstance(example, GenerationExample) and (reason := pin_objection(example)):
+            if isinstance(example, GenerationExample) and (reason := refusal(example, phrasebook)):
                 raise InvalidInput(f"this wording can't be served for its act: {reason}")
         except InvalidInput as error:
             raise InvalidInput(f"row {number}: {error}") from None

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
+from everlearn.errors import InvalidInput
 from everlearn.examples import Kind
 from everlearn.options import OPTION_TYPES
 from everlearn.reports import Report
@@ -16,6 +17,8 @@ from service.http.bodies import documented, optional_form
 from service.http.context import Context, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
 from service.http.task_routes import TaskReply, task_replies
+from service.inference.generation import GenerationReplier
+from service.inference.plain_shapes import PlainShape
 
 router = APIRouter(prefix="/models", tags=["learning"])
 
@@ -108,6 +111,15 @@ def list_versions(
         for version in found
     ]
     return Page(items=items, next=following)
+
+
+@router.get("/{name}/plain")
+def list_plain_shapes(parts: Context, name: str, limit: Limit = PAGE_SIZE) -> Page[PlainShape]:
+    """The acts that fell to plain wording on this server, commonest first: the examples to write next."""
+    replier = parts.registry.fetch(name, None).replier
+    if not isinstance(replier, GenerationReplier):
+        raise InvalidInput(f"{name!r} is not a generation model")
+    return Page(items=replier.plain_shapes.commonest(limit), next=None)
 
 
 @router.post("/{name}/rollback", openapi_extra=documented(Rollback, required=False))

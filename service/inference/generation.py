@@ -2,22 +2,27 @@
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from everlearn.acts import Act, parse_act, with_domain
 from everlearn.errors import InvalidInput
-from everlearn.examples import Kind
+from everlearn.examples import GenerationExample, Kind, Row
+from everlearn.generation.filling import fill, misfit
+from everlearn.generation.phrasebook import Phrasebook
 from everlearn.generation.pins import Pins
 from everlearn.generation.plain import plain_wording
-from everlearn.generation.shapes import Shape, shape_of
-from everlearn.generation.templates import fill
-from everlearn.models.generation.speaker import Speaker
+from everlearn.generation.shapes import Form, Part, Shape, shape_of
+from everlearn.generation.templates import tidied
+from everlearn.models.generation.generator import load_generator
+from everlearn.models.generation.speaker import Choice, Origin, Speaker
 from everlearn.settings import Limits
+from service.inference.plain_shapes import PlainShapes
 from service.inference.replier import InferenceReply, InferenceRequest
 from service.inference.source import Source
+from service.metrics import GENERATED
 
 _CACHED_SHAPES = 20_000
 _SEED_CHOICES = 4
@@ -50,61 +55,113 @@ class GenerateRequest(InferenceRequest):
 
 class Wording(BaseModel):
     text: str
-    source: Literal["model", "memory", "plain"]
+    source: Literal["model", "memory", "composed", "plain"]
 
 
 class GenerateReply(InferenceReply, Wording):
     alternatives: list[Wording]
 
 
+@dataclass(frozen=True)
+class _Memory:
+    """All that depends on the stored rows, so that one reference swaps it."""
+
+    revision: int
+    taught: dict[int, Row[GenerationExample]]
+    pins: Pins
+    wording_ids: set[int]
+    phrasebook: Phrasebook
+    choices: dict[Shape, list[Choice]]
+
+
 class GenerationReplier:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._pinned = Pins([]), -1  # with their revision, as one reference
-        self._templates: dict[Shape, list[str]] = {}
-        files = source.files()
-        self._speaker = Speaker(files, source.device) if files else None
-        if self._speaker:
-            self._speaker.warm()
-        self.catch_up(source.model.memory_revision)
+        self._generator = None
+        if files := source.files():
+            self._generator = load_generator(files, source.device)
+            self._generator.settle()
+            self._generator.greedy([(Part("", "hello", "", Form.BARE),)])  # the first call is the slow one
+        self.plain_shapes = PlainShapes()
+        self._memory = self._read_memory()
 
     @property
     def memory_revision(self) -> int:
-        return self._pinned[1]
+        return self._memory.revision
+
+    @property
+    def phrasebook(self) -> Phrasebook:
+        return self._memory.phrasebook
 
     def catch_up(self, memory_revision: int) -> None:
-        if memory_revision > self.memory_revision:
-            update = self._source.memory_since(None)
-            rows: list[Any] = update.rows
-            self._pinned = Pins(rows), update.revision
+        if memory_revision <= (memory := self._memory).revision:
+            return
+        update = self._source.memory_since(memory.revision)
+        rows: dict[int, Any] = {row.id: row for row in update.rows}
+        if update.changed is None or memory.wording_ids.intersection(update.changed) - rows.keys():
+            self._memory = self._read_memory()
+        else:
+            changed = set(update.changed)
+            kept = {id: row for id, row in memory.taught.items() if id not in changed}
+            taught = kept | {id: row for id, row in rows.items() if row.taught_at}
+            self._memory = replace(
+                memory, revision=update.revision, taught=taught, pins=Pins(taught.values())
+            )
+        self.plain_shapes.drop(lambda shape: bool(self._memory.pins.templates(shape)))
 
     def known_reply(self, query: Query) -> GenerateReply | None:
-        templates = self._templates.get(query.shape) if self._speaker else []
-        return None if templates is None else self._reply(query, templates)
+        memory = self._memory
+        choices = _pinned(memory, query.shape) or (memory.choices.get(query.shape) if self._generator else [])
+        return None if choices is None else self._reply(query, choices, memory)
 
     def replies(self, queries: Sequence[Query], check: Callable[[], None]) -> list[GenerateReply]:
-        assert self._speaker  # without one, every reply is known
-        found = {query.shape: self._templates.get(query.shape) for query in queries}
-        missing = [shape for shape, templates in found.items() if templates is None]
-        for shape, templates in zip(missing, self._speaker.templates(missing), strict=True):
-            found[shape] = self._templates[shape] = templates
-            if len(self._templates) > _CACHED_SHAPES:
-                del self._templates[next(iter(self._templates))]
-        return [self._reply(query, found[query.shape] or []) for query in queries]
+        assert self._generator  # without one, every reply is known
+        memory = self._memory
+        found = {
+            query.shape: _pinned(memory, query.shape) or memory.choices.get(query.shape) for query in queries
+        }
+        missing = [shape for shape, choices in found.items() if choices is None]
+        speaker = Speaker(self._generator, memory.phrasebook)
+        for shape, choices in zip(missing, speaker.choices(missing, check), strict=True):
+            found[shape] = memory.choices[shape] = choices
+            if len(memory.choices) > _CACHED_SHAPES:
+                del memory.choices[next(iter(memory.choices))]
+        return [self._reply(query, found[query.shape] or [], memory) for query in queries]
 
-    def _reply(self, query: Query, templates: list[str]) -> GenerateReply:
-        pins, revision = self._pinned
-        pinned = list(dict.fromkeys(pins.templates(query.shape)))
-        # Once a shape is pinned, the operator has said how it is to be worded.
-        source: Literal["model", "memory"] = "memory" if pinned else "model"
-        templates = pinned or templates
-        if query.seed is not None:
-            templates = templates[: max(query.n, _SEED_CHOICES)]
-            random.Random(query.seed).shuffle(templates)
-        wordings = [
-            Wording(text=fill(one, query.act, query.shape), source=source) for one in templates[: query.n]
-        ]
-        best, *others = wordings or [Wording(text=plain_wording(query.act), source="plain")]
-        return GenerateReply(
-            text=best.text, source=best.source, alternatives=others, **self._source.stamp(revision)
+    def _read_memory(self) -> _Memory:
+        update = self._source.memory_since(None)  # first, so that a change in between is seen again
+        taught: dict[int, Any] = {row.id: row for row in update.rows if row.taught_at}
+        stored: list[tuple[str, Any]] = self._source.exemplars()
+        phrasebook = Phrasebook(tidied(row.example.act, row.example.text, name) for name, row in stored)
+        return _Memory(
+            update.revision, taught, Pins(taught.values()), {row.id for _, row in stored}, phrasebook, {}
         )
+
+    def _reply(self, query: Query, choices: list[Choice], memory: _Memory) -> GenerateReply:
+        if (
+            query.n > 1
+            or query.seed is not None
+            or (choices and misfit(choices[0].template, query.act, query.shape))
+        ):
+            choices = sorted(choices, key=lambda choice: misfit(choice.template, query.act, query.shape))
+        if query.seed is not None:
+            choices = choices[: max(query.n, _SEED_CHOICES)]
+            random.Random(query.seed).shuffle(choices)
+        sources: dict[str, Origin] = {}
+        for template, source in choices:
+            sources.setdefault(fill(template, query.act, query.shape), source)
+            if len(sources) == query.n:
+                break
+        wordings = [Wording(text=text, source=source) for text, source in sources.items()]
+        if not wordings:
+            self.plain_shapes.count(query.shape)
+        best, *others = wordings or [Wording(text=plain_wording(query.act), source="plain")]
+        GENERATED.labels(self._source.model.name, best.source).inc()
+        return GenerateReply(
+            text=best.text, source=best.source, alternatives=others, **self._source.stamp(memory.revision)
+        )
+
+
+def _pinned(memory: _Memory, shape: Shape) -> list[Choice]:
+    """Once a shape is pinned, the operator has said how it is to be worded."""
+    return [Choice(template, "memory") for template in memory.pins.templates(shape)]

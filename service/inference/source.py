@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from everlearn.examples import Example, Row
 from everlearn.models.device import Device
 from everlearn.settings import Settings
+from memory_store.examples import remembered_rows
 from memory_store.memory import Update, update_since
 from memory_store.records import Model, Version
 from memory_store.store import Store
@@ -28,6 +30,12 @@ class Source:
     def memory_since(self, revision: int | None) -> Update:
         with self.store.database.read() as connection:
             return update_since(connection, self.model, self.number, revision)
+
+    def exemplars(self) -> list[tuple[str, Row[Example]]]:
+        """With the name of the task that brought each, in the learner's ranking."""
+        with self.store.database.read() as connection:
+            by_name = remembered_rows(connection, self.model, self.number)
+        return [(name, row) for name, rows in by_name.items() for row, _ in rows]
 
     def stamp(self, memory_revision: int) -> dict[str, Any]:
         """The fields that every reply carries."""

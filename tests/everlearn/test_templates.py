@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from everlearn.acts import Item, parse_act
 from everlearn.examples import GenerationExample
-from everlearn.generation.checker import objection
+from everlearn.generation.filling import fill
 from everlearn.generation.metrics import bleu, slot_error_rate
 from everlearn.generation.plain import plain_wording
 from everlearn.generation.shapes import readable, shape_of
-from everlearn.generation.surface import detokenize, tokenize
-from everlearn.generation.templates import align, fill
+from everlearn.generation.templates import align
+from everlearn.models.generation.lexicon import detokenize, tokenize
 from everlearn.settings import Limits
 
 AWKWARD = [
@@ -100,28 +100,6 @@ def test_tokens_join_to_the_same_sentence(act, text):
 
 
 @pytest.mark.parametrize(
-    ("act", "text", "reason"),
-    [
-        ("inform(name=Alder; area=west)", "Alder is nice.", "lacks [inform:area]"),
-        ("inform(name=Alder)", "Alder is Alder.", "too often"),
-        ("inform(name=Alder)", "Alder costs 80 pounds.", "number 80"),
-        ("inform(parking=no)", "There is parking.", "denies less"),
-        ("inform(parking=True)", "There isn't any parking.", "denies something"),
-        ("inform(parking=yes; wifi=no)", "It has wifi but no parking.", "which item"),
-        ("inform(name=Alder) request(day)", "Which day? Try Alder.", "question"),
-    ],
-)
-def test_the_checker_objects_to_a_misstatement(act, text, reason):
-    row = aligned(act, text)
-    assert reason in objection(row.template, row.shape)
-
-
-def test_the_checker_passes_a_true_sentence():
-    row = aligned("inform(name=Route 66; parking=no) request(day)", "Route 66 has no parking. Which day?")
-    assert objection(row.template, row.shape) is None
-
-
-@pytest.mark.parametrize(
     ("act", "text"),
     [
         ("request(day) inform(name=Alder Inn)", "The name is Alder Inn. Could you tell me the day?"),
@@ -132,6 +110,7 @@ def test_the_checker_passes_a_true_sentence():
         ),
         ("request(parking=no)", "For parking, the answer is no. Is that what you would like?"),
         ("inform(parking=False)", "For parking, the answer is no."),
+        ("inform(hasWifi=no; petsallowed=yes)", "It does not have wifi and pets are allowed."),
         ("inform(price_range=dontcare)", "The price range does not matter."),
         ("cancel_order(id=007)", "Cancel order: the id is 007."),
         ([{"intent": "inform", "slot": "bar", "value": "None", "literal": True}], "The bar is None."),

@@ -1,6 +1,7 @@
 import pytest
 
 from everlearn.errors import Unavailable
+from everlearn.settings import Settings
 from learner import pipeline
 from memory_store.examples import remembered_rows
 from memory_store.models import get_model
@@ -27,14 +28,28 @@ def test_arper_keeps_a_domain_that_fine_tuning_forgets(sqlite_site):
     assert kept["bleu"] > 0.7 > 0.4 > forgotten["bleu"]
 
 
-def test_old_exemplar_lists_shrink_from_the_back_under_an_inherited_budget(site):
+def test_replay_keeps_to_an_inherited_budget_and_wordings_do_not_count_against_it(site):
     site.learn("hotels", sample("hotels", 40), {"epochs": 1, "memory_budget": 30})
-    task = site.learn("trains", sample("trains", 40))
-    first, second = exemplars(site, 1), exemplars(site, 2)
-    assert (len(first["hotels"]), len(second["trains"])) == (30, 15)
-    assert second["hotels"] == first["hotels"][:15]
+    tasks = [site.learn(name, sample(name, 40)) for name in ("trains", "parcels")]
+    first, last = exemplars(site, 1), exemplars(site, 3)
+    assert [task["report"]["training"]["replayed"] for task in tasks] == [30, 30]
+    assert [len(rows) for rows in last.values()] == [40, 40, 40]
+    assert last["hotels"] == first["hotels"]
     assert all(priority > 0 for _, priority in first["hotels"])
-    assert task["report"]["training"]["replayed"] == 30
+
+
+def test_the_default_backbone_words_a_slot_it_never_met_and_goes_on_to_a_second_domain(sqlite_site, backbone):
+    name = Settings.model_fields["generator_backbone"].default
+    backbone(name, "writer")
+    sqlite_site.learn("hotels", sample("hotels", 20), {"backbone": name, "epochs": 3})
+    reply = sqlite_site.generate("inform(late_fee=£3)")
+    assert (reply["text"], reply["source"]) == ("The late fee is £3.", "model")
+
+    japanese = {"act": "inform(city=東京)", "text": "ホテルは東京にあります。"}
+    report = sqlite_site.learn("ryokan", [japanese, {"act": "bye", "text": "Sayonara."}])["report"]
+    assert (report["training"]["replayed"], report["training"]["ewc_weight"] > 0) == (20, True)
+    assert "can't spell 1 of the rows" in report["notes"][0]
+    assert sqlite_site.generate("inform(city=京都)")["text"] == "ホテルは京都にあります。"
 
 
 def test_a_tiny_task_holds_nothing_out_and_is_still_learned(sqlite_site):

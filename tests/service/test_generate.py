@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from everlearn.settings import Settings
@@ -29,7 +31,7 @@ def test_both_notations_give_the_same_learned_sentence(hotels):
     items.append({"domain": "hotels", "intent": "Inform", "slot": "Area", "value": "old town"})
     reply = hotels.generate(ACT)
     assert reply["text"] in ("Marigold is in the old town.", "You'll find Marigold in the old town.")
-    assert (reply["source"], reply["version"]) == ("model", 1)
+    assert (reply["source"], reply["version"]) == ("memory", 1)
     assert hotels.generate(items) == hotels.generate(ACT, domain="hotels") == reply
 
 
@@ -106,3 +108,47 @@ def test_a_body_that_is_not_json_is_a_problem_reply(hotels, content):
 
 def test_the_routes_are_described(hotels):
     assert {"/generate", "/tasks", "/models/{name}/rollback"} <= hotels.get("/openapi.json")["paths"].keys()
+
+
+def test_plain_shapes_are_counted_without_their_values_until_they_are_pinned(sqlite_site):
+    def generated(source):
+        line = re.search(
+            rf'generated_total{{model="generator",source="{source}"}} (\S+)',
+            sqlite_site.http.get("/metrics").text,
+        )
+        return float(line[1]) if line else 0
+
+    sqlite_site.learn("hotels", sample("hotels", 5))
+    plain_before = generated("plain")
+    for act in ("praise(name=Secret; pool=no)", "praise(name=Hidden; pool=no)", "scold(name=Private)"):
+        sqlite_site.generate(act, domain="hotels")
+    assert generated("plain") == plain_before + 3
+    assert sqlite_site.get("/models/generator/plain")["items"] == [
+        {"act": "praise(name=...) praise(pool=no)", "domains": ["hotels"], "count": 2},
+        {"act": "scold(name=...)", "domains": ["hotels"], "count": 1},
+    ]
+    sqlite_site.teach({"act": "scold(name=Oak)", "text": "Shame on Oak."})
+    assert [shape["count"] for shape in sqlite_site.get("/models/generator/plain")["items"]] == [2]
+
+
+def test_a_forgotten_row_is_no_longer_served(site):
+    rows = [
+        {"act": "inform(colour=red)", "text": text} for text in ("We stock it in red.", "It comes in red.")
+    ]
+    site.learn("shop", rows)
+
+    def texts():
+        reply = site.generate("inform(colour=teal)", n=16)
+        return {wording["text"] for wording in (reply, *reply["alternatives"])}
+
+    assert "We stock it in teal." in texts()
+    site.post("/memory/forget", {"text": rows[0]["text"]})
+    assert texts() == {"It comes in teal."}
+
+
+def test_a_pin_that_names_another_rows_value_is_refused(hotels):
+    name = re.search(
+        r"name=([^;)]+)", next(str(row["act"]) for row in sample("hotels") if "name=" in str(row["act"]))
+    )[1]
+    body = {"examples": [{"act": "inform(price=£5)", "text": f"{name} is £5."}]}
+    assert "a value in other rows" in hotels.refusal(422, "POST", "/memory", body)

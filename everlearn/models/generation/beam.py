@@ -1,57 +1,107 @@
-"""Beam search over an SCLSTM, for many acts at once."""
+"""Beam search for many acts at once, over any backbone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor
 
-from everlearn.models.device import one_thread
-from everlearn.models.generation.lexicon import BOUNDARY, UNKNOWN
-from everlearn.models.generation.sclstm import Sclstm
+_HOPELESS = 4.0  # a sentence this far below its act's best, in log-probability, is dropped
+_NEAR_TIE = 2e-4  # far more than rounding moves a score from one batch to another
 
-MAX_TOKENS = 80
+ActT = TypeVar("ActT")
 
 
-@one_thread()
+class Decoding(Protocol):
+    """A network in mid-sentence. It starts with one empty sentence for each act."""
+
+    end: int
+    max_tokens: list[int]  # for each act
+
+    def next_tokens(self, count: int) -> tuple[Tensor, Tensor]:
+        """For each open sentence, the log-probabilities and the ids of its likeliest next tokens."""
+
+    def follow(self, act: int, state: Any, token: int) -> Any:
+        """A sentence's state after one more token, or False to refuse the token. It starts as None."""
+
+    def extend(self, parents: list[int], tokens: list[int]) -> None:
+        """Goes on with these sentences, each longer by its token."""
+
+
+class _Sentence(NamedTuple):
+    score: float
+    tokens: tuple[int, ...]
+    state: Any
+    parent: int
+
+
+@dataclass
+class _Beam:
+    open: list[_Sentence] = field(default_factory=lambda: [_Sentence(0.0, (), None, 0)])
+    ended: list[tuple[float, tuple[int, ...]]] = field(default_factory=list)
+    had_near_tie: bool = False
+
+
 @torch.inference_mode()
-def beam_search(network: Sclstm, acts: Tensor, width: int) -> list[list[tuple[list[int], float]]]:
-    """For each act, up to `width` sentences with their log-probabilities, best per word first.
+def beam_search(
+    start: Callable[[Sequence[ActT]], Decoding], acts: Sequence[ActT], width: int
+) -> list[list[tuple[int, ...]]]:
+    """For each act, up to `width` sentences, best per token first. A width of 1 is greedy.
 
-    A sentence that ends keeps its place, so a beam narrows until none is left. A width of 1 is greedy.
+    Rounding differs with a batch's size, so an act whose search met a near tie is searched again alone.
+    That gives each act the same sentences in any batch.
     """
-    device = acts.device
-    ended: list[list[tuple[float, list[int], float]]] = [[] for _ in acts]
-    owners = torch.arange(len(acts), device=device)  # the act of each open sentence, in rising order
-    room = torch.full_like(owners, width)
-    sentences = torch.full((len(acts), 1), BOUNDARY, device=device)
-    scores = acts.new_zeros(len(acts))
-    state = network.start(acts)
+    beams = _search(start(acts), len(acts), width)
+    if len(acts) > 1:
+        beams = [
+            _search(start([act]), 1, width)[0] if beam.had_near_tie else beam
+            for act, beam in zip(acts, beams, strict=True)
+        ]
+    return [[tokens for _, tokens in beam.ended] for beam in beams]
 
-    for length in range(1, MAX_TOKENS + 1):
-        log_probs, state = network.advance(sentences[:, -1], state)
-        log_probs[:, UNKNOWN] = -torch.inf
-        top, words = log_probs.topk(min(width, log_probs.shape[1] - 1))
-        parents = torch.arange(len(owners), device=device).repeat_interleave(words.shape[1])
-        totals = (scores[:, None] + top).flatten()
-        kept = _best_of_each(totals, owners[parents], room)
-        parents, scores, owners = parents[kept], totals[kept], owners[parents[kept]]
-        sentences = torch.cat([sentences[parents], words.flatten()[kept, None]], 1)
 
-        done = sentences[:, -1] == BOUNDARY
-        for owner, score, sentence in zip(
-            owners[done].tolist(), scores[done].tolist(), sentences[done].tolist(), strict=True
-        ):
-            ended[owner].append((score / length, sentence[1:-1], score))
-        room -= torch.bincount(owners[done], minlength=len(acts))
-        owners, scores, sentences = owners[~done], scores[~done], sentences[~done]
-        state = state.select(parents[~done])
-        if not len(owners):
+def _search(decoding: Decoding, count: int, width: int) -> list[_Beam]:
+    """A sentence that ends keeps its place, so a beam narrows until none is left."""
+    beams = [_Beam() for _ in range(count)]
+    while True:
+        scores, tokens = (part.tolist() for part in decoding.next_tokens(2 * width + 2))
+        first = 0
+        for act, beam in enumerate(beams):
+            options = [
+                (sentence.score + score, row, token, sentence)
+                for row, sentence in enumerate(beam.open, first)
+                for score, token in zip(scores[row], tokens[row], strict=True)
+            ]
+            first += len(beam.open)
+            _advance(beam, sorted(options, reverse=True), decoding, act, width)
+        going = [sentence for beam in beams for sentence in beam.open]
+        if not going:
             break
-    return [[(sentence, score) for _, sentence, score in sorted(found, reverse=True)] for found in ended]
+        decoding.extend([one.parent for one in going], [one.tokens[-1] for one in going])
+    for beam in beams:
+        beam.ended.sort(reverse=True)
+        beam.had_near_tie |= any(a - b < _NEAR_TIE for (a, _), (b, _) in pairwise(beam.ended))
+    return beams
 
 
-def _best_of_each(scores: Tensor, owners: Tensor, room: Tensor) -> Tensor:
-    """The indices of the `room[owner]` highest scores of each owner, grouped by owner."""
-    order = scores.argsort(descending=True, stable=True)
-    order = order[owners[order].argsort(stable=True)]
-    grouped = owners[order]
-    rank = torch.arange(len(order), device=order.device) - torch.searchsorted(grouped, grouped)
-    return order[rank < room[grouped]]
+def _advance(
+    beam: _Beam, options: list[tuple[float, int, int, _Sentence]], decoding: Decoding, act: int, width: int
+) -> None:
+    room, kept = width - len(beam.ended), list[_Sentence]()
+    for score, row, token, sentence in options:
+        if score == -torch.inf or (state := decoding.follow(act, sentence.state, token)) is False:
+            continue
+        if kept:
+            bar = kept[-1].score if len(kept) == room else kept[0].score - _HOPELESS
+            beam.had_near_tie |= abs(score - bar) < _NEAR_TIE
+            if len(kept) == room or score < bar:
+                break
+        kept.append(_Sentence(score, (*sentence.tokens, token), state, row))
+    beam.open = [
+        one for one in kept if one.tokens[-1] != decoding.end and len(one.tokens) < decoding.max_tokens[act]
+    ]
+    beam.ended += [
+        (one.score / len(one.tokens), one.tokens[:-1]) for one in kept if one.tokens[-1] == decoding.end
+    ]

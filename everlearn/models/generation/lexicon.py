@@ -1,21 +1,25 @@
 """The words and act features that an SCLSTM knows. Both only grow, so old weights keep their places."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from everlearn.generation.shapes import Part, Shape
-from everlearn.generation.surface import tokenize
+from everlearn.generation.shapes import OPEN, PLACEHOLDER, Part, Shape
+from everlearn.generation.surface import SENTENCE_START, capitalized
 from everlearn.generation.templates import Aligned
+from everlearn.text import UNSPACED
 
 BOUNDARY, UNKNOWN = 0, 1  # one token both starts and ends a sentence
+
+_GLUE = "<glue>"  # before a placeholder that follows no space, as in "£[price]"
+_TOKEN = re.compile(rf"( ?)({PLACEHOLDER.pattern}|[{UNSPACED}]|(?:(?![{UNSPACED}])[\w'’])+|\S)")
 
 
 @dataclass
 class Lexicon:
     words: dict[str, int] = field(default_factory=lambda: {"<s>": BOUNDARY, "<unknown>": UNKNOWN})
-    features: dict[str, int] = field(default_factory=dict)
-    domains: dict[str, set[str]] = field(default_factory=dict)  # the kinds of item met in each
+    features: dict[str, int] = field(default_factory=lambda: {"domain:": 0})  # no layer may be empty
 
     def add(self, rows: Sequence[Aligned]) -> None:
         # Sorted, since words in the order of their coming would spell the rows out in the weights' file.
@@ -24,8 +28,6 @@ class Lexicon:
         for row in rows:
             for feature in _features(row.shape):
                 self.features.setdefault(feature, len(self.features))
-            for part in row.shape:
-                self.domains.setdefault(part.domain, set()).add(_item(part))
 
     def word_ids(self, template: str) -> list[int]:
         return [BOUNDARY, *(self.words.get(word, UNKNOWN) for word in tokenize(template)), BOUNDARY]
@@ -41,26 +43,37 @@ class Lexicon:
         """False if the network would not even see a part of the shape, and so say nothing of it."""
         return all(feature in self.features for feature in _features(shape))
 
-    def placed(self, shape: Shape) -> Shape:
-        """Gives the parts with no domain the earliest one learned that knows most of them."""
-        homeless = {_item(part) for part in shape if not part.domain}
-        if not homeless or not self.domains:
-            return shape
-        named = {part.domain for part in shape}
-        home = max(self.domains, key=lambda domain: (len(homeless & self.domains[domain]), domain in named))
-        return tuple(part if part.domain else part._replace(domain=home) for part in shape)
-
     def to_json(self) -> dict[str, Any]:
-        domains = [[domain, sorted(items)] for domain, items in self.domains.items()]
-        return {"words": list(self.words), "features": list(self.features), "domains": domains}
+        return {"words": list(self.words), "features": list(self.features)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(
-            {word: index for index, word in enumerate(stored["words"])},
-            {feature: index for index, feature in enumerate(stored["features"])},
-            {domain: set(items) for domain, items in stored["domains"]},
-        )
+        return cls(*({name: at for at, name in enumerate(stored[key])} for key in ("words", "features")))
+
+
+def tokenize(template: str) -> list[str]:
+    """Each word carries the space before it, so that joining the tokens gives the sentence back."""
+    tokens: list[str] = []
+    for space, token in _TOKEN.findall(" " + SENTENCE_START.sub(_uncapitalized, template)):
+        if not token.startswith(OPEN):
+            tokens.append(space + token)
+        else:
+            tokens += [token] if space else [_GLUE, token]
+    return tokens
+
+
+def detokenize(tokens: list[str]) -> str:
+    pieces = [
+        " " + token if token.startswith(OPEN) and previous != _GLUE else token
+        for previous, token in zip(["", *tokens], tokens, strict=False)
+        if token != _GLUE
+    ]
+    return capitalized("".join(pieces).strip())
+
+
+def _uncapitalized(match: re.Match[str]) -> str:
+    word = match[0]
+    return word if re.match(r"I\b", word) or word[1:] != word[1:].lower() else word.lower()
 
 
 def _item(part: Part) -> str:

@@ -4,7 +4,7 @@ One departure: saying a placeholder always takes one off its item's count. The p
 to learn that, which takes more rows than most users have. The gate still handles everything else.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -27,7 +27,7 @@ class Sclstm(nn.Module):
     def __init__(self, words: int, features: int, width: int = 128) -> None:
         super().__init__()
         self.width = width
-        self.dropout = 0.0
+        self.dropout = nn.Dropout(0.0)
         self.embedding = nn.Embedding(words, width)
         # The four LSTM gates, and after them the reading gate, which grows with the features.
         self.from_word = nn.Linear(width, 4 * width + features)
@@ -46,36 +46,38 @@ class Sclstm(nn.Module):
     def device(self) -> torch.device:
         return self.output.weight.device
 
-    def grown(self, words: int, features: int) -> "Sclstm":
-        """A larger network, with this one's weights in the leading rows and columns of each tensor."""
-        larger = Sclstm(words, features, self.width).to(self.device)
-        with torch.no_grad():
-            for old, new in zip(self.parameters(), larger.parameters(), strict=True):
-                new[tuple(slice(size) for size in old.shape)] = old
-        return larger
+    @torch.no_grad()
+    def starting_from(self, smaller: "Sclstm") -> Self:
+        """Takes its weights into the leading rows and columns of each tensor."""
+        for old, new in zip(smaller.parameters(), self.parameters(), strict=True):
+            new[tuple(slice(size) for size in old.shape)] = old
+        return self
 
     def start(self, acts: Tensor) -> State:
         hidden = torch.tanh(self.first_hidden(acts))
         return State(hidden, torch.zeros_like(hidden), acts)
+
+    def start_reading(self, words: PackedSequence, acts: Tensor) -> tuple[State, Tensor]:
+        """The first state for sentences that are known, and what it adds to each one's loss."""
+        return self.start(acts), acts.new_zeros(len(acts))
 
     def advance(self, words: Tensor, state: State) -> tuple[Tensor, State]:
         """The log-probabilities of the word after `words`."""
         state = self._step(self.from_word(self.embedding(words)), self._said(words), state)
         return self.output(state.hidden).log_softmax(-1), state
 
-    def forward(self, words: PackedSequence, acts: Tensor) -> Tensor:
-        """The logits after each of the packed words. `acts` are in the packed order, longest first."""
+    def forward(self, words: PackedSequence, acts: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits after each packed word, and each row's penalty. `acts` are in the packed order."""
         distinct, places = words.data.unique(return_inverse=True)  # a batch repeats most of its words
-        inputs = self.from_word(functional.dropout(self.embedding(distinct), self.dropout, self.training))
+        inputs = self.from_word(self.dropout(self.embedding(distinct)))
         inputs, said = inputs.index_select(0, places), self._said(words.data)
-        state, outputs, sizes = self.start(acts), [], words.batch_sizes.tolist()
+        (state, penalties), outputs, sizes = self.start_reading(words, acts), [], words.batch_sizes.tolist()
         for step_inputs, step_said in zip(inputs.split(sizes), said.split(sizes), strict=True):
             if len(step_inputs) < len(state.hidden):
                 state = state.select(slice(len(step_inputs)))
             state = self._step(step_inputs, step_said, state)
             outputs.append(state.hidden)
-        logits: Tensor = self.output(functional.dropout(torch.cat(outputs), self.dropout, self.training))
-        return logits
+        return self.output(self.dropout(torch.cat(outputs))), penalties
 
     def _said(self, words: Tensor) -> Tensor:
         features = functional.one_hot(self.says[words] + 1, self.from_act.in_features + 1)

@@ -1,0 +1,44 @@
+"""Counts wrong values in served text. It shares no code with the product, whose checker it checks."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+Act = list[dict[str, Any]]
+
+_NOT_QUOTED = {"yes", "no", "true", "false", "none", "dontcare", "dont_care", "?"}
+_EVERYDAY_WORDS = {"a", "an", "the", "one", "it", "that", "there", "any"}  # as values, too common to count
+
+
+def quoted_values(act: Act) -> list[str]:
+    values = [item["value"].strip() for item in act if "value" in item and item["intent"] != "offer_intent"]
+    return [value for value in values if value.lower() not in _NOT_QUOTED]
+
+
+def names_in(acts: Iterable[Act]) -> re.Pattern[str]:
+    """Finds the data set's values that can't be ordinary words: those with a capital, or of several words."""
+    values = {value for act in acts for value in quoted_values(act)}
+    names = sorted(
+        (value for value in values if " " in value or value != value.lower()), key=len, reverse=True
+    )
+    return re.compile(rf"(?<![\w'])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?![\w'])")
+
+
+def value_errors(act: Act, text: str, names: re.Pattern[str]) -> list[str]:
+    errors, rest = [], text
+    wanted = Counter(quoted_values(act))
+    for value in sorted(wanted, key=len, reverse=True):
+        spoken = rf"(?<!\w)(?<!\d[:.,]){re.escape(value)}(?:e?s|ly)?(?!\w)(?![:.,]\d)"
+        rest, count = re.subn(spoken, "§", rest)
+        if count < wanted[value]:
+            errors.append(f"missing {value}")
+        elif count > wanted[value] and value not in _EVERYDAY_WORDS:
+            errors.append(f"repeated {value}")
+    errors += [f"invented {number}" for number in re.findall(r"\d+", rest)]
+    errors += [f"leaked {mark}" for mark in re.findall("[\\[\\]\ue000-\uf8ff]", rest)]
+    for name in names.finditer(rest):
+        opens_a_sentence = re.search(r"(?:^|[.!?:] )$", rest[: name.start()]) and " " not in name[0]
+        if not opens_a_sentence:
+            errors.append(f"invented {name[0]}")
+    return errors

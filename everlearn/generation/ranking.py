@@ -1,0 +1,62 @@
+"""Ranks wordings by how far the stored rows of like acts agree with them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+from everlearn.generation.shapes import Shape
+from everlearn.generation.templates import Aligned
+from everlearn.generation.words import is_placeholder, words
+
+Gram = tuple[str, ...]
+
+_LIKENESS_POWER = 2
+_USUAL_LENGTH = 0.85  # a template shorter than this share of the like rows gains nothing by it
+_SHAPES_HEARD = 24
+
+
+class Usage:
+    def __init__(self, rows: Sequence[Aligned]) -> None:
+        self._templates: dict[Shape, list[str]] = defaultdict(list)
+        for row in rows:
+            self._templates[tuple(sorted(row.shape))].append(row.template)
+        self._grams_of = lru_cache(None)(self._count_grams)
+
+    def judge(self, shape: Shape) -> Callable[[str], float]:
+        """Scores a template from 0 to 1: the share of like rows that have each of its runs of words."""
+        likeness = {stored: _likeness(shape, stored) for stored in self._templates}
+        shares: dict[Gram, float] = defaultdict(float)
+        total, length = 1e-9, 0.0
+        for stored in sorted(likeness, key=likeness.__getitem__, reverse=True)[:_SHAPES_HEARD]:
+            weight = likeness[stored] ** _LIKENESS_POWER
+            total += weight * len(self._templates[stored])
+            for gram, count in self._grams_of(stored).items():
+                shares[gram] += weight * count
+            length += weight * self._grams_of(stored).total() * (len(shape) + 2) / (len(stored) + 2)
+
+        def score(template: str) -> float:
+            grams = list(_grams(template))
+            agreement = math.fsum(shares.get(gram, 0.0) for gram in grams) / total
+            return agreement / max(len(grams), _USUAL_LENGTH * length / total)
+
+        return score
+
+    def _count_grams(self, shape: Shape) -> Counter[Gram]:
+        return Counter(gram for template in self._templates[shape] for gram in set(_grams(template)))
+
+
+def _likeness(one: Shape, other: Shape) -> float:
+    a, b = Counter(one), Counter(other)
+    same_intents = {part.intent for part in one} == {part.intent for part in other}
+    return ((a & b).total() + 0.5 * same_intents) / ((a | b).total() + 0.5)
+
+
+def _grams(template: str) -> Iterator[Gram]:
+    tokens = [
+        "",
+        *(token.rpartition(":")[2] if is_placeholder(token) else token for token in words(template)),
+        "",
+    ]
+    for size in (2, 3, 4):
+        yield from (tuple(tokens[at : at + size]) for at in range(len(tokens) - size + 1))

@@ -1,0 +1,67 @@
+"""Low-rank adapters (Hu et al. 2021): a version trains and stores megabytes, and shares the rest."""
+
+import copy
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+class Adapter(nn.Module):
+    def __init__(self, inputs: int, outputs: int, rank: int) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(0.0)
+        self.down = nn.Linear(inputs, rank, bias=False)
+        self.up = nn.Linear(rank, outputs, bias=False)
+        nn.init.zeros_(self.up.weight)
+
+    def add_to_output(self, _: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
+        change: Tensor = self.up(self.down(self.dropout(inputs[0])))
+        return output + change
+
+
+def new_adapters(network: Any, rank: int) -> nn.ModuleList:
+    """One for each linear layer. They change nothing until they are trained."""
+    sizes = (_matrix(layer).shape for layer in _linear_layers(network))
+    return nn.ModuleList(Adapter(inputs, outputs, rank) for outputs, inputs in sizes).to(network.device)
+
+
+def adapted(network: Any, adapters: nn.ModuleList) -> Any:
+    """A network that runs the adapters beside its layers."""
+    twin = _sharing_weights(network)
+    for layer, adapter in zip(_linear_layers(twin), _each(adapters), strict=True):
+        layer.register_forward_hook(adapter.add_to_output)
+    return twin
+
+
+@torch.no_grad()
+def merged(network: Any, adapters: nn.ModuleList) -> Any:
+    """A network with the adapters added into its weights."""
+    twin = _sharing_weights(network)
+    for layer, adapter in zip(_linear_layers(twin), _each(adapters), strict=True):
+        matrix = torch.addmm(_matrix(layer), adapter.up.weight, adapter.down.weight)
+        layer.weight = nn.Parameter(matrix if isinstance(layer, nn.Linear) else matrix.T.contiguous(), False)
+    return twin
+
+
+def _each(adapters: nn.ModuleList) -> list[Adapter]:
+    return [adapter for adapter in adapters if isinstance(adapter, Adapter)]
+
+
+def _sharing_weights(network: Any) -> Any:
+    return copy.deepcopy(network, {id(weights): weights for weights in network.parameters()})
+
+
+def _linear_layers(network: Any) -> list[Any]:
+    from transformers.pytorch_utils import Conv1D
+
+    head = network.get_output_embeddings()
+    return [
+        layer for layer in network.modules() if isinstance(layer, nn.Linear | Conv1D) and layer is not head
+    ]
+
+
+def _matrix(layer: Any) -> Tensor:
+    """Outputs by inputs. GPT-2's layers keep theirs the other way round."""
+    matrix: Tensor = layer.weight if isinstance(layer, nn.Linear) else layer.weight.T
+    return matrix

@@ -1,0 +1,24 @@
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from everlearn.errors import Unavailable
+from everlearn.models import packing
+
+
+def test_weights_of_a_newer_format_are_refused(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(packing, "FORMAT", packing.FORMAT + 1)
+        newer = packing.pack({"weight": torch.ones(1)}, {})
+    with pytest.raises(Unavailable, match="newer Everlearn"):
+        packing.unpack(newer)
+
+
+def test_the_package_and_the_command_import_nothing_heavy():
+    code = (
+        "import sys, everlearn; assert not {'service', 'learner', 'memory_store'} & set(sys.modules);"
+        "import service.cli; print({'torch', 'sqlalchemy', 'fastapi'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
