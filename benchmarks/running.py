@@ -17,6 +17,7 @@ from typing import Any
 import torch
 
 from everlearn.models.generation.generator import Generator, load_generator
+from everlearn.settings import Settings
 from examples.local_server import LocalServer
 from memory_store.artifacts import Artifacts
 
@@ -63,7 +64,9 @@ def learn_once(server: LocalServer, name: str, rows: Sequence[Any], **options: A
 def live_generator(server: LocalServer, folder: Path) -> Generator:
     """No route serves a network's unchecked output, so it is read from the version's stored weights."""
     checksums = server.http.get("/models/generator/versions").json()["items"][-1]["checksums"]
-    generator = load_generator(Artifacts(str(folder / "artifacts")).get(1, checksums), torch.device("cpu"))
+    generator = load_generator(
+        Artifacts(Settings(data_dir=folder, artifacts_url=None)).get(1, checksums), torch.device("cpu")
+    )
     generator.settle()
     return generator
 

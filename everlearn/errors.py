@@ -13,6 +13,14 @@ class EverlearnError(Exception):
         self.members = members  # further fields of the problem reply
 
 
+class Unauthorized(EverlearnError):
+    status = 401
+
+
+class Forbidden(EverlearnError):
+    status = 403
+
+
 class NotFound(EverlearnError):
     status = 404
 
@@ -39,7 +47,11 @@ class Unavailable(EverlearnError):
     status = 503
 
 
-class DatabaseUnavailable(Unavailable):
+class Outage(Unavailable):
+    """It should pass by itself, so work waits for it and does not fail."""
+
+
+class DatabaseUnavailable(Outage):
     pass
 
 

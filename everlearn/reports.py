@@ -36,6 +36,12 @@ class TaskScores(BaseModel):
     held_out: int
     before: Scores | None
     after: Scores | None
+    trained: bool = False  # whether this version learned rows of it
+
+
+class Verdict(BaseModel):
+    passed: bool
+    reasons: list[str]
 
 
 class Report(BaseModel):
@@ -43,3 +49,4 @@ class Report(BaseModel):
     training: dict[str, Any]
     notes: list[str]
     seconds: float
+    gate: Verdict | None = None

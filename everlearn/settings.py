@@ -1,13 +1,29 @@
 """Settings, read from `EVERLEARN_*` environment variables."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from everlearn.errors import InvalidInput
+from everlearn.errors import InvalidInput, excerpt
 
 MIB = 1024 * 1024
+T = TypeVar("T")
+
+# Publishers of the usual backbones. A folder is not among them, or a task could read any on the machine.
+_USUAL_BACKBONES = (
+    "sclstm,scvae,t5-*,gpt2*,distilgpt2,google-t5/*,google/*,openai-community/*,distilbert/*,google-bert/*,"
+    "FacebookAI/*,facebook/*,sentence-transformers/*,intfloat/*,BAAI/*,deepset/*"
+)
+
+
+def _split(given: Any) -> Any:
+    return [part.strip() for part in given.split(",") if part.strip()] if isinstance(given, str) else given
+
+
+Listed = Annotated[tuple[T, ...], NoDecode, BeforeValidator(_split)]
 
 
 class Limits(BaseSettings):
@@ -35,12 +51,44 @@ class Settings(Limits):
     data_dir: Path = Path("everlearn-data")
     database_url: str | None = None
     artifacts_url: str | None = None
+    redis_url: str | None = None
+    s3_endpoint_url: str | None = None
+    s3_access_key_id: str | None = None
+    s3_secret_access_key: SecretStr | None = None
+    s3_region: str | None = None
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     generator_backbone: str = "google-t5/t5-small"
     classifier_backbone: str = "intfloat/e5-small-v2"
     reader_backbone: str = "deepset/tinyroberta-squad2"
     question_backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
     lease_seconds: PositiveFloat = 15.0
+
+    gate_margin: float = Field(default=10.0, ge=0, le=100)
+    stage_versions: bool = False
+    keep_versions: int = Field(default=20, ge=2)
+
+    api_keys: Listed[SecretStr] = ()
+    admin_keys: Listed[SecretStr] = ()
+    open_to_api_keys: Listed[Literal["examples", "full"]] = ()
+    allow_no_keys: bool = False
+    allowed_hosts: Listed[str] = ()
+    allowed_backbones: Listed[str] = tuple(_split(_USUAL_BACKBONES))
+
+    log_format: Literal["auto", "json", "text"] = "auto"
+    log_every_request: bool = False
+    otel_endpoint: str | None = None
+    drain_seconds: float = Field(default=0.0, ge=0, le=600)
+
+    def check_backbones(self, options: dict[str, Any]) -> None:
+        """A `*` stands for any part of one name in a path, and never for `..`."""
+        defaults = [value for setting, value in self if setting.endswith("_backbone")]
+        for name in (value for option, value in options.items() if option.endswith("backbone")):
+            parts, patterns = name.split("/"), (pattern.split("/") for pattern in self.allowed_backbones)
+            fits = (
+                len(pattern) == len(parts) and all(map(fnmatchcase, parts, pattern)) for pattern in patterns
+            )
+            if name not in defaults and (".." in parts or not any(fits)):
+                raise InvalidInput(f"the backbone {excerpt(name, 200)} is not in EVERLEARN_ALLOWED_BACKBONES")
 
 
 def load_settings(data_dir: Path | None = None) -> Settings:

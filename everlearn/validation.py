@@ -21,9 +21,10 @@ def validated(form: type[StrictT], fields: Any, what: str = "field") -> StrictT:
     """Builds `form`. A field that is null counts as left out, as most clients mean it."""
     if not isinstance(fields, dict):
         raise InvalidInput(f"expected a JSON object, not {json_type(fields)}")
+    known = [field.alias or name for name, field in form.model_fields.items()]
     for name in fields:
-        if name not in form.model_fields:
-            raise InvalidInput(unknown(what, name, form.model_fields))
+        if name not in known:
+            raise InvalidInput(unknown(what, name, known))
     try:
         return form.model_validate({name: value for name, value in fields.items() if value is not None})
     except ValidationError as error:

@@ -34,7 +34,7 @@ class LocalServer:
                 stderr=log,
             )
         try:
-            self.url = self.wait_for_log(r"listening on (\S+)")[0]
+            self.url = self.wait_for_log(r"listening on (http://[\w.]+:\d+)")[0]
             self.http = httpx.Client(base_url=self.url, timeout=600, trust_env=False)
             while self.http.get("/readyz").is_error:
                 time.sleep(0.05)

@@ -18,7 +18,6 @@ _HAND_BACK_SECONDS = 3.0
 
 
 def main() -> None:
-    configure_logging()
     stopping, workers = threading.Event(), list["Worker"]()
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(signal_number, lambda *_: stopping.set())
@@ -38,6 +37,7 @@ def main() -> None:
     torch.set_flush_denormal(True)  # gates decay toward 0, where denormal floats are very slow
     try:
         settings = load_settings()
+        configure_logging(settings.log_format)
         workers.append(Worker(open_store(settings), settings))
     except EverlearnError as error:
         sys.exit(f"error: {error}")

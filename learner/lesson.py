@@ -36,6 +36,8 @@ class Lesson(Generic[ExampleT, OptionsT]):
     vectors: Vectors
     device: torch.device
     tell: Callable[[Progress], None]  # call it often: it raises once the task should stop
+    cases: Sequence[Row[ExampleT]] = ()  # the gate scores each one by itself
+    renamings: Sequence[tuple[str, str]] = ()  # of labels, since the parent was trained
 
     @cached_property
     def new_rows(self) -> list[Row[ExampleT]]:
@@ -43,7 +45,8 @@ class Lesson(Generic[ExampleT, OptionsT]):
 
     @cached_property
     def held_out_rows(self) -> list[Row[ExampleT]]:
-        return list({row.id: row for domain in self.domains for row in domain.held_out}.values())
+        rows = [*(row for domain in self.domains for row in domain.held_out), *self.cases]
+        return list({row.id: row for row in rows}.values())
 
     @cached_property
     def taught(self) -> list[Row[ExampleT]]:

@@ -1,4 +1,4 @@
-"""The path that every kind of task takes: gather its rows, train, score, and store the files."""
+"""The path that every kind of task takes: gather its rows, train, score, judge, and store the files."""
 
 import time
 from collections.abc import Callable
@@ -12,12 +12,15 @@ from everlearn.examples import Example, Kind, Row
 from everlearn.options import effective_options
 from everlearn.reports import Progress, Report, TaskScores
 from everlearn.settings import Settings
+from learner import gate
 from learner.classification import method as classification
 from learner.generation import arper
 from learner.lesson import Domain, Lesson, Outcome
 from learner.qa import method as qa
 from memory_store import examples, versions
+from memory_store.cases import list_cases
 from memory_store.database import Database
+from memory_store.labels import renamings_since
 from memory_store.memory import update_since
 from memory_store.models import get_model
 from memory_store.queue import Candidate
@@ -40,6 +43,9 @@ class _Inputs:
     task_ids: list[int]  # of the version to be
     domains: list[Domain[Example]]
     memory: list[Row[Example]]
+    cases: list[Row[Example]]
+    renamings: list[tuple[str, str]]
+    ancestry: list[Report]
 
 
 def train(
@@ -55,12 +61,19 @@ def train(
     torch.manual_seed(options.seed)
     vectors = VectorCache(store.database, lambda done: tell(Progress(stage="encoding", fraction=done)))
     memory = inputs.memory if builds_on_parent else [row for row in inputs.memory if row.taught_at]
-    outcome = _METHODS[task.kind](Lesson(inputs.domains, options, files, memory, vectors, device, tell))
+    lesson = Lesson(
+        inputs.domains, options, files, memory, vectors, device, tell, inputs.cases, inputs.renamings
+    )
+    outcome = _METHODS[task.kind](lesson)
 
     scores = []
     for index, domain in enumerate(inputs.domains):
         tell(Progress(stage="scoring", fraction=index / len(inputs.domains)))
         scores.append(_score(domain, outcome, parent))
+    scored = list(zip(inputs.domains, scores, strict=True))
+    verdict = gate.judge(
+        task.kind, scored, inputs.ancestry, inputs.cases, outcome.after, settings.gate_margin
+    )
     tell(Progress(stage="publishing", fraction=1.0))
     checksums = store.artifacts.put(task.model_id, outcome.files)
     seconds = round(time.monotonic() - started, 1)
@@ -70,7 +83,9 @@ def train(
         options=options.model_dump(),
         files=checksums,
         exemplars=outcome.exemplars,
-        report=Report(tasks=scores, training=outcome.training, notes=outcome.notes, seconds=seconds),
+        report=Report(
+            tasks=scores, training=outcome.training, notes=outcome.notes, seconds=seconds, gate=verdict
+        ),
     )
 
 
@@ -100,9 +115,15 @@ def _gather(database: Database, task: Task) -> _Inputs:
         ]
         parent = versions.find_version(connection, model.id, model.live_version)
         memory = update_since(connection, model, model.live_version, None).rows
+        cases, renamings = (
+            list_cases(connection, model),
+            renamings_since(connection, model.id, model.live_version),
+        )
+        ancestry = versions.ancestry(connection, model.id, model.live_version)
     if not any(domain.new for domain in domains):
         raise Conflict("no row is left to train on: each was deleted, retired or is held out for scoring")
-    return _Inputs(parent, [task_id for ids in tasks_by_name.values() for task_id in ids], domains, memory)
+    task_ids = [task_id for ids in tasks_by_name.values() for task_id in ids]
+    return _Inputs(parent, task_ids, domains, memory, cases, renamings, ancestry)
 
 
 def _score(domain: Domain[Example], outcome: Outcome[Example], parent: Version | None) -> TaskScores:
@@ -117,4 +138,6 @@ def _score(domain: Domain[Example], outcome: Outcome[Example], parent: Version |
             before = outcome.before(domain)
         elif earlier:  # also in retraining, the way out of damaged weights, which must not need them
             before = earlier.after
-    return TaskScores(name=domain.name, held_out=len(domain.held_out), before=before, after=after)
+    return TaskScores(
+        name=domain.name, held_out=len(domain.held_out), before=before, after=after, trained=bool(domain.new)
+    )

@@ -2,19 +2,20 @@
 
 import logging
 import time
+from contextlib import suppress
 
-from everlearn.errors import DatabaseUnavailable, EverlearnError
+from everlearn.errors import EverlearnError, Outage
 from everlearn.models.device import choose_device
 from everlearn.settings import Settings
 from learner import pipeline
 from learner.heartbeat import Heartbeat, LeaseLost
 from memory_store import queue
+from memory_store.pruning import prune
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.2
-_OUTAGE_SECONDS = 2.0
+_OUTAGE_SECONDS = 0.5
 
 
 class Worker:
@@ -29,10 +30,18 @@ class Worker:
         while True:
             try:
                 if not self.run_next():
-                    time.sleep(_POLL_SECONDS)
-            except DatabaseUnavailable as error:
-                log.warning("%s", error)  # a task in hand is taken up again when its lease runs out
-                time.sleep(_OUTAGE_SECONDS)
+                    self._store.signals.wait_for_task()
+            except Outage as error:
+                log.warning("%s", error)
+                self._wait_out()
+
+    def _wait_out(self) -> None:
+        """An outage is not the task's fault, so it goes back to the queue with its tries whole."""
+        while True:
+            time.sleep(_OUTAGE_SECONDS)
+            with suppress(Outage):
+                self.hand_back()
+                return
 
     def run_next(self) -> bool:
         """False if no task was waiting."""
@@ -44,7 +53,7 @@ class Worker:
             self._run(lease)
         except LeaseLost:
             log.info("task %d: cancelled, or taken by another learner", lease.task.id)
-        except DatabaseUnavailable:
+        except Outage:
             raise
         except EverlearnError as error:
             log.warning("task %d: failed; its `error` field says why", lease.task.id)
@@ -63,10 +72,12 @@ class Worker:
 
     def _run(self, lease: queue.Lease) -> None:
         with Heartbeat(self._store.database, lease) as heartbeat:
+            # Before, while no other learner writes this model's files. The task makes one more.
+            prune(self._store, lease.task.model_id, self._settings.keep_versions - 1)
             candidate = pipeline.train(self._store, lease.task, self._settings, self._device, heartbeat.tell)
             # Publishing may wait for a large upload's lock, and the lease must last until then.
-            version = self._store.database.apply(queue.publish, lease, candidate)
+            version = self._store.change(queue.publish, lease, candidate)
         if version is None:
             log.info("task %d: not published, since it or its model changed meanwhile", lease.task.id)
         else:
-            log.info("task %d: published as version %d", lease.task.id, version)
+            log.info("task %d: made version %d", lease.task.id, version)

@@ -62,9 +62,23 @@ class Database:
         try:
             with self._engine.connect() as connection, connection.execution_options(**options).begin():
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            is_outage = isinstance(
+                error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError
+            )
+            if not is_outage and not getattr(error, "connection_invalidated", False):
+                raise
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise DatabaseUnavailable(f"the database can't be used: {cause}") from error
+
+
+def end_if_frozen(connection: sa.Connection, seconds: float) -> None:
+    """Has PostgreSQL end this transaction if its process stands still, so that its locks hold nobody up."""
+    if connection.dialect.name == "postgresql":
+        setting = sa.func.set_config(
+            "idle_in_transaction_session_timeout", str(int(1000 * max(seconds, 1))), True
+        )
+        connection.execute(sa.select(setting))
 
 
 def now() -> datetime:

@@ -11,6 +11,7 @@ from everlearn.errors import NotFound
 from everlearn.examples import Example, Kind, Row
 from everlearn.reading.upload import Entry
 from everlearn.text import folded
+from memory_store import audit
 from memory_store.database import MAX_ID, chunks
 from memory_store.examples import ids_by_digest, insert_rows, is_in_use, to_row
 from memory_store.models import find_model, get_model, lock_or_create_model, log_memory_change
@@ -51,6 +52,7 @@ def teach(
     connection.execute(
         marking, [{"row_id": row_id, "taught_at": order} for order, row_id in enumerate(taught, first)]
     )
+    audit.record(connection, "teach", name, ids=taught)
     return taught, log_memory_change(connection, model, set(taught))
 
 
@@ -139,6 +141,7 @@ def _forget(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[st
         deletion = sa.delete(examples).where(examples.c.model_id == model_id, which).returning(examples.c.id)
         if model and (ids := sorted(connection.scalars(deletion))):
             log_memory_change(connection, model, ids)
+            audit.record(connection, "forget", model.name, ids=ids)
             forgotten[model.name] = ids
     return forgotten
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from everlearn.errors import Conflict, NotFound, unknown
 from everlearn.examples import DEFAULT_MODEL, Kind
 from everlearn.validation import is_name
+from memory_store import audit
 from memory_store.records import Model
 from memory_store.tables import memory_changes, models
 
@@ -60,8 +61,12 @@ def log_memory_change(connection: sa.Connection, locked: Model, ids: Iterable[in
     return revision
 
 
-def delete_model(connection: sa.Connection, model_id: int) -> None:
-    connection.execute(sa.delete(models).where(models.c.id == model_id))
+def delete_model(connection: sa.Connection, name: str) -> int:
+    """Returns the id that it had."""
+    model = get_model(connection, name, lock=True)
+    connection.execute(sa.delete(models).where(models.c.id == model.id))
+    audit.record(connection, "delete_model", name)
+    return model.id
 
 
 def _model(row: sa.Row[*tuple[Any, ...]]) -> Model:

@@ -12,7 +12,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from everlearn.reports import Progress, Report
-from memory_store.database import Database, now
+from memory_store import audit
+from memory_store.database import Database, end_if_frozen, now
 from memory_store.examples import record_exemplars
 from memory_store.models import find_model
 from memory_store.records import UNFINISHED, Exemplar, Status, Task
@@ -22,6 +23,8 @@ from memory_store.vectors import drop_vectors
 from memory_store.versions import find_version
 
 MAX_ATTEMPTS = 3
+_REASONS_TOLD = 5  # in `error`. The report has them all
+_ACTIONS = {Status.PUBLISHED: "publish", Status.STAGED: "stage", Status.REJECTED: "reject"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ def claim(database: Database, lease_seconds: float) -> Lease | None:
         if connection.execute(_claimable()).first() is None:
             return None
     with database.write() as connection:
+        end_if_frozen(connection, lease_seconds)
         while row := connection.execute(_claimable().with_for_update(skip_locked=True)).first():
             if row.attempts >= MAX_ATTEMPTS:
                 error = f"its learner died {row.attempts} times, or lost the database; is RAM short?"
@@ -69,6 +73,7 @@ def claim(database: Database, lease_seconds: float) -> Lease | None:
 
 def renew(connection: sa.Connection, lease: Lease, progress: Progress) -> bool:
     """False once the lease is lost: the task was cancelled, or another learner has it."""
+    end_if_frozen(connection, lease.seconds)
     renewal = sa.update(tasks).where(_held(lease)).values(**_renewal(lease.seconds, progress))
     return connection.execute(renewal).rowcount > 0
 
@@ -86,20 +91,27 @@ def fail(connection: sa.Connection, lease: Lease, error: str) -> None:
 
 
 def publish(connection: sa.Connection, lease: Lease, candidate: Candidate) -> int | None:
-    """Records the version and makes it live. None if the lease is lost, or the parent is no longer live."""
+    """Records the version, and makes it live unless it is rejected or staged.
+
+    None if the lease is lost, or the parent is no longer live.
+    """
+    end_if_frozen(connection, lease.seconds)
     model = find_model(connection, lease.task.model_id, lock=True)
     if model is None or model.live_version != candidate.parent:
         release(connection, lease)
         return None
-    if not finish(connection, _held(lease), Status.PUBLISHED):
+    verdict = candidate.report.gate
+    reasons = verdict.reasons if verdict else []
+    status = Status.REJECTED if reasons else Status.STAGED if lease.task.stage else Status.PUBLISHED
+    if not finish(connection, _held(lease), status, "; ".join(reasons[:_REASONS_TOLD]) or None):
         return None
     following = models.c.last_version + 1
+    live = following if status is Status.PUBLISHED else model.live_version
     advance = (
-        sa.update(models)
-        .where(models.c.id == model.id)
-        .values(last_version=following, live_version=following)
+        sa.update(models).where(models.c.id == model.id).values(last_version=following, live_version=live)
     )
     number: int = connection.execute(advance.returning(models.c.last_version)).scalar_one()
+    audit.record(connection, _ACTIONS[status], model.name, task=lease.task.id, version=number)
     connection.execute(
         sa.insert(versions).values(
             model_id=model.id,

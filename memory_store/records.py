@@ -13,6 +13,8 @@ class Status(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
     PUBLISHED = "published"
+    STAGED = "staged"
+    REJECTED = "rejected"
     FAILED = "failed"
     CANCELLED = "cancelled"
 
@@ -44,6 +46,7 @@ class Task:
     kind: Kind
     mode: Mode
     options: dict[str, Any]
+    stage: bool  # whether its version waits for promotion
     status: Status
     progress: Progress
     rows: RowCounts
@@ -64,6 +67,7 @@ class Version:
     files: dict[str, str]  # each file's SHA-256, by its name
     report: Report
     created_at: datetime
+    pruned: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,16 +17,26 @@ _MIGRATION_LOCK = 0x45_56_4C_52  # any number, as long as every process uses the
 def migrate(database: Database) -> tuple[str | None, str | None]:
     """Applies the missing revisions in one transaction. Returns the revision before, and after."""
     with database.write() as connection:
-        if not database.embedded:
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-        before = _revision(connection)
-        command.upgrade(alembic_config(connection), "head")
-        return before, _revision(connection)
+        before = upgrade(connection, "head")
+        return before, revision_of(connection)
+
+
+def upgrade(connection: sa.Connection, revision: str) -> str | None:
+    """Returns the revision before."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    before = revision_of(connection)
+    command.upgrade(alembic_config(connection), revision)
+    return before
+
+
+def is_known(revision: str) -> bool:
+    return revision in {script.revision for script in _scripts().walk_revisions()}
 
 
 def is_current(database: Database) -> bool:
     with database.read() as connection:
-        return _revision(connection) == _scripts().get_current_head()
+        return revision_of(connection) == _scripts().get_current_head()
 
 
 def alembic_config(connection: sa.Connection | None = None) -> Config:
@@ -42,8 +52,8 @@ def _scripts() -> ScriptDirectory:
     return ScriptDirectory.from_config(alembic_config())
 
 
-def _revision(connection: sa.Connection) -> str | None:
+def revision_of(connection: sa.Connection) -> str | None:
     revision = MigrationContext.configure(connection).get_current_revision()
-    if revision and revision not in {script.revision for script in _scripts().walk_revisions()}:
+    if revision and not is_known(revision):
         raise Unavailable(f"the database has schema {revision}, from a newer Everlearn; upgrade to open it")
     return revision

@@ -21,6 +21,10 @@ def _owner(name: str, target: str, primary_key: bool = False) -> sa.Column[int]:
     )
 
 
+def _flag(name: str) -> sa.Column[bool]:
+    return sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false())
+
+
 def _of_version() -> sa.ForeignKeyConstraint:
     return sa.ForeignKeyConstraint(
         ["model_id", "version"], ["versions.model_id", "versions.number"], ondelete="CASCADE"
@@ -59,6 +63,7 @@ tasks = sa.Table(
     sa.Column("lease_expires_at", sa.DateTime(timezone=True)),
     sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
     sa.Column("finished_at", sa.DateTime(timezone=True)),
+    _flag("stage"),
     sa.Index(None, "status"),
     sa.Index(None, "model_id"),
     sqlite_autoincrement=True,
@@ -76,6 +81,7 @@ examples = sa.Table(
     sa.Column("label", sa.Text),
     sa.Column("held_out", sa.Boolean, nullable=False),
     sa.Column("taught_at", Id),
+    _flag("must_pass"),
     sa.Index(None, "model_id", "taught_at"),
     sa.UniqueConstraint("model_id", "digest"),
     sqlite_autoincrement=True,
@@ -100,6 +106,7 @@ versions = sa.Table(
     sa.Column("files", sa.JSON, nullable=False),
     sa.Column("report", sa.JSON, nullable=False),
     sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    _flag("pruned"),
     sa.UniqueConstraint("task_id"),  # a task is published once, whatever happens to its learners
 )
 
@@ -142,4 +149,25 @@ memory_changes = sa.Table(
     sa.Column("revision", Id, nullable=False),
     sa.Column("example_id", Id),  # null where any row may have changed
     sa.Index(None, "model_id", "revision"),
+)
+
+label_changes = sa.Table(
+    "label_changes",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    _owner("model_id", "models.id"),
+    sa.Column("last_version", sa.Integer, nullable=False),  # the newest that was trained before it
+    sa.Column("old", sa.Text, nullable=False),
+    sa.Column("new", sa.Text, nullable=False),
+)
+
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("details", sa.JSON, nullable=False),
 )

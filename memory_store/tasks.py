@@ -11,6 +11,7 @@ from everlearn.errors import Conflict, InvalidInput, NotFound, unknown
 from everlearn.examples import Kind
 from everlearn.reading.upload import Upload
 from everlearn.reports import Progress, Report, RowCounts
+from memory_store import audit
 from memory_store.database import MAX_ID, in_utc, now
 from memory_store.examples import store_rows
 from memory_store.models import find_model, get_model, lock_or_create_model, log_memory_change
@@ -27,6 +28,7 @@ class Submission:
     options: dict[str, Any]
     upload: Upload
     idempotency_key: str | None = None
+    stage: bool = False
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(
@@ -53,7 +55,14 @@ def submit(connection: sa.Connection, submission: Submission) -> Task:
 
     try:
         task_id = _insert(
-            connection, model, submission.name, submission.mode, submission.options, key, fingerprint
+            connection,
+            model,
+            submission.name,
+            submission.mode,
+            submission.options,
+            submission.stage,
+            key,
+            fingerprint,
         )
     except sa.exc.IntegrityError:
         raise InvalidInput("this Idempotency-Key was used for an upload to another model") from None
@@ -65,10 +74,10 @@ def submit(connection: sa.Connection, submission: Submission) -> Task:
     return get_task(connection, task_id)
 
 
-def submit_retraining(connection: sa.Connection, model: Model, options: dict[str, Any]) -> Task:
+def submit_retraining(connection: sa.Connection, model: Model, options: dict[str, Any], stage: bool) -> Task:
     if not domains_in_use(connection, model.id, model.live_version):
         raise Conflict(f"{model.name!r} has no rows in use to retrain on")
-    return get_task(connection, _insert(connection, model, "retrain", Mode.RETRAIN, options))
+    return get_task(connection, _insert(connection, model, "retrain", Mode.RETRAIN, options, stage))
 
 
 def check_backbone(connection: sa.Connection, model: Model, options: dict[str, Any]) -> None:
@@ -98,9 +107,16 @@ def list_tasks(connection: sa.Connection, model: str | None, before: int | None,
     return [_task(row) for row in connection.execute(query)]
 
 
+def count_by_status(connection: sa.Connection) -> dict[str, int]:
+    query = sa.select(tasks.c.status, sa.func.count()).group_by(tasks.c.status)
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
 def cancel(connection: sa.Connection, task_id: int) -> Task:
     """Taking the lease away both stops the learner and bars it from publishing."""
-    finish(connection, tasks.c.id == get_task(connection, task_id).id, Status.CANCELLED)
+    model = get_task(connection, task_id).model
+    if finish(connection, tasks.c.id == task_id, Status.CANCELLED):
+        audit.record(connection, "cancel", model, task=task_id)
     task = get_task(connection, task_id)
     if task.status is not Status.CANCELLED:
         raise Conflict(f"task {task_id} has already ended as {task.status}")
@@ -118,13 +134,14 @@ def retire(connection: sa.Connection, model_name: str, task_name: str) -> None:
     finish(connection, named, Status.CANCELLED)
     connection.execute(sa.update(tasks).where(named).values(retired=True))
     log_memory_change(connection, model, [None])
+    audit.record(connection, "retire", model.name, name=task_name)
 
 
 def finish(
     connection: sa.Connection, which: sa.ColumnElement[bool], status: Status, error: str | None = None
 ) -> bool:
     """Ends the tasks that have not ended yet. False if there was none."""
-    progress = Progress(stage=status, fraction=1.0 if status is Status.PUBLISHED else 0.0)
+    progress = Progress(stage=status, fraction=0.0 if status in (Status.FAILED, Status.CANCELLED) else 1.0)
     ended = sa.update(tasks).where(which, tasks.c.status.in_(UNFINISHED))
     ended = ended.values(
         status=status, error=error and error.replace("\0", ""), progress=progress.model_dump()
@@ -142,6 +159,7 @@ def _insert(
     name: str,
     mode: Mode,
     options: dict[str, Any],
+    stage: bool,
     idempotency_key: str | None = None,
     fingerprint: str | None = None,
 ) -> int:
@@ -154,12 +172,14 @@ def _insert(
         progress=Progress().model_dump(),
         row_counts=RowCounts().model_dump(),
         retired=False,
+        stage=stage,
         idempotency_key=idempotency_key,
         fingerprint=fingerprint,
         attempts=0,
         created_at=now(),
     )
     task_id: int = connection.execute(statement.returning(tasks.c.id)).scalar_one()
+    audit.record(connection, {Mode.ADD: "upload"}.get(mode, mode), model.name, task=task_id, name=name)
     return task_id
 
 
@@ -179,6 +199,7 @@ def _task(row: sa.Row[*tuple[Any, ...]]) -> Task:
         kind=Kind(row.kind),
         mode=Mode(row.mode),
         options=row.options,
+        stage=row.stage,
         status=Status(row.status),
         progress=Progress.model_validate(row.progress),
         rows=RowCounts.model_validate(row.row_counts),

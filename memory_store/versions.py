@@ -6,10 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from everlearn.errors import Conflict, NotFound
-from everlearn.reports import Report
+from everlearn.reports import Progress, Report
+from memory_store import audit
 from memory_store.database import in_utc
 from memory_store.models import get_model, update_model
-from memory_store.records import Model, Version
+from memory_store.records import Model, Status, Version
 from memory_store.tables import tasks, version_tasks, versions
 
 MAX_VERSION = 2**31 - 1
@@ -20,6 +21,28 @@ def find_version(connection: sa.Connection, model_id: int, number: int) -> Versi
     query = sa.select(versions).where(versions.c.model_id == model_id, versions.c.number == number)
     row = connection.execute(query).first() if 0 < number <= MAX_VERSION else None
     return _version(row) if row else None
+
+
+def usable_version(connection: sa.Connection, model: Model, number: int) -> Version | None:
+    """One that can be served, or None for version 0."""
+    version = find_version(connection, model.id, number)
+    if number and version is None:
+        raise NotFound(f"{model.name!r} has no version {number}")
+    if version and version.pruned:
+        raise Conflict(f"version {number} of {model.name!r} has been pruned (EVERLEARN_KEEP_VERSIONS)")
+    return version
+
+
+def ancestry(connection: sa.Connection, model_id: int, number: int) -> list[Report]:
+    """The reports of a version and of its ancestors, newest first."""
+    query = sa.select(versions.c.number, versions.c.parent, versions.c.report).where(
+        versions.c.model_id == model_id
+    )
+    by_number, reports = {row.number: row for row in connection.execute(query)}, []
+    while number in by_number:
+        reports.append(Report.model_validate(by_number[number].report))
+        number = by_number[number].parent
+    return reports
 
 
 def list_versions(connection: sa.Connection, model_id: int, after: int, limit: int) -> list[Version]:
@@ -51,15 +74,16 @@ def roll_back(connection: sa.Connection, name: str, expected_live: int | None) -
     live = find_version(connection, model.id, model.live_version)
     if live is None:
         raise Conflict(f"{name!r} is at version 0, and there is nothing before it")
+    usable_version(connection, model, live.parent)
     update_model(connection, model.id, live_version=live.parent)
+    audit.record(connection, "rollback", name, version=live.parent, was=live.number)
 
 
 def promote(
     connection: sa.Connection, name: str, number: int, expected_live: int | None, force: bool
 ) -> None:
     model = _lock_expecting(connection, name, expected_live)
-    if number and find_version(connection, model.id, number) is None:
-        raise NotFound(f"{name!r} has no version {number}")
+    version = usable_version(connection, model, number)
     kept = _lineage(connection, model.id, number)
     dropped = [
         task_name
@@ -72,6 +96,11 @@ def promote(
             "send force to promote it anyway"
         )
     update_model(connection, model.id, live_version=number)
+    if version:
+        progress = Progress(stage=Status.PUBLISHED, fraction=1.0).model_dump()
+        its_task = sa.update(tasks).where(tasks.c.id == version.task_id)
+        connection.execute(its_task.values(status=Status.PUBLISHED, error=None, progress=progress))
+    audit.record(connection, "promote", name, version=number, was=model.live_version, dropped=dropped)
 
 
 def _lineage(connection: sa.Connection, model_id: int, number: int) -> set[int]:
@@ -103,4 +132,5 @@ def _version(row: sa.Row[*tuple[Any, ...]]) -> Version:
         row.files,
         report,
         in_utc(row.created_at),
+        row.pruned,
     )

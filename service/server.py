@@ -1,54 +1,82 @@
 """`everlearn serve`: the web server, and its learner."""
 
+import ipaddress
 import logging
 import socket
 import threading
 from contextlib import nullcontext
 from types import FrameType
+from typing import TYPE_CHECKING
 
 import uvicorn
 
-from everlearn.errors import Unavailable
+from everlearn.errors import InvalidInput, Unavailable
 from everlearn.logs import configure_logging
 from everlearn.settings import Settings
 from memory_store.store import open_store
 from service.learner_process import child_learner
 
+if TYPE_CHECKING:
+    from service.http.context import Parts
+
 log = logging.getLogger(__name__)
 
-_DRAIN_SECONDS = 10
+_FINISH_SECONDS = 10  # for the requests that are open
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, stopping: threading.Event) -> None:
+    def __init__(self, config: uvicorn.Config, parts: "Parts") -> None:
         super().__init__(config)
-        self._stopping = stopping
+        self._parts = parts
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Unlike uvicorn's, this does not raise the signal again, which would cut our own ending short."""
-        self.force_exit = self.should_exit
+        if self._parts.draining.is_set():
+            self.force_exit = True
+            self._stop()
+        else:
+            # A load balancer goes on sending requests until it has seen that we are not ready.
+            self._parts.draining.set()
+            timer = threading.Timer(self._parts.settings.drain_seconds, self._stop)
+            timer.daemon = True
+            timer.start()
+
+    def _stop(self) -> None:
         self.should_exit = True
-        self._stopping.set()
+        self._parts.stopping.set()
 
 
 def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
-    configure_logging()
-    store = open_store(settings)
-    with _bind(host, port) as listener, child_learner(settings.data_dir) if with_learner else nullcontext():
-        from service.http.app import create_app  # imports torch, while the learner does the same
+    configure_logging(settings.log_format)
+    with _bind(host, port) as listener:
+        _refuse_to_be_open(listener.getsockname()[0], settings)
+        store = open_store(settings)
+        with child_learner(settings.data_dir) if with_learner else nullcontext():
+            from service.http.app import create_app  # imports torch, while the learner does the same
 
-        stopping = threading.Event()
-        config = uvicorn.Config(
-            create_app(settings, store, stopping),
-            log_config=None,
-            access_log=False,
-            timeout_graceful_shutdown=_DRAIN_SECONDS,
-            timeout_keep_alive=75,  # outlasts clients' idle connections, so none is closed under them
-        )
-        listener.listen(config.backlog)
-        log.info("listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
-        _Server(config, stopping).run([listener])
+            app = create_app(settings, store, threading.Event())
+            config = uvicorn.Config(
+                app,
+                log_config=None,
+                access_log=False,
+                timeout_graceful_shutdown=_FINISH_SECONDS,
+                timeout_keep_alive=75,  # outlasts clients' idle connections, so none is closed under them
+            )
+            listener.listen(config.backlog)
+            log.info(
+                "listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1]
+            )
+            _Server(config, app.state.parts).run([listener])
     store.database.close()
+
+
+def _refuse_to_be_open(address: str, settings: Settings) -> None:
+    is_guarded = settings.api_keys or settings.admin_keys or settings.allow_no_keys
+    if not is_guarded and not ipaddress.ip_address(address).is_loopback:
+        raise InvalidInput(
+            f"anyone who can reach {address} could read and delete everything; set EVERLEARN_ADMIN_KEYS, "
+            "or EVERLEARN_ALLOW_NO_KEYS=true if something else guards the port"
+        )
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -6,13 +6,13 @@ import hypothesis
 import pytest
 import torch
 
+from benchmarks import services
 from everlearn.errors import Unavailable
 from everlearn.models import pretrained
 from everlearn.settings import Limits, Settings
 from memory_store import schema
 from memory_store.store import open_database, open_store
 from tests.harness import Site
-from tests.postgres import running_postgres
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
@@ -60,10 +60,27 @@ def public_data():
     return folder
 
 
+def serving(running):
+    try:
+        with running() as server:
+            yield server
+    except services.NotInstalled as error:
+        pytest.skip(str(error))
+
+
 @pytest.fixture(scope="session")
 def postgres():
-    with running_postgres() as server:
-        yield server
+    yield from serving(services.running_postgres)
+
+
+@pytest.fixture(scope="session")
+def redis():
+    yield from serving(services.running_redis)
+
+
+@pytest.fixture(scope="session")
+def s3():
+    yield from serving(services.running_s3)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -38,3 +38,17 @@ def use_all_threads() -> None:
     """For a new thread, which would keep a count of 1 for good if another were in `one_thread` then."""
     torch.get_num_threads()  # or torch would set this thread's count later, over ours
     torch.set_num_threads(_ALL_THREADS)
+
+
+def try_device(setting: str) -> str:
+    """Describes the device, once it has done a sum."""
+    device = choose_device(setting)
+    try:
+        torch.ones(8, 8, device=device).matmul(torch.ones(8, device=device)).cpu()
+    except RuntimeError as error:
+        raise InvalidInput(f"{device} can't compute: {error}") from None
+    return (
+        torch.cuda.get_device_name(device)
+        if device.type == "cuda"
+        else f"the CPU, with {_ALL_THREADS} threads"
+    )

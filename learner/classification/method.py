@@ -35,7 +35,9 @@ _ODDITIES_LISTED = 10
 
 def learn(lesson: ClassificationLesson) -> Outcome[ClassificationExample]:
     options, vectors = lesson.options, lesson.vectors
-    parent = Classifier.load(lesson.parent, lesson.device) if lesson.parent else None
+    parent = (
+        Classifier.load(lesson.parent, lesson.device).renamed(lesson.renamings) if lesson.parent else None
+    )
     if lesson.parent:
         files = {name: lesson.parent[name] for name in (KEY_FILE, TASK_FILE) if name in lesson.parent}
     else:

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from everlearn.errors import EverlearnError
-from service.cli import evaluation, inference, learning, local, memory, operating
+from service.cli import evaluation, inference, installation, learning, local, memory, operating
 
 app = typer.Typer(
     help="A server for dialog systems that keeps learning while it serves.",
@@ -20,6 +20,7 @@ for commands in (
     inference.commands,
     evaluation.commands,
     operating.commands,
+    installation.commands,
 ):
     app.add_typer(commands)
 app.add_typer(memory.commands, name="memory")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -61,11 +62,13 @@ def describe_rows(rows: dict[str, Any]) -> str:
 
 def print_outcome(task: dict[str, Any]) -> None:
     title = f"Task {task['id']} ({task['name']})"
-    if task["status"] != "published":
+    if task["report"] is None or task["status"] in ("running", "failed"):
         print(f"{title}: {task['status']}" + (f": {inert(task['error'])}" if task["error"] else ""))
         return
     report = task["report"]
-    print(f"{title}: published as version {task['version']} of {task['model']}, in {report['seconds']:.0f} s")
+    print(
+        f"{title}: {task['status']} as version {task['version']} of {task['model']}, in {report['seconds']:.0f} s"
+    )
     names = list(dict.fromkeys(name for scores in report["tasks"] for name in scores["after"] or ()))
     if names:
         print_table(
@@ -79,6 +82,11 @@ def print_outcome(task: dict[str, Any]) -> None:
         print("A task too small to hold rows out has no scores.")
     for note in report["notes"]:
         print(f"note: {inert(note)}")
+    for reason in (report["gate"] or {}).get("reasons", ()):
+        print(f"gate: {inert(reason)}")
+    if task["status"] != "published":
+        model = shlex.quote(task["model"])
+        print(f"To make it live: everlearn promote {model} {task['version']}")
 
 
 def format_score(name: str, value: float | None) -> str:

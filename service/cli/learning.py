@@ -19,6 +19,8 @@ Options = Annotated[
 ]
 Wait = Annotated[bool, typer.Option(help="Follow the task to its end.")]
 
+Stage = Annotated[bool, typer.Option("--stage", help="Have the version wait for `everlearn promote`.")]
+
 _UNFINISHED = ("queued", "running")
 _RECONNECT_SECONDS = 60
 
@@ -34,6 +36,7 @@ def learn(
     columns: ColumnNames = None,
     replace: Annotated[bool, typer.Option("--replace", help="Retire the earlier rows of this name.")] = False,
     option: Options = None,
+    stage: Stage = False,
     wait: Wait = True,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
@@ -51,6 +54,7 @@ def learn(
             "columns": columns or "",
             # A second file of one name must not replace the first.
             "mode": "replace" if replace and task_name not in names_sent else "add",
+            "stage": "true" * stage,
             "options": json.dumps(_parse_options(option)),
         }
         names_sent.add(task_name)
@@ -66,11 +70,20 @@ def learn(
 
 @commands.command()
 def retrain(
-    model: str, option: Options = None, wait: Wait = True, url: Url = DEFAULT_URL, as_json: AsJson = False
+    model: str,
+    option: Options = None,
+    stage: Stage = False,
+    wait: Wait = True,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
 ) -> None:
     """Train a model afresh on all its rows in use."""
     remote = Remote(url)
-    task = remote.call("POST", f"{model_path(model)}/retrain", json={"options": _parse_options(option)})
+    task = remote.call(
+        "POST",
+        f"{model_path(model)}/retrain",
+        json={"options": _parse_options(option), "stage": stage or None},
+    )
     _see_through(remote, task, wait, as_json)
 
 
@@ -97,7 +110,7 @@ def _see_through(remote: Remote, task: dict[str, Any], wait: bool, as_json: bool
             )
             raise
     (print_json if as_json else print_outcome)(task)
-    if wait and task["status"] != "published":
+    if wait and task["status"] not in ("published", "staged"):
         raise typer.Exit(1)
 
 

@@ -1,6 +1,7 @@
 """How commands talk to a server."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -31,7 +32,14 @@ class Remote:
             raise InvalidInput(f"{url!r} is not a server's URL: {error}") from None
         # A proxy from the environment can't reach this machine's loopback.
         timeout = httpx.Timeout(None, connect=10)
-        self._http = httpx.Client(base_url=self._url, timeout=timeout, trust_env=not is_local)
+        # From the environment alone, since other users can read a command's arguments.
+        key = (
+            os.environ.get("EVERLEARN_KEY") or os.environ.get("EVERLEARN_ADMIN_KEYS", "").split(",")[0]
+        ).strip()
+        headers = {b"Authorization": f"Bearer {key}".encode()} if key else {}
+        self._http = httpx.Client(
+            base_url=self._url, headers=headers, timeout=timeout, trust_env=not is_local
+        )
 
     def call(self, method: str, path: str, **arguments: Any) -> Any:
         with self._response(method, path, **arguments) as response:
@@ -68,6 +76,7 @@ class Remote:
                         if is_ours
                         else f"{self._url} answered {response.status_code}"
                     )
+                    detail += "; put it in EVERLEARN_KEY" * (response.status_code == 401)
                     raise (Unavailable if response.status_code in (502, 503) else EverlearnError)(detail)
                 yield response
         except httpx.TransportError as error:

@@ -1,7 +1,7 @@
 """What the routes share."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -20,6 +20,7 @@ class Parts:
     registry: Registry
     dispatcher: Dispatcher
     stopping: threading.Event
+    draining: threading.Event = field(default_factory=threading.Event)  # still serving, but no longer ready
 
 
 async def parts_of(request: Request) -> Parts:

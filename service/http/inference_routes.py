@@ -3,8 +3,10 @@
 from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
+from everlearn.errors import Forbidden
 from service.http.bodies import documented, json_body
 from service.http.context import parts_of
+from service.http.guard import is_admin
 from service.inference.classification import ClassifyReply, ClassifyRequest
 from service.inference.generation import GenerateReply, GenerateRequest
 from service.inference.qa import AnswerReply, AnswerRequest
@@ -46,6 +48,13 @@ async def answer(request: Request) -> Response:
 async def _infer(form: type[InferenceRequest], request: Request) -> Response:
     parts = await parts_of(request)
     body = await json_body(request, parts.settings)
+    opened = ("examples", "full") if is_admin.get() else parts.settings.open_to_api_keys
+    requests = [fields for fields in (body if isinstance(body, list) else [body]) if isinstance(fields, dict)]
+    if "full" not in opened and any(fields.get("adaptation") == "full" for fields in requests):
+        raise Forbidden("full adaptation needs an admin key, or `full` in EVERLEARN_OPEN_TO_API_KEYS")
     # Once the body is read, the only message left to receive is the disconnection.
     reply = await parts.dispatcher.infer(form, body, caller_gone=request.receive)
+    for one in () if "examples" in opened else reply if isinstance(reply, list) else [reply]:
+        for neighbour in getattr(one, "neighbours", None) or ():
+            neighbour.example = None
     return Response(to_json(reply), media_type="application/json")

@@ -77,23 +77,22 @@ def get_example(parts: Context, example_id: str) -> StoredExample:
 @router.delete("/{example_id}")
 def forget_example(parts: Context, example_id: str) -> Changed:
     """Deletes a row from every version, for good."""
-    return _forgotten(parts, parts.store.database.apply(memory.forget_id, path_id(example_id, "example")))
+    return _forgotten(parts, parts.store.change(memory.forget_id, path_id(example_id, "example")))
 
 
 @router.post("/forget", openapi_extra=documented(Forgetting))
 async def forget_text(request: Request, parts: Context) -> Changed:
     """Deletes every row with this text, question or passage, from one model or from all."""
     form = validated(Forgetting, await json_body(request, parts.settings))
-    ids_by_model = await run_in_threadpool(
-        parts.store.database.apply, memory.forget_text, form.text, form.model
-    )
+    ids_by_model = await run_in_threadpool(parts.store.change, memory.forget_text, form.text, form.model)
     return await run_in_threadpool(_forgotten, parts, ids_by_model)
 
 
 def _teach(parts: Parts, form: Teaching) -> Taught:
-    kind, entries = _entries(form, parts.settings, _phrasebook(parts, form.model))
+    named = kind_named(form.kind) if form.kind else None
+    kind, entries = parsed_entries(form.examples, named, parts.settings, _phrasebook(parts, form.model))
     name = form.model or DEFAULT_MODEL[kind]
-    ids, revision = parts.store.database.apply(memory.teach, name, kind, entries)
+    ids, revision = parts.store.change(memory.teach, name, kind, entries)
     parts.registry.sync(name)
     loaded, failure = parts.registry.live(name), parts.registry.failure(name)
     if failure and (loaded is None or loaded.replier.memory_revision < revision):
@@ -111,12 +110,19 @@ def _phrasebook(parts: Parts, model: str | None) -> Phrasebook:
     )
 
 
-def _entries(form: Teaching, limits: Limits, phrasebook: Phrasebook) -> tuple[Kind, list[Entry]]:
-    kind, entries = kind_named(form.kind) if form.kind else None, []
-    for number, row in enumerate(form.examples, 1):
+def parsed_entries(
+    rows: list[Any], kind: Kind | None, limits: Limits, phrasebook: Phrasebook | None = None
+) -> tuple[Kind, list[Entry]]:
+    """With a phrasebook, generation rows are checked as pins."""
+    entries = []
+    for number, row in enumerate(rows, 1):
         try:
             kind, example = parse_row(row, kind, limits)
-            if isinstance(example, GenerationExample) and (reason := refusal(example, phrasebook)):
+            if (
+                phrasebook
+                and isinstance(example, GenerationExample)
+                and (reason := refusal(example, phrasebook))
+            ):
                 raise InvalidInput(f"this wording can't be served for its act: {reason}")
         except InvalidInput as error:
             raise InvalidInput(f"row {number}: {error}") from None

@@ -8,12 +8,13 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from everlearn.errors import InvalidInput
-from everlearn.examples import Kind
+from everlearn.examples import ClassificationExample, Kind
 from everlearn.options import OPTION_TYPES
 from everlearn.reports import Report
 from everlearn.validation import Strict, validated
 from memory_store import memory, models, tasks, versions
-from service.http.bodies import documented, optional_form
+from memory_store.labels import rename_label as rename_stored_label
+from service.http.bodies import documented, json_body, optional_form
 from service.http.context import Context, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
 from service.http.task_routes import TaskReply, task_replies
@@ -39,6 +40,7 @@ class VersionReply(BaseModel):
     version: int
     parent: int
     live: bool
+    pruned: bool
     task_id: int
     options: dict[str, Any]
     checksums: dict[str, str]
@@ -54,7 +56,13 @@ class Promotion(Rollback):
     force: bool = False
 
 
+class Renaming(Strict):
+    old: str = Field(alias="from")
+    to: str
+
+
 class Retraining(Strict):
+    stage: bool | None = None
     options: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -102,6 +110,7 @@ def list_versions(
             version=version.number,
             parent=version.parent,
             live=version.number == model.live_version,
+            pruned=version.pruned,
             task_id=version.task_id,
             options=version.options,
             checksums=version.files,
@@ -126,7 +135,7 @@ def list_plain_shapes(parts: Context, name: str, limit: Limit = PAGE_SIZE) -> Pa
 async def roll_back(request: Request, parts: Context, name: str) -> ModelReply:
     """Makes the live version's parent live."""
     form = await optional_form(request, Rollback, parts.settings)
-    await run_in_threadpool(parts.store.database.apply, versions.roll_back, name, form.expected_live)
+    await run_in_threadpool(parts.store.change, versions.roll_back, name, form.expected_live)
     return await run_in_threadpool(get_model, parts, name)
 
 
@@ -136,7 +145,7 @@ async def promote(request: Request, parts: Context, name: str, number: str) -> M
     form = await optional_form(request, Promotion, parts.settings)
     version = path_id(number, "version")
     await run_in_threadpool(
-        parts.store.database.apply, versions.promote, name, version, form.expected_live, form.force
+        parts.store.change, versions.promote, name, version, form.expected_live, form.force
     )
     return await run_in_threadpool(get_model, parts, name)
 
@@ -150,25 +159,36 @@ async def retrain(request: Request, parts: Context, name: str) -> TaskReply:
         with parts.store.database.write() as connection:
             model = models.get_model(connection, name, lock=True)
             options = validated(OPTION_TYPES[model.kind], form.options, "option")
-            task = tasks.submit_retraining(connection, model, options.model_dump(exclude_unset=True))
+            given = options.model_dump(exclude_unset=True)
+            parts.settings.check_backbones(given)
+            stage = parts.settings.stage_versions if form.stage is None else form.stage
+            task = tasks.submit_retraining(connection, model, given, stage)
+        parts.store.signals.task_queued(task.id)
         return task_replies(parts, [task])[0]
 
     return await run_in_threadpool(queue)
 
 
+@router.patch("/{name}/labels", openapi_extra=documented(Renaming))
+async def rename_label(request: Request, parts: Context, name: str) -> ModelReply:
+    """Renames a label in every row and version, or merges it into another."""
+    form = validated(Renaming, await json_body(request, parts.settings))
+    new = ClassificationExample.parse({"text": "-", "label": form.to}, parts.settings).label
+    await run_in_threadpool(parts.store.change, rename_stored_label, name, form.old, new)
+    return await run_in_threadpool(get_model, parts, name)
+
+
 @router.delete("/{name}/domains/{task_name}")
 def retire_domain(parts: Context, name: str, task_name: str) -> ModelReply:
     """Takes the rows of one task name out of use. Retrain to take them out of the weights too."""
-    parts.store.database.apply(tasks.retire, name, task_name)
+    parts.store.change(tasks.retire, name, task_name)
     return get_model(parts, name)
 
 
 @router.delete("/{name}", status_code=204)
 def delete_model(parts: Context, name: str) -> None:
     """Removes a model with its tasks, rows and weights."""
-    with parts.store.database.write() as connection:
-        model = models.get_model(connection, name, lock=True)
-        models.delete_model(connection, model.id)
+    model_id = parts.store.change(models.delete_model, name)
     parts.registry.sync(name)
-    parts.store.artifacts.delete_model(model.id)
     parts.store.database.scrub()
+    parts.store.artifacts.delete_model(model_id)

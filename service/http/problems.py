@@ -13,12 +13,17 @@ from starlette.requests import ClientDisconnect
 from everlearn.errors import EverlearnError
 from service.inference.batching import CallerGone
 
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+
+
+def problem_for(error: EverlearnError) -> Response:
+    return _problem(error.status, str(error), _HEADERS.get(error.status), **error.members)
+
 
 def install_problem_handlers(app: FastAPI) -> None:
     @app.exception_handler(EverlearnError)
     async def ours(_: Request, error: EverlearnError) -> Response:
-        headers = {"Retry-After": "1"} if error.status in (429, 503) else None
-        return _problem(error.status, str(error), headers, **error.members)
+        return problem_for(error)
 
     @app.exception_handler(HTTPException)
     async def routing(request: Request, error: HTTPException) -> Response:

@@ -52,6 +52,7 @@ async def submit_task(
     """Checks and stores a batch of examples, and queues them to be learned."""
     submission = await read_submission(request, idempotency_key or None, parts.settings)
     task = await run_in_threadpool(parts.store.database.apply, tasks.submit, submission)
+    await run_in_threadpool(parts.store.signals.task_queued, task.id)
     response.headers["Location"] = f"/tasks/{task.id}"
     return (await run_in_threadpool(task_replies, parts, [task]))[0]
 
@@ -116,6 +117,6 @@ def task_replies(parts: Parts, found: list[Task]) -> list[TaskReply]:
         reply = TaskReply.model_validate(task, from_attributes=True)
         failure = parts.registry.failure(task.model)
         if failure and (failure.model_id, failure.version) == (task.model_id, task.version):
-            reply.status, reply.error = Status.FAILED, failure.reason
+            reply.status, reply.error = Status.RUNNING if failure.is_outage else Status.FAILED, failure.reason
         replies.append(reply)
     return replies

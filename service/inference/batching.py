@@ -1,6 +1,7 @@
 """Batches with no timer: whatever arrives while one batch runs makes up the next."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from everlearn.errors import Overloaded
 from everlearn.models.device import use_all_threads
 from everlearn.settings import Limits
 from service.inference.replier import InferenceReply, Replier
+from service.metrics import BATCH_SIZE, STAGE_SECONDS, WAITING
 
 _BATCH_SIZE = 32
 
@@ -22,12 +24,15 @@ class _Job(NamedTuple):
     replier: Replier
     query: Any
     reply: asyncio.Future[InferenceReply]
+    since: float
 
 
 class Lane:
     """A line of queries, with one thread to answer them. Call it from the event loop only."""
 
-    def __init__(self, limits: Limits, batch_size: int = _BATCH_SIZE) -> None:
+    def __init__(self, name: str, limits: Limits, batch_size: int = _BATCH_SIZE) -> None:
+        self._name = name
+        WAITING.labels(name).set_function(lambda: len(self._waiting))
         self._limits = limits
         self._batch_size = batch_size
         self._waiting: deque[_Job] = deque()
@@ -42,7 +47,7 @@ class Lane:
             raise Overloaded(
                 f"as many requests wait for this model as {self._limits.cite('max_waiting')} allows"
             )
-        job = _Job(replier, query, asyncio.get_running_loop().create_future())
+        job = _Job(replier, query, asyncio.get_running_loop().create_future(), time.perf_counter())
         self._waiting.append(job)
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
@@ -50,7 +55,12 @@ class Lane:
 
     async def _drain(self) -> None:
         while batch := self._next_batch():
+            started = time.perf_counter()
+            BATCH_SIZE.labels(self._name).observe(len(batch))
+            for job in batch:
+                STAGE_SECONDS.labels(self._name, "wait").observe(started - job.since)
             await self._answer(batch)
+            STAGE_SECONDS.labels(self._name, "compute").observe(time.perf_counter() - started)
 
     def _next_batch(self) -> list[_Job]:
         """One batch never spans two versions."""

@@ -1,7 +1,6 @@
 """The one way in for inference: from requests' fields to replies."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -19,8 +18,8 @@ class Dispatcher:
     def __init__(self, registry: Registry, limits: Limits) -> None:
         self._registry = registry
         self._limits = limits
-        self._lanes: defaultdict[str, Lane] = defaultdict(lambda: Lane(limits))
-        self._slow_lane = Lane(limits, batch_size=1)
+        self._lanes: dict[str, Lane] = {}
+        self._slow_lane = Lane("(full adaptation)", limits, batch_size=1)
 
     async def infer(
         self, form: type[InferenceRequest], body: Any, caller_gone: Callable[[], Awaitable[object]]
@@ -60,7 +59,7 @@ class Dispatcher:
                 if reply := loaded.replier.known_reply(query):
                     known[index] = reply
                 else:
-                    lane = self._slow_lane if request.is_slow else self._lanes[key[0]]
+                    lane = self._slow_lane if request.is_slow else self._lane(key[0])
                     waiting[index] = lane.submit(loaded.replier, query)
             if waiting:
                 known |= zip(waiting, await _unless_gone(list(waiting.values()), caller_gone), strict=True)
@@ -68,6 +67,11 @@ class Dispatcher:
             for future in waiting.values():
                 future.cancel()
         return [known[index] for index in range(len(checked))]
+
+    def _lane(self, model: str) -> Lane:
+        if model not in self._lanes:
+            self._lanes[model] = Lane(model, self._limits)
+        return self._lanes[model]
 
     async def _version(self, name: str, number: int | None) -> Loaded:
         loaded = self._registry.live(name)

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from everlearn.errors import DatabaseUnavailable, EverlearnError, NotFound, Unavailable
+from everlearn.errors import Conflict, DatabaseUnavailable, EverlearnError, Outage, Unavailable
 from everlearn.examples import DEFAULT_MODEL, Kind
 from everlearn.models.device import choose_device
 from everlearn.settings import Settings
 from memory_store.models import all_models, find_model, get_model
 from memory_store.records import Model
 from memory_store.store import Store
-from memory_store.versions import find_version
+from memory_store.versions import find_version, usable_version
 from service.inference.classification import ClassificationReplier
 from service.inference.generation import GenerationReplier
 from service.inference.qa import QaReplier
@@ -29,8 +29,7 @@ _REPLIERS: dict[Kind, Callable[[Source], Replier]] = {
     Kind.CLASSIFICATION: ClassificationReplier,
     Kind.QA: QaReplier,
 }
-_POLL_SECONDS = 0.25
-_RETRY_SECONDS = 10.0
+_RETRY_SECONDS = 0.25  # while a load fails, plus five times as long as it took
 _NAMED_VERSIONS_KEPT = 2
 # The default models answer before any task has created them.
 _UNBORN = {name: Model(0, name, kind, 0, 0) for kind, name in DEFAULT_MODEL.items()}
@@ -49,7 +48,8 @@ class LoadFailure:
     model_id: int
     version: int
     reason: str
-    at: float
+    is_outage: bool
+    retry_at: float
 
 
 class Registry:
@@ -63,11 +63,18 @@ class Registry:
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._named_lock = threading.Lock()
         self._complaints: dict[str, str] = {}
+        self._woken = threading.Event()
         self.ready = False
 
     def live(self, name: str) -> Loaded | None:
         """What is being served. Never waits."""
         return self._live.get(name)
+
+    def serving(self) -> dict[str, int]:
+        return {name: loaded.version for name, loaded in self._live.copy().items()}
+
+    def wake(self) -> None:
+        self._woken.set()
 
     def failure(self, name: str) -> LoadFailure | None:
         return self._failures.get(name)
@@ -113,7 +120,9 @@ class Registry:
                 self._swap(model, loaded if loaded and loaded.model_id in (0, model.id) else None)
 
     def follow(self, stop: threading.Event) -> None:
-        """Polls SQL until told to stop. An outage changes nothing that is being served."""
+        """Reads SQL when woken, and now and then. An outage changes nothing that is being served."""
+        signals = self._store.signals
+        threading.Thread(target=signals.listen, args=(self.wake, stop), name="signals", daemon=True).start()
         syncs: dict[str, threading.Thread] = {}  # one each, so that a slow load keeps no other model behind
         while not stop.is_set():
             syncs = {name: thread for name, thread in syncs.items() if thread.is_alive()}
@@ -125,7 +134,9 @@ class Registry:
                     for thread in syncs.values():
                         thread.join()
                     self.ready = True
-            stop.wait(_POLL_SECONDS)
+            # Sooner while a load is under way, which may have begun before the last change.
+            self._woken.wait(_RETRY_SECONDS if syncs or self._complaints else signals.poll_seconds)
+            self._woken.clear()
         for thread in syncs.values():
             thread.join()
 
@@ -160,7 +171,7 @@ class Registry:
     def _swap(self, model: Model, old: Loaded | None) -> None:
         failure = self.failure(model.name)
         failed_before = failure and (failure.model_id, failure.version) == (model.id, model.live_version)
-        if not (failure and failed_before and time.monotonic() - failure.at < _RETRY_SECONDS):
+        if not (failure and failed_before and time.monotonic() < failure.retry_at):
             if self._serve_live_version(model):
                 return
             if old is None:
@@ -169,14 +180,20 @@ class Registry:
             old.replier.catch_up(model.memory_revision)
 
     def _serve_live_version(self, model: Model) -> bool:
+        started = time.monotonic()
         try:
             self._live[model.name] = self._load(model, model.live_version)
         except DatabaseUnavailable:
             raise
         except Exception as error:
             reason = f"version {model.live_version} of {model.name!r} can't be loaded: {error}"
-            self._failures[model.name] = LoadFailure(model.id, model.live_version, reason, time.monotonic())
-            log.error("%s", reason, exc_info=not isinstance(error, EverlearnError))
+            if (earlier := self.failure(model.name)) is None or earlier.reason != reason:
+                log.error("%s", reason, exc_info=not isinstance(error, EverlearnError))
+            is_outage, ended = isinstance(error, Outage), time.monotonic()
+            retry_at = ended + _RETRY_SECONDS + (0 if is_outage else 5 * (ended - started))
+            self._failures[model.name] = LoadFailure(
+                model.id, model.live_version, reason, is_outage, retry_at
+            )
             return False
         self._failures.pop(model.name, None)
         log.info("serving version %d of %r", model.live_version, model.name)
@@ -192,7 +209,7 @@ class Registry:
             number = version.parent if version else 0
             try:
                 self._live[model.name] = self._load(model, number)
-            except Unavailable:
+            except (Unavailable, Conflict):
                 continue
             return
 
@@ -205,8 +222,6 @@ class Registry:
 
     def _load(self, model: Model, number: int) -> Loaded:
         with self._store.database.read() as connection:
-            version = find_version(connection, model.id, number)
-        if number and version is None:
-            raise NotFound(f"{model.name!r} has no version {number}")
+            version = usable_version(connection, model, number)
         replier = _REPLIERS[model.kind](Source(self._store, self._settings, self._device, model, version))
         return Loaded(model.id, model.kind, number, replier)

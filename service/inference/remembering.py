@@ -38,7 +38,9 @@ class Query(Generic[ExampleT]):
 class Neighbour(BaseModel):
     id: int
     distance: float
-    example: dict[str, Any]
+    example: dict[str, Any] | None = Field(
+        description="Left out for an inference key", exclude_if=lambda value: value is None
+    )
 
 
 class AdaptedReply(InferenceReply):

@@ -7,6 +7,7 @@ from everlearn.examples import Example, Row
 from everlearn.models.device import Device
 from everlearn.settings import Settings
 from memory_store.examples import remembered_rows
+from memory_store.labels import renamings_since
 from memory_store.memory import Update, update_since
 from memory_store.records import Model, Version
 from memory_store.store import Store
@@ -36,6 +37,10 @@ class Source:
         with self.store.database.read() as connection:
             by_name = remembered_rows(connection, self.model, self.number)
         return [(name, row) for name, rows in by_name.items() for row, _ in rows]
+
+    def renamings(self) -> list[tuple[str, str]]:
+        with self.store.database.read() as connection:
+            return renamings_since(connection, self.model.id, self.number)
 
     def stamp(self, memory_revision: int) -> dict[str, Any]:
         """The fields that every reply carries."""

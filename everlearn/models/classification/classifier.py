@@ -63,6 +63,22 @@ class Classifier:
         sizes = tuple(len(held[label]) for label in labels)
         return replace(self, head=replace(self.head, labels=labels, weight=weight), label_sizes=sizes)
 
+    def renamed(self, renamings: Sequence[tuple[str, str]]) -> Self:
+        """Two labels that become one get the mean of their weights, until the next task refits the head."""
+        weights, specialists = dict(zip(self.head.labels, self.head.weight, strict=True)), self.specialists
+        for old, new in renamings:
+            is_merged = old in weights and new in weights
+            if is_merged:
+                weights[new] = (weights[new] + weights.pop(old)) / 2
+            weights = {new if label == old else label: weight for label, weight in weights.items()}
+            specialists = tuple(
+                replace(specialist, labels=[new if label == old else label for label in specialist.labels])
+                for specialist in specialists
+                if not (is_merged and {old, new} & set(specialist.labels))
+            )
+        head = replace(self.head, labels=list(weights), weight=torch.stack(list(weights.values())))
+        return replace(self, head=head, specialists=specialists)
+
     def _imprint(self, features: list[Array]) -> Tensor:
         mean = torch.stack([torch.from_numpy(row) for row in features]).to(self.head.weight).mean(0)
         return self.calibration.typical_logit * mean / mean.square().sum().clamp(min=0.1)

@@ -1,0 +1,127 @@
+"""Decides whether a trained version may go live."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from everlearn.examples import Kind, Row
+from everlearn.generation.metrics import bleu
+from everlearn.generation.plain import plain_wording
+from everlearn.generation.templates import tidied
+from everlearn.reports import Report, Scores, TaskScores, Verdict
+from learner.lesson import Domain, Scorer
+
+_STANDARD_ERRORS = 2.0
+_MIN_ROWS_TO_JUDGE_LEARNING = 20
+_F1_BY_CHANCE = 10.0  # common words give any span a little
+
+
+class Measure(NamedTuple):
+    """A score of the served path, as points from 0 to 100 of which more is better."""
+
+    name: str
+    factor: float = 1.0
+    offset: float = 0.0
+
+    def points(self, scores: Scores | None) -> float | None:
+        value = (scores or {}).get(self.name)
+        return None if value is None else self.offset + self.factor * value
+
+    def shown(self, points: float) -> str:
+        return f"{(points - self.offset) / self.factor:.{3 if self.factor == 100 else 1}f}"
+
+
+_MEASURES = {
+    Kind.GENERATION: [Measure("served_bleu", 100), Measure("plain", -1, 100)],
+    Kind.CLASSIFICATION: [Measure("accuracy")],
+    Kind.QA: [Measure("f1")],
+}
+
+
+def judge(
+    kind: Kind,
+    scored: Sequence[tuple[Domain[Any], TaskScores]],
+    ancestors: Sequence[Report],
+    cases: Sequence[Row[Any]],
+    scorer: Scorer[Any],
+    margin: float,
+) -> Verdict:
+    """`ancestors` runs from the parent back."""
+    reasons: list[str] = []
+    for domain, scores in scored:
+        # A domain with no past has no `before` to keep: its score is from before it was taught.
+        if ancestors and any(task.name == domain.name for task in ancestors[0].tasks):
+            reasons += _setbacks(kind, scores, [] if domain.new else _past_scores(scores, ancestors), margin)
+        if domain.new and scores.held_out >= _MIN_ROWS_TO_JUDGE_LEARNING:
+            reasons += _no_better_than_guessing(kind, domain, scores)
+    nowhere = Domain[Any]("", 0, [], [], [])
+    failed = [case.id for case in cases if not _is_right(kind, scorer(replace(nowhere, held_out=[case])))]
+    reasons += [f"it fails the must-pass case {example_id}" for example_id in failed]
+    return Verdict(passed=not reasons, reasons=reasons)
+
+
+def _setbacks(kind: Kind, scores: TaskScores, past: list[Scores | None], margin: float) -> Iterator[str]:
+    for measure in _MEASURES[kind]:
+        now = measure.points(scores.after)
+        best = max((points for points in map(measure.points, past) if points is not None), default=None)
+        for whose, then in (("its parent's", measure.points(scores.before)), ("its best of", best)):
+            if now is None or then is None:
+                continue
+            noise = _STANDARD_ERRORS * math.hypot(_error(now, scores.held_out), _error(then, scores.held_out))
+            if then - now > max(margin, noise):
+                yield (
+                    f"{measure.name} on {scores.name!r} is {measure.shown(now)}, against {whose} "
+                    f"{measure.shown(then)}: {then - now:.1f} points worse. The margin is {margin:g}, and "
+                    f"the noise of {scores.held_out} rows is {noise:.1f}"
+                )
+                break
+
+
+def _past_scores(scores: TaskScores, ancestors: Sequence[Report]) -> list[Scores | None]:
+    """As far back as the rows were the same, or to a version that an operator promoted for all its faults."""
+    past = []
+    for report in ancestors:
+        same = (task for task in report.tasks if (task.name, task.held_out) == (scores.name, scores.held_out))
+        if (earlier := next(same, None)) is None:
+            break
+        past.append(earlier.after)
+        if earlier.trained or (report.gate and not report.gate.passed):
+            break
+    return past
+
+
+def _no_better_than_guessing(kind: Kind, domain: Domain[Any], scores: TaskScores) -> Iterator[str]:
+    measure, guess = _MEASURES[kind][0], _guess(kind, domain)
+    # Half of what guessing leaves to be won is learning, however few the rows.
+    noise = min(_STANDARD_ERRORS * _error(guess, scores.held_out), (100 - guess) / 2)
+    bar = guess if kind is Kind.GENERATION else guess + noise
+    if (points := measure.points(scores.after)) is not None and points <= bar and guess < 100:
+        way = "plain wording" if kind is Kind.GENERATION else "guessing"
+        yield (
+            f"{measure.name} on {scores.name!r} is {measure.shown(points)}, which on {scores.held_out} rows "
+            f"is no better than {way} at {measure.shown(guess)}"
+        )
+
+
+def _guess(kind: Kind, domain: Domain[Any]) -> float:
+    examples = [row.example for row in domain.held_out]
+    if kind is Kind.CLASSIFICATION:  # each label as often as it occurs
+        shares = Counter(row.example.label for row in domain.new)
+        return 100 * sum(shares[example.label] for example in examples) / len(domain.new) / len(examples)
+    if kind is Kind.QA:
+        return max(_F1_BY_CHANCE, 100 * sum(not example.answers for example in examples) / len(examples))
+    rows = [tidied(example.act, example.text, domain.name) for example in examples]
+    plain = [tidied(example.act, plain_wording(example.act), domain.name).template for example in examples]
+    # Halved: rows written in nearly plain words are not at fault, and shuffled ones score nothing.
+    return 50 * bleu(plain, [row.shape for row in rows], [row.template for row in rows])
+
+
+def _is_right(kind: Kind, scores: Scores) -> bool:
+    return (_MEASURES[kind][-1].points(scores) or 0) > 99.9
+
+
+def _error(points: float, rows: int) -> float:
+    """The largest standard error that a mean of values from 0 to 100 can have."""
+    return math.sqrt(max(points * (100 - points), 0) / rows)

@@ -1,0 +1,60 @@
+"""The files of versions, in a folder or a bucket. A file is named for its SHA-256, so it never changes."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol
+
+from everlearn.errors import DamagedArtifact, InvalidInput
+from everlearn.settings import Settings
+from memory_store.artifacts.bucket import Bucket
+from memory_store.artifacts.folder import Folder
+
+
+class Shelf(Protocol):
+    def write(self, key: str, content: bytes) -> None:
+        """Durably, and whole or not at all. It mends a damaged file of that name."""
+
+    def read(self, key: str) -> bytes: ...
+
+    def delete(self, key: str) -> None:
+        """A key that ends in a slash deletes all below it."""
+
+    def describe(self, key: str) -> str: ...
+
+
+class Artifacts:
+    def __init__(self, settings: Settings) -> None:
+        location = settings.artifacts_url or str(settings.data_dir.absolute() / "artifacts")
+        if "://" in location and not location.startswith(("file://", "s3://")):
+            raise InvalidInput("EVERLEARN_ARTIFACTS_URL must be a folder, or a file:// or s3:// URL")
+        self.shelf: Shelf = Bucket(location, settings) if location.startswith("s3://") else Folder(location)
+
+    def put(self, model_id: int, files: Mapping[str, bytes]) -> dict[str, str]:
+        """Stores the files, and returns their checksums by name."""
+        checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+        for name, content in files.items():
+            self.shelf.write(key_of(model_id, name, checksums[name]), content)
+        return checksums
+
+    def get(self, model_id: int, checksums: Mapping[str, str]) -> dict[str, bytes]:
+        files = {}
+        for name, checksum in checksums.items():
+            key = key_of(model_id, name, checksum)
+            files[name] = self.shelf.read(key)
+            if hashlib.sha256(files[name]).hexdigest() != checksum:
+                raise DamagedArtifact(
+                    f"{name} at {self.shelf.describe(key)} is damaged: its checksum does not match"
+                )
+        return files
+
+    def delete(self, model_id: int, checksums: Mapping[str, str]) -> None:
+        for name, checksum in checksums.items():
+            self.shelf.delete(key_of(model_id, name, checksum))
+
+    def delete_model(self, model_id: int) -> None:
+        self.shelf.delete(f"model-{model_id}/")
+
+
+def key_of(model_id: int, name: str, checksum: str) -> str:
+    return f"model-{model_id}/{checksum}{Path(name).suffix}"

@@ -1,0 +1,108 @@
+"""Files in S3, or in any server that speaks it."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
+
+from everlearn.errors import DamagedArtifact, InvalidInput, Outage, Unavailable
+from everlearn.settings import Settings
+
+
+class Bucket:
+    def __init__(self, url: str, settings: Settings) -> None:
+        try:
+            import boto3
+            from botocore.config import Config
+        except ImportError:
+            raise Unavailable("S3 needs a driver: run `pip install boto3`") from None
+        self._bucket, path = urlsplit(url)[1:3]
+        self._prefix = f"{path.strip('/')}/".lstrip("/")
+        config = Config(
+            connect_timeout=3,
+            read_timeout=30,
+            retries={"mode": "standard", "total_max_attempts": 1},  # the learner and the server try again
+            request_checksum_calculation="when_required",  # which not every S3 server knows; we check our own
+            response_checksum_validation="when_required",
+        )
+        secret = settings.s3_secret_access_key
+        try:
+            self._client = boto3.Session().client(
+                "s3",
+                endpoint_url=settings.s3_endpoint_url,
+                aws_access_key_id=settings.s3_access_key_id,
+                aws_secret_access_key=secret.get_secret_value() if secret else None,
+                region_name=settings.s3_region,
+                config=config,
+            )
+        except Exception as error:
+            raise InvalidInput(f"the EVERLEARN_S3 settings can't be used: {error}") from None
+
+    def write(self, key: str, content: bytes) -> None:
+        place, errors = self._place(key), self._client.exceptions
+        with self._reporting(key):
+            with suppress(errors.ClientError):
+                if (
+                    self._client.head_object(**place)["ETag"].strip('"')
+                    == hashlib.md5(content, usedforsecurity=False).hexdigest()
+                ):
+                    return
+            try:
+                self._client.put_object(Body=content, **place)
+            except errors.NoSuchBucket:
+                self._create()
+                self._client.put_object(Body=content, **place)
+
+    def read(self, key: str) -> bytes:
+        errors = self._client.exceptions
+        with self._reporting(key):
+            try:
+                content: bytes = self._client.get_object(**self._place(key))["Body"].read()
+            except (errors.NoSuchKey, errors.NoSuchBucket):
+                raise DamagedArtifact(f"can't read {self.describe(key)}: it is missing") from None
+        return content
+
+    def delete(self, key: str) -> None:
+        with self._reporting(key), suppress(self._client.exceptions.NoSuchBucket):
+            pages = self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, Prefix=self._prefix + key
+            )
+            for found in [one["Key"] for page in pages for one in page.get("Contents", ())]:
+                self._client.delete_object(Bucket=self._bucket, Key=found)
+
+    def describe(self, key: str) -> str:
+        return f"s3://{self._bucket}/{self._prefix}{key}"
+
+    def _place(self, key: str) -> dict[str, str]:
+        return {"Bucket": self._bucket, "Key": self._prefix + key}
+
+    def _create(self) -> None:
+        region = self._client.meta.region_name
+        elsewhere = (
+            {}
+            if region in ("us-east-1", "aws-global")
+            else {"CreateBucketConfiguration": {"LocationConstraint": region}}
+        )
+        with suppress(self._client.exceptions.BucketAlreadyOwnedByYou):
+            self._client.create_bucket(Bucket=self._bucket, **elsewhere)
+
+    @contextmanager
+    def _reporting(self, key: str) -> Iterator[None]:
+        """An outage passes, so work waits for it. A refusal needs an operator."""
+        from botocore import exceptions
+
+        try:
+            yield
+        except (
+            exceptions.ConnectionError,
+            exceptions.HTTPClientError,
+            exceptions.IncompleteReadError,
+        ) as error:
+            raise Outage(f"S3 can't be reached for {self.describe(key)}: {type(error).__name__}") from None
+        except exceptions.ClientError as error:
+            is_passing = error.response["ResponseMetadata"]["HTTPStatusCode"] >= 500
+            raise (Outage if is_passing else Unavailable)(
+                f"S3 refused {self.describe(key)}: {error}"
+            ) from None
+        except exceptions.BotoCoreError as error:
+            raise Unavailable(f"S3 can't be used for {self.describe(key)}: {error}") from None

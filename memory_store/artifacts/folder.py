@@ -1,0 +1,58 @@
+"""Files on a disk."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from everlearn.errors import DamagedArtifact, Unavailable
+
+
+class Folder:
+    def __init__(self, location: str) -> None:
+        self._root = Path(url2pathname(urlsplit(location).path) if "://" in location else location)
+
+    def write(self, key: str, content: bytes) -> None:
+        path = self._root / key
+        try:
+            if not path.exists() or path.read_bytes() != content:
+                _write_durably(path, content)
+        except OSError as error:
+            raise Unavailable(f"can't store a file in {path.parent}: {error.strerror}") from error
+
+    def read(self, key: str) -> bytes:
+        try:
+            return (self._root / key).read_bytes()
+        except OSError as error:
+            raise DamagedArtifact(f"can't read {self._root / key}: {error.strerror}") from error
+
+    def delete(self, key: str) -> None:
+        if (path := self._root / key).is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+    def describe(self, key: str) -> str:
+        return str(self._root / key)
+
+
+def _write_durably(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    if os.name == "posix":  # the new names must reach the disk before SQL points at them
+        for folder in (path.parent, path.parent.parent):
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)

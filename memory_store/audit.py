@@ -1,0 +1,44 @@
+"""Who changed what, and when. An entry commits with its change, and holds no row's text."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from everlearn.validation import is_name
+from memory_store.database import in_utc, now
+from memory_store.tables import audit
+
+actor: ContextVar[str] = ContextVar("actor", default="learner")  # the server sets it for each request
+
+
+@dataclass(frozen=True, slots=True)
+class AuditEntry:
+    id: int
+    at: datetime
+    actor: str
+    action: str
+    model: str
+    details: dict[str, Any]
+
+
+def record(connection: sa.Connection, action: str, model: str, **details: Any) -> None:
+    entry = {"at": now(), "actor": actor.get(), "action": action, "model": model, "details": details}
+    connection.execute(sa.insert(audit).values(entry))
+
+
+def list_entries(
+    connection: sa.Connection, model: str | None, before: int | None, limit: int
+) -> list[AuditEntry]:
+    """Newest first."""
+    query = sa.select(audit).order_by(audit.c.id.desc()).limit(limit)
+    if model is not None:
+        query = query.where(audit.c.model == model if is_name(model) else sa.false())
+    if before is not None:
+        query = query.where(audit.c.id < before)
+    return [
+        AuditEntry(row.id, in_utc(row.at), row.actor, row.action, row.model, row.details)
+        for row in connection.execute(query)
+    ]

@@ -1,0 +1,47 @@
+"""Must-pass cases: stored examples that a new version has to get right before it goes live."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from everlearn.errors import NotFound
+from everlearn.examples import Example, Kind, Row
+from everlearn.reading.upload import Entry
+from memory_store import audit
+from memory_store.database import MAX_ID, chunks
+from memory_store.examples import ids_by_digest, insert_rows, to_row
+from memory_store.models import get_model, lock_or_create_model
+from memory_store.records import Model
+from memory_store.tables import examples, task_examples
+
+
+def add_cases(connection: sa.Connection, name: str, kind: Kind, entries: Sequence[Entry]) -> list[int]:
+    """A row that the model did not hold is held out, so that no later upload trains on it."""
+    model = lock_or_create_model(connection, name, kind)
+    ids = ids_by_digest(connection, model.id, [entry.digest for entry in entries])
+    unseen = {entry.digest: entry for entry in entries if entry.digest not in ids}
+    ids |= insert_rows(connection, model.id, list(unseen.values()), held_out=unseen)
+    added = [ids[entry.digest] for entry in entries]
+    for chunk in chunks(added):
+        connection.execute(sa.update(examples).where(examples.c.id.in_(chunk)).values(must_pass=True))
+    audit.record(connection, "add_cases", name, ids=added)
+    return added
+
+
+def list_cases(connection: sa.Connection, model: Model) -> list[Row[Example]]:
+    query = sa.select(examples.c.id, examples.c.content, examples.c.taught_at).order_by(examples.c.id)
+    found = connection.execute(query.where(examples.c.model_id == model.id, examples.c.must_pass))
+    return [to_row(model.kind, *row) for row in found]
+
+
+def remove_case(connection: sa.Connection, name: str, example_id: int) -> None:
+    """The row stays if a task brought it, or it was taught."""
+    model = get_model(connection, name, lock=True)
+    case = (examples.c.id == min(example_id, MAX_ID)) & (examples.c.model_id == model.id)
+    if not connection.execute(
+        sa.update(examples).where(case, examples.c.must_pass).values(must_pass=False)
+    ).rowcount:
+        raise NotFound(f"{name!r} has no case {example_id}")
+    is_brought = sa.exists().where(task_examples.c.example_id == examples.c.id)
+    connection.execute(sa.delete(examples).where(case, examples.c.taught_at.is_(None), ~is_brought))
+    audit.record(connection, "remove_case", name, id=example_id)

@@ -1,0 +1,111 @@
+"""Wakes learners and servers through Redis. SQL stays the truth, and is polled for whatever Redis loses."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from everlearn.errors import InvalidInput, Unavailable
+
+log = logging.getLogger(__name__)
+
+STREAM, GROUP, CHANNEL = "everlearn:tasks", "learners", "everlearn:changes"
+_STREAM_LENGTH = 1_000
+_SWEEP_SECONDS = 1.0
+
+
+class Signals:
+    """With no Redis nobody is told anything, and so everybody polls more often."""
+
+    poll_seconds = 0.25
+
+    def task_queued(self, task_id: int) -> None:
+        pass
+
+    def wait_for_task(self) -> None:
+        """Returns when it is worth looking for a task in SQL."""
+        time.sleep(self.poll_seconds)
+
+    def model_changed(self) -> None:
+        pass
+
+    def listen(self, on_change: Callable[[], None], stop: threading.Event) -> None:
+        pass
+
+    def ping(self) -> str:
+        return "not used"
+
+
+class RedisSignals(Signals):
+    poll_seconds = _SWEEP_SECONDS
+
+    def __init__(self, url: str) -> None:
+        try:
+            import redis
+            from redis.backoff import NoBackoff
+            from redis.retry import Retry
+        except ImportError:
+            raise Unavailable("Redis needs a driver: run `pip install redis`") from None
+
+        def client(timeout: float) -> Any:
+            once_more = Retry(NoBackoff(), 1)  # for a connection that a restart has closed
+            return redis.Redis.from_url(
+                url, socket_connect_timeout=0.25, socket_timeout=timeout, retry=once_more
+            )
+
+        try:
+            self._telling, self._waiting = client(0.25), client(_SWEEP_SECONDS + 1)
+        except ValueError:
+            raise InvalidInput("EVERLEARN_REDIS_URL is not a URL such as redis://host:6379/0") from None
+        self._error, self._refusal = redis.RedisError, redis.ResponseError
+        self._consumer = f"{socket.gethostname()}-{os.getpid()}"
+        self._is_down = False
+
+    def task_queued(self, task_id: int) -> None:
+        with self._tolerating():
+            self._telling.xadd(STREAM, {"task": task_id}, maxlen=_STREAM_LENGTH)
+
+    def wait_for_task(self) -> None:
+        """A message needs no acknowledging: the lease in SQL is what hands a dead learner's task on."""
+        with self._tolerating(pause=Signals.poll_seconds):
+            try:
+                block = int(1000 * _SWEEP_SECONDS)
+                self._waiting.xreadgroup(
+                    GROUP, self._consumer, {STREAM: ">"}, count=1, block=block, noack=True
+                )
+            except self._refusal:  # NOGROUP, at first and after Redis has lost its data
+                self._waiting.xgroup_create(STREAM, GROUP, id="0", mkstream=True)
+
+    def model_changed(self) -> None:
+        with self._tolerating():
+            self._telling.publish(CHANNEL, "")
+
+    def listen(self, on_change: Callable[[], None], stop: threading.Event) -> None:
+        while not stop.is_set():
+            with self._tolerating(pause=_SWEEP_SECONDS), self._waiting.pubsub() as channel:
+                channel.subscribe(CHANNEL)
+                while not stop.is_set():
+                    if channel.get_message(timeout=_SWEEP_SECONDS):
+                        on_change()
+
+    def ping(self) -> str:
+        try:
+            return f"version {self._telling.info('server')['redis_version']}"
+        except self._error as error:
+            raise Unavailable(f"Redis can't be used: {error}") from None
+
+    @contextmanager
+    def _tolerating(self, pause: float = 0.0) -> Iterator[None]:
+        try:
+            yield
+        except self._error as error:
+            if not self._is_down and "BUSYGROUP" not in str(error):
+                log.warning("Redis can't be used, so SQL is polled: %s", error)
+            self._is_down = True
+            time.sleep(pause)
+        else:
+            self._is_down = False

@@ -1,0 +1,141 @@
+"""A whole installation as one tar file: a manifest, each table as JSON Lines, and the weights."""
+
+import hashlib
+import io
+import json
+import re
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import sqlalchemy as sa
+
+from everlearn.errors import Conflict, InvalidInput
+from memory_store import audit, schema
+from memory_store.artifacts import Artifacts, key_of
+from memory_store.database import Database, in_utc
+from memory_store.store import Store
+from memory_store.tables import metadata, vectors, versions
+
+FORMAT = 1
+_MANIFEST = "manifest.json"
+_ARTIFACT = re.compile(r"artifacts/(model-\d+/([0-9a-f]{64})\.\w+)")
+_ROWS_AT_ONCE = 1_000
+
+
+def export_all(store: Store, path: Path) -> dict[str, int]:
+    """One moment of a running installation. Cached vectors are left out. Returns each table's rows."""
+    partial, counts = path.with_name(path.name + ".partial"), {}
+    try:
+        with tarfile.open(partial, "w") as archive:
+            with store.database.read() as connection:
+                for table in (table for table in metadata.sorted_tables if table is not vectors):
+                    counts[table.name] = _add_table(archive, connection, table)
+                stored = connection.execute(
+                    sa.select(versions.c.model_id, versions.c.files).where(~versions.c.pruned)
+                ).all()
+                revision = schema.revision_of(connection)
+            files = {
+                key_of(model_id, *file): (model_id, *file)
+                for model_id, named in stored
+                for file in named.items()
+            }
+            for key, (model_id, name, checksum) in files.items():
+                _add(
+                    archive,
+                    f"artifacts/{key}",
+                    io.BytesIO(store.artifacts.get(model_id, {name: checksum})[name]),
+                )
+            # Last, so that a file that was cut short has none.
+            manifest = {"format": FORMAT, "schema": revision, "rows": counts}
+            _add(archive, _MANIFEST, io.BytesIO(json.dumps(manifest).encode()))
+        partial.replace(path)
+    except OSError as error:
+        raise InvalidInput(f"can't write {path}: {error.strerror}") from None
+    finally:
+        partial.unlink(missing_ok=True)
+    return counts
+
+
+def import_all(database: Database, artifacts: Artifacts, path: Path) -> dict[str, int]:
+    """Into an installation with no models. The rows go in under their own schema, which is then migrated."""
+    try:
+        with tarfile.open(path) as archive, database.write() as connection:
+            manifest = json.load(_member(archive, _MANIFEST))
+            if manifest["format"] > FORMAT or not schema.is_known(manifest["schema"]):
+                raise InvalidInput(f"{path} is from a newer Everlearn; upgrade to import it")
+            tables = _emptied_at(connection, manifest["schema"])
+            for table in (table for table in tables if table.name in manifest["rows"]):
+                if (
+                    _load_table(connection, table, _member(archive, f"tables/{table.name}.jsonl"))
+                    != manifest["rows"][table.name]
+                ):
+                    raise InvalidInput(f"{path} is damaged: rows of {table.name} are missing")
+            for found in filter(None, map(_ARTIFACT.fullmatch, archive.getnames())):
+                content = _member(archive, found[0]).read()
+                if hashlib.sha256(content).hexdigest() != found[2]:
+                    raise InvalidInput(f"{path} is damaged: the checksum of {found[1]} does not match")
+                artifacts.shelf.write(found[1], content)
+            schema.upgrade(connection, "head")
+            audit.record(connection, "import", "", models=manifest["rows"]["models"])
+    except (tarfile.TarError, EOFError, KeyError, TypeError, ValueError, sa.exc.IntegrityError) as error:
+        raise InvalidInput(f"{path} is not a whole Everlearn export ({type(error).__name__})") from None
+    counts: dict[str, int] = manifest["rows"]
+    return counts
+
+
+def _emptied_at(connection: sa.Connection, revision: str) -> list[sa.Table]:
+    ours, found = {*metadata.tables, "alembic_version"}, sa.MetaData()
+    found.reflect(connection, only=lambda name, _: name in ours)
+    if "models" in found.tables and connection.execute(sa.select(found.tables["models"]).limit(1)).first():
+        raise Conflict("this installation has models already; import into an empty one")
+    found.drop_all(connection)
+    schema.upgrade(connection, revision)
+    made = sa.MetaData()
+    made.reflect(connection)
+    return made.sorted_tables
+
+
+def _add_table(archive: tarfile.TarFile, connection: sa.Connection, table: sa.Table) -> int:
+    count = 0
+    with tempfile.TemporaryFile() as lines:
+        for row in connection.execute(sa.select(table).execution_options(yield_per=_ROWS_AT_ONCE)):
+            lines.write(
+                json.dumps(row._asdict(), default=lambda moment: in_utc(moment).isoformat()).encode() + b"\n"
+            )
+            count += 1
+        _add(archive, f"tables/{table.name}.jsonl", lines)
+    return count
+
+
+def _load_table(connection: sa.Connection, table: sa.Table, lines: IO[bytes]) -> int:
+    moments = [column.name for column in table.columns if isinstance(column.type, sa.DateTime)]
+    rows: Iterator[dict[str, Any]] = (
+        row | {name: datetime.fromisoformat(row[name]) for name in moments if row[name]}
+        for row in map(json.loads, lines)
+    )
+    count = 0
+    while chunk := list(islice(rows, _ROWS_AT_ONCE)):
+        connection.execute(sa.insert(table), chunk)
+        count += len(chunk)
+    if count and "id" in table.columns and connection.dialect.name == "postgresql":
+        sequence = sa.func.pg_get_serial_sequence(table.name, "id")
+        connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(table.c.id))))
+    return count
+
+
+def _add(archive: tarfile.TarFile, name: str, content: IO[bytes]) -> None:
+    entry = tarfile.TarInfo(name)
+    entry.size = content.seek(0, io.SEEK_END)
+    content.seek(0)
+    archive.addfile(entry, content)
+
+
+def _member(archive: tarfile.TarFile, name: str) -> IO[bytes]:
+    if (content := archive.extractfile(name)) is None:
+        raise KeyError(name)
+    return content

@@ -1,0 +1,46 @@
+"""`/models/{name}/cases`: examples that every new version must get right."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from everlearn.validation import Name, Strict, validated
+from memory_store import cases, models
+from service.http.bodies import documented, json_body
+from service.http.context import Context, path_id
+from service.http.memory_routes import Changed, parsed_entries
+from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
+
+router = APIRouter(prefix="/models/{name}/cases", tags=["learning"])
+
+
+class Cases(Strict):
+    examples: list[Any] = Field(min_length=1)
+
+
+class Case(BaseModel):
+    id: int
+    example: dict[str, Any]
+
+
+@router.post("", openapi_extra=documented(Cases))
+async def add_cases(request: Request, parts: Context, name: Name) -> Changed:
+    form = validated(Cases, await json_body(request, parts.settings))
+    kind, entries = await run_in_threadpool(parsed_entries, form.examples, None, parts.settings)
+    return Changed(ids=await run_in_threadpool(parts.store.change, cases.add_cases, name, kind, entries))
+
+
+@router.get("")
+def list_cases(parts: Context, name: str, cursor: Cursor = None, limit: Limit = PAGE_SIZE) -> Page[Case]:
+    with parts.store.database.read() as connection:
+        rows = cases.list_cases(connection, models.get_model(connection, name))
+    found, following = cut([row for row in rows if row.id > (cursor or 0)], limit, lambda row: row.id)
+    return Page(items=[Case(id=row.id, example=row.example.to_json()) for row in found], next=following)
+
+
+@router.delete("/{case_id}", status_code=204)
+def remove_case(parts: Context, name: str, case_id: str) -> None:
+    parts.store.change(cases.remove_case, name, path_id(case_id, "case"))
+    parts.store.database.scrub()

@@ -1,0 +1,81 @@
+"""Decides who may call what: by key, or where there are none, by whether a web page could be the caller."""
+
+import hashlib
+import ipaddress
+from contextvars import ContextVar
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from everlearn.errors import EverlearnError, Forbidden, Unauthorized
+from everlearn.settings import Settings
+from memory_store import audit
+from service.http.problems import problem_for
+
+_PROBES = ("/healthz", "/readyz")
+_DESCRIPTIONS = (
+    "/docs",
+    "/openapi.json",
+)  # the same on every server, and a browser can't send a key for them
+_FOR_ANY_KEY = ("/generate", "/classify", "/answer", "/metrics")
+
+is_admin: ContextVar[bool] = ContextVar("is_admin", default=False)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._allowed_hosts = {host.lower() for host in settings.allowed_hosts}
+        # By digest, so that the time a lookup takes tells nothing of a key.
+        self._roles = {
+            _digest(key.get_secret_value()): role
+            for role, keys in (("inference", settings.api_keys), ("admin", settings.admin_keys))
+            for key in keys
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if scope["type"] == "http" and scope["path"] not in _PROBES:
+            try:
+                (self._check_key if self._roles else self._check_origin)(scope, Headers(scope=scope))
+            except EverlearnError as error:
+                app = problem_for(error)
+        await app(scope, receive, send)
+
+    def _check_key(self, scope: Scope, headers: Headers) -> None:
+        if scope["path"] in _DESCRIPTIONS:
+            return
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise Unauthorized("this server needs a key: send `Authorization: Bearer KEY`")
+        digest = _digest(key.strip())
+        if (role := self._roles.get(digest)) is None:
+            raise Unauthorized("the key is not one of this server's")
+        if role != "admin" and scope["path"] not in _FOR_ANY_KEY:
+            raise Forbidden("this route needs one of EVERLEARN_ADMIN_KEYS")
+        is_admin.set(role == "admin")
+        audit.actor.set(f"key {digest[:8]}")
+
+    def _check_origin(self, scope: Scope, headers: Headers) -> None:
+        host = headers.get("host", "").lower()
+        if not self._is_ours(host):
+            raise Forbidden("this server has no keys, and the Host header is not in EVERLEARN_ALLOWED_HOSTS")
+        is_a_link = scope["method"] == "GET" and headers.get("sec-fetch-dest") == "document"
+        is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_a_link
+        if is_foreign or headers.get("origin", f"://{host}").lower().partition("://")[2] != host:
+            raise Forbidden("this server has no keys, so it answers no other site's web page")
+        is_admin.set(True)
+        audit.actor.set(f"address {(scope.get('client') or ['unknown'])[0]}")
+
+    def _is_ours(self, host: str) -> bool:
+        """A stranger's page can point its own name at us, but not an address or a name with no dot."""
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            return "." not in name or name in self._allowed_hosts or bool(ipaddress.ip_address(name))
+        except ValueError:
+            return False
+
+
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()

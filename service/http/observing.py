@@ -1,0 +1,47 @@
+"""Gives each request an id, counts and times it, and logs it by its route, which holds no user's text."""
+
+import logging
+import re
+import time
+import uuid
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from everlearn.logs import request_id
+from service.metrics import REQUEST_SECONDS, REQUESTS
+
+log = logging.getLogger(__name__)
+
+_FIT_FOR_A_LOG = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+
+
+class Observer:
+    def __init__(self, app: ASGIApp, logs_every_request: bool) -> None:
+        self._app = app
+        self._logs_every_request = logs_every_request
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        given = Headers(scope=scope).get("x-request-id", "")
+        request_id.set(given if _FIT_FOR_A_LOG.fullmatch(given) else uuid.uuid4().hex)
+        started, status = time.perf_counter(), 500
+
+        async def sending(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id.get().encode())]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, sending)
+        finally:
+            route, seconds = getattr(scope.get("route"), "path", "other"), time.perf_counter() - started
+            REQUESTS.labels(route, status).inc()
+            REQUEST_SECONDS.labels(route).observe(seconds)
+            is_a_change = scope["method"] != "GET" and route.startswith(("/tasks", "/models", "/memory"))
+            if self._logs_every_request or is_a_change or (status >= 400 and route != "/readyz"):
+                log.info("%s %s: %d in %.1f ms", scope["method"], route, status, 1000 * seconds)

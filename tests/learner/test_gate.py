@@ -1,0 +1,105 @@
+import random
+
+import pytest
+
+from everlearn.examples import Kind
+from everlearn.reports import Report, TaskScores, Verdict
+from everlearn.settings import Settings
+from learner.gate import judge
+from learner.lesson import Domain
+from tests.harness import Site, sample
+
+THINGS = {"fruit": "apples pears plums", "tools": "hammers saws drills", "pets": "kittens puppies rabbits"}
+ROWS = [
+    {"text": f"I would like {count} {thing}", "label": label}
+    for label, things in THINGS.items()
+    for thing in things.split()
+    for count in range(2, 32)
+]
+
+
+def report(accuracy, rows, passed=True):
+    scores = TaskScores(name="old", held_out=rows, before=None, after={"accuracy": accuracy})
+    return Report(tasks=[scores], training={}, notes=[], seconds=0, gate=Verdict(passed=passed, reasons=[]))
+
+
+def reasons(now, rows, *ancestors):
+    scores = TaskScores(
+        name="old", held_out=rows, before=ancestors[0].tasks[0].after, after={"accuracy": now}
+    )
+    return judge(
+        Kind.CLASSIFICATION, [(Domain("old", 0, [], [], []), scores)], ancestors, [], None, 10
+    ).reasons
+
+
+def test_a_setback_must_pass_both_the_margin_and_the_noise():
+    [reason] = reasons(80, 200, report(95, 200))
+    assert "accuracy on 'old' is 80.0, against its parent's 95.0" in reason
+    assert reasons(86, 200, report(95, 200)) == reasons(80, 10, report(95, 10)) == []
+
+
+def test_small_setbacks_add_up_unless_an_operator_accepted_them():
+    assert "its best of 98.0" in reasons(82, 200, report(90, 200), report(98, 200))[0]
+    assert reasons(82, 200, report(90, 200, passed=False), report(98, 200)) == []
+    assert reasons(82, 200, report(90, 200), report(98, 150)) == []
+
+
+def test_shuffled_labels_are_rejected_and_stay_out_until_promoted(site, encoder):
+    site.learn("travel", sample("travel_intents"), {})
+    labels = random.Random(0).sample([row["label"] for row in ROWS], len(ROWS))
+    shuffled = [row | {"label": label} for row, label in zip(ROWS, labels, strict=True)]
+    task = site.finish(site.submit("shop", shuffled, {"tune_below": 0}))
+    assert (task["status"], task["version"], task["report"]["gate"]["passed"]) == ("rejected", 2, False)
+    assert "no better than guessing" in task["error"]
+    assert "fruit" not in site.get("/models/classifier")["labels"]
+    assert site.classify("3 apples", version=2)["label"] in THINGS
+
+    site.post("/models/classifier/versions/2/promote")
+    assert (site.get(f"/tasks/{task['id']}")["status"], site.classify("Hi")["version"]) == ("published", 2)
+
+
+def test_the_true_labels_pass_and_contradicting_them_does_not(sqlite_site, encoder):
+    assert sqlite_site.learn("shop", ROWS, {})["report"]["gate"] == {"passed": True, "reasons": []}
+    clashing = [{"text": row["text"] + end, "label": "other"} for row in ROWS for end in ".!"]
+    clashing += [{"text": row["text"], "label": "other"} for row in ROWS]
+    task = sqlite_site.finish(sqlite_site.submit("clash", clashing, {"tune_below": 0}))
+    assert "accuracy on 'shop'" in task["error"]
+
+
+def test_a_version_must_pass_the_stored_cases(site, encoder):
+    right, wrong = (
+        {"text": "Any rooms left for Thursday?", "label": "book_room"},
+        {"text": "Hello", "label": "greet"},
+    )
+    _, wrong_id = site.post("/models/classifier/cases", {"examples": [right, wrong]})["ids"]
+    task = site.finish(site.submit("travel", sample("travel_intents"), {}))
+    assert task["report"]["gate"]["reasons"] == [f"it fails the must-pass case {wrong_id}"]
+
+    assert site.http.delete(f"/models/classifier/cases/{wrong_id}").status_code == 204
+    assert [case["example"] for case in site.get("/models/classifier/cases")["items"]] == [right]
+    assert site.learn("travel", sample("travel_intents"), {})["version"] == 2
+
+
+def test_a_generator_must_have_a_wording_for_its_cases(sqlite_site):
+    case = {"act": "inform(colour=red)", "domain": "shop", "text": "It comes in red."}
+    sqlite_site.post("/models/generator/cases", {"examples": [case]})
+    assert sqlite_site.finish(sqlite_site.submit("hotels", sample("hotels", 5)))["status"] == "rejected"
+    sqlite_site.learn("shop", [{"act": "inform(colour=blue)", "text": "We have it in blue."}])
+
+
+def test_a_reader_must_answer_its_cases(sqlite_site, reader):
+    def case(answer):
+        return {"question": "Who wrote it?", "context": "Ada wrote it in May.", "answers": [answer]}
+
+    _, wrong_id = sqlite_site.post("/models/reader/cases", {"examples": [case("Ada"), case("May")]})["ids"]
+    task = sqlite_site.finish(sqlite_site.submit("policies", sample("policies", 4), {}))
+    assert task["report"]["gate"]["reasons"] == [f"it fails the must-pass case {wrong_id}"]
+
+
+@pytest.mark.parametrize(("setting", "field"), [(True, {}), (False, {"stage": True})])
+def test_a_staged_version_waits_for_promotion(tmp_path, setting, field):
+    with Site(Settings(data_dir=tmp_path, stage_versions=setting)) as site:
+        task = site.finish(site.submit("hotels", sample("hotels", 5), **field))
+        assert (task["status"], task["version"], site.generate("bye")["version"]) == ("staged", 1, 0)
+        site.post("/models/generator/versions/1/promote")
+        assert site.generate("bye")["version"] == 1

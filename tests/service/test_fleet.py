@@ -1,0 +1,90 @@
+import pytest
+import redis as redis_client
+
+from benchmarks import fleet
+from everlearn.errors import DamagedArtifact, Outage
+from everlearn.settings import Settings
+from memory_store.artifacts import Artifacts
+from memory_store.signals import GROUP, STREAM, RedisSignals
+from tests.harness import Site, eventually, sample
+
+
+def test_a_fleet_loses_nothing_to_one_fault_of_each_kind(tmp_path, postgres, redis):
+    result = fleet.run(tmp_path, swaps=8, faults=len(fleet.FAULTS), seed=0)
+    assert (result["swaps"], result["requests"] > 100) == (8, True)
+    for count in (
+        "tasks_lost",
+        "tasks_applied_twice",
+        "versions_out_of_line",
+        "writes_lost",
+        "writes_applied_twice",
+    ):
+        assert result[count] == 0, count
+    assert result["failed_requests"] == 0
+
+
+def test_a_replica_that_hardly_polls_hears_of_a_change_through_redis(tmp_path, redis, monkeypatch):
+    monkeypatch.setattr(RedisSignals, "poll_seconds", 3600)
+    settings, client = Settings(data_dir=tmp_path, redis_url=redis.url), redis_client.from_url(redis.url)
+    with Site(settings) as one, Site(settings) as other:
+        other.generate("bye")
+        eventually(
+            lambda: (
+                client.pubsub_numsub("everlearn:changes")[0][1] >= 2 and other.app.state.parts.registry.ready
+            )
+        )
+        one.learn("hotels", sample("hotels", 5))
+        assert eventually(lambda: other.generate("bye")["version"] == 1, seconds=60)
+
+
+def test_a_task_reaches_one_learner_of_the_group_even_after_redis_is_wiped(redis):
+    client, signals = redis_client.from_url(redis.url), RedisSignals(redis.url)
+    for _ in range(2):
+        client.flushall()
+        signals.task_queued(7)
+        signals.wait_for_task()  # makes the group
+        assert client.xinfo_groups(STREAM)[0]["lag"] == 1
+        signals.wait_for_task()
+        [group] = client.xinfo_groups(STREAM)
+        assert (group["name"].decode(), group["lag"], group["pending"]) == (GROUP, 0, 0)
+
+
+def test_with_redis_down_everything_still_works(tmp_path, redis):
+    redis.stop()
+    try:
+        with Site(Settings(data_dir=tmp_path, redis_url=redis.url)) as site:
+            assert site.learn("hotels", sample("hotels", 5))["version"] == 1
+            site.store.signals.wait_for_task()
+    finally:
+        redis.start()
+
+
+def test_s3_keeps_checks_mends_and_deletes_files(s3):
+    artifacts, files = (
+        Artifacts(Settings(artifacts_url="s3://made-on-demand/a/b", **s3.settings)),
+        {"w.bin": b"123"},
+    )
+    checksums = artifacts.put(1, files)
+    assert artifacts.put(11, files) == checksums
+    artifacts.shelf.write(f"model-1/{checksums['w.bin']}.bin", b"12")
+    with pytest.raises(DamagedArtifact, match="s3://made-on-demand/a/b/model-1/"):
+        artifacts.get(1, checksums)
+    assert artifacts.get(1, artifacts.put(1, files)) == files
+    artifacts.delete_model(1)
+    with pytest.raises(DamagedArtifact, match="missing"):
+        artifacts.get(1, checksums)
+    assert artifacts.get(11, checksums) == files
+
+
+def test_a_task_waits_for_s3_and_does_not_fail(tmp_path, s3):
+    with Site(Settings(data_dir=tmp_path, artifacts_url="s3://patient", **s3.settings)) as site:
+        task = site.submit("hotels", sample("hotels", 5))
+        s3.stop()
+        try:
+            for _ in range(4):
+                with pytest.raises(Outage, match="S3 can't be reached"):
+                    site.worker.run_next()
+                site.worker.hand_back()
+        finally:
+            s3.start()
+        assert site.finish(task)["status"] == "published"
