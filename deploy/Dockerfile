@@ -1,0 +1,44 @@
+# One image for the server, the learner and the migration. Build it from the repository's root.
+FROM python:3.11-slim-bookworm
+
+# cpu or cuda. The CUDA libraries come as wheels, and the driver from the host.
+ARG DEVICE=cpu
+# PyTorch's index for that device. Without it the default build is used, which brings gigabytes of CUDA.
+ARG TORCH_INDEX_URL=""
+
+ENV PATH=/opt/everlearn/bin:$PATH \
+    PYTHONUNBUFFERED=1 \
+    PIP_DISABLE_PIP_VERSION_CHECK=1
+
+# torch has a layer to itself, which a new release of Everlearn leaves as it is.
+RUN case "$DEVICE" in cpu | cuda) ;; *) echo "DEVICE must be cpu or cuda" >&2; exit 1 ;; esac \
+    && python -m venv /opt/everlearn \
+    && if [ -n "$TORCH_INDEX_URL" ]; then export PIP_INDEX_URL="$TORCH_INDEX_URL"; fi \
+    && pip install --no-cache-dir torch==2.13.0
+
+# faiss-gpu installs the same files as faiss-cpu, which must go first.
+# hadolint ignore=DL3013
+RUN --mount=type=bind,target=/source \
+    pip install --no-cache-dir "/source[fleet,otel]" \
+    && if [ "$DEVICE" = cuda ]; then \
+        pip uninstall --yes faiss-cpu && pip install --no-cache-dir faiss-gpu==1.15.1; \
+    fi
+
+RUN groupadd --gid 10001 everlearn \
+    && useradd --no-log-init --uid 10001 --gid 10001 --home-dir /var/lib/everlearn everlearn \
+    && install -d -o 10001 -g 10001 /var/lib/everlearn /var/cache/everlearn
+
+ENV EVERLEARN_DATA_DIR=/var/lib/everlearn \
+    HF_HOME=/var/cache/everlearn \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# By number, so that Kubernetes can tell that it is not root.
+USER 10001:10001
+WORKDIR /var/lib/everlearn
+
+# true puts the default backbones in the image, for a cluster that can't reach the model hub.
+ARG DOWNLOAD_MODELS=false
+RUN if [ "$DOWNLOAD_MODELS" = true ]; then everlearn download; fi
+
+EXPOSE 8000
+ENTRYPOINT ["everlearn"]
+CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]

@@ -1,0 +1,7 @@
+apiVersion: v2
+name: everlearn
+description: A server for dialog systems that keeps learning while it serves
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.27.0-0"

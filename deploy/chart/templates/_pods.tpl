@@ -1,0 +1,103 @@
+{{/* What every pod has, to meet the "restricted" Pod Security Standard. Takes the user's id. */}}
+{{- define "everlearn.restrictedPod" -}}
+automountServiceAccountToken: false
+{{- /* Service links would set EVERLEARN_* variables, which are read as settings. */}}
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: {{ . }}
+  runAsGroup: {{ . }}
+  fsGroup: {{ . }}
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+{{- end -}}
+
+{{- define "everlearn.restrictedContainer" -}}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end -}}
+
+{{- define "everlearn.pullSecrets" -}}
+imagePullSecrets: [{{ range .Values.image.pullSecrets }}{name: {{ quote . }}}, {{ end }}]
+{{- end -}}
+
+{{/* A Deployment's pod metadata. Takes (list $ component). */}}
+{{- define "everlearn.podMetadata" -}}
+{{- $ := first . -}}
+labels:
+  {{- include "everlearn.labels" . | nindent 2 }}
+annotations:
+  {{- /* A changed key or address replaces the pods. */}}
+  checksum/given: {{ include "everlearn.given" $ | sha256sum | quote }}
+  {{- with (get $.Values (last .)).podAnnotations }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end -}}
+
+{{/* An Everlearn pod, but for its containers. Takes (list $ theComponent'sValues). */}}
+{{- define "everlearn.pod" -}}
+{{- $ := first . -}}
+{{- $own := last . -}}
+serviceAccountName: {{ include "everlearn.name" $ }}
+{{ include "everlearn.restrictedPod" 10001 }}
+{{- if $.Values.image.pullSecrets }}
+{{ include "everlearn.pullSecrets" $ }}
+{{- end }}
+{{- range $field := list "nodeSelector" "tolerations" "affinity" }}
+{{- with get $own $field }}
+{{ $field }}:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+volumes:
+  - {name: data, emptyDir: {}}
+  - {name: tmp, emptyDir: {}}
+  {{- with $.Values.modelCache }}
+  {{- if eq .type "pod" }}
+  - {name: models, emptyDir: {}}
+  {{- else if eq .type "shared" }}
+  - name: models
+    persistentVolumeClaim:
+      claimName: {{ .existingClaim | default (printf "%s-models" (include "everlearn.name" $)) | quote }}
+  {{- end }}
+  {{- end }}
+{{- end -}}
+
+{{/* An Everlearn container, ending in its `env` so that more can follow. Takes (list $ theComponent'sValues). */}}
+{{- define "everlearn.container" -}}
+{{- $ := first . -}}
+image: {{ printf "%s:%s" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion) | quote }}
+imagePullPolicy: {{ $.Values.image.pullPolicy }}
+{{ include "everlearn.restrictedContainer" $ }}
+terminationMessagePolicy: FallbackToLogsOnError
+resources:
+  {{- toYaml (last .).resources | nindent 2 }}
+volumeMounts:
+  - {name: data, mountPath: /var/lib/everlearn}
+  - {name: tmp, mountPath: /tmp}
+  {{- if ne $.Values.modelCache.type "image" }}
+  - {name: models, mountPath: /var/cache/everlearn}
+  {{- end }}
+env:
+  {{- include "everlearn.environment" . | nindent 2 }}
+{{- end -}}
+
+{{/* Takes (list $ theComponent'sValues). */}}
+{{- define "everlearn.prefetch" -}}
+initContainers:
+  - name: download
+    command: [everlearn, download]
+    {{- include "everlearn.container" . | nindent 4 }}
+{{- end -}}
+
+{{/* A claim's spec. Takes (list accessMode theStorageValues). */}}
+{{- define "everlearn.claim" -}}
+accessModes: [{{ first . }}]
+{{- with (last .).className }}
+storageClassName: {{ quote . }}
+{{- end }}
+resources:
+  requests: {storage: {{ (last .).size | quote }}}
+{{- end -}}
