@@ -52,7 +52,7 @@ def test_shuffled_labels_are_rejected_and_stay_out_until_promoted(site, encoder)
     assert (task["status"], task["version"], task["report"]["gate"]["passed"]) == ("rejected", 2, False)
     assert "no better than guessing" in task["error"]
     assert "fruit" not in site.get("/models/classifier")["labels"]
-    assert site.classify("3 apples", version=2)["label"] in THINGS
+    assert "fruit" in {one["label"] for one in site.classify("Apples", version=2, top_k=9)["scores"]}
 
     site.post("/models/classifier/versions/2/promote")
     assert (site.get(f"/tasks/{task['id']}")["status"], site.classify("Hi")["version"]) == ("published", 2)
