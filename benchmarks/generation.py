@@ -27,7 +27,7 @@ from everlearn.settings import Limits
 from examples.local_server import LocalServer
 from service.cli.local import read_file
 
-BACKBONES = ["sclstm", "scvae", "google-t5/t5-small", "google/flan-t5-small", "distilbert/distilgpt2"]
+BACKBONES = ["sclstm", "scvae", "google-t5/t5-small", "distilbert/distilgpt2"]
 SOURCES = ["memory", "model", "composed", "plain"]
 
 Rows = list[dict[str, Any]]

@@ -8,7 +8,7 @@ from itertools import groupby
 from everlearn.generation.intents import DESCRIBING, Role, role_of
 from everlearn.generation.phrasebook import Piece
 from everlearn.generation.phrases import as_sentences, attached
-from everlearn.generation.shapes import PLACEHOLDER, Part, Shape
+from everlearn.generation.shapes import PLACEHOLDER, Part, Shape, has_records
 from everlearn.generation.surface import is_question, joined, sentences
 from everlearn.generation.templates import Aligned
 
@@ -34,6 +34,8 @@ def compose(
     shape: Shape, pieces: Iterable[Piece], judge: Callable[[str], float], check_back: str
 ) -> list[str]:
     """Unchecked templates in which each item is stated by exactly one piece, best first."""
+    if has_records(shape):
+        return []
     wanted = Counter(shape)
     by_items: dict[tuple[Shape, bool], dict[str, float]] = defaultdict(dict)
     for piece in pieces:
@@ -80,6 +82,8 @@ def subshapes(shape: Shape) -> list[Shape]:
 
 def resized(row: Aligned, shape: Shape) -> Iterator[str]:
     """A row that lists two or more values of a slot, with as many as the shape has."""
+    if has_records(shape) or has_records(row.shape):
+        return
     have, wanted = Counter(row.shape), Counter(shape)
     differing = [part for part in wanted if have[part] != wanted[part]]
     if (

@@ -68,7 +68,7 @@ _OTHER_LANGUAGES = word_set("""
     aan al auch auf avec bir che con da das de dem den der des det di die du ein eine einen el en er es
     est et für gibt het ich il ist je jest kein keine la las le les los mit nach nicht nie niet non não
     och og para pas por pour que sie sind som sont tiene um uma un una und une van ve voor vous wir y zu
-    är è é
+    är è é bitte bei haben hat ihnen ihr ihre ja lautet noch vom von welche welcher wie zum hay oui sí
 """)
 _ASKING = re.compile(
     r"^(?:\w+, )?(?:(?:what|when|where|which|who|how|why)\b(?! (?:a|an|you|i)\b)"

@@ -4,11 +4,21 @@ import re
 from collections import defaultdict, deque
 
 from everlearn.acts import Act
-from everlearn.generation.english import englishness
-from everlearn.generation.grammar import before_a_date, in_singular, is_one, plural, singular, with_article
-from everlearn.generation.shapes import PLACEHOLDER, Shape
+from everlearn.generation.english import word_set
+from everlearn.generation.grammar import (
+    after_one_match,
+    before_a_date,
+    in_singular,
+    is_one,
+    plural,
+    singular,
+    takes_english_grammar,
+    with_article,
+)
+from everlearn.generation.shapes import PLACEHOLDER, Part, Shape
 
 _OPENING = re.compile(rf"(?:^|[.!?] )({PLACEHOLDER.pattern})")
+_KINDS_OF_THING = word_set("airport hotel restaurant station range class")  # "the Grand Hotel hotel"
 _CURRENCIES = {"$": "dollars?|bucks", "£": "pounds?", "€": "euros?"}
 
 
@@ -18,19 +28,19 @@ def fill(template: str, act: Act, shape: Shape) -> str:
     for item, part in zip(act, shape, strict=True):
         waiting[part.placeholder].append(item.value or "")
     values = [waiting[placeholder].popleft() for placeholder in PLACEHOLDER.findall(template)]
-    english = englishness(template) >= 0
+    parts = {part.placeholder: part for part in shape}
     for index, value in enumerate(values):
         match = list(PLACEHOLDER.finditer(template))[index]
         before, after = _without_doubles(template[: match.start()], value, template[match.end() :])
-        if english:
-            before, after = _agreeing(before, value, after)
+        if takes_english_grammar(template, after):
+            before, after = _agreeing(before, value, after, parts[match[0]])
         template = before + match[0] + after
     spoken = iter(values)
     return PLACEHOLDER.sub(lambda _: next(spoken), template)
 
 
 def misfit(template: str, act: Act, shape: Shape) -> int:
-    """2 if the template's own words say a value again, and 1 if one opens a sentence in lower case."""
+    """2 if the template's own words clash with a value, and 1 if one opens a sentence in lower case."""
     values = {
         part.placeholder: item.value or "" for item, part in zip(act, shape, strict=True) if part.placeholder
     }
@@ -42,15 +52,20 @@ def misfit(template: str, act: Act, shape: Shape) -> int:
             and re.search(rf"(?<!\w){re.escape(value)}(?:e?s)?(?!\w)", fixed)
         ):
             return 2
+    if any(plural(value) != value + "s" and f"{name}s" in template for name, value in values.items()):
+        return 2
     return int(any(values[opening][:1].islower() for opening in _OPENING.findall(template)))
 
 
-def _agreeing(before: str, value: str, after: str) -> tuple[str, str]:
+def _agreeing(before: str, value: str, after: str, part: Part) -> tuple[str, str]:
     if is_one(value):
         before, after = in_singular(before, after)
+        after = after_one_match(after) if part.slot in ("count", "choice") else after
+    if re.search("date|day|time|check|when", part.slot):
+        before = before_a_date(before, value)
     if re.match(r"s\b", after) and plural(value) != value + "s":  # "[type]s", where the value can't take it
         after = ("es" if plural(value) == value + "es" else "") + after[1:]
-    return with_article(before_a_date(before, value), value), after
+    return with_article(before, value), after
 
 
 def _without_doubles(before: str, value: str, after: str) -> tuple[str, str]:
@@ -61,7 +76,9 @@ def _without_doubles(before: str, value: str, after: str) -> tuple[str, str]:
         rf"[{''.join(_CURRENCIES)}]|{'|'.join(_CURRENCIES.values())}", value
     ):
         before = before[:-1]
-    units = [re.escape(singular(value.split()[-1].lower())) + "s?"] if " " in value.strip() else []
+    last = singular(value.rpartition(" ")[2].lower())
+    has_unit = " " in value and last and (value[0].isdigit() or last in _KINDS_OF_THING)
+    units = [re.escape(last) + "s?"] if has_unit else []
     if value[0] in _CURRENCIES:
         units += _CURRENCIES.values()
     if value.endswith("%"):

@@ -55,13 +55,16 @@ def word_pairs(template: str) -> Iterator[tuple[str, str]]:
 
 class Glossary:
     def __init__(self, rows: Sequence[Aligned] = ()) -> None:
-        self.english = sum(englishness(row.template) < 0 for row in rows) <= len(rows) / 2
+        votes = [englishness(row.template) for row in rows]
+        self.english = sum(vote < 0 for vote in votes) <= sum(vote > 0 for vote in votes)
+        self.is_empty = not rows
         self._topics: Counter[str] = Counter()
         self._rows_with: Counter[str] = Counter()  # this and the next are by stem
         self._topics_with: dict[str, Counter[str]] = defaultdict(Counter)
         self._beside: dict[tuple[Side, str], Counter[str]] = defaultdict(Counter)
         self.pairs: set[tuple[str, str]] = set()  # of words that some row has side by side
         self._lower_case: set[str] = set()
+        self._templates: dict[Part, list[str]] = defaultdict(list)
         self._vouched: dict[Part, set[str]] = defaultdict(set)
         tokenized = [words(row.template) for row in rows]
         for row, tokens in zip(rows, tokenized, strict=True):
@@ -70,9 +73,11 @@ class Glossary:
             {part for row in rows for part in row.shape if part.asks and not part.placeholder}
         )
         self.switches = {part.slot for row in rows for part in row.shape if part.form in (Form.YES, Form.NO)}
+        self.marks = {token for tokens in tokenized for token in tokens if not is_word(token)}
         self._values = _values(rows, tokenized)
         self.name_words = lru_cache(4096)(lambda name: split_name(name, self.has_seen))
         self.name_senses = lru_cache(4096)(lambda name: name_senses(self.name_words(name)))
+        self._own_words = lru_cache(4096)(self._find_own_words)
         self.owners = lru_cache(20_000)(self._owners)
 
     def has_seen(self, word: str) -> bool:
@@ -80,11 +85,7 @@ class Glossary:
 
     def names(self, word: str, name: str) -> bool:
         """Whether the word says a part of the name."""
-        is_spelled = stem(word) in map(stem, (name, *self.name_words(name))) and word not in (
-            "of",
-            "is",
-            "has",
-        )
+        is_spelled = word not in _LINKS and stem(word) in map(stem, (name, *self.name_words(name)))
         return is_spelled or any(senses(word) & part for part in self.name_senses(name))
 
     def is_common_noun(self, word: str) -> bool:
@@ -108,6 +109,22 @@ class Glossary:
         """Whether the template holds a whole stored row that can only have meant this item."""
         return any(stored in template for stored in self._vouched.get(part, ()))
 
+    def has_own_words(self, part: Part, template: str) -> bool:
+        """Whether it holds a stored row that words a yes or a no as its rows do, such as "sold out"."""
+        rows = self._templates.get(part, [])
+        return any(row in template and not self._own_words(part).isdisjoint(words(row)) for row in rows)
+
+    def is_lone(self, word: str) -> bool:
+        return self._rows_with[stem(word)] < 2
+
+    def _find_own_words(self, part: Part) -> frozenset[str]:
+        """Those that most of the item's rows have, and no others."""
+        rows = self._templates[part]
+        counts = Counter(word for row in rows for word in set(words(row)) if is_word(word))
+        usual = (word for word, count in counts.items() if count >= max(2, len(rows) / 2))
+        own = (word for word in usual if self._rows_with[stem(word)] == counts[word])
+        return frozenset(word for word in own if word not in FUNCTION_WORDS and stem(word) not in HARMLESS)
+
     def values_in(self, tokens: Sequence[str]) -> Iterator[tuple[str, ...]]:
         """Phrases that other rows hold as values."""
         return _phrases_in(tokens, self._values)
@@ -120,7 +137,8 @@ class Glossary:
         owners = [
             name for name, count in self._topics_with[stem(word)].items() if count >= _OWNING_SHARE * rows
         ]
-        return frozenset([name for name in owners if self.names(word, name)] or owners)
+        named = [name for name in owners if self.names(word, name)]
+        return frozenset(named or self.switches.intersection(owners) or owners)
 
     def _read(self, row: Aligned, tokens: list[str]) -> None:
         topics = set(map(topic, row.shape))
@@ -137,6 +155,7 @@ class Glossary:
         lower = " ".join(word for word in PLACEHOLDER.sub(" ", row.template).split() if word == word.lower())
         self._lower_case.update(map(stem, words(lower)))
         for part in row.shape:
+            self._templates[part].append(row.template)
             if len(row.shape) == 1 or not self.english or role_of(part.intent) is Role.OTHER:
                 self._vouched[part].add(row.template)
 

@@ -5,7 +5,7 @@ Templates keep the plural, whatever the value of the row that they came from.
 
 import re
 
-from everlearn.generation.english import COUNTABLE, FUNCTION_WORDS, word_set
+from everlearn.generation.english import COUNTABLE, FUNCTION_WORDS, englishness, word_set
 from everlearn.generation.shapes import PLACEHOLDER
 
 _IRREGULAR = {
@@ -13,11 +13,18 @@ _IRREGULAR = {
     "child": "children",
     "bus": "buses",
     "movie": "movies",
+    "cookie": "cookies",
+    "series": "series",
     "man": "men",
     "woman": "women",
 }
 _IRREGULAR_SINGULARS = {plural: singular for singular, plural in _IRREGULAR.items()}
-_NEVER_COUNTED = word_set("am pm mph percent gb kg km cm o available left total more")
+_NEVER_COUNTED = word_set("am pm mph percent gb kg km cm o available left total more today tomorrow tonight")
+_NUMBERED = re.compile(  # "platform 1" counts nothing
+    r"\b(?:platform|gate|bus|room|number|no\.|terminal|floor|line|route|level|table|seat|flight|"
+    r"train|track|step|page|zone) $",
+    re.IGNORECASE,
+)
 _VERBS = {"is": "are", "was": "were", "has": "have", "does": "do"} | {
     f"{verb}{'es' if verb.endswith('h') else 's'}": verb
     for verb in word_set("allow come cost depart fit leave match meet offer seem serve suit work")
@@ -26,10 +33,12 @@ _SINGULAR_VERBS = {plural: singular for singular, plural in _VERBS.items()}
 _MARKS = ".,;:!?)"
 _ARTICLE = re.compile(r"\b(an?|An?) $")
 _VOWEL_SOUND = re.compile(
-    r"(?i:hour|honest|hono|heir|(?!uni|us[eu]|ut[io]|ur[aeio]|uk|eu|ew|one\b|once)[aeiouáàâäéèêíóöü])"
+    r"(?i:hour|honest|hono|heir|(?!uni(?![mn])|us[eu]|ut[io]|ur[aeio]|uk|eu|ew|one\b|once)[aeiouáàâäéèêíóöü])"
     r"|8|1[18](?:,?\d{3})*(?!\d)"
 )
-_SPELLED_OUT = re.compile(r"[A-Z]{1,3}(?![A-Za-z])|[A-Za-z](?![A-Za-z'’])|[^aeiouyAEIOUY\W\d]{2,}\b")
+_SPELLED_OUT = re.compile(
+    r"[A-Z]{1,3}(?![A-Za-z])|[A-Za-z](?![A-Za-z'’])|(?!St\b|Mt\b)[^aeiouyAEIOUY\W\d]{2,}\b"
+)
 _THERE = re.compile(r"\b([Tt]here)(?: (is|are|was|were)|('s))((?: \w+ly| only| just)? )$")
 
 
@@ -37,38 +46,49 @@ def is_one(value: str) -> bool:
     return value.lower() in ("1", "one")
 
 
+def takes_english_grammar(template: str, after: str) -> bool:
+    vote = englishness(template)
+    return vote > 0 or (vote == 0 and not COUNTABLE.isdisjoint(map(singular, _phrase(after))))
+
+
 def in_plural(before: str, after: str, was_one: bool) -> tuple[str, str]:
     """The text around a number, as it would be around 2."""
-    if re.search(r"\b(?:an?|the) $", before, re.IGNORECASE):  # "a 1 star hotel"
+    if re.search(r"\b(?:an?|the) $", before, re.IGNORECASE) or _NUMBERED.search(before):  # "a 1 star hotel"
         return before, after
     run = _phrase(after)
     nouns = [at for at, word in enumerate(run) if word in COUNTABLE or singular(word) in COUNTABLE]
     if not was_one and nouns != [0]:  # only a slip such as "2 bedroom," is mended
         return before, after
-    if not nouns and len(run) == 1 and run[0].isalpha() and run[0] not in _NEVER_COUNTED and run[0].islower():
-        nouns = [0]
+    if not nouns and 0 < len(run) < 3 and run[-1].isalpha() and run[-1].islower() and _is_noun_like(run[-1]):
+        nouns = [len(run) - 1]
     if nouns and (nouns[-1] == len(run) - 1 or not _is_noun_like(run[nouns[-1] + 1])):
-        after = _reworded(after, nouns[-1], plural(run[nouns[-1]]), _VERBS)
+        after = _reworded(before, after, nouns[-1], plural(run[nouns[-1]]), _VERBS)
         before = _there(before, _VERBS)
     return before, after
 
 
 def in_singular(before: str, after: str) -> tuple[str, str]:
+    if _NUMBERED.search(before) or _ARTICLE.search(before):
+        return before, after
     run = _phrase(after)
-    at = next((at for at, word in enumerate(run) if singular(word) != word), None)
-    if (
-        at is not None
-        and (singular(run[at]) in COUNTABLE or run[at] not in _VERBS)
-        and not _ARTICLE.search(before)
-    ):
-        after = _reworded(after, at, singular(run[at]), _SINGULAR_VERBS)
+    plurals = [
+        at
+        for at, word in enumerate(run)
+        if singular(word) != word and (not at or word not in _VERBS or word == "matches")
+    ]
+    if plurals and (singular(run[plurals[-1]]) in COUNTABLE or run[plurals[-1]] not in _VERBS):
+        after = _reworded(before, after, plurals[-1], singular(run[plurals[-1]]), _SINGULAR_VERBS)
+    return _there(before, _SINGULAR_VERBS), after
+
+
+def after_one_match(after: str) -> str:
+    """One hotel was found, so it is not "one of them"."""
     after = re.sub(
         r"\b(?:One of (?:them|these|those)|One(?: option| of the \w+)?|The first(?: one)?) is\b",
         "It is",
         after,
     )
-    after = re.sub(r", (?:one of (?:them|which) is|including|such as)\b", ":", after)
-    return _there(before, _SINGULAR_VERBS), after
+    return re.sub(r"^([^.!?]*?),? (?:one of (?:them|which) is|including|such as)\b", r"\1:", after)
 
 
 def with_article(before: str, value: str) -> str:
@@ -95,7 +115,7 @@ def before_a_date(before: str, value: str) -> str:
     ):
         before = re.sub(r"(?<=\w)(?: on| at)?(?: the)? $", " ", before)
     if re.match(r"day after|\d\d?(?:st|nd|rd|th)(?: of |$)", value) and re.search(
-        r"\b(?!the |an? )\w+ $", before
+        r"\b(?:on|for|is|until|till|from|to|by|be) $", before
     ):
         return before + "the "
     return before
@@ -154,14 +174,16 @@ def _is_noun_like(word: str) -> bool:
     )
 
 
-def _reworded(after: str, at: int, noun: str, verbs: dict[str, str]) -> str:
+def _reworded(before: str, after: str, at: int, noun: str, verbs: dict[str, str]) -> str:
     """Changes the phrase's noun, and the verb that follows it at once or after "that"."""
     spaced = after.split(" ")
     bare = spaced[at + 1].rstrip(_MARKS)
     spaced[at + 1] = noun + spaced[at + 1][len(bare) :]
     verb_at = at + 2 + (spaced[at + 2 : at + 3] in (["that"], ["which"], ["who"]))
     verb = "".join(spaced[verb_at : verb_at + 1]).rstrip(_MARKS)
-    is_anothers = verb_at == at + 2 and verb in ("is", "was")  # "the price for 1 night is"
+    is_anothers = verb_at == at + 2 and re.search(
+        r"\b(?:for|of|with|in) $", before
+    )  # "the price for 1 night is"
     if spaced[at + 1] == noun and verb in verbs and not is_anothers:
         spaced[verb_at] = verbs[verb] + spaced[verb_at][len(verb) :]
     return " ".join(spaced)

@@ -7,12 +7,12 @@ from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
-from everlearn.generation.checker import objection
+from everlearn.generation.checker import names_each_switch, objection
 from everlearn.generation.glossary import Glossary, topic
 from everlearn.generation.intents import DESCRIBING, Role, role_of
 from everlearn.generation.phrases import as_sentences, heads, phrases
 from everlearn.generation.ranking import Usage
-from everlearn.generation.shapes import PLACEHOLDER, Part, Shape
+from everlearn.generation.shapes import PLACEHOLDER, Part, Shape, has_records, items_of
 from everlearn.generation.surface import is_question, joined, sentences
 from everlearn.generation.templates import Aligned
 
@@ -41,15 +41,15 @@ class Chapter:
         self.usage = Usage(rows)
         self._by_items: dict[Shape, dict[str, None]] = defaultdict(dict)
         for row in rows:
-            self._by_items[tuple(sorted(row.shape))][row.template] = None
-        self._stored_pieces = lru_cache(None)(lambda row: list(self.pieces_of(row.template, row.shape)))
+            self._by_items[items_of(row.shape)][row.template] = None
+        self._stored_pieces = lru_cache(None)(self._cut_up)
 
     def passes(self, template: str, shape: Shape) -> bool:
         return objection(template, shape, self.glossary) is None
 
     def stored(self, shape: Shape) -> list[str]:
         """The unchecked templates of the rows with the same items, in any order."""
-        return list(self._by_items.get(tuple(sorted(shape)), ()))
+        return list(self._by_items.get(items_of(shape), ()))
 
     def stored_pieces(self, shape: Shape) -> Iterator[Piece]:
         wanted, slots = Counter(shape), set(map(topic, shape))
@@ -97,6 +97,25 @@ class Chapter:
             stated = self._stated(as_sentences([informing.template])[0], informing.shape)
             if stated and all(part.slot for part in stated):
                 yield _for_the_intents_of(shape, Piece(informing.template, stated, is_phrase=True))
+
+    def _cut_up(self, row: Aligned) -> list[Piece]:
+        """A piece may leave an item out only where it is clear that its words are left out too."""
+        if has_records(row.shape):
+            return []
+        pieces = list(self.pieces_of(row.template, row.shape))
+        if self.glossary.english and names_each_switch(row.template, row.shape, self.glossary):
+            return pieces
+        unseen = {part for part in row.shape if not part.placeholder}
+        bare = [
+            text
+            for text in sentences(row.template)
+            if not (self.glossary.english or PLACEHOLDER.search(text))
+        ]
+        return [
+            piece
+            for piece in pieces
+            if len(unseen.difference(piece.shape)) <= sum(text not in piece.template for text in bare)
+        ]
 
     def _stated(self, text: str, shape: Shape) -> Shape | None:
         passing = (

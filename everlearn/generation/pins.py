@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from everlearn.examples import GenerationExample, Row
 from everlearn.generation.checker import order_objection, pin_objection
 from everlearn.generation.phrasebook import Phrasebook
-from everlearn.generation.shapes import Shape
+from everlearn.generation.shapes import Shape, items_of
 from everlearn.generation.templates import Aligned, align
 
 
@@ -35,7 +35,7 @@ class Pins:
 
 
 def _items(shape: Shape) -> Shape:
-    return tuple(sorted(part._replace(domain="") for part in shape))
+    return items_of(tuple(part._replace(domain="") for part in shape))
 
 
 def _domains_agree(one: Shape, other: Shape) -> bool:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from enum import StrEnum
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from everlearn.acts import Act, Item
@@ -73,6 +74,17 @@ def shape_of(act: Act) -> Shape:
 
 def placeholders(shape: Shape) -> Counter[str]:
     return Counter(part.placeholder for part in shape if part.placeholder)
+
+
+def has_records(shape: Shape) -> bool:
+    """A slot comes again, and not as a mere list: `name=A; price=1; name=B`. Then the order has a meaning."""
+    runs = [part[:3] for part, _ in groupby(shape) if part.slot]
+    return len(set(runs)) < len(runs)
+
+
+def items_of(shape: Shape) -> Shape:
+    """The same for two acts that one sentence can word."""
+    return shape if has_records(shape) else tuple(sorted(shape))
 
 
 def readable(text: str) -> str:

@@ -47,6 +47,6 @@ class Material:
             return []
         summary = (
             f"{len(self.faults)} of the rows of {self.name!r} were not trained on, "
-            "since their text does not say each value exactly once"
+            "since their text does not match their act's values"
         )
         return [summary, *self.faults[:_FAULTS_LISTED]]

@@ -1,7 +1,10 @@
 import pytest
 
+from everlearn.examples import GenerationExample
 from everlearn.generation.checker import objection, pin_objection
-from tests.everlearn.wording import INNS, phrasebook, rows_of, shape, template
+from everlearn.generation.phrasebook import Phrasebook
+from everlearn.generation.pins import refusal
+from tests.everlearn.wording import INNS, act_of, phrasebook, rows_of, shape, template
 
 BOOK = phrasebook()
 GERMAN = """
@@ -110,3 +113,26 @@ def test_a_pin_may_use_any_words_but_must_state_its_act():
     assert verdict("request(mood)", "How are we feeling?", check=pin_objection) is None
     assert "other rows" in verdict("inform(price=9)", "Elm Court is [price].", check=pin_objection)
     assert "'parking'" in verdict("inform(name=A; parking=yes)", "[name] is lovely.", check=pin_objection)
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ("request(name) request(phone) | What is your name and phone number?", None),
+        ("request(check_in) request(check_out) | What are your check-in and check-out dates?", None),
+        ("request(email) | Please type your email address.", None),
+        ("inform(parking=yes) | Yes, there is off-street parking.", None),
+        ("inform(has_5g=yes) | Yes, it has 5G.", None),
+        ("inform(available=no) | It is unavailable.", None),
+        ("inform(parking=no) | Parken verboten.", None),
+        ("inform(nights=2; people=2) | For 2 guests, staying 2 days.", None),
+        ("inform(parking=no) | Free parking.", "'parking' is no"),
+        ("inform(parking=no) | Ja, es gibt Parkplätze.", "opens with a yes"),
+        ("inform(time=9:00; time=17:00) | It closes at 17:00 and opens at 9:00.", "another order"),
+        ("inform(beds=2; baths=2) | 2 Bäder und 2 Betten.", "does not tell them apart"),
+    ],
+)
+def test_pins_as_people_write_them(row, reason):
+    act, text = row.split(" | ")
+    found = refusal(GenerationExample(act_of(act), text), Phrasebook([]))
+    assert reason in found if reason else found is None

@@ -92,8 +92,8 @@ def test_a_language_without_spaces_is_composed_with_every_value():
         ("inform(n=1) | It is a 1 star hotel.", "inform(n=8)", "It is an 8 star hotel."),
         ("inform(n=4) | It is a 4 star hotel.", "inform(n=1)", "It is a 1 star hotel."),
         (
-            "inform(n=2; m=Oak) | I found 2 inns. One of them is Oak.",
-            "inform(n=1; m=Ivy)",
+            "inform(count=2; m=Oak) | I found 2 inns. One of them is Oak.",
+            "inform(count=1; m=Ivy)",
             "I found 1 inn. It is Ivy.",
         ),
         ("inform(food=Thai) | It is a Thai place.", "inform(food=Italian)", "It is an Italian place."),
@@ -106,6 +106,16 @@ def test_a_language_without_spaces_is_composed_with_every_value():
         ("inform(name=Oak) | It is Oak.", "inform(name=Acme Inc.)", "It is Acme Inc."),
         ("inform(type=inn; n=2) | i have 2 inn -s , okay ?", "inform(type=pub; n=1)", "I have 1 pub, okay?"),
         ("request(day) | what day do you want", "request(day)", "What day do you want?"),
+        (
+            "inform(name=Oak) | The Oak leaves at noon.",
+            "inform(name=Autumn Leaves)",
+            "The Autumn Leaves leaves at noon.",
+        ),
+        ("inform(gate=2) | Gate 2 closes at the bell.", "inform(gate=1)", "Gate 1 closes at the bell."),
+        ("inform(n=1) | You have 1 new message.", "inform(n=3)", "You have 3 new messages."),
+        ("inform(n=1) | 1 room is available.", "inform(n=3)", "3 rooms are available."),
+        ("inform(n=2) | It is 2 dollars, including tax.", "inform(n=1)", "It is 1 dollar, including tax."),
+        ("inform(city=Lima) | Vuelo a Lima.", "inform(city=Oslo)", "Vuelo a Oslo."),
         ("inform(n=3) | Es gibt 3 Autos.", "inform(n=1)", "Es gibt 1 Autos."),
     ],
 )
@@ -119,3 +129,37 @@ def test_a_template_that_would_say_a_value_again_is_a_misfit():
         return misfit(template("The hotel is a [type].", shape(written)), act_of(written), shape(written))
 
     assert badness("inform(type=hotel)") > badness("inform(type=hostel)") == 0
+
+
+def test_a_yes_or_no_in_the_rows_own_words_is_served_for_its_act_and_no_other():
+    lines = "".join(
+        f"inform(name=A{n}; in_stock=no) | A{n} is sold out.\n"
+        f"inform(name=B{n}; in_stock=yes) | B{n} is in stock.\n"
+        for n in range(4)
+    )
+    book = phrasebook(lines + "inform(price=£5) | It costs £5.")
+    assert replies("inform(name=Ivy; in_stock=no)", book=book) == [("Ivy is sold out.", "memory")]
+    assert replies("inform(name=Ivy; in_stock=yes)", "[name] is out of stock.", book=book) == [
+        ("Ivy is in stock.", "memory")
+    ]
+    assert replies("inform(name=Ivy; price=£9)", "[name] is sold out. It costs [price].", book=book) == []
+
+
+def test_records_are_worded_only_in_their_own_order():
+    book = phrasebook(
+        "inform(name=Oak; parking=yes; name=Elm; parking=no) | Oak has parking, but Elm has no parking."
+    )
+    assert replies("inform(name=A; parking=yes; name=B; parking=no)", book=book)[0][0].startswith(
+        "A has parking"
+    )
+    swapped = "inform(name=A; parking=no; name=B; parking=yes)"
+    assert replies(swapped, "[name] has parking, but [name] has no parking.", book=book) == []
+
+
+def test_in_any_language_one_rows_extra_words_give_way_to_a_row_without_them():
+    lines = "inform(name=Adler) | Es ist das Adler.\ninform(name=Linde) | Es ist das Linde, mit Sauna."
+    assert replies("inform(name=Krone)", book=phrasebook(lines)) == [("Es ist das Krone.", "memory")]
+
+
+def test_a_slot_named_by_a_symbol_breaks_nothing():
+    assert replies("inform(name=Ivy; phone=1)", book=phrasebook("inform(name=Oak; €=yes) | Oak has €.")) == []

@@ -133,7 +133,7 @@ def test_plain_shapes_are_counted_without_their_values_until_they_are_pinned(sql
 
 def test_a_forgotten_row_is_no_longer_served(site):
     rows = [
-        {"act": "inform(colour=red)", "text": text} for text in ("We stock it in red.", "It comes in red.")
+        {"act": "inform(colour=red)", "text": text} for text in ("We offer it in red.", "It comes in red.")
     ]
     site.learn("shop", rows)
 
@@ -141,7 +141,7 @@ def test_a_forgotten_row_is_no_longer_served(site):
         reply = site.generate("inform(colour=teal)", n=16)
         return {wording["text"] for wording in (reply, *reply["alternatives"])}
 
-    assert "We stock it in teal." in texts()
+    assert "We offer it in teal." in texts()
     site.post("/memory/forget", {"text": rows[0]["text"]})
     assert texts() == {"It comes in teal."}
 

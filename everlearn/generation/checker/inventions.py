@@ -2,36 +2,37 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import pairwise
 
 from everlearn.generation.checker.draft import Draft
-from everlearn.generation.english import CLAIMS, COUNTABLE, FUNCTION_WORDS, HARMLESS, NUMBERS_AND_DATES
+from everlearn.generation.english import (
+    CLAIMS,
+    COUNTABLE,
+    FUNCTION_WORDS,
+    HARMLESS,
+    NUMBERS_AND_DATES,
+    word_set,
+)
 from everlearn.generation.intents import Role
 from everlearn.generation.shapes import PLACEHOLDER
 from everlearn.generation.words import is_placeholder, is_word, stem
 
 _CAPITALIZED = re.compile(r"\b[A-Z][^\W\d]*")
-_ALWAYS_CAPITALIZED = {
-    "i",
-    "ok",
-    "non",
-    "id",
-    "tv",
-    "wi",
-    "fi",
-    "wifi",
-    "fahrenheit",
-    "celsius",
-    "f",
-    "c",
-    "mph",
-}
+_ALWAYS_CAPITALIZED = word_set("i ok non id tv wi fi wifi fahrenheit celsius f c mph")
 _HAN_AMOUNT = re.compile("[二三四五六七八九十百千万零〇两][十百千万円元块時点人泊名]|[一][十百千万円元块泊]")
-_PUNCTUATION = set(".,!?:;'\"()/%&$£€#°")
+_PUNCTUATION = set(".,!?:;'\"()/%&$£€#°–—…“”+")
 
 
 def no_number(draft: Draft) -> str | None:
     text = PLACEHOLDER.sub(" ", draft.template)
+    for name in {
+        word
+        for part in draft.shape
+        for word in part.slot.split("_")
+        if re.fullmatch(r"\d+[a-z]+|[a-z]+\d+", word)
+    }:
+        text = re.sub(rf"\b{name}\b", " ", text, flags=re.IGNORECASE)  # the 5G of `has_5g`
     if number := re.search(r"\d+", text) or _HAN_AMOUNT.search(text):
         return f"it states the number {number[0]}, which the act does not hold"
     for word, following in pairwise([*draft.tokens, ""] if draft.english else []):
@@ -87,6 +88,17 @@ def no_other_subject(draft: Draft) -> str | None:
     return None
 
 
+def lone_words(draft: Draft) -> Iterator[str]:
+    for at, word in enumerate(draft.tokens):
+        is_harmless = word in FUNCTION_WORDS or stem(word) in HARMLESS or _is_the_users_verb(draft.tokens, at)
+        if (
+            is_word(word)
+            and draft.glossary.is_lone(word)
+            and not ((draft.english and is_harmless) or draft.is_own(word))
+        ):
+            yield word
+
+
 def _may_claim(word: str, draft: Draft) -> bool:
     is_in_a_name = any(word in draft.glossary.name_words(part.slot) for part in draft.shape)
     return is_in_a_name or draft.roles == {Role.BYE} or draft.glossary.is_the_usual_word(word, draft.shape)
@@ -107,7 +119,8 @@ def no_stammer(draft: Draft) -> str | None:
     tokens = draft.tokens
     if not draft.english:
         return "it repeats a sentence" if len(set(draft.sentences)) < len(draft.sentences) else None
-    if any(not (token[-1].isalpha() or is_placeholder(token) or token in _PUNCTUATION) for token in tokens):
+    marks = (token for token in tokens if not (token[-1].isalpha() or is_placeholder(token)))
+    if any(mark not in _PUNCTUATION and mark not in draft.glossary.marks for mark in marks):
         return "it has a stray symbol"
     if any(word in ("inform", "notify", "req") and not draft.glossary.has_seen(word) for word in tokens):
         return "it names an intent"

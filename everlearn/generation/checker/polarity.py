@@ -15,7 +15,7 @@ from everlearn.generation.words import stem, words
 
 _NEGATIONS = word_set("""
     no not none never without neither nor non nothing lacks lack lacking unavailable prohibited
-    forbidden banned disallowed excluded excludes excluding off
+    forbidden banned disallowed excluded excludes excluding
 """)
 _FOREIGN_NEGATION = re.compile(
     r"\b(?:nicht|kein\w*|ohne|pas|sans|aucune?|no|non|sin|não|sem|senza|niet|geen|zonder|nie|bez|не|нет|без|"
@@ -28,6 +28,8 @@ _INDIFFERENCE = word_set(
 _CLAUSE_BREAKS = word_set(". , ; : ! ? but and however though although while whereas yet")
 _CLAUSE_OPENERS = word_set("with without that which")
 _COURTESY = re.compile(r"\b(?:no|not a) (?:problem|worries)\b|\bor not\b|\bif not\b", re.IGNORECASE)
+_DENYING = re.compile(r"\bout of\b|(?:(?<=is )|(?<=are )|(?<=turned ))off(?![\w-])", re.IGNORECASE)
+_FOREIGN_YES = re.compile(r"(?:ja|oui|sí|sì|sim|tak|да|evet)\b|はい|是的|네[, ]", re.IGNORECASE)
 _PARTICLE = re.compile(
     r"(?:^|(?<=[.!?] ))(?:(?:sorry|unfortunately),? )?(yes|yeah|yep|no|nope)"
     r"(?=[,.!]| (?:it|they|there|the|this|that|you)\b)",
@@ -46,7 +48,7 @@ class _Clause:
         return sum(word in _NEGATIONS for word in self.words)
 
 
-def each_kept(draft: Draft) -> str | None:
+def each_kept(draft: Draft, by_name: bool = False) -> str | None:
     parts = [part for part in draft.shape if part.form in _SWITCHES and part.slot]
     if not parts:
         return None
@@ -54,13 +56,19 @@ def each_kept(draft: Draft) -> str | None:
         return _kept_in_any_language(draft, parts)
     clauses = _clauses(draft.template)
     for part in parts:
-        is_a_choice = len({other.form for other in parts if other[:3] == part[:3]}) > 1
+        same = [other for other in parts if other[:3] == part[:3]]
+        is_a_choice = len(set(same)) > 1 and role_of(part.intent) in (Role.SELECT, Role.REQUEST)
         mentions = [(clause, flips) for clause in clauses for flips in _mentions(clause, part, draft)]
+        if not (mentions or by_name) and draft.glossary.has_own_words(part, draft.template):
+            continue
         if not mentions and draft.is_vouched(part):
             mentions = [(_Clause(words(_PARTICLE.sub("", draft.template)) or draft.tokens, False), 0)]
         if not mentions:
             return f"it says nothing of {part.slot!r}"
-        if not is_a_choice and not all(_agrees(clause, flips, part, draft) for clause, flips in mentions):
+        # Records, as in a comparison, each have their own mention.
+        meant = same if len(same) > 1 else [part] * len(mentions)
+        agreeing = (_agrees(*mention, one, draft) for mention, one in zip(mentions, meant, strict=False))
+        if not is_a_choice and not (len(meant) == len(mentions) and all(agreeing)):
             return f"it does not clearly say that {part.slot!r} is {part.form}"
         if not (draft.is_pin or draft.is_vouched(part) or _is_idiomatic(part, clauses, draft)):
             return f"it words {part.slot!r} as no row does"
@@ -83,7 +91,7 @@ def no_stray_answer(draft: Draft) -> str | None:
         is_explained = any(_mentions(clause, part, draft) for part in parts) or (
             any(part.form is Form.ANY for part in parts) and _INDIFFERENCE.intersection(clause.words)
         )
-        if set(clause.words) & (_NEGATIONS - {"off"}) and not is_explained:
+        if set(clause.words) & _NEGATIONS and not is_explained:
             return "it denies something that the act does not"
     return None
 
@@ -94,6 +102,8 @@ def _kept_in_any_language(draft: Draft, parts: list[Part]) -> str | None:
     only_affirms = all(part.form is Form.YES for part in parts) and Role.FAILURE not in draft.roles
     if only_affirms and _FOREIGN_NEGATION.search(PLACEHOLDER.sub(" ", draft.template)):
         return "it denies something, where the act says yes"
+    if all(part.form is Form.NO for part in parts) and _FOREIGN_YES.match(draft.template):
+        return "it opens with a yes, where the act says no"
     return None
 
 
@@ -111,7 +121,7 @@ def _is_idiomatic(part: Part, clauses: list[_Clause], draft: Draft) -> bool:
         for pair in list(word_pairs(" ".join(clause.words)))[1:]
         if any(_mentions(_Clause([word], False), part, draft) for word in pair)
     ]
-    is_a_thing = name[0] in ("has", "serves", "offers") and {"with", "without", "no"}.intersection(
+    is_a_thing = name[:1] in (["has"], ["serves"], ["offers"]) and {"with", "without", "no"}.intersection(
         dict(pairs)
     )
     return bool(is_a_thing) or draft.glossary.pairs.issuperset(pairs)
@@ -141,7 +151,7 @@ def _mentions(clause: _Clause, part: Part, draft: Draft) -> list[int]:
         if senses(word) & key or stem(word) == stem(part.slot):
             found.append(int(following == "free" and not is_free))
         elif word.startswith(("un", "non")) and senses(word[2 + word.startswith("non") :] or word) & key:
-            found.append(1)
+            found.append(int(word not in _NEGATIONS))
         elif not is_plain and not draft.is_own(word) and len(name) > 1 and _is_synonym(word, part, draft):
             found.append(0)
     return found
@@ -156,7 +166,9 @@ def _is_synonym(word: str, part: Part, draft: Draft) -> bool:
 def _clauses(template: str) -> list[_Clause]:
     clauses: list[_Clause] = []
     after_break = ""
-    for is_break, run in groupby(words(_COURTESY.sub("", template)), _CLAUSE_BREAKS.__contains__):
+    for is_break, run in groupby(
+        words(_DENYING.sub("not", _COURTESY.sub("", template))), _CLAUSE_BREAKS.__contains__
+    ):
         tokens = list(run)
         if is_break:
             after_break = tokens[-1]

@@ -18,7 +18,8 @@ _FAILED = re.compile(
 )
 _SUCCEEDED = re.compile(
     rf"\b(?:success\w*|(?:been|i have|'ve|is|are|'s|'re|was|were|i|has) (?:now |all |just )?(?:{_DONE})|"
-    rf"^(?:\w+ ){{0,2}}(?:{_DONE}) [.!,]|(?:is|'s|now) on (?:its|the|it 's) way|(?:now|is|started|begun) playing|playing now|"
+    rf"^(?:\w+ ){{0,2}}(?:{_DONE}) [.!,]|(?:is|'s|now) on (?:its|the|it 's) way|"
+    r"(?:now|is|started|begun) playing|playing now|"
     r"(?:has|have) (?:now )?(?:started|begun)|went through)"
 )
 _SIGNS = {

@@ -23,6 +23,8 @@ _MAX_MATCHED = 12
 def each_request_asked(draft: Draft) -> str | None:
     """In English each request takes a part of a question for itself, as "when" and "where" do."""
     requests = [part for part in draft.shape if part.asks and part.slot]
+    if draft.is_pin and len(draft.shape) == 1 and not draft.shape[0].placeholder:
+        return None  # the operator's words can be about nothing else
     if requests and not draft.questions and (draft.english or not draft.is_vouched(requests[0])):
         return "it asks no question"
     unproven = [part for part in requests if not draft.is_vouched(part)]
@@ -94,7 +96,8 @@ def _clauses(tokens: list[str]) -> list[list[str]]:
 
 def _kinds(clause: list[str]) -> frozenset[str]:
     """What the clause asks for, going by its first word that tells: a date, a place, a count."""
-    return next(filter(None, (senses(word).intersection(KINDS) for word in clause)), frozenset())
+    telling = (word for word, following in pairwise([*clause, ""]) if word != "number" or following == "of")
+    return next(filter(None, (senses(word).intersection(KINDS) for word in telling)), frozenset())
 
 
 def _asks_for(clause: list[str], part: Part, draft: Draft) -> bool:
@@ -106,6 +109,8 @@ def _asks_for(clause: list[str], part: Part, draft: Draft) -> bool:
     kinds = (
         name[0] & {"count"} or name[-1].intersection(KINDS) or name[0].intersection(KINDS) if name else set()
     )
+    if part.slot.endswith("_number") and "count" in kinds:  # `order_number` is no count
+        kinds = frozenset()
     if len(name) == 1 and "people" in own:
         return "count" in _kinds(clause)
     if "stay" in own and "long" in clause:
@@ -116,7 +121,10 @@ def _asks_for(clause: list[str], part: Part, draft: Draft) -> bool:
         is_named = any(senses(word) & own for word in clause if word not in ("what", "which")) or bool(
             heard & telling
         )
-        return not is_about_another and (is_named or any(_is_cue(word, part, draft) for word in clause))
+        is_spelled = any(word == part.slot.replace("_", "") for word in clause)
+        return (is_spelled or not is_about_another) and (
+            is_named or any(_is_cue(word, part, draft) for word in clause)
+        )
     if not kinds & _kinds(clause):
         return not _kinds(clause) and any(_is_cue(word, part, draft) for word in clause)
     if "count" in kinds:

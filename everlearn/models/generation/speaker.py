@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from everlearn.generation.checker import has_lone_words
 from everlearn.generation.composition import compose, resized, subshapes
 from everlearn.generation.fluency import reads_well
 from everlearn.generation.phrasebook import Phrasebook, Piece
@@ -29,14 +30,14 @@ class Choice(NamedTuple):
 class Speaker:
     def __init__(self, generator: Generator, phrasebook: Phrasebook) -> None:
         self._generator = generator
-        self.phrasebook = phrasebook
+        self._phrasebook = phrasebook
 
     def choices(
         self, shapes: Sequence[Shape], check: Callable[[], None] = lambda: None
     ) -> list[list[Choice]]:
         """For each shape, the templates that may be served, best first. There may be none."""
-        placed = [self.phrasebook.placed(shape) for shape in shapes]
-        searches = {shape: _Search(shape, self.phrasebook) for shape in placed}
+        placed = [self._phrasebook.placed(shape) for shape in shapes]
+        searches = {shape: _Search(shape, self._phrasebook) for shape in placed}
         self._ask_the_network(
             {search: [search.shape] for search in searches.values() if len(search.passed) < _ENOUGH}
         )
@@ -95,13 +96,14 @@ class _Search:
         self._offer(compose(self.shape, pieces, self._judge, chapter.check_back), "composed")
 
     def ranked(self) -> list[Choice]:
-        scores = {
-            template: self._judge(template) * _HANDICAPS[source] for template, source in self.passed.items()
-        }
+        glossary = self._chapter.glossary
+        sure = [template for template in self.passed if not has_lone_words(template, self.shape, glossary)]
+        scores = {one: self._judge(one) * _HANDICAPS[self.passed[one]] for one in sure or self.passed}
         # A network's beam and the stored rows each come in the order of its liking.
-        for rank, template in enumerate(
-            one for one in self._beam or self._chapter.stored(self.shape) if one in scores
-        ):
+        liked = [
+            template for template in self._beam or self._chapter.stored(self.shape) if template in scores
+        ]
+        for rank, template in enumerate(liked):
             scores[template] *= 1 + _BEAM_BONUS / (1 + rank)
         best = sorted(scores, key=scores.__getitem__, reverse=True)[:MAX_WORDINGS]
         return [
