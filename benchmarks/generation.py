@@ -112,7 +112,12 @@ def score(
 
 
 def run(
-    domains: Domains, folder: Path, split: str, learn_only: bool = False, **options: Any
+    domains: Domains,
+    folder: Path,
+    split: str,
+    learn_only: bool = False,
+    follows_first: bool = False,
+    **options: Any,
 ) -> dict[str, Any]:
     with LocalServer(folder) as server:
         server.wait_for_log("waiting for tasks")
@@ -133,9 +138,8 @@ def run(
             name: steps.once(f"{split} {name}", score, server, generator, name, *rows, folder)
             for name, rows in domains.items()
         }
-        curve = [
-            steps.once(f"{split} version {n}", first_domains_bleu, n) for n in range(1, len(domains) + 1)
-        ]
+        versions = range(1, len(domains) + 1) if follows_first else ()
+        curve = [steps.once(f"{split} version {n}", first_domains_bleu, n) for n in versions]
     return {"all": overall(list(scores.values())), "seconds": seconds, "first_bleu": curve, "domains": scores}
 
 
@@ -178,7 +182,7 @@ def main() -> None:
             if part == "fewshotwoz"
             else schema_guided(data, int(part[4:]), arguments.split)
         )
-        result = run(domains, arguments.work / part, arguments.split, arguments.learn_only)
+        result = run(domains, arguments.work / part, arguments.split, arguments.learn_only, part == "sgd-300")
     if result and arguments.split == "test":
         write_result(f"generation-{part}", result)
     else:

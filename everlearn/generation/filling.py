@@ -65,7 +65,7 @@ def _agreeing(before: str, value: str, after: str, part: Part) -> tuple[str, str
         before = before_a_date(before, value)
     if re.match(r"s\b", after) and plural(value) != value + "s":  # "[type]s", where the value can't take it
         after = ("es" if plural(value) == value + "es" else "") + after[1:]
-    return with_article(before, value), after
+    return with_article(before, value, after), after
 
 
 def _without_doubles(before: str, value: str, after: str) -> tuple[str, str]:

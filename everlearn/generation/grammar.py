@@ -91,8 +91,11 @@ def after_one_match(after: str) -> str:
     return re.sub(r"^([^.!?]*?),? (?:one of (?:them|which) is|including|such as)\b", r"\1:", after)
 
 
-def with_article(before: str, value: str) -> str:
+def with_article(before: str, value: str, after: str) -> str:
     """ "A" or "an" by the value's sound, and no article before one that brings its own."""
+    run = _phrase(after)
+    if value.isdecimal() and len(run) == 1 and run[0] != singular(run[0]) in COUNTABLE:  # "a 2 rooms"
+        return _ARTICLE.sub("", before)
     if re.match(r"(?:the|an?) ", value, re.IGNORECASE):
         return (
             re.sub(r"\b(?:[Tt]he|[Aa]n?) $", "", before)
@@ -113,9 +116,9 @@ def before_a_date(before: str, value: str) -> str:
         value,
         re.I,
     ):
-        before = re.sub(r"(?<=\w)(?: on| at)?(?: the)? $", " ", before)
+        before = re.sub(r"(?<=\S)(?: on| at)?(?: the)? $", " ", before)
     if re.match(r"day after|\d\d?(?:st|nd|rd|th)(?: of |$)", value) and re.search(
-        r"\b(?:on|for|is|until|till|from|to|by|be) $", before
+        r"\b(?:on|in|out|for|is|until|till|from|to|by|be) $", before
     ):
         return before + "the "
     return before

@@ -14,6 +14,7 @@ _BREAK = re.compile(
     r",? (?:and|but) |, | (?=(?:that |which )?(?:has|have|with|features|comes with) |"
     r"(?:that|which|if|serving|good for) |(?:in|from) (?:the|any) |near )"
 )
+_DONE = re.compile(r"(?:found|been|got|made|to|\w+ed) ")
 _VERB = re.compile(
     r"\b(?:is|are|has|have|found|recommend|suggest|try|costs|leaves|departs)\b|'s\b", re.IGNORECASE
 )
@@ -46,9 +47,8 @@ def phrases(template: str) -> Iterator[str]:
             placed = re.fullmatch(rf"{_BEING}({_PLACING}.+)", part)
             thing = had[1] if had else part if has and not placed and not _VERB.search(part) else ""
             has = bool(thing)
-            is_described = bool(
-                re.search("[a-z]{3}", PLACEHOLDER.sub("", thing))
-            )  # "with [airline]" is no thing had
+            # Neither "with [airline]" nor "have found a flight" is a thing had.
+            is_described = re.search("[a-z]{3}", PLACEHOLDER.sub("", thing)) and not _DONE.match(thing)
             if part.startswith(("that ", "serving ")) and not (had or placed or _DANGLING.search(part)):
                 yield part
             elif is_described and not _DANGLING.search(thing):

@@ -88,6 +88,11 @@ def test_a_true_sentence_that_no_row_has_passes(act, text):
         ("notify_failure()", "Your room is booked.", ""),
         ("notify_success()", "Sorry, I could not book it.", ""),
         ("confirm(rooms=2)", "I have made it for [rooms] rooms. Is that right?", "something done"),
+        (
+            "notify_failure() offer(day=D)",
+            "Sorry, I was unable to book the day [day].",
+            "on offer has failed",
+        ),
         ("cancel(name=A; area=B)", "[name] is in the [area].", "clearly cancel"),
     ],
 )

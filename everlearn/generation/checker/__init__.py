@@ -29,6 +29,7 @@ _FOR_ALL = (
     polarity.no_stray_answer,
     purposes.each_intent_shows,
     purposes.no_false_outcome,
+    purposes.offers_stand,
     questions.no_stray_question,
     inventions.no_stammer,
 )

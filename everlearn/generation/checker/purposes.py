@@ -74,6 +74,28 @@ def no_false_outcome(draft: Draft) -> str | None:
     return None
 
 
+def offers_stand(draft: Draft) -> str | None:
+    """Beside a failure, what is on offer must not read as what failed."""
+    offered = {
+        part.placeholder for part in draft.shape if role_of(part.intent) is Role.OFFER and part.placeholder
+    }
+    if not (draft.english and offered):
+        return None
+    if Role.CONFIRM not in draft.roles and any(
+        re.search(r"\b(?:correct|right)\?", text) for text in draft.questions
+    ):
+        return "it asks for a confirmation, and the act does not"
+    if Role.FAILURE not in draft.roles:
+        return None
+    clauses = [clause for sentence in draft.sentences for clause in re.split(r" but | however", sentence)]
+    failed = " ".join(
+        clause for clause in clauses if _FAILED.search(_spaced(clause)) and not is_question(clause)
+    )
+    if any(placeholder in failed and "name" not in placeholder for placeholder in offered):
+        return "it says that what is on offer has failed"
+    return None
+
+
 def _shows(part: Part, role: Role, draft: Draft) -> bool:
     spoken = list(filter(is_word, draft.tokens))
     if role is Role.PROPOSE or part.form is Form.ACTION:

@@ -21,42 +21,39 @@ _MAX_MATCHED = 12
 
 
 def each_request_asked(draft: Draft) -> str | None:
-    """In English each request takes a part of a question for itself, as "when" and "where" do."""
     requests = [part for part in draft.shape if part.asks and part.slot]
-    if draft.is_pin and len(draft.shape) == 1 and not draft.shape[0].placeholder:
-        return None  # the operator's words can be about nothing else
-    if requests and not draft.questions and (draft.english or not draft.is_vouched(requests[0])):
+    if not requests or (len(draft.shape) == 1 and draft.is_pin and not requests[0].placeholder):
+        return None  # a pin's words can be about nothing else
+    if not draft.questions and (draft.english or not draft.is_vouched(requests[0])):
         return "it asks no question"
-    unproven = [part for part in requests if not draft.is_vouched(part)]
-    if not unproven or (draft.is_pin and len(requests) == 1):
+    if len(requests) == 1 and (draft.is_pin or draft.is_vouched(requests[0])):
         return None
     asked = words(" ".join(draft.questions))
-    if stated := next(
-        (part for part in unproven if part.placeholder and part.placeholder not in asked), None
-    ):
-        return f"it states {stated.slot!r}, and does not ask about it"
-    waiting = list(dict.fromkeys(part for part in unproven if not part.placeholder))
-    if not draft.english:
-        missed = (part for part in waiting if not any(_is_cue(word, part, draft) for word in asked))
-        return next((f"it does not ask for {part.slot!r}" for part in missed), None)
-    clauses = [clause for question in draft.questions for clause in _clauses(words(question))]
-    fitting = [
-        {at for at, clause in enumerate(clauses) if _asks_for(clause, part, draft)} for part in waiting
-    ]
-    taken = _one_each(fitting[:_MAX_MATCHED])
-    if taken is None or len(waiting) > _MAX_MATCHED:
-        return (
-            f"it does not ask for {waiting[min(range(len(waiting)), key=lambda at: len(fitting[at]))].slot!r}"
-        )
-    spare = (
-        clause
-        for at, clause in enumerate(clauses)
-        if at not in taken and not any(map(is_placeholder, clause))
-    )
-    if (
-        not draft.is_pin
-        and len(unproven) == len(requests)
-        and any(_is_a_request(clause, draft) for clause in spare)
+    for part in (part for part in requests if not draft.is_vouched(part)):
+        if part.placeholder and part.placeholder not in asked:
+            return f"it states {part.slot!r}, and does not ask about it"
+        if not (draft.english or part.placeholder or any(_is_cue(word, part, draft) for word in asked)):
+            return f"it does not ask for {part.slot!r}"
+    open_requests = list(dict.fromkeys(part for part in requests if not part.placeholder))
+    return _one_clause_each(open_requests, draft) if draft.english else None
+
+
+def _one_clause_each(requests: list[Part], draft: Draft) -> str | None:
+    """Each request takes a part of a question for itself, as "when" and "where" do."""
+    clauses = [(question, clause) for question in draft.questions for clause in _clauses(words(question))]
+
+    def fitting(part: Part) -> set[int]:
+        named = {at for at, (_, clause) in enumerate(clauses) if _asks_for(clause, part, draft)}
+        return named or {
+            at for at, (question, _) in enumerate(clauses) if draft.glossary.vouches(part, question)
+        }
+
+    fits = {part: fitting(part) for part in requests}
+    if len(fits) > _MAX_MATCHED or (taken := _one_each(list(fits.values()))) is None:
+        return f"it does not ask for {min(fits, key=lambda part: len(fits[part])).slot!r}"
+    spare = (clause for at, (_, clause) in enumerate(clauses) if at not in taken)
+    if not draft.is_pin and any(
+        _is_a_request(one, draft) for one in spare if not any(map(is_placeholder, one))
     ):
         return "it asks for more than the act does"
     return None

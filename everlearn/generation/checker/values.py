@@ -5,10 +5,11 @@ from collections import Counter
 from everlearn.generation.checker.draft import Draft
 from everlearn.generation.english import HARMLESS
 from everlearn.generation.glossary import neighbours
-from everlearn.generation.senses import senses
+from everlearn.generation.senses import DIRECTIONS, senses
 from everlearn.generation.shapes import PLACEHOLDER, placeholders, readable
 from everlearn.generation.words import is_word
 
+_LOOSE = ("in", "at", "on", "for")
 _SHOWN_BY_A_VALUE = {"name", "time", "date", "place", "kind"}
 
 
@@ -50,13 +51,20 @@ def each_in_its_own_slot(draft: Draft) -> str | None:
                 seen.add(side)
             elif side in ("label", "unit") and glossary.names(word, slot):
                 named = True
-            elif side in ("label", "unit") and (word not in HARMLESS or beside.total() > 1):
+            elif side in ("label", "unit") and word not in HARMLESS:
+                if (
+                    side == "label"
+                    and draft.tokens[at - 1] in _LOOSE
+                    and beside.keys().isdisjoint(slots.values())
+                ):
+                    continue  # "a table in [city]" says nothing of tables
                 return f"it puts {readable(token)} where another slot's value goes"
         if seen & {"label", "unit"}:
             continue
         if not named and (not seen >= {"before", "after"} or _stands_alone(at, draft)):
             return f"nothing says what {readable(token)} is"
-        if draft.english and "both" not in seen and not _is_told_apart(slot, at, draft):
+        is_marked = any(sense & DIRECTIONS for sense in glossary.name_senses(slot))
+        if draft.english and (is_marked or "both" not in seen) and not _is_told_apart(slot, at, draft):
             return f"it could mean another slot than that of {readable(token)}"
     return None
 
