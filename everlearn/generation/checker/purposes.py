@@ -18,7 +18,8 @@ _FAILED = re.compile(
 )
 _SUCCEEDED = re.compile(
     rf"\b(?:success\w*|(?:been|i have|'ve|is|are|'s|'re|was|were|i|has) (?:now |all |just )?(?:{_DONE})|"
-    rf"^(?:\w+ ){{0,2}}(?:{_DONE}) [.!,]|(?:is|'s|now) on (?:its|the|it 's) way|(?:now|is|started|begun) playing|playing now|"
+    rf"^(?:\w+ ){{0,2}}(?:{_DONE}) [.!,]|(?:is|'s|now) on (?:its|the|it 's) way|"
+    r"(?:now|is|started|begun) playing|playing now|"
     r"(?:has|have) (?:now )?(?:started|begun)|went through)"
 )
 _SIGNS = {
@@ -70,6 +71,28 @@ def no_false_outcome(draft: Draft) -> str | None:
         return "it asks for a confirmation, and the act does not"
     if Role.FAILURE not in draft.roles and {"instead", "alternatively", "however"} & set(draft.tokens):
         return "it corrects something that was not said"
+    return None
+
+
+def offers_stand(draft: Draft) -> str | None:
+    """Beside a failure, what is on offer must not read as what failed."""
+    offered = {
+        part.placeholder for part in draft.shape if role_of(part.intent) is Role.OFFER and part.placeholder
+    }
+    if not (draft.english and offered):
+        return None
+    if Role.CONFIRM not in draft.roles and any(
+        re.search(r"\b(?:correct|right)\?", text) for text in draft.questions
+    ):
+        return "it asks for a confirmation, and the act does not"
+    if Role.FAILURE not in draft.roles:
+        return None
+    clauses = [clause for sentence in draft.sentences for clause in re.split(r" but | however", sentence)]
+    failed = " ".join(
+        clause for clause in clauses if _FAILED.search(_spaced(clause)) and not is_question(clause)
+    )
+    if any(placeholder in failed and "name" not in placeholder for placeholder in offered):
+        return "it says that what is on offer has failed"
     return None
 
 
