@@ -82,9 +82,12 @@ class Machine(ExitStack):
             admin.execute("SELECT pg_reload_conf()")
         self._ports[5432] = urlsplit(url).port
 
-    @staticmethod
-    def _private_ports_of_weed():
+    def _private_ports_of_weed(self):
         """A container has its loopback and its /tmp to itself."""
-        ports = [f"{part}.port{kind}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
-        sockets = [f"-{part}.localSocket={part}.sock" for part in ("filer", "s3")]
-        return [f"-{name}={free_port()}" for name in [*ports, "s3.port.grpc"]] + sockets
+        flags = [f"-{part}.localSocket={part}.sock" for part in ("filer", "s3")]
+        flags += [f"-{part}.port={free_port()}" for part in ("master", "volume", "filer")]
+        for part in ("master", "volume", "filer", "s3"):
+            port = free_port()
+            flags.append(f"-{part}.port.grpc={port}")
+            self.callback(Path(f"/tmp/seaweedfs-{part}-grpc-{port}.sock").unlink, missing_ok=True)
+        return flags
