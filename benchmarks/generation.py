@@ -1,6 +1,7 @@
 """Generation from few rows, through HTTP: the Schema-Guided domains, FewShotWOZ, and each backbone."""
 
 import json
+import random
 import time
 from collections import Counter
 from pathlib import Path
@@ -21,6 +22,7 @@ from benchmarks.running import (
 from benchmarks.value_errors import names_in, value_errors
 from everlearn.acts import parse_act
 from everlearn.generation.metrics import bleu, slot_error_rate
+from everlearn.generation.shapes import shape_of
 from everlearn.generation.templates import Aligned, tidied
 from everlearn.models.generation.generator import Generator
 from everlearn.settings import Limits
@@ -91,7 +93,7 @@ def score(
     distinct = {row.shape: row for row in references}
     own = dict(zip(distinct, generator.greedy(list(distinct)), strict=True))
     near = {shape: nearest(stored, row) for shape, row in distinct.items()}
-    names, seen = names_in(row["act"] for row in train + test), {tuple(sorted(row.shape)) for row in stored}
+    names, seen = names_in(train + test), {tuple(sorted(row.shape)) for row in stored}
     read = [
         {"domain": domain, "act": row["act"], "text": reply["text"], "source": reply["source"]}
         | {"seen": tuple(sorted(shape)) in seen, "errors": value_errors(row["act"], reply["text"], names)}
@@ -164,9 +166,26 @@ def backbones(data: Path, work: Path) -> dict[str, Any]:
     return results
 
 
+def print_sample(work: Path) -> None:
+    """Replies to shapes that no uploaded row had, each shape once, for a reader to judge."""
+    for part, count in (("sgd-300", 100), ("sgd-50", 50), ("fewshotwoz", 50)):
+        replies = [
+            reply
+            for path in sorted((work / part).glob("replies-*"))
+            for reply in json.loads(path.read_text())
+        ]
+        unseen = {
+            tuple(sorted(shape_of(parse_act(one["act"], Limits())))): one
+            for one in replies
+            if not one["seen"]
+        }
+        for reply in random.Random(0).sample(list(unseen.values()), count):
+            print(json.dumps({"part": part, **reply}, ensure_ascii=False))
+
+
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("part", choices=["sgd-50", "sgd-300", "fewshotwoz", "backbones"])
+    parser.add_argument("part", choices=["sgd-50", "sgd-300", "fewshotwoz", "backbones", "sample"])
     parser.add_argument("--split", choices=["test", "valid"], default="test", help="tune on valid")
     parser.add_argument(
         "--learn-only", action="store_true", help="the timed half, which needs a quiet machine"
@@ -174,6 +193,9 @@ def main() -> None:
     arguments = parser.parse_args()
     part, data = arguments.part, arguments.data
     torch.set_num_threads(1)
+    if part == "sample":
+        print_sample(arguments.work)
+        return
     if part == "backbones":
         result = backbones(data, arguments.work)
     else:

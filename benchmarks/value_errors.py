@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 Act = list[dict[str, Any]]
@@ -16,12 +15,17 @@ def quoted_values(act: Act) -> list[str]:
     return [value for value in values if value.lower() not in _NOT_QUOTED]
 
 
-def names_in(acts: Iterable[Act]) -> re.Pattern[str]:
-    """Finds the data set's values that can't be ordinary words: those with a capital, or of several words."""
-    values = {value for act in acts for value in quoted_values(act)}
-    names = sorted(
-        (value for value in values if " " in value or value != value.lower()), key=len, reverse=True
-    )
+def names_in(rows: list[dict[str, Any]]) -> re.Pattern[str]:
+    """Finds the data set's names: values with a capital or several words, unless its writers mostly use
+    them as ordinary words, as they do "the area".
+    """
+    as_value = Counter(value for row in rows for value in quoted_values(row["act"]))
+    texts = "\n".join(row["text"] for row in rows)
+    distinctive = (value for value in as_value if " " in value or value != value.lower())
+    names = [
+        value for value in distinctive if value != value.lower() or texts.count(value) < 2 * as_value[value]
+    ]
+    names.sort(key=len, reverse=True)
     return re.compile(rf"(?<![\w'])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?![\w'])")
 
 

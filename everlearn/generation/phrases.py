@@ -51,9 +51,9 @@ def phrases(template: str) -> Iterator[str]:
             is_described = re.search("[a-z]{3}", PLACEHOLDER.sub("", thing)) and not _DONE.match(thing)
             if part.startswith(("that ", "serving ")) and not (had or placed or _DANGLING.search(part)):
                 yield part
-            elif is_described and not _DANGLING.search(thing):
+            elif is_described and not (_DANGLING.search(thing) or _VERB.search(thing)):
                 yield f"with {thing}"
-            elif placed and not _DANGLING.search(placed[1]):
+            elif placed and not (_DANGLING.search(placed[1]) or _VERB.search(placed[1])):
                 yield placed[1]
 
 
