@@ -34,10 +34,10 @@ HARMLESS = stems("""
     interest interested item kind kindly know like list listing look love lovely made make many match
     matter may maybe mean meet mind model name need nice offer ok okay opinion option order particular
     perfect perhaps place plan pleasure possible prefer preference problem proceed product provide ready
-    recommend recommendation regard repeat request require requirement rest result review right safe say
-    search see seem select set sorry sound specific specify suggest suggestion sort suit suitable sure
-    take tell thank thanks thing think total try type unable understand unfortunately update use verify
-    visit want way welcome well went wish wonderful work worry
+    recommend recommendation regard repeat request require requirement rest result review right safe
+    schedule say search see seem select set sorry sound specific specify suggest suggestion sort suit
+    suitable sure take tell thank thanks thing today think total try type unable understand
+    unfortunately update use verify visit want way welcome well went wish wonderful work worry
 """)
 # Words that a writer adds for colour, and that would be untrue of the next thing offered.
 CLAIMS = word_set("""

@@ -26,14 +26,16 @@ def reads_well(template: str, shape: Shape, glossary: Glossary) -> bool:
         before = _BEFORE_A_NAME if part.placeholder or part.asks else _BEFORE_A_NAME | _BEFORE_A_SWITCH
         allowed |= {(word, first) for word in before for first in firsts} | set(pairwise(name))
         allowed |= {(last, word) for last in name[-1:] for word in _AFTER_A_NAME}
-        if part.asks:  # "Is the day _?", and "the city" for `where_to`
+        if part.asks or part.placeholder:  # "Is the day _?", and "the address" for `street_address`
             said = [
                 word
                 for word in words(template)
                 if glossary.names(word, part.slot) and word not in FUNCTION_WORDS
             ]
             allowed |= {
-                pair for word in said for pair in (("the", word), (word, "?"), (word, "and"), (word, "_"))
+                pair
+                for word in said
+                for pair in (("the", word), (word, "?"), (word, "and"), (word, "_"), (word, "is"))
             }
         if not part.placeholder and len(name) > 1:  # "does not serve alcohol", "pets are allowed"
             verb = name[0].removesuffix("s")

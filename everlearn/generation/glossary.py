@@ -1,7 +1,7 @@
 """What a domain's stored rows teach the checker: which words go with which slot, and which are values."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
@@ -54,7 +54,7 @@ def word_pairs(template: str) -> Iterator[tuple[str, str]]:
 
 
 class Glossary:
-    def __init__(self, rows: Sequence[Aligned] = ()) -> None:
+    def __init__(self, rows: Sequence[Aligned] = (), pairs: Set[tuple[str, str]] = frozenset()) -> None:
         votes = [englishness(row.template) for row in rows]
         self.english = sum(vote < 0 for vote in votes) <= sum(vote > 0 for vote in votes)
         self.is_empty = not rows
@@ -62,7 +62,7 @@ class Glossary:
         self._rows_with: Counter[str] = Counter()  # this and the next are by stem
         self._topics_with: dict[str, Counter[str]] = defaultdict(Counter)
         self._beside: dict[tuple[Side, str], Counter[str]] = defaultdict(Counter)
-        self.pairs: set[tuple[str, str]] = set()  # of words that some row has side by side
+        self.pairs = pairs  # of words that a row of any domain has side by side
         self._lower_case: set[str] = set()
         self._templates: dict[Part, list[str]] = defaultdict(list)
         self._vouched: dict[Part, set[str]] = defaultdict(set)
@@ -143,7 +143,6 @@ class Glossary:
     def _read(self, row: Aligned, tokens: list[str]) -> None:
         topics = set(map(topic, row.shape))
         self._topics.update(topics)
-        self.pairs.update(word_pairs(row.template))
         for word_stem in {stem(token) for token in tokens if is_word(token)}:
             self._rows_with[word_stem] += 1
             self._topics_with[word_stem].update(topics)

@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from everlearn.generation.checker import names_each_switch, objection
-from everlearn.generation.glossary import Glossary, topic
+from everlearn.generation.glossary import Glossary, topic, word_pairs
 from everlearn.generation.intents import DESCRIBING, Role, role_of
 from everlearn.generation.phrases import as_sentences, heads, phrases
 from everlearn.generation.ranking import Usage
@@ -35,9 +35,9 @@ class Piece(NamedTuple):
 class Chapter:
     """The rows that bear on one set of domains."""
 
-    def __init__(self, rows: Sequence[Aligned]) -> None:
+    def __init__(self, rows: Sequence[Aligned], pairs: set[tuple[str, str]]) -> None:
         self.rows = rows
-        self.glossary = Glossary(rows)
+        self.glossary = Glossary(rows, pairs)
         self.usage = Usage(rows)
         self._by_items: dict[Shape, dict[str, None]] = defaultdict(dict)
         for row in rows:
@@ -127,7 +127,9 @@ class Chapter:
 class Phrasebook:
     def __init__(self, rows: Iterable[Aligned]) -> None:
         self._by_domain: dict[str, list[Aligned]] = defaultdict(list)
+        self._pairs: set[tuple[str, str]] = set()
         for row in rows:
+            self._pairs.update(word_pairs(row.template))
             for domain in dict.fromkeys(part.domain for part in row.shape):
                 self._by_domain[domain].append(row)
         self._chapter = lru_cache(256)(self._read_chapter)
@@ -177,7 +179,8 @@ class Phrasebook:
         return {(part.domain, part.slot) for part in self._items}
 
     def _read_chapter(self, domains: tuple[str, ...]) -> Chapter:
-        return Chapter(list({id(row): row for domain in domains for row in self._by_domain[domain]}.values()))
+        rows = {id(row): row for domain in domains for row in self._by_domain[domain]}
+        return Chapter(list(rows.values()), self._pairs)
 
 
 def _readings(text: str, shape: Shape) -> Iterator[Shape]:

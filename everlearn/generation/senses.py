@@ -42,7 +42,7 @@ KINDS = ("date", "time", "place", "count", "price")  # what a question must ask 
 # Parts of a name that many slots share, and so tell none apart.
 _LIGHT = stems("accept allow available good offer permit serve service support welcome range")
 _SHORT_PARTS = ("at", "by", "for", "has", "is", "of")
-_SUFFIXES = ("able", "less", "ship", "ways")
+_SUFFIXES = ("able", "back", "less", "ship", "ways")
 _IN_NAMES = {"from": "depart", "to": "arrive"}
 
 _SENSES: dict[str, set[str]] = defaultdict(set)

@@ -36,11 +36,21 @@ def no_number(draft: Draft) -> str | None:
     if number := re.search(r"\d+", text) or _HAN_AMOUNT.search(text):
         return f"it states the number {number[0]}, which the act does not hold"
     for word, following in pairwise([*draft.tokens, ""] if draft.english else []):
-        is_a_courtesy = word in ("today", "tonight") and (draft.is_pin or draft.roles == {Role.MORE})
+        is_a_courtesy = word in ("today", "tonight") and (draft.is_pin or _only_asks(draft))
         is_counted = word in NUMBERS_AND_DATES or (word == "one" and following in COUNTABLE)
         if is_counted and not is_a_courtesy and not draft.is_own(word):
             return f"it says {word!r}, which the act does not hold"
     return None
+
+
+def _only_asks(draft: Draft) -> bool:
+    """ "How can I help you today?" names no date, unless the act is about one."""
+    is_about_a_date = any(draft.glossary.names("when", part.slot) for part in draft.shape)
+    return (
+        draft.roles <= {Role.MORE, Role.REQUEST}
+        and not is_about_a_date
+        and draft.questions == draft.sentences
+    )
 
 
 def no_other_value(draft: Draft) -> str | None:

@@ -28,7 +28,7 @@ _INDIFFERENCE = word_set(
 _CLAUSE_BREAKS = word_set(". , ; : ! ? but and however though although while whereas yet")
 _CLAUSE_OPENERS = word_set("with without that which")
 _COURTESY = re.compile(r"\b(?:no|not a) (?:problem|worries)\b|\bor not\b|\bif not\b", re.IGNORECASE)
-_DENYING = re.compile(r"\bout of\b|(?:(?<=is )|(?<=are )|(?<=turned ))off(?![\w-])", re.IGNORECASE)
+_DENYING = re.compile(r"\bout of\b(?! th)|(?:(?<=is )|(?<=are )|(?<=turned ))off(?![\w-])", re.IGNORECASE)
 _FOREIGN_YES = re.compile(r"(?:ja|oui|sí|sì|sim|tak|да|evet)\b|はい|是的|네[, ]", re.IGNORECASE)
 _PARTICLE = re.compile(
     r"(?:^|(?<=[.!?] ))(?:(?:sorry|unfortunately),? )?(yes|yeah|yep|no|nope)"
@@ -113,6 +113,11 @@ def _is_idiomatic(part: Part, clauses: list[_Clause], draft: Draft) -> bool:
     if part.form is Form.ANY or yes_or_no(" ".join(name), part.form is Form.YES).removeprefix(
         "it "
     ) in " ".join(draft.tokens):
+        return True
+    said = " ".join(word for word in name if word not in ("has", "serves", "offers"))
+    if len(name) > 1 and re.search(
+        rf"\b(?:there is(?: no| a)?|has(?: no)?) {re.escape(said)}\b", " ".join(draft.tokens)
+    ):
         return True
     pairs = [
         pair

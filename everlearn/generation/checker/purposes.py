@@ -28,7 +28,7 @@ _SIGNS = {
         r"have no|not (?:have|find|any|carry)|there are not|^no)\b"
     ),
     Role.CONFIRM: re.compile(
-        r"\b(?:confirm(?:ing)?|verify|review|check(?:ing)?|make sure|^so|"
+        r"\b(?:confirm(?:ing)?|confirmation details|verify|review|check(?:ing)?|make sure|^so|"
         r"you (?:would like|'d like|want|wish))\b|\?"
     ),
     Role.ONLY: re.compile(r"\bonly\b"),
