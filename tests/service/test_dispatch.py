@@ -31,7 +31,7 @@ def behind_a_busy_batch(steps, **limits):
     """Runs `steps` while the lane is busy, and returns the batches that followed and their results."""
 
     async def run():
-        lane, echo = Lane(Limits(**limits)), Echo()
+        lane, echo = Lane("echo", Limits(**limits)), Echo()
         first = lane.submit(echo, "first")
         await asyncio.to_thread(echo.entered.wait)
         try:
@@ -68,7 +68,7 @@ def test_one_failure_spares_the_rest_of_its_batch():
 
 def test_a_batch_that_all_have_left_is_not_run_again():
     async def run():
-        lane, echo = Lane(Limits()), Echo()
+        lane, echo = Lane("echo", Limits()), Echo()
         futures = [lane.submit(echo, query) for query in "ab"]
         await asyncio.to_thread(echo.entered.wait)
         for future in futures:

@@ -75,7 +75,7 @@ def test_a_restart_and_another_batch_give_the_same_replies(hotels):
 
 
 def test_a_request_may_name_a_version(hotels):
-    assert [hotels.generate(ACT, version=number)["source"] for number in (0, 1)] == ["plain", "model"]
+    assert [hotels.generate(ACT, version=number)["source"] for number in (0, 1)] == ["plain", "memory"]
 
 
 @pytest.mark.parametrize(
