@@ -66,9 +66,8 @@ def print_outcome(task: dict[str, Any]) -> None:
         print(f"{title}: {task['status']}" + (f": {inert(task['error'])}" if task["error"] else ""))
         return
     report = task["report"]
-    print(
-        f"{title}: {task['status']} as version {task['version']} of {task['model']}, in {report['seconds']:.0f} s"
-    )
+    version = f"version {task['version']} of {task['model']}"
+    print(f"{title}: {task['status']} as {version}, in {report['seconds']:.0f} s")
     names = list(dict.fromkeys(name for scores in report["tasks"] for name in scores["after"] or ()))
     if names:
         print_table(

@@ -141,3 +141,10 @@ def test_pins_as_people_write_them(row, reason):
     act, text = row.split(" | ")
     found = refusal(GenerationExample(act_of(act), text), Phrasebook([]))
     assert reason in found if reason else found is None
+
+
+def test_an_arrival_is_not_worded_as_a_departure():
+    book = phrasebook(
+        "inform(departure_time=9) | It departs at 9.\ninform(arrival_time=8) | It is there at 8."
+    )
+    assert "another slot's" in verdict("inform(arrival_time=1)", "It departs at [arrival_time].", book)

@@ -4,6 +4,7 @@ import pytest
 from transformers import AutoModel, AutoTokenizer
 
 from benchmarks.running import read_rows
+from everlearn.settings import Settings
 from memory_store.tables import vectors
 from tests.harness import Site, sample
 
@@ -95,14 +96,20 @@ def test_a_multilingual_encoder_carries_labels_across_languages(sqlite_site, bac
     ]
 
 
-def test_a_folder_can_be_the_backbone_and_is_not_needed_again(sqlite_site, backbone, tmp_path):
+@pytest.fixture
+def folder_site(tmp_path):
+    with Site(Settings(data_dir=tmp_path, allowed_backbones=f"{tmp_path}/*")) as site:
+        yield site
+
+
+def test_a_folder_can_be_the_backbone_and_is_not_needed_again(folder_site, backbone, tmp_path):
     backbone(SMALL)
     folder = tmp_path / "encoder"
     for loader in (AutoModel, AutoTokenizer):
         loader.from_pretrained(SMALL, local_files_only=True).save_pretrained(folder)
-    sqlite_site.learn("travel", TRAVEL, {"backbone": str(folder)})
+    folder_site.learn("travel", TRAVEL, {"backbone": str(folder)})
     folder.rename(tmp_path / "gone")
-    with Site(sqlite_site.settings) as restarted:
+    with Site(folder_site.settings) as restarted:
         restarted.learn("parcels", PARCELS, {})
         assert restarted.classify("Where is my package?")["label"] == "track_parcel"
         other = {"name": "more", "examples": TRAVEL, "options": {"backbone": SMALL}}
@@ -111,10 +118,11 @@ def test_a_folder_can_be_the_backbone_and_is_not_needed_again(sqlite_site, backb
         assert restarted.get("/models/classifier")["backbone"] == SMALL
 
 
-def test_a_backbone_that_is_not_there_fails_the_task_and_another_can_be_tried(sqlite_site, encoder, tmp_path):
-    task = sqlite_site.finish(sqlite_site.submit("parcels", PARCELS, {"backbone": str(tmp_path)}))
+def test_a_backbone_that_is_not_there_fails_the_task_and_another_can_be_tried(folder_site, encoder, tmp_path):
+    (tmp_path / "empty").mkdir()
+    task = folder_site.finish(folder_site.submit("parcels", PARCELS, {"backbone": str(tmp_path / "empty")}))
     assert (task["status"], "can't load the backbone" in task["error"]) == ("failed", True)
-    assert sqlite_site.learn("parcels", PARCELS, {})["version"] == 1
+    assert folder_site.learn("parcels", PARCELS, {})["version"] == 1
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,9 @@ def everlearn(*arguments, url=None, status=0):
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
-    with LocalServer(tmp_path_factory.mktemp("commands")) as server:
+    with LocalServer(
+        tmp_path_factory.mktemp("commands"), settings={"EVERLEARN_GENERATOR_BACKBONE": "sclstm"}
+    ) as server:
         yield server.url
 
 

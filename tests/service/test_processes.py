@@ -12,7 +12,7 @@ from examples.local_server import EVERLEARN, LocalServer
 from tests.harness import BARELY, eventually, sample
 
 SHORT_LEASE = {"EVERLEARN_LEASE_SECONDS": "2"}
-LONG_ENOUGH_TO_KILL = {"epochs": 25, "patience": 25}
+LONG_ENOUGH_TO_KILL = {"backbone": "sclstm", "epochs": 25, "patience": 25}
 
 
 def learner_id(server, nth=1):
@@ -81,7 +81,9 @@ def test_no_request_fails_or_mixes_versions_through_swaps_by_a_separate_learner(
         clients = [pool.submit(traffic, server) for _ in range(2)]
         try:
             for number in range(1, 5):
-                server.learn(f"hotels {number}", sample("hotels", 10), options=BARELY)
+                server.learn(
+                    f"hotels {number}", sample("hotels", 10), options=BARELY | {"backbone": "sclstm"}
+                )
                 assert server.post("/generate", {"act": "bye"})["version"] == number
         finally:
             done.set()

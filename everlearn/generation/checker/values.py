@@ -9,6 +9,7 @@ from everlearn.generation.senses import DIRECTIONS, senses
 from everlearn.generation.shapes import PLACEHOLDER, placeholders, readable
 from everlearn.generation.words import is_word
 
+_JOURNEY = {"depart", "arrive", *DIRECTIONS}
 _LOOSE = ("in", "at", "on", "for")
 _SHOWN_BY_A_VALUE = {"name", "time", "date", "place", "kind"}
 
@@ -55,6 +56,7 @@ def each_in_its_own_slot(draft: Draft) -> str | None:
                 if (
                     side == "label"
                     and draft.tokens[at - 1] in _LOOSE
+                    and senses(word).isdisjoint(_JOURNEY)
                     and beside.keys().isdisjoint(slots.values())
                 ):
                     continue  # "a table in [city]" says nothing of tables
