@@ -34,8 +34,8 @@ def say(heading: str) -> None:
 def show_generation(server: LocalServer) -> None:
     say("Nothing is trained yet, so the reply is plain")
     run(server, "generate", HOTEL_ACTS[0])
-    say("Teach it hotels")
-    run(server, "learn", str(DATA / "hotels.jsonl"))
+    say("Teach it hotels, on the backbone that learns in seconds. The default, T5, takes a minute or two")
+    run(server, "learn", str(DATA / "hotels.jsonl"), "-o", "backbone=sclstm")
     run(server, "generate", HOTEL_ACTS[0])
     say("Teach it trains, then parcels. Each report scores the earlier domains too")
     run(server, "learn", str(DATA / "trains.jsonl"), str(DATA / "parcels.jsonl"))

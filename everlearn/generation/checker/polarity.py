@@ -129,7 +129,7 @@ def _is_idiomatic(part: Part, clauses: list[_Clause], draft: Draft) -> bool:
     is_a_thing = name[:1] in (["has"], ["serves"], ["offers"]) and {"with", "without", "no"}.intersection(
         dict(pairs)
     )
-    return bool(is_a_thing) or (bool(pairs) and draft.glossary.pairs.issuperset(pairs))
+    return bool(is_a_thing) or (bool(pairs) and set(pairs) <= draft.glossary.pairs)
 
 
 def _agrees(clause: _Clause, flips: int, part: Part, draft: Draft) -> bool:
