@@ -9,7 +9,7 @@ from everlearn.examples import Example, Kind, Row
 from everlearn.reading.upload import Entry
 from memory_store import audit
 from memory_store.database import MAX_ID, chunks
-from memory_store.examples import ids_by_digest, insert_rows, to_row
+from memory_store.examples import find_or_insert, to_row
 from memory_store.models import get_model, lock_or_create_model
 from memory_store.records import Model
 from memory_store.tables import examples, task_examples
@@ -18,10 +18,7 @@ from memory_store.tables import examples, task_examples
 def add_cases(connection: sa.Connection, name: str, kind: Kind, entries: Sequence[Entry]) -> list[int]:
     """A row that the model did not hold is held out, so that no later upload trains on it."""
     model = lock_or_create_model(connection, name, kind)
-    ids = ids_by_digest(connection, model.id, [entry.digest for entry in entries])
-    unseen = {entry.digest: entry for entry in entries if entry.digest not in ids}
-    ids |= insert_rows(connection, model.id, list(unseen.values()), held_out=unseen)
-    added = [ids[entry.digest] for entry in entries]
+    added = find_or_insert(connection, model.id, entries, hold_out=True)
     for chunk in chunks(added):
         connection.execute(sa.update(examples).where(examples.c.id.in_(chunk)).values(must_pass=True))
     audit.record(connection, "add_cases", name, ids=added)

@@ -27,6 +27,16 @@ def store_rows(connection: sa.Connection, model: Model, task_id: int, entries: S
     return duplicates
 
 
+def find_or_insert(
+    connection: sa.Connection, model_id: int, entries: Sequence[Entry], hold_out: bool = False
+) -> list[int]:
+    """Each entry's id. `hold_out` is for the rows that the model did not hold."""
+    ids = ids_by_digest(connection, model_id, [entry.digest for entry in entries])
+    unseen = {entry.digest: entry for entry in entries if entry.digest not in ids}
+    ids |= insert_rows(connection, model_id, list(unseen.values()), unseen if hold_out else ())
+    return [ids[entry.digest] for entry in entries]
+
+
 def insert_rows(
     connection: sa.Connection, model_id: int, entries: Sequence[Entry], held_out: Collection[str] = ()
 ) -> dict[str, int]:

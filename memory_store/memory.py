@@ -13,7 +13,7 @@ from everlearn.reading.upload import Entry
 from everlearn.text import folded
 from memory_store import audit
 from memory_store.database import MAX_ID, chunks
-from memory_store.examples import ids_by_digest, insert_rows, is_in_use, to_row
+from memory_store.examples import find_or_insert, is_in_use, to_row
 from memory_store.models import find_model, get_model, lock_or_create_model, log_memory_change
 from memory_store.records import Model, StoredExample
 from memory_store.tables import examples, exemplars, memory_changes, models, task_examples, tasks
@@ -41,10 +41,7 @@ def teach(
 ) -> tuple[list[int], int]:
     """Each entry's id, and the new revision. A row that a task brought becomes a taught one."""
     model = lock_or_create_model(connection, name, kind)
-    ids = ids_by_digest(connection, model.id, [entry.digest for entry in entries])
-    unseen = {entry.digest: entry for entry in entries if entry.digest not in ids}
-    ids |= insert_rows(connection, model.id, list(unseen.values()))
-    taught = [ids[entry.digest] for entry in entries]
+    taught = find_or_insert(connection, model.id, entries)
     # One count across all writes, so that the later of two rows for one text wins, in one request too.
     last = sa.select(sa.func.max(examples.c.taught_at)).where(examples.c.model_id == model.id)
     first = (connection.scalar(last) or 0) + 1

@@ -81,6 +81,10 @@ _BIDDING = re.compile(
 )
 
 
+def states_nothing(word: str) -> bool:
+    return word in FUNCTION_WORDS or stem(word) in HARMLESS
+
+
 def englishness(template: str) -> int:
     """Above 0 if the words are English, below if they are not, and 0 if they don't tell."""
     found = [word for word in words(template) if is_word(word)]

@@ -6,12 +6,12 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
-from everlearn.generation.english import FUNCTION_WORDS, HARMLESS, englishness, word_set
+from everlearn.generation.english import FUNCTION_WORDS, englishness, states_nothing, word_set
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.senses import name_senses, senses, split_name
 from everlearn.generation.shapes import PLACEHOLDER, Form, Part, Shape
 from everlearn.generation.templates import Aligned
-from everlearn.generation.words import is_placeholder, is_word, stem, words
+from everlearn.generation.words import is_placeholder, is_word, stem, without_intent, words
 
 Side = Literal["before", "after", "both", "label", "unit"]
 
@@ -31,7 +31,7 @@ def neighbours(tokens: Sequence[str], at: int) -> Iterator[tuple[Side, str]]:
     while skip := next((n for n in (1, 2) if _lists_on(tokens, at, end, n)), 0):  # a list stands as one value
         end += skip + 1
     before, after = tokens[at - 1] if at else ".", tokens[end] if end < len(tokens) else "."
-    left, right = (token.rpartition(":")[2] if is_placeholder(token) else token for token in (before, after))
+    left, right = without_intent(before), without_intent(after)
     yield from (("before", left), ("after", right), ("both", f"{left} {right}"))
     label = next((token for token in reversed(tokens[:at]) if token not in _LINKS), ".")
     if is_word(label) and (label not in FUNCTION_WORDS or label in ("from", "to")):
@@ -123,7 +123,7 @@ class Glossary:
         counts = Counter(word for row in rows for word in set(words(row)) if is_word(word))
         usual = (word for word, count in counts.items() if count >= max(2, len(rows) / 2))
         own = (word for word in usual if self._rows_with[stem(word)] == counts[word])
-        return frozenset(word for word in own if word not in FUNCTION_WORDS and stem(word) not in HARMLESS)
+        return frozenset(word for word in own if not states_nothing(word))
 
     def values_in(self, tokens: Sequence[str]) -> Iterator[tuple[str, ...]]:
         """Phrases that other rows hold as values."""
@@ -164,9 +164,7 @@ def _values(rows: Sequence[Aligned], tokenized: list[list[str]]) -> dict[str, se
     as_value = Counter(tuple(words(value)) for row in rows for value in row.values)
     values = defaultdict(set)
     for phrase in as_value:
-        is_telling = any(
-            word not in FUNCTION_WORDS and stem(word) not in HARMLESS for word in filter(is_word, phrase)
-        )
+        is_telling = any(not states_nothing(word) for word in filter(is_word, phrase))
         if is_telling and len("".join(phrase)) > 1:
             values[phrase[0]].add(phrase)
     as_text = Counter(phrase for tokens in tokenized for phrase in _phrases_in(tokens, values))

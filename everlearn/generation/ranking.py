@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
-from everlearn.generation.words import is_placeholder, words
+from everlearn.generation.words import without_intent, words
 
 Gram = tuple[str, ...]
 
@@ -53,10 +53,6 @@ def _likeness(one: Shape, other: Shape) -> float:
 
 
 def _grams(template: str) -> Iterator[Gram]:
-    tokens = [
-        "",
-        *(token.rpartition(":")[2] if is_placeholder(token) else token for token in words(template)),
-        "",
-    ]
+    tokens = ["", *map(without_intent, words(template)), ""]
     for size in (2, 3, 4):
         yield from (tuple(tokens[at : at + size]) for at in range(len(tokens) - size + 1))

@@ -44,6 +44,11 @@ def is_placeholder(token: str) -> bool:
     return token[0] == OPEN
 
 
+def without_intent(token: str) -> str:
+    """A placeholder becomes the same for every intent of its slot. Other tokens stay as they are."""
+    return token.rpartition(":")[2] if is_placeholder(token) else token
+
+
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     with _stemming:  # the stemmer keeps the word in itself

@@ -25,13 +25,13 @@ _OPENINGS = {Role.INFORM: "", Role.OFFER: "", Role.CONFIRM: "Please confirm: ", 
 
 def drills(rows: Sequence[Aligned], count: int, seed: int) -> list[Aligned]:
     """In the domains and intents of the rows, and none unless these are English."""
-    kinds = [
-        part[:2] for row in rows for part in row.shape if part.slot and role_of(part.intent) in _OPENINGS
-    ]
+    kinds = sorted(
+        {part[:2] for row in rows for part in row.shape if part.slot and role_of(part.intent) in _OPENINGS}
+    )
     if not kinds or sum(englishness(row.template) for row in rows) <= 0:
         return []
     chance = random.Random(seed)
-    return [_drill(*chance.choice(sorted(set(kinds))), chance) for _ in range(count)]
+    return [_drill(*chance.choice(kinds), chance) for _ in range(count)]
 
 
 def _drill(domain: str, intent: str, chance: random.Random) -> Aligned:

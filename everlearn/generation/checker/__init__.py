@@ -44,7 +44,8 @@ def pin_objection(template: str, shape: Shape, glossary: Glossary) -> str | None
     """An operator may use any words, such as the firm's name, so long as they state the act."""
     names_a_slot = any(glossary.names(word, part.slot) for word in words(template) for part in shape)
     presumed = glossary.english and (names_a_slot or not glossary.is_empty)
-    english = englishness(template) > 0 or (englishness(template) == 0 and presumed)
+    vote = englishness(template)
+    english = vote > 0 or (vote == 0 and presumed)
     return _first(_FOR_PINS, Draft(template, shape, glossary, english, is_pin=True))
 
 

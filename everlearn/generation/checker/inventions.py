@@ -10,13 +10,13 @@ from everlearn.generation.english import (
     CLAIMS,
     COUNTABLE,
     FUNCTION_WORDS,
-    HARMLESS,
     NUMBERS_AND_DATES,
+    states_nothing,
     word_set,
 )
 from everlearn.generation.intents import Role
 from everlearn.generation.shapes import PLACEHOLDER
-from everlearn.generation.words import is_placeholder, is_word, stem
+from everlearn.generation.words import is_placeholder, is_word
 
 _CAPITALIZED = re.compile(r"\b[A-Z][^\W\d]*")
 _ALWAYS_CAPITALIZED = word_set("i ok non id tv wi fi wifi fahrenheit celsius f c mph")
@@ -65,9 +65,7 @@ def no_name(draft: Draft) -> str | None:
         for match in _CAPITALIZED.finditer(PLACEHOLDER.sub("x", sentence)):
             word = match[0].lower()
             may_open = match.start() == 0 or sentence[: match.start()].endswith(": ")
-            is_ordinary = (
-                word in FUNCTION_WORDS or stem(word) in HARMLESS or draft.glossary.is_common_noun(word)
-            )
+            is_ordinary = states_nothing(word) or draft.glossary.is_common_noun(word)
             if word in _ALWAYS_CAPITALIZED or (match[0].isupper() and draft.is_own(word)):
                 continue
             if not (may_open and (is_ordinary or draft.is_own(word) or word.endswith(("ing", "ed")))):
@@ -78,7 +76,7 @@ def no_name(draft: Draft) -> str | None:
 def no_other_subject(draft: Draft) -> str | None:
     glossary = draft.glossary
     for at, word in enumerate(draft.tokens):
-        if not is_word(word) or (draft.english and (word in FUNCTION_WORDS or stem(word) in HARMLESS)):
+        if not is_word(word) or (draft.english and states_nothing(word)):
             continue
         if draft.english and word in CLAIMS and not _may_claim(word, draft):
             return f"it claims {word!r}, which the act does not hold"
@@ -100,7 +98,7 @@ def no_other_subject(draft: Draft) -> str | None:
 
 def lone_words(draft: Draft) -> Iterator[str]:
     for at, word in enumerate(draft.tokens):
-        is_harmless = word in FUNCTION_WORDS or stem(word) in HARMLESS or _is_the_users_verb(draft.tokens, at)
+        is_harmless = states_nothing(word) or _is_the_users_verb(draft.tokens, at)
         if (
             is_word(word)
             and draft.glossary.is_lone(word)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from everlearn.generation.checker.draft import Draft
-from everlearn.generation.english import FUNCTION_WORDS, HARMLESS, word_set
+from everlearn.generation.english import FUNCTION_WORDS, states_nothing, word_set
 from everlearn.generation.glossary import word_pairs
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.plain import yes_or_no
@@ -134,8 +134,7 @@ def _is_idiomatic(part: Part, clauses: list[_Clause], draft: Draft) -> bool:
 
 def _agrees(clause: _Clause, flips: int, part: Part, draft: Draft) -> bool:
     if part.form is Form.ANY:
-        around = next(found for found in map(words, draft.sentences) if set(clause.words) & set(found))
-        return bool(_INDIFFERENCE.intersection(clause.words if len(draft.sentences) > 1 else around))
+        return bool(_INDIFFERENCE.intersection(clause.words if len(draft.sentences) > 1 else draft.tokens))
     negations = clause.negations + flips
     if role_of(part.intent) is Role.FAILURE and "no" in clause.words[:3]:
         negations -= 1  # the one of "there is no hotel"
@@ -152,7 +151,7 @@ def _mentions(clause: _Clause, part: Part, draft: Draft) -> list[int]:
     key = frozenset(["free"]) if is_free else name[0] if name else frozenset()
     found = []
     for word, following in zip(clause.words, [*clause.words[1:], ""], strict=True):
-        is_plain = word in FUNCTION_WORDS or stem(word) in HARMLESS or word in _NEGATIONS
+        is_plain = states_nothing(word) or word in _NEGATIONS
         if senses(word) & key or stem(word) == stem(part.slot):
             found.append(int(following == "free" and not is_free))
         elif word.startswith(("un", "non")) and senses(word[2 + word.startswith("non") :] or word) & key:
