@@ -11,6 +11,7 @@ from fastapi import FastAPI
 from everlearn.settings import Settings
 from memory_store.store import Store
 from service.http import (
+    adapters,
     case_routes,
     health_routes,
     inference_routes,
@@ -62,4 +63,5 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
     app.add_middleware(Observer, settings.log_every_request)
     for routes in (inference_routes, health_routes, task_routes, model_routes, case_routes, memory_routes):
         app.include_router(routes.router)
+    adapters.install(app)
     return app

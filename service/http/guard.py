@@ -14,10 +14,9 @@ from memory_store import audit
 from service.http.problems import problem_for
 
 _PROBES = ("/healthz", "/readyz")
-_DESCRIPTIONS = (
-    "/docs",
-    "/openapi.json",
-)  # the same on every server, and a browser can't send a key for them
+# The same on every server, and a browser can't send a key for them.
+_PAGES = ("/", "/docs", "/openapi.json")
+_PAGE_FILES = "/console/"
 _FOR_ANY_KEY = ("/generate", "/classify", "/answer", "/metrics")
 
 is_admin: ContextVar[bool] = ContextVar("is_admin", default=False)
@@ -44,7 +43,7 @@ class Guard:
         await app(scope, receive, send)
 
     def _check_key(self, scope: Scope, headers: Headers) -> None:
-        if scope["path"] in _DESCRIPTIONS:
+        if scope["path"] in _PAGES or scope["path"].startswith(_PAGE_FILES):
             return
         scheme, _, key = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
