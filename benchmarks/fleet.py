@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.fleet_processes import Fleet, until
-from benchmarks.running import write_result
+from benchmarks.running import resident_mib, write_result
+from benchmarks.swaps import SETTLED_AFTER_SWAPS
 from everlearn.errors import Outage
+from everlearn.models.generation.transformer import BASE_FILE
 from memory_store import memory, models, tasks, versions
 from memory_store.artifacts import key_of
 from memory_store.records import UNFINISHED, Status
@@ -26,7 +28,6 @@ FAULTS = [
     "cut_s3",
     "damage",
 ]
-_SETTLED_AFTER_SWAPS = 5
 
 
 def read(fleet: Fleet, query: Any, *arguments: Any) -> Any:
@@ -57,7 +58,7 @@ def damage_and_mend(fleet: Fleet) -> float:
     """Rolls back to a version whose weights are damaged, and then restores them."""
     model = read(fleet, models.get_model, "generator")
     parent = read(fleet, versions.find_version, model.id, model.live_version - 1)
-    [(name, checksum)] = parent.files.items()
+    [(name, checksum)] = [file for file in parent.files.items() if file[0] != BASE_FILE]
     shelf, key = fleet.store.artifacts.shelf, key_of(model.id, name, checksum)
     sound = shelf.read(key)
     shelf.write(key, sound[:-1])
@@ -88,14 +89,14 @@ def one_swap(
     return task_id, pin, max(seconds, damage_and_mend(fleet)) if fault == "damage" else seconds
 
 
-def run(folder: Path, swaps: int, faults: int, seed: int) -> dict[str, Any]:
+def run(folder: Path, swaps: int, faults: int, seed: int, backbone: str = "sclstm") -> dict[str, Any]:
     chance = random.Random(seed)
     plan = dict(zip(chance.sample(range(2, swaps + 1), faults), FAULTS * faults, strict=False))
     rounds, resident = [], []
-    with Fleet(folder) as fleet:
+    with Fleet(folder, backbone) as fleet:
         for number in range(1, swaps + 1):
             rounds.append(one_swap(fleet, number, plan.get(number), chance))
-            resident.append(fleet.resident_mib())
+            resident.append(resident_mib(fleet.servers[0].process.pid))  # which is never killed
         task_ids, pins, seconds = zip(*rounds, strict=True)
         model = read(fleet, models.get_model, "generator")
         made = read(fleet, versions.list_versions, model.id, 0, 10 * swaps)
@@ -120,7 +121,7 @@ def run(folder: Path, swaps: int, faults: int, seed: int) -> dict[str, Any]:
         "failed_requests": fleet.requests["failed"],
         "slowest_agreement_seconds": max(seconds),
         "resident_mib": {
-            "settled": resident[_SETTLED_AFTER_SWAPS - 1],
+            "settled": resident[SETTLED_AFTER_SWAPS - 1],
             "peak": max(resident),
             "end": resident[-1],
         },
@@ -132,10 +133,12 @@ def main() -> None:
     parser.add_argument("--swaps", type=int, default=100)
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--backbone", default="sclstm")
     arguments = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="everlearn-fleet-"))
     print(f"The logs are in {folder}", flush=True)
-    write_result("fleet", run(folder, arguments.swaps, arguments.faults, arguments.seed))
+    result = run(folder, arguments.swaps, arguments.faults, arguments.seed, arguments.backbone)
+    write_result(f"fleet-{arguments.backbone.rpartition('/')[2]}", result)
 
 
 if __name__ == "__main__":

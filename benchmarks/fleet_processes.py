@@ -36,8 +36,9 @@ def until(condition: Callable[[], Any], seconds: float = 120) -> Any:
 
 
 class Fleet(ExitStack):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, backbone: str) -> None:
         super().__init__()
+        self._backbone = backbone
         self._folder = folder
         self.requests: Counter[str] = Counter()
         self.servers: dict[int, LocalServer] = {}
@@ -55,7 +56,7 @@ class Fleet(ExitStack):
                 "database_url": self.postgres.create_database("fleet"),
                 "redis_url": self.redis.url,
                 "artifacts_url": "s3://fleet",
-                "generator_backbone": "sclstm",
+                "generator_backbone": self._backbone,
                 "lease_seconds": str(LEASE_SECONDS),
             }
             self._environment = {f"EVERLEARN_{name.upper()}": value for name, value in given.items()}
@@ -81,11 +82,6 @@ class Fleet(ExitStack):
             return None
 
         return until(attempt)
-
-    def resident_mib(self) -> float:
-        """Of the first server, which is never killed."""
-        pages = Path(f"/proc/{self.servers[0].process.pid}/statm").read_text().split()[1]
-        return int(pages) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
     def kill_server(self, task_id: int) -> None:
         self._stop_traffic(1)

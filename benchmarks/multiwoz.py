@@ -72,7 +72,10 @@ def step(
 
 def run(method: str, data: Path, folder: Path, split: str) -> list[dict[str, Any]]:
     tests = {domain: read_rows(data / domain / f"{split}.jsonl.gz") for domain in DOMAINS}
-    with LocalServer(folder) as server:
+    # Fine-tuning is here to show forgetting, which the gate is there to stop.
+    with LocalServer(
+        folder, settings={"EVERLEARN_GATE_MARGIN": "100"} if method == "finetune" else {}
+    ) as server:
         server.wait_for_log("waiting for tasks")
         steps = Steps(folder)
         return [steps.once(domain, step, server, method, data, folder, tests, domain) for domain in DOMAINS]

@@ -94,6 +94,11 @@ def write_result(name: str, result: dict[str, Any]) -> None:
     print(f"{name}: {text}")
 
 
+def resident_mib(process_id: int) -> float:
+    pages = Path(f"/proc/{process_id}/statm").read_text().split()[1]
+    return int(pages) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
 def machine() -> dict[str, Any]:
     info = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
     name = re.search(r"model name\s*: (.*)", info)

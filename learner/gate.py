@@ -98,10 +98,10 @@ def _no_better_than_guessing(kind: Kind, domain: Domain[Any], scores: TaskScores
     noise = min(_STANDARD_ERRORS * _error(guess, scores.held_out), (100 - guess) / 2)
     bar = guess if kind is Kind.GENERATION else guess + noise
     if (points := measure.points(scores.after)) is not None and points <= bar and guess < 100:
-        way = "plain wording" if kind is Kind.GENERATION else "guessing"
+        way = "half of what plain wording gets," if kind is Kind.GENERATION else "guessing, at"
         yield (
             f"{measure.name} on {scores.name!r} is {measure.shown(points)}, which on {scores.held_out} rows "
-            f"is no better than {way} at {measure.shown(guess)}"
+            f"is no better than {way} {measure.shown(guess)}"
         )
 
 

@@ -7,7 +7,7 @@ import json
 import os
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal
@@ -19,6 +19,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from everlearn.errors import Unavailable, excerpt
 from everlearn.models.packing import pack, unpack
+from everlearn.stored_files import StoredFiles
 
 Role = Literal["encoder", "reader", "writer"]
 
@@ -78,6 +79,12 @@ def load(packed: bytes, device: torch.device) -> Pretrained:
         tokenizer.encode_special_tokens = True  # a "[SEP]" in a user's text is text
         found = _loaded[checksum, device] = Pretrained(network, tokenizer, checksum=checksum, **stored)
         return found
+
+
+def load_file(files: Mapping[str, bytes], name: str, device: torch.device) -> Pretrained:
+    """Reads nothing if another version has loaded the same file."""
+    known = _loaded.get((files.checksums[name], device)) if isinstance(files, StoredFiles) else None
+    return known or load(files[name], device)
 
 
 def build(role: Role, config: dict[str, Any], tensors: dict[str, Tensor]) -> Any:

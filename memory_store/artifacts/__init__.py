@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from everlearn.errors import DamagedArtifact, InvalidInput
 from everlearn.settings import Settings
+from everlearn.stored_files import StoredFiles
 from memory_store.artifacts.bucket import Bucket
 from memory_store.artifacts.folder import Folder
 
@@ -38,15 +40,18 @@ class Artifacts:
         return checksums
 
     def get(self, model_id: int, checksums: Mapping[str, str]) -> dict[str, bytes]:
-        files = {}
-        for name, checksum in checksums.items():
-            key = key_of(model_id, name, checksum)
-            files[name] = self.shelf.read(key)
-            if hashlib.sha256(files[name]).hexdigest() != checksum:
-                raise DamagedArtifact(
-                    f"{name} at {self.shelf.describe(key)} is damaged: its checksum does not match"
-                )
-        return files
+        return dict(self.on_demand(model_id, checksums))
+
+    def on_demand(self, model_id: int, checksums: Mapping[str, str]) -> StoredFiles:
+        return StoredFiles(checksums, partial(self._read, model_id))
+
+    def _read(self, model_id: int, name: str, checksum: str) -> bytes:
+        content = self.shelf.read(key := key_of(model_id, name, checksum))
+        if hashlib.sha256(content).hexdigest() != checksum:
+            raise DamagedArtifact(
+                f"{name} at {self.shelf.describe(key)} is damaged: its checksum does not match"
+            )
+        return content
 
     def delete(self, model_id: int, checksums: Mapping[str, str]) -> None:
         for name, checksum in checksums.items():

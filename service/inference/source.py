@@ -6,6 +6,7 @@ from typing import Any
 from everlearn.examples import Example, Row
 from everlearn.models.device import Device
 from everlearn.settings import Settings
+from everlearn.stored_files import StoredFiles
 from memory_store.examples import remembered_rows
 from memory_store.labels import renamings_since
 from memory_store.memory import Update, update_since
@@ -25,8 +26,8 @@ class Source:
     def number(self) -> int:
         return self.version.number if self.version else 0
 
-    def files(self) -> dict[str, bytes] | None:
-        return self.store.artifacts.get(self.model.id, self.version.files) if self.version else None
+    def files(self) -> StoredFiles | None:
+        return self.store.artifacts.on_demand(self.model.id, self.version.files) if self.version else None
 
     def memory_since(self, revision: int | None) -> Update:
         with self.store.database.read() as connection:

@@ -88,6 +88,15 @@ def test_damaged_weights_are_never_swapped_in(two_versions):
         assert restarted.get(MODEL)["error"] is None
 
 
+def test_a_swap_reads_no_backbone_that_is_loaded_already(sqlite_site, encoder, monkeypatch):
+    site, shelf, sizes = sqlite_site, sqlite_site.store.artifacts.shelf, []
+    site.learn("travel", sample("travel_intents"), {})
+    site.learn("parcels", sample("parcel_intents"), {})
+    monkeypatch.setattr(shelf, "read", lambda key, read=shelf.read: sizes.append(len(read(key))) or read(key))
+    assert site.post("/models/classifier/rollback")["serving_version"] == 1
+    assert 0 < sum(sizes) < 10_000_000
+
+
 def test_neither_requests_nor_other_models_wait_while_a_version_loads(sqlite_site, monkeypatch):
     site, loading, may_finish = sqlite_site, threading.Event(), threading.Event()
     site.learn("hotels", sample("hotels", 8))

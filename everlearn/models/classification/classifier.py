@@ -98,8 +98,8 @@ class Classifier:
 
     @classmethod
     def load(cls, files: Mapping[str, bytes], device: torch.device) -> Self:
-        keys = Encoder(pretrained.load(files[KEY_FILE], device))
-        encoder = Encoder(pretrained.load(files[TASK_FILE], device)) if TASK_FILE in files else keys
+        keys = Encoder(pretrained.load_file(files, KEY_FILE, device))
+        encoder = Encoder(pretrained.load_file(files, TASK_FILE, device)) if TASK_FILE in files else keys
         tensors, config = unpack(files[HEAD_FILE])
         head = Head.from_tensors(
             config["labels"], {name: tensor.to(device) for name, tensor in tensors.items()}

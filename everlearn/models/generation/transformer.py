@@ -41,9 +41,11 @@ class Encoded:
 
 
 class TransformerGenerator:
-    def __init__(self, packed: bytes, device: torch.device, rank: int, vocabulary: list[int]) -> None:
-        self._packed = packed
-        self._base = base = pretrained.load(packed, device)
+    def __init__(
+        self, files: Mapping[str, bytes], device: torch.device, rank: int, vocabulary: list[int]
+    ) -> None:
+        self._files = files
+        self._base = base = pretrained.load_file(files, BASE_FILE, device)
         self._rank = rank
         end = base.network.config.eos_token_id
         self.end: int = end[0] if isinstance(end, list) else end
@@ -54,22 +56,22 @@ class TransformerGenerator:
 
     @classmethod
     def untrained(cls, packed: bytes, device: torch.device) -> Self:
-        return cls(packed, device, _RANK, [])
+        return cls({BASE_FILE: packed}, device, _RANK, [])
 
     @classmethod
     def load(cls, files: Mapping[str, bytes], device: torch.device) -> Self:
         tensors, config = unpack(files[_ADAPTER_FILE])
-        generator = cls(files[BASE_FILE], device, config["rank"], config["vocabulary"])
+        generator = cls(files, device, config["rank"], config["vocabulary"])
         generator.trainable.load_state_dict(tensors)
         return generator
 
     def save(self) -> dict[str, bytes]:
         config = {"rank": self._rank, "vocabulary": self._vocabulary}
-        return {BASE_FILE: self._packed, _ADAPTER_FILE: pack(self.trainable.state_dict(), config)}
+        return {BASE_FILE: self._files[BASE_FILE], _ADAPTER_FILE: pack(self.trainable.state_dict(), config)}
 
     def settle(self) -> None:
         self.network = merged(self._base.network, self.trainable)
-        self._packed = b""
+        self._files = {}
 
     @property
     def words(self) -> int:

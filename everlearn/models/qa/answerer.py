@@ -60,8 +60,8 @@ class Answerer:
     def load(cls, files: Mapping[str, bytes], device: torch.device) -> Self:
         tensors, config = unpack(files[HEAD_FILE])
         return cls(
-            Encoder(pretrained.load(files[KEY_FILE], device)),
-            Reader(pretrained.load(files[READER_FILE], device)),
+            Encoder(pretrained.load_file(files, KEY_FILE, device)),
+            Reader(pretrained.load_file(files, READER_FILE, device)),
             tensors["head"].to(device),
             Adaptation(**config["adaptation"]),
             Calibration(**config["calibration"]),
