@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from everlearn.examples import Kind
+
 Scores = dict[str, float | None]
 
 
@@ -21,6 +23,19 @@ class RowCounts(BaseModel):
     duplicates: int = 0
     skipped: int = 0
     problems: list[Problem] = []
+
+
+class Preview(BaseModel):
+    """What an upload would store."""
+
+    name: str
+    model: str
+    kind: Kind
+    format: str  # how the file was read, in words for people
+    rows: RowCounts
+    examples: list[dict[str, Any]]  # the first few
+    domains: dict[str, int]  # the rows of each task that a split would make
+    labels: dict[str, int]  # the rows of the commonest
 
 
 class Progress(BaseModel):

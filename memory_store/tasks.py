@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -72,6 +72,16 @@ def submit(connection: sa.Connection, submission: Submission) -> Task:
     counts.duplicates += held
     update_task(connection, task_id, row_counts=counts.model_dump())
     return get_task(connection, task_id)
+
+
+def submit_split(connection: sa.Connection, whole: Submission) -> list[Task]:
+    """A task for each domain. No header can hold a line break, so the later tasks' keys are nobody else's."""
+    key, parts = whole.idempotency_key, whole.upload.split(whole.name)
+    keys = [key, *(key and f"{key}\n{number}" for number in range(1, len(parts)))]
+    return [
+        submit(connection, replace(whole, name=name, upload=upload, idempotency_key=own_key))
+        for own_key, (name, upload) in zip(keys, parts.items(), strict=True)
+    ]
 
 
 def submit_retraining(connection: sa.Connection, model: Model, options: dict[str, Any], stage: bool) -> Task:

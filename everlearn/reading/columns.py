@@ -32,8 +32,8 @@ _NAMES = {
 # By the field that marks a kind of row: those that it needs, and those that it may have.
 _FIELDS = {
     "act": (("act", "text"), ("domain",)),
-    "context": (("question", "context", "answers"), ("answer_start",)),
-    "label": (("text", "label"), ()),
+    "context": (("question", "context", "answers"), ("answer_start", "domain")),
+    "label": (("text", "label"), ("domain",)),
 }
 HOW_TO_NAME = (
     "set `columns` (--columns), as in 'text=Comment,label=Topic', or as in 'label,text' if there is no header"
@@ -82,6 +82,14 @@ def picked(places: Places, cells: Sequence[Any]) -> dict[str, Any]:
         else " ".join(str(cells[at]) for at in where if cells[at] is not None)
         for field, where in places.items()
     }
+
+
+def sources(places: Places, names: Sequence[str] | None) -> str:
+    """Says where each field was taken from: by the columns' names, or by their numbers if they have none."""
+    return ", ".join(
+        f"{field} from " + " and ".join(listed([names[at]]) if names else f"column {at + 1}" for at in where)
+        for field, where in places.items()
+    )
 
 
 def listed(names: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from everlearn.acts.corpora import as_entries
 from everlearn.errors import InvalidInput
-from everlearn.reading.record import Record
+from everlearn.reading.record import Record, Remark
 
 Rows = Iterator[dict[str, Any]]
 
@@ -23,7 +23,7 @@ def rows_of(document: Any) -> list[Any]:
     return [document]
 
 
-def unfolded(row: Any, line: int | None) -> list[Record]:
+def unfolded(row: Any, line: int | None) -> list[Record | Remark]:
     """The examples in one of a file's rows. Most rows are one, as they stand."""
     if (
         isinstance(row, list)
@@ -31,16 +31,17 @@ def unfolded(row: Any, line: int | None) -> list[Record]:
         and all(isinstance(cell, str) for cell in row)
         and "(" in row[0]
     ):
-        return [Record({"act": row[0], "text": row[1]}, line, True)]  # RNNLG; a third cell is a baseline's
+        # A third cell is a baseline's wording.
+        return [Remark("RNNLG rows"), Record({"act": row[0], "text": row[1]}, line, True)]
     if isinstance(row, dict) and list(row) == ["header"]:  # MRQA's first line
         return []
     for field, (layout, unfold) in _LAYOUTS.items():
         if isinstance(row, dict) and isinstance(row.get(field), list) and "text" not in row:
             try:
-                return [Record(fields, line, True) for fields in unfold(row)]
+                return [Remark(f"{layout}s"), *(Record(fields, line, True) for fields in unfold(row))]
             except (KeyError, IndexError, TypeError, AttributeError, ValueError, InvalidInput) as error:
                 cause = f"{error} is missing" if isinstance(error, KeyError) else "a field has another form"
-                return [Record(InvalidInput(f"it looks like {layout}, but {cause}"), line)]
+                return [Record(InvalidInput(f"it looks like a {layout}, but {cause}"), line)]
     return [Record(row, line)]
 
 
@@ -75,8 +76,8 @@ def _paragraph_questions(paragraph: dict[str, Any]) -> Rows:
 
 
 _LAYOUTS = {
-    "log": ("a MultiWOZ dialogue", _multiwoz_turns),
-    "turns": ("a Schema-Guided dialogue", _system_turns),
-    "paragraphs": ("a SQuAD article", _article_questions),
-    "qas": ("a SQuAD or MRQA paragraph", _paragraph_questions),
+    "log": ("MultiWOZ dialogue", _multiwoz_turns),
+    "turns": ("Schema-Guided dialogue", _system_turns),
+    "paragraphs": ("SQuAD article", _article_questions),
+    "qas": ("SQuAD or MRQA paragraph", _paragraph_questions),
 }

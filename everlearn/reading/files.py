@@ -1,20 +1,19 @@
 """Recognises a file's format from its content, and hands it to the reader for it."""
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
 from everlearn.errors import InvalidInput
 from everlearn.reading import json_files, line_files, rasa, sheets, tables
 from everlearn.reading.columns import Columns
-from everlearn.reading.record import Record
-from everlearn.reading.streams import decoded, decompressed
+from everlearn.reading.record import Records, Remark
+from everlearn.reading.streams import decoded, decompressed, encoding_name
 from everlearn.settings import Limits
 
 _LINES_TO_JUDGE_BY = 40
 
 
-def file_records(file: IO[bytes], columns: Columns, limits: Limits) -> Iterator[Record]:
+def file_records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
     with decompressed(file, limits) as content:
         magic = content.read(4)
         content.seek(0)
@@ -29,9 +28,12 @@ def file_records(file: IO[bytes], columns: Columns, limits: Limits) -> Iterator[
         else:
             with decoded(content) as text:
                 yield from _text_records(text, columns, limits)
+                yield Remark(encoding_name(text))
+        if content is not file:
+            yield Remark("gzipped")
 
 
-def _text_records(text: IO[str], columns: Columns, limits: Limits) -> Iterator[Record]:
+def _text_records(text: IO[str], columns: Columns, limits: Limits) -> Records:
     first_lines = list(islice((line.rstrip() for line in text if line.strip()), _LINES_TO_JUDGE_BY))
     text.seek(0)
     if not first_lines:

@@ -1,13 +1,12 @@
 """JSON Lines, or one JSON document."""
 
 import re
-from collections.abc import Iterator
 from typing import IO, Any
 
 from everlearn.errors import InvalidInput
 from everlearn.json_text import parse_json
 from everlearn.reading.corpora import rows_of, unfolded
-from everlearn.reading.record import Record
+from everlearn.reading.record import Record, Records, Remark
 from everlearn.reading.streams import checked
 from everlearn.settings import Limits
 
@@ -22,7 +21,7 @@ def recognises(sample: list[str]) -> bool:
     )
 
 
-def records(text: IO[str], sample: list[str], limits: Limits) -> Iterator[Record]:
+def records(text: IO[str], sample: list[str], limits: Limits) -> Records:
     whole = [len(sample) > 1 and _is_json(line, limits) for line in sample]
     if not whole[0]:
         try:
@@ -34,8 +33,11 @@ def records(text: IO[str], sample: list[str], limits: Limits) -> Iterator[Record
                 raise
             text.seek(0)  # JSON Lines after all, with a bad first line
         else:
-            return (record for row in rows_of(document) for record in unfolded(row, None))
-    return _line_records(text, limits)
+            yield Remark("JSON")
+            yield from (record for row in rows_of(document) for record in unfolded(row, None))
+            return
+    yield Remark("JSON Lines")
+    yield from _line_records(text, limits)
 
 
 def _ends_so(sample: list[str]) -> bool:
@@ -51,7 +53,7 @@ def _is_json(line: str, limits: Limits) -> bool:
     return True
 
 
-def _line_records(text: IO[str], limits: Limits) -> Iterator[Record]:
+def _line_records(text: IO[str], limits: Limits) -> Records:
     for number, line in enumerate(text, 1):
         # Files that were joined carry a byte-order mark at each seam.
         if (line := line.strip().lstrip("\ufeff")) and not line.startswith("#"):

@@ -1,11 +1,11 @@
 """Formats with an example on each line of plain text: fastText's, and FewShotWOZ's."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import IO
 
 from everlearn.errors import InvalidInput
-from everlearn.reading.record import Record
+from everlearn.reading.record import Record, Records, Remark
 from everlearn.reading.streams import checked
 
 LineReader = Callable[[str], list[dict[str, str]]]
@@ -23,7 +23,8 @@ def reader_for(sample: list[str]) -> LineReader | None:
     return None
 
 
-def records(text: IO[str], read_line: LineReader) -> Iterator[Record]:
+def records(text: IO[str], read_line: LineReader) -> Records:
+    yield Remark("fastText lines" if read_line is _fasttext else "FewShotWOZ lines")
     for number, line in enumerate(text, 1):
         if line := line.strip().lstrip("\ufeff"):
             try:

@@ -7,7 +7,7 @@ from typing import IO, Any
 import yaml
 
 from everlearn.errors import InvalidInput
-from everlearn.reading.record import Record
+from everlearn.reading.record import Record, Records, Remark
 from everlearn.reading.streams import checked
 from everlearn.settings import Limits
 
@@ -27,7 +27,8 @@ def recognises(first_lines: list[str]) -> bool:
     )
 
 
-def records(text: IO[str], limits: Limits) -> Iterator[Record]:
+def records(text: IO[str], limits: Limits) -> Records:
+    yield Remark("Rasa NLU YAML")
     blocks = _field(_composed(checked(text.read()), limits), "nlu")
     if not isinstance(blocks, yaml.SequenceNode):
         raise InvalidInput("the YAML has no list called `nlu`, as Rasa's training data does")

@@ -8,12 +8,12 @@ from typing import IO, Any
 
 from everlearn.errors import EverlearnError, InvalidInput, TooLarge
 from everlearn.reading.columns import Columns, listed
-from everlearn.reading.record import Record
+from everlearn.reading.record import Record, Records, Remark
 from everlearn.reading.tables import Line, find_header, table_records
 from everlearn.settings import Limits
 
 
-def xlsx_records(file: IO[bytes], columns: Columns, limits: Limits) -> Iterator[Record]:
+def xlsx_records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
     import openpyxl
 
     try:
@@ -27,6 +27,7 @@ def xlsx_records(file: IO[bytes], columns: Columns, limits: Limits) -> Iterator[
             raise InvalidInput(
                 f"the sheets {listed([sheet.title for sheet in usable])} each hold examples; keep one"
             )
+        yield Remark(f"xlsx, sheet {listed([usable[0].title])}")
         yield from table_records(_lines(usable[0]), columns)
     except EverlearnError:
         raise
@@ -34,7 +35,7 @@ def xlsx_records(file: IO[bytes], columns: Columns, limits: Limits) -> Iterator[
         raise InvalidInput("the file is a zip archive, but not a whole xlsx workbook") from error
 
 
-def parquet_records(file: IO[bytes], limits: Limits) -> Iterator[Record]:
+def parquet_records(file: IO[bytes], limits: Limits) -> Records:
     import pyarrow
     import pyarrow.parquet
 
@@ -44,6 +45,7 @@ def parquet_records(file: IO[bytes], limits: Limits) -> Iterator[Record]:
             sum(table.metadata.row_group(group).total_byte_size for group in range(table.num_row_groups)),
             limits,
         )
+        yield Remark("Parquet")
         size = 0
         for batch in table.iter_batches(batch_size=256):
             _check_size(size := size + batch.nbytes, limits)  # one stored value may fill a million rows

@@ -65,6 +65,11 @@ def decoded(file: IO[bytes]) -> Iterator[IO[str]]:
         text.detach()
 
 
+def encoding_name(text: IO[str]) -> str:
+    name: str = getattr(text, "encoding", "")
+    return "Windows-1252" if name == "cp1252" else "-".join(name.upper().split("-")[:2])
+
+
 def _encoding(file: IO[bytes]) -> str:
     head = file.read(4096)
     for mark, encoding in _MARKS:

@@ -6,19 +6,19 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from everlearn.errors import InvalidInput
-from everlearn.reading.columns import HOW_TO_NAME, Columns, Places, is_complete, listed, picked
-from everlearn.reading.record import Record
+from everlearn.reading.columns import HOW_TO_NAME, Columns, Places, is_complete, listed, picked, sources
+from everlearn.reading.record import Record, Records, Remark
 from everlearn.reading.streams import checked
 
 Line = tuple[int, list[str] | InvalidInput]
 
-_SEPARATORS = (",", ";", "\t", "|")
+_SEPARATORS = {",": "CSV", ";": "CSV, semicolons", "\t": "TSV", "|": "CSV, vertical bars"}
 _ROWS_TO_JUDGE_BY = 30
 
 csv.field_size_limit(2**31 - 1)  # the upload's own limit bounds a cell
 
 
-def delimited_records(text: IO[str], columns: Columns) -> Iterator[Record]:
+def delimited_records(text: IO[str], columns: Columns) -> Records:
     def fit(separator: str) -> tuple[bool, int]:
         text.seek(0)
         rows = [
@@ -35,10 +35,11 @@ def delimited_records(text: IO[str], columns: Columns) -> Iterator[Record]:
     text.seek(0)
     is_quoted = separator != "\t" or all(isinstance(cells, list) for _, cells in _lines(text, separator))
     text.seek(0)
-    return table_records(_lines(text, separator, is_quoted), columns)
+    yield Remark(_SEPARATORS[separator])
+    yield from table_records(_lines(text, separator, is_quoted), columns)
 
 
-def table_records(lines: Iterable[Line], columns: Columns) -> Iterator[Record]:
+def table_records(lines: Iterable[Line], columns: Columns) -> Records:
     rows = (line for line in lines if isinstance(line[1], InvalidInput) or any(map(str.strip, line[1])))
     header = list(columns.in_order) or find_header(rows, columns)
     places = columns.places(header)
@@ -46,6 +47,7 @@ def table_records(lines: Iterable[Line], columns: Columns) -> Iterator[Record]:
         raise InvalidInput(
             "`columns` must name text and label, act and text, or question, context and answers"
         )
+    yield Remark(sources(places, None if columns.in_order else header), is_on_columns=True)
     for number, cells in rows:
         if isinstance(cells, InvalidInput) and cells.members.get("spans_lines"):
             raise InvalidInput(f"line {number}: a quote opens here and is not closed as it should be")

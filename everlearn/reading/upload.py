@@ -2,23 +2,27 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple, Self
 
 from everlearn.errors import InvalidInput, TooLarge
-from everlearn.examples import EXAMPLE_TYPES, ClassificationExample, Example, Kind
+from everlearn.examples import DEFAULT_MODEL, EXAMPLE_TYPES, ClassificationExample, Example, Kind
 from everlearn.json_text import json_type
-from everlearn.reading.columns import NO_COLUMNS, Columns, listed, picked
-from everlearn.reading.record import Record
-from everlearn.reports import Problem, RowCounts
+from everlearn.reading.columns import NO_COLUMNS, Columns, listed, picked, sources
+from everlearn.reading.domains import MAX_DOMAINS, domain_of
+from everlearn.reading.record import Record, Remark
+from everlearn.reports import Preview, Problem, RowCounts
 from everlearn.settings import Limits
 from everlearn.text import folded
 
 MAX_BAD_SHARE = 0.2
 _PROBLEMS_LISTED = 100
 _PROBLEMS_IN_MESSAGE = 3
+_EXAMPLES_SHOWN = 10
+_LABELS_SHOWN = 100
 
 
 class Entry(NamedTuple):
@@ -43,32 +47,74 @@ class Upload:
     repeats: int
     skipped: int
     problems: list[Problem]
+    format: str
+    domains: list[str]  # of each entry
 
     def counts(self) -> RowCounts:
         return RowCounts(
             accepted=len(self.entries), duplicates=self.repeats, skipped=self.skipped, problems=self.problems
         )
 
+    def preview(self, name: str, model: str | None = None) -> Preview:
+        domains = Counter(domain or name for domain in self.domains)
+        labels = Counter(entry.label for entry in self.entries if entry.label is not None)
+        return Preview(
+            name=name,
+            model=model or DEFAULT_MODEL[self.kind],
+            kind=self.kind,
+            format=self.format,
+            rows=self.counts(),
+            examples=[json.loads(entry.content) for entry in self.entries[:_EXAMPLES_SHOWN]],
+            domains=domains if len(domains) <= MAX_DOMAINS else {},
+            labels=dict(labels.most_common(_LABELS_SHOWN)),
+        )
+
+    def split(self, name: str) -> dict[str, Self]:
+        """An upload for each domain; rows with none go to `name`. The first counts the rows left out."""
+        parts: dict[str, Self] = {}
+        for entry, domain in zip(self.entries, self.domains, strict=True):
+            if (domain := domain or name) not in parts:
+                if len(parts) == MAX_DOMAINS:
+                    raise InvalidInput(
+                        f"the rows have more than {MAX_DOMAINS} domains, too many to make a task of each"
+                    )
+                whole = replace(self, repeats=0, skipped=0, problems=[]) if parts else self
+                parts[domain] = replace(whole, entries=[], domains=[])
+            parts[domain].entries.append(entry)
+            parts[domain].domains.append(domain)
+        return parts
+
 
 def read_upload(
-    records: Iterable[Record], kind: Kind | None, limits: Limits, columns: Columns = NO_COLUMNS
+    records: Iterable[Record | Remark], kind: Kind | None, limits: Limits, columns: Columns = NO_COLUMNS
 ) -> Upload:
     entries: dict[str, Entry] = {}
+    domains: list[str] = []
     renames = Columns(columns.by_name)
     problems: list[Problem] = []
+    remarks: dict[Remark, None] = {}
     total = skipped = 0
-    for total, record in enumerate(records, 1):
-        if total > limits.max_upload_rows:
+    for record in records:
+        if isinstance(record, Remark):
+            remarks[record] = None
+            continue
+        if (total := total + 1) > limits.max_upload_rows:
             raise TooLarge(f"the upload has more rows than {limits.cite('max_upload_rows')}")
         try:
-            kind, example = parse_row(record.fields, kind, limits, NO_COLUMNS if record.is_named else renames)
+            fields = record.fields if record.is_named else _named(record.fields, renames)
+            kind, example = _example(fields, record.fields, kind, limits)
         except InvalidInput as error:
             skipped += 1
             if skipped <= _PROBLEMS_LISTED:
                 problems.append(Problem(row=total, line=record.line, reason=str(error)))
-        else:
-            entry = Entry.of(example)
-            entries.setdefault(entry.digest, entry)
+            continue
+        if not entries and not record.is_named:
+            names = list(record.fields)
+            remarks[Remark(sources(renames.places(names), names), is_on_columns=True)] = None
+        entry = Entry.of(example)
+        if entry.digest not in entries:
+            entries[entry.digest] = entry
+            domains.append(domain_of(example, fields.get("domain")))
 
     if total == 0:
         raise InvalidInput("the upload has no rows")
@@ -81,19 +127,32 @@ def read_upload(
         first = "; ".join(map(str, problems[:_PROBLEMS_IN_MESSAGE]))
         details = [problem.model_dump() for problem in problems]
         raise InvalidInput(f"{verdict}, so nothing was stored: {first}", problems=details)
-    return Upload(kind, list(entries.values()), total - skipped - len(entries), skipped, problems)
+    repeats = total - skipped - len(entries)
+    return Upload(kind, list(entries.values()), repeats, skipped, problems, _described(remarks), domains)
 
 
-def parse_row(
-    row: Any, kind: Kind | None, limits: Limits, columns: Columns = NO_COLUMNS
-) -> tuple[Kind, Example]:
+def parse_row(row: Any, kind: Kind | None, limits: Limits) -> tuple[Kind, Example]:
+    return _example(_named(row, NO_COLUMNS), row, kind, limits)
+
+
+def _named(row: Any, columns: Columns) -> dict[str, Any]:
     if isinstance(row, InvalidInput):
         raise row
     if not isinstance(row, dict):
         raise InvalidInput(f"a row must be an object, not {json_type(row)}")
-    fields = picked(columns.places(list(row)), list(row.values()))
+    return picked(columns.places(list(row)), list(row.values()))
+
+
+def _example(fields: Any, row: Any, kind: Kind | None, limits: Limits) -> tuple[Kind, Example]:
+    if isinstance(fields, InvalidInput):
+        raise fields
     kind = kind or _kind_of(fields, list(row))
     return kind, EXAMPLE_TYPES[kind].parse(fields, limits)
+
+
+def _described(remarks: Collection[Remark]) -> str:
+    parts = ([remark.words for remark in remarks if remark.is_on_columns == side] for side in (False, True))
+    return "; ".join(", ".join(words) for words in parts if words)
 
 
 def _kind_of(fields: dict[str, Any], names: list[str]) -> Kind:

@@ -18,6 +18,7 @@ _SCORE_TITLES = {
     "no_answer": "no answer %",
 }
 _PROBLEMS_SHOWN = 10
+_NAMES_SHOWN = 20
 _SHOWN_CHARS = 100
 
 
@@ -57,6 +58,17 @@ def describe_rows(rows: dict[str, Any]) -> str:
         lines.append(f"  {place}: {inert(problem['reason'])}")
     if rows["skipped"] > _PROBLEMS_SHOWN:
         lines.append(f"  and {rows['skipped'] - _PROBLEMS_SHOWN} more; --json lists more of them")
+    return "\n".join(lines)
+
+
+def describe_preview(preview: dict[str, Any]) -> str:
+    lines = [f"{preview['kind']}: {describe_rows(preview['rows'])}", f"read as {inert(preview['format'])}"]
+    for title, least in (("labels", 1), ("domains", 2)):
+        counts = [f"{inert(name)[:_SHOWN_CHARS]} ({count})" for name, count in preview[title].items()]
+        if len(counts) >= least:
+            lines.append(
+                f"{title}: {', '.join(counts[:_NAMES_SHOWN])}" + ", …" * (len(counts) > _NAMES_SHOWN)
+            )
     return "\n".join(lines)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from everlearn.errors import EverlearnError, InvalidInput, Unavailable
-from service.cli.display import describe_rows, print_json, print_outcome
+from service.cli.display import describe_rows, inert, print_json, print_outcome
 from service.cli.local import ColumnNames, KindName
 from service.cli.remote import DEFAULT_URL, AsJson, ModelName, Remote, Url, model_path
 
@@ -35,6 +35,7 @@ def learn(
     kind: KindName = None,
     columns: ColumnNames = None,
     replace: Annotated[bool, typer.Option("--replace", help="Retire the earlier rows of this name.")] = False,
+    split: Annotated[bool, typer.Option("--split", help="Make a task of each domain in a file.")] = False,
     option: Options = None,
     stage: Stage = False,
     wait: Wait = True,
@@ -44,7 +45,12 @@ def learn(
     """Upload examples, follow the training, and print the report."""
     from everlearn.reading.upload import task_name_for
 
+    if split and replace and len(files) > 1:
+        raise InvalidInput(
+            "--split with --replace takes one file, or a later one could replace an earlier one"
+        )
     remote, names_sent = Remote(url), set()
+    path = "/tasks/split" if split else "/tasks"
     for file in files:
         task_name = name or task_name_for(file.name)
         fields = {
@@ -60,12 +66,14 @@ def learn(
         names_sent.add(task_name)
         try:
             with file.open("rb") as content:
-                task = remote.call("POST", "/tasks", data=fields, files={"file": (file.name, content)})
+                reply = remote.call("POST", path, data=fields, files={"file": (file.name, content)})
         except EverlearnError as error:
             raise EverlearnError(f"{file}: {error}") from None
-        if not as_json:
-            print(f"{file}: {describe_rows(task['rows'])}", flush=True)
-        _see_through(remote, task, wait, as_json)
+        queued = reply["items"] if split else [reply]
+        for task in () if as_json else queued:
+            source = f"{file}, {inert(task['name'])}" if split else file
+            print(f"{source}: {describe_rows(task['rows'])}", flush=True)
+        _see_through(remote, queued, wait, as_json)
 
 
 @commands.command()
@@ -84,7 +92,7 @@ def retrain(
         f"{model_path(model)}/retrain",
         json={"options": _parse_options(option), "stage": stage or None},
     )
-    _see_through(remote, task, wait, as_json)
+    _see_through(remote, [task], wait, as_json)
 
 
 def _parse_options(assignments: list[str] | None) -> dict[str, Any]:
@@ -100,17 +108,18 @@ def _parse_options(assignments: list[str] | None) -> dict[str, Any]:
     return options
 
 
-def _see_through(remote: Remote, task: dict[str, Any], wait: bool, as_json: bool) -> None:
-    if wait:
+def _see_through(remote: Remote, queued: list[dict[str, Any]], wait: bool, as_json: bool) -> None:
+    statuses = set()
+    for place, task in enumerate(queued):
         try:
-            task = _follow(remote, task)
+            task = _follow(remote, task) if wait else task
         except KeyboardInterrupt:
-            typer.echo(
-                f"Task {task['id']} goes on. To stop it: everlearn tasks {task['id']} --cancel", err=True
-            )
+            for number in (left["id"] for left in queued[place:]):
+                typer.echo(f"Task {number} goes on. To stop it: everlearn tasks {number} --cancel", err=True)
             raise
-    (print_json if as_json else print_outcome)(task)
-    if wait and task["status"] not in ("published", "staged"):
+        (print_json if as_json else print_outcome)(task)
+        statuses.add(task["status"])
+    if wait and not statuses <= {"published", "staged"}:
         raise typer.Exit(1)
 
 

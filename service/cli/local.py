@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from everlearn.errors import InvalidInput
-from service.cli.display import describe_rows, print_json
+from service.cli.display import describe_preview, print_json
 
 if TYPE_CHECKING:
     from everlearn.reading.upload import Upload
@@ -65,15 +65,17 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print what was found as JSON.")] = False,
 ) -> None:
     """Read a file as an upload would, and say what it holds."""
+    from everlearn.reading.upload import task_name_for
+
     upload = read_file(file, kind, columns)
-    counts = upload.counts().model_dump()
+    preview = upload.preview(task_name_for(file.name)).model_dump(mode="json")
     if rows:
         for entry in upload.entries:
             print(entry.content)
     if as_json and not rows:
-        print_json({"kind": upload.kind, "rows": counts})
+        print_json(preview)
     else:
-        typer.echo(f"{upload.kind}: {describe_rows(counts)}", err=rows)
+        typer.echo(describe_preview(preview), err=rows)
 
 
 @commands.command()

@@ -15,7 +15,7 @@ from everlearn.json_text import parse_json
 from everlearn.options import OPTION_TYPES
 from everlearn.reading.columns import Columns
 from everlearn.reading.files import file_records
-from everlearn.reading.record import Record
+from everlearn.reading.record import Record, Remark
 from everlearn.reading.upload import read_upload, task_name_for
 from everlearn.settings import Settings
 from everlearn.validation import Name, Strict, validated
@@ -64,7 +64,7 @@ async def read_submission(request: Request, key: str | None, settings: Settings)
 
 def _from_json(body: bytes, key: str | None, settings: Settings) -> Submission:
     task = validated(_TaskJson, parse_body(body, settings))
-    return _submission(task, map(Record, task.examples), key, settings)
+    return _submission(task, [Remark("JSON"), *map(Record, task.examples)], key, settings)
 
 
 def _from_form(form: dict[str, Any], key: str | None, settings: Settings) -> Submission:
@@ -83,7 +83,7 @@ def _from_form(form: dict[str, Any], key: str | None, settings: Settings) -> Sub
 
 
 def _submission(
-    task: _TaskFields, records: Iterable[Record], key: str | None, settings: Settings
+    task: _TaskFields, records: Iterable[Record | Remark], key: str | None, settings: Settings
 ) -> Submission:
     upload = read_upload(
         records, kind_named(task.kind) if task.kind else None, settings, Columns.parse(task.columns)

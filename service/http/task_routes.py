@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 
 from everlearn.errors import NotFound, Unavailable
 from everlearn.examples import Kind
-from everlearn.reports import Progress, Report, RowCounts
+from everlearn.reports import Preview, Progress, Report, RowCounts
 from memory_store import tasks
 from memory_store.records import UNFINISHED, Mode, Status, Task
 from service.http.context import Context, Parts, path_id
@@ -42,19 +42,45 @@ class TaskReply(BaseModel):
     finished_at: datetime | None
 
 
+class TaskList(BaseModel):
+    items: list[TaskReply]
+
+
+IdempotencyKey = Annotated[str | None, Header(max_length=255)]
+
+
 @router.post("", status_code=202, openapi_extra=documented_submission())
 async def submit_task(
-    request: Request,
-    response: Response,
-    parts: Context,
-    idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
+    request: Request, response: Response, parts: Context, idempotency_key: IdempotencyKey = None
 ) -> TaskReply:
     """Checks and stores a batch of examples, and queues them to be learned."""
     submission = await read_submission(request, idempotency_key or None, parts.settings)
     task = await run_in_threadpool(parts.store.database.apply, tasks.submit, submission)
-    await run_in_threadpool(parts.store.signals.task_queued, task.id)
     response.headers["Location"] = f"/tasks/{task.id}"
-    return (await run_in_threadpool(task_replies, parts, [task]))[0]
+    return (await run_in_threadpool(_announced, parts, [task]))[0]
+
+
+@router.post("/split", status_code=202, openapi_extra=documented_submission())
+async def split_into_tasks(
+    request: Request, parts: Context, idempotency_key: IdempotencyKey = None
+) -> TaskList:
+    """Queues a task for each domain of the examples: all of them, or none."""
+    submission = await read_submission(request, idempotency_key or None, parts.settings)
+    queued = await run_in_threadpool(parts.store.database.apply, tasks.submit_split, submission)
+    return TaskList(items=await run_in_threadpool(_announced, parts, queued))
+
+
+@router.post("/check", openapi_extra=documented_submission())
+async def check_upload(request: Request, parts: Context) -> Preview:
+    """Says how an upload would be read, and stores nothing."""
+    submission = await read_submission(request, None, parts.settings)
+    return await run_in_threadpool(submission.upload.preview, submission.name, submission.model)
+
+
+def _announced(parts: Parts, queued: list[Task]) -> list[TaskReply]:
+    for task in queued:
+        parts.store.signals.task_queued(task.id)
+    return task_replies(parts, queued)
 
 
 @router.get("")

@@ -39,6 +39,72 @@ def test_a_table_is_uploaded_with_its_columns_named(sqlite_site):
     assert (task["name"], task["kind"], task["rows"]["accepted"]) == ("shop", "generation", 1)
 
 
+def test_a_check_says_how_a_file_is_read_and_stores_nothing(sqlite_site):
+    lines = [
+        "Comment;Topic;Domain",
+        *(f"café {n};{'ab'[n < 3]};{('Food', '')[n < 2]}" for n in range(12)),
+        "x",
+    ]
+    files, form = (
+        {"file": ("shop.csv", "\n".join(lines).encode("cp1252"))},
+        {"columns": "text=comment,label=topic"},
+    )
+    preview = sqlite_site.call("POST", "/tasks/check", files=files, data=form, expect=[200])
+    assert preview == {
+        "name": "shop",
+        "model": "classifier",
+        "kind": "classification",
+        "format": "CSV, semicolons, Windows-1252; "
+        "text from 'Comment', label from 'Topic', domain from 'Domain'",
+        "rows": {
+            "accepted": 12,
+            "duplicates": 0,
+            "skipped": 1,
+            "problems": [{"row": 13, "line": 14, "reason": "'label' is missing"}],
+        },
+        "examples": [{"text": f"café {n}", "label": "ab"[n < 3]} for n in range(10)],
+        "domains": {"shop": 2, "food": 10},
+        "labels": {"a": 9, "b": 3},
+    }
+    assert sqlite_site.get("/tasks")["items"] == sqlite_site.get("/models")["items"] == []
+    refusals = {sqlite_site.refusal(422, "POST", path, files=files) for path in ("/tasks", "/tasks/check")}
+    assert len(refusals) == 1
+
+
+TURNS = [
+    {
+        "act": {"general-greet": [], "Booking-Book": [], "Hotel-Inform": [["Area", "north"]]},
+        "text": "Booked, north.",
+    },
+    {"act": {"Taxi-Request": [["Leave", "?"]], "Hotel-Inform": [["Stars", "4"]]}, "text": "4 stars. When?"},
+    {"act": {"general-reqmore": [], "Booking-Book": []}, "text": "Booked. Anything else?"},
+    {"act": {"general-bye": []}, "text": "Bye."},
+    {"act": {"general-bye": []}, "text": "Enjoy your stay.", "domain": "HOTEL"},
+    {"act": {"service": "Buses_2", "actions": [{"act": "GOODBYE"}]}, "text": "Safe trip."},
+    {"act": "bye", "text": "So long."},
+    {"act": "bye", "text": "Cheers.", "domain": "bar/pub"},
+]
+
+
+def test_a_split_makes_a_task_for_each_domain_once(site):
+    headers, body = {"Idempotency-Key": "k1"}, {"name": "rest", "examples": TURNS}
+    made = site.call("POST", "/tasks/split", body, headers=headers, expect=[202])
+    counts = {"hotel": 2, "taxi": 1, "booking": 1, "general": 1, "buses": 1, "rest": 1, "bar-pub": 1}
+    assert [(task["name"], task["rows"]["accepted"]) for task in made["items"]] == list(counts.items())
+    assert site.post("/tasks/check", body)["domains"] == counts
+    assert site.call("POST", "/tasks/split", body, headers=headers) == made
+    other = body | {"examples": TURNS[:-1] + ROWS[:1]}
+    assert "another upload" in site.refusal(422, "POST", "/tasks/split", other, headers=headers)
+    assert len(site.get("/tasks")["items"]) == len(counts)
+
+
+def test_too_many_domains_are_not_split(sqlite_site):
+    body = {"name": "sites", "examples": [{"text": f"t{n}", "label": "a", "domain": n} for n in range(65)]}
+    assert "more than 64 domains" in sqlite_site.refusal(422, "POST", "/tasks/split", body)
+    assert sqlite_site.post("/tasks/check", body)["domains"] == {}
+    assert sqlite_site.get("/tasks")["items"] == []
+
+
 def test_a_report_scores_every_task_so_far(site):
     first = site.learn("hotels", sample("hotels", 70))["report"]["tasks"]
     hotels, trains = site.learn("trains", sample("trains", 60))["report"]["tasks"]
