@@ -67,6 +67,9 @@ class Settings(Limits):
     stage_versions: bool = False
     keep_versions: int = Field(default=20, ge=2)
 
+    review_size: int = Field(default=0, ge=0, le=10_000)  # off unless asked for, since it stores users' text
+    review_below: float = Field(default=0.6, ge=0, le=1)
+
     api_keys: Listed[SecretStr] = ()
     admin_keys: Listed[SecretStr] = ()
     open_to_api_keys: Listed[Literal["examples", "full"]] = ()

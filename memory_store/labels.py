@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from everlearn.errors import InvalidInput, NotFound, unknown
 from everlearn.examples import ClassificationExample, Kind
 from everlearn.reading.upload import Entry
-from memory_store import audit
+from memory_store import audit, review
 from memory_store.examples import ids_by_digest
 from memory_store.models import get_model, log_memory_change
 from memory_store.records import Status
@@ -44,6 +44,7 @@ def rename_label(connection: sa.Connection, name: str, old: str, new: str) -> No
     # A task in training has read the old labels, so it starts again.
     running = sa.update(tasks).where(tasks.c.model_id == model.id, tasks.c.status == Status.RUNNING)
     connection.execute(running.values(status=Status.QUEUED, lease_token=None, attempts=tasks.c.attempts - 1))
+    review.rename_suggestions(connection, model, old, new)
     log_memory_change(connection, model, [None])
     audit.record(
         connection, "merge_label" if new in labels else "rename_label", name, old=old, new=new, rows=len(rows)

@@ -7,14 +7,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from everlearn.errors import NotFound
-from everlearn.examples import Example, Kind, Row
+from everlearn.errors import InvalidInput, NotFound
+from everlearn.examples import ClassificationExample, Example, Kind, Row
 from everlearn.reading.upload import Entry
 from everlearn.text import folded
-from memory_store import audit
+from memory_store import audit, review
 from memory_store.database import MAX_ID, chunks
 from memory_store.examples import find_or_insert, is_in_use, to_row
-from memory_store.models import find_model, get_model, lock_or_create_model, log_memory_change
+from memory_store.models import all_models, find_model, get_model, lock_or_create_model, log_memory_change
 from memory_store.records import Model, StoredExample
 from memory_store.tables import examples, exemplars, memory_changes, models, task_examples, tasks
 
@@ -49,8 +49,19 @@ def teach(
     connection.execute(
         marking, [{"row_id": row_id, "taught_at": order} for order, row_id in enumerate(taught, first)]
     )
+    review.drop_texts(connection, model, [entry.text for entry in entries])
     audit.record(connection, "teach", name, ids=taught)
     return taught, log_memory_change(connection, model, set(taught))
+
+
+def teach_doubts(connection: sa.Connection, ids: Sequence[int], label: str) -> tuple[str, list[int], int]:
+    """Moves requests from the review queue to the memory. Their model, their new ids, and the revision."""
+    found = review.take(connection, ids, "label", label=label)
+    name, *others = {stored.model for stored in found}
+    if others:
+        raise InvalidInput("these requests were sent to several models; label one model's at a time")
+    entries = [Entry.of(ClassificationExample(stored.doubt.text, label)) for stored in found]
+    return name, *teach(connection, name, Kind.CLASSIFICATION, entries)
 
 
 def forget_id(connection: sa.Connection, example_id: int) -> dict[str, list[int]]:
@@ -60,6 +71,11 @@ def forget_id(connection: sa.Connection, example_id: int) -> dict[str, list[int]
 
 def forget_text(connection: sa.Connection, text: str, model: str | None) -> dict[str, list[int]]:
     """Every row with this text or question, whatever its case and spacing, or with exactly this passage."""
+    names = [model] if model else [each.name for each in all_models(connection)]
+    # All are locked first, and in order, so that two such deletions can't wait for each other.
+    for locked in filter(None, [find_model(connection, name, lock=True) for name in names]):
+        if ids := review.drop_texts(connection, locked, [text]):
+            audit.record(connection, "dismiss", locked.name, requests=ids)
     passage = f'"context": {json.dumps(text, ensure_ascii=False)}, "answers"'
     matches = (examples.c.text == folded(text)) | _holds(connection, examples.c.content, passage)
     return _forget(

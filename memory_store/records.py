@@ -80,6 +80,28 @@ class StoredExample:
     tasks: list[str]  # the names of those that brought it
 
 
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """A text that a classifier was not sure of."""
+
+    model_id: int
+    text: str
+    scores: dict[str, float]  # of the likeliest labels
+    out_of_scope: bool
+    encoder: str  # only keys of one encoder can be compared
+    key: bytes  # as float16
+    distance: float  # from its key to the nearest in the memory
+
+
+@dataclass(frozen=True, slots=True)
+class StoredDoubt:
+    id: int
+    model: str
+    doubt: Doubt  # as it was last asked
+    times: int
+    asked_at: datetime
+
+
 class Exemplar(NamedTuple):
     example_id: int
     domain: str

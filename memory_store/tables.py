@@ -161,6 +161,20 @@ label_changes = sa.Table(
     sa.Column("new", sa.Text, nullable=False),
 )
 
+# Doubtful requests that wait for an operator. A text is held once, whatever its case and spacing.
+doubts = sa.Table(
+    "doubts",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    _owner("model_id", "models.id"),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("content", sa.JSON, nullable=False),
+    sa.Column("times", Id, nullable=False),
+    sa.Column("asked_at", sa.DateTime(timezone=True), nullable=False),
+    sa.UniqueConstraint("model_id", "digest"),
+    sqlite_autoincrement=True,
+)
+
 audit = sa.Table(
     "audit",
     metadata,

@@ -17,6 +17,7 @@ from service.http import (
     inference_routes,
     memory_routes,
     model_routes,
+    review_routes,
     task_routes,
 )
 from service.http.context import Parts
@@ -25,22 +26,36 @@ from service.http.observing import Observer
 from service.http.problems import install_problem_handlers
 from service.http.tracing import tracer_provider
 from service.inference.dispatch import Dispatcher
+from service.inference.doubt_keeper import DoubtKeeper
 from service.inference.registry import Registry
+
+_ROUTES = (
+    inference_routes,
+    health_routes,
+    task_routes,
+    model_routes,
+    case_routes,
+    memory_routes,
+    review_routes,
+)
 
 
 def create_app(settings: Settings, store: Store, stopping: threading.Event) -> FastAPI:
     """Setting `stopping` ends the event streams, which would otherwise hold up a shutdown."""
     registry = Registry(store, settings)
+    doubts = DoubtKeeper(store.database, settings.review_size)
     tracer = tracer_provider(settings.otel_endpoint) if settings.otel_endpoint else None
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         follower = threading.Thread(target=registry.follow, args=(stopping,), name="registry", daemon=True)
         follower.start()
+        doubts.start()
         yield
         stopping.set()
         registry.wake()
         await asyncio.to_thread(follower.join, 5)
+        await asyncio.to_thread(doubts.stop)
         if tracer:
             tracer.shutdown()
 
@@ -57,11 +72,11 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
             "auto_configure": False,
         },
     )
-    app.state.parts = Parts(settings, store, registry, Dispatcher(registry, settings), stopping)
+    app.state.parts = Parts(settings, store, registry, Dispatcher(registry, settings, doubts), stopping)
     install_problem_handlers(app)
     app.add_middleware(Guard, settings)
     app.add_middleware(Observer, settings.log_every_request)
-    for routes in (inference_routes, health_routes, task_routes, model_routes, case_routes, memory_routes):
+    for routes in _ROUTES:
         app.include_router(routes.router)
     adapters.install(app)
     return app

@@ -1,8 +1,10 @@
 """`/classify`: encode, recall the neighbours, adapt on them, and rank the labels."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from everlearn.errors import Conflict, InvalidInput
 from everlearn.examples import ClassificationExample, Kind
@@ -15,10 +17,13 @@ from everlearn.models.pretrained import default_backbone
 from everlearn.options import MbpaOptions
 from everlearn.settings import Limits
 from memory_store.episodic import EpisodicMemory
+from memory_store.records import Doubt
 from service.inference.remembering import AdaptedReply, AdaptedRequest, Query, Remembering, explained
 from service.inference.source import Source
 
 _DEFAULT_TOP_K = 5
+_SUGGESTIONS = 5
+_MAX_DOUBT_CHARS = 2_000  # which bounds the review queue in bytes too
 
 
 class ClassifyRequest(AdaptedRequest):
@@ -43,6 +48,7 @@ class ClassifyReply(AdaptedReply, LabelScore):
     scores: list[LabelScore]
     out_of_scope: bool
     familiarity: float | None = Field(description="Below 0 is out of scope")
+    doubt: SkipJsonSchema[Any] = Field(default=None, exclude=True)  # a `Doubt`, for the review queue
 
 
 class ClassificationReplier(Remembering[Classifier, ClassificationExample]):
@@ -73,27 +79,40 @@ class ClassificationReplier(Remembering[Classifier, ClassificationExample]):
         classifier, texts = self._usable(self._network), [query.example.text for query in queries]
         reading = classifier.encoder.read(texts)
         keyed = reading if classifier.encoder is classifier.keys else classifier.keys.read(texts)
-        network, recalled, revision = self._recall(
-            queries, key_of(keyed.pooled), classifier.adaptation.neighbours
-        )
+        keys = key_of(keyed.pooled)
+        network, recalled, revision = self._recall(queries, keys, classifier.adaptation.neighbours)
         modes = [query.adaptation for query in queries]
         labelled = label_texts(self._usable(network), texts, reading, recalled, modes, check)
 
         replies = []
-        for query, found, (ranking, familiarity) in zip(queries, recalled, labelled, strict=True):
+        for query, key, found, (ranking, familiarity) in zip(queries, keys, recalled, labelled, strict=True):
             scores = [LabelScore(label=label, score=score) for label, score in ranking[: query.top_k]]
-            replies.append(
-                ClassifyReply(
-                    label=scores[0].label,
-                    score=scores[0].score,
-                    scores=scores,
-                    out_of_scope=familiarity is not None and familiarity < 0,
-                    familiarity=familiarity,
-                    neighbours=explained(query, found),
-                    **self._source.stamp(revision),
-                )
+            reply = ClassifyReply(
+                label=scores[0].label,
+                score=scores[0].score,
+                scores=scores,
+                out_of_scope=familiarity is not None and familiarity < 0,
+                familiarity=familiarity,
+                neighbours=explained(query, found),
+                **self._source.stamp(revision),
             )
+            if not found.taught and self._is_for_review(query.example.text, reply):
+                reply.doubt = Doubt(
+                    model_id=self._source.model.id,
+                    text=query.example.text,
+                    scores=dict(ranking[:_SUGGESTIONS]),
+                    out_of_scope=reply.out_of_scope,
+                    encoder=classifier.keys.name,
+                    key=key.astype("<f2").tobytes(),
+                    distance=found.distances[0],
+                )
+            replies.append(reply)
         return replies
+
+    def _is_for_review(self, text: str, reply: ClassifyReply) -> bool:
+        settings = self._source.settings
+        is_doubtful = reply.out_of_scope or reply.score < settings.review_below
+        return bool(settings.review_size) and is_doubtful and len(text) <= _MAX_DOUBT_CHARS
 
     def _usable(self, network: Classifier | None) -> Classifier:
         if network is None or not network.head.labels:

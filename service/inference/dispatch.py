@@ -10,13 +10,16 @@ from everlearn.examples import DEFAULT_MODEL
 from everlearn.settings import Limits
 from everlearn.validation import validated
 from service.inference.batching import CallerGone, Lane
+from service.inference.classification import ClassifyReply
+from service.inference.doubt_keeper import DoubtKeeper
 from service.inference.registry import Loaded, Registry
 from service.inference.replier import InferenceReply, InferenceRequest
 
 
 class Dispatcher:
-    def __init__(self, registry: Registry, limits: Limits) -> None:
+    def __init__(self, registry: Registry, limits: Limits, doubts: DoubtKeeper | None = None) -> None:
         self._registry = registry
+        self._doubts = doubts
         self._limits = limits
         self._lanes: dict[str, Lane] = {}
         self._slow_lane = Lane("(full adaptation)", limits, batch_size=1)
@@ -38,6 +41,10 @@ class Dispatcher:
                 replies = await self._answer(checked, in_array, caller_gone)
         except TimeoutError:
             raise TimedOut(f"there was no reply within timeout_ms ({timeout_ms:g})") from None
+        for (request, _), reply in zip(checked, replies, strict=True):
+            # A request that names a version is a trial, and no customer's.
+            if self._doubts and isinstance(reply, ClassifyReply) and reply.doubt and request.version is None:
+                self._doubts.offer(reply.doubt)
         return replies if in_array else replies[0]
 
     async def _answer(
