@@ -4,9 +4,6 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-import torch
-from torch import nn
-
 from everlearn.errors import InvalidInput
 from everlearn.examples import GenerationExample
 from everlearn.generation.templates import Aligned
@@ -17,7 +14,7 @@ from everlearn.options import GenerationOptions
 from everlearn.reports import Progress
 from learner.budget import share_budget
 from learner.generation.drills import drills
-from learner.generation.ewc import Consolidation, adaptive_weight, batched_fisher, diagonal_fisher
+from learner.generation.ewc import Consolidation, adaptive_weight, fisher_of
 from learner.generation.exemplars import prioritize
 from learner.generation.fitting import Rows, fit, row_losses
 from learner.generation.material import Material
@@ -30,7 +27,6 @@ GenerationLesson = Lesson[GenerationExample, GenerationOptions]
 _MIN_EXEMPLARS = 10  # of each domain, however small it is beside the others
 _WORDINGS = 1000  # of each domain, kept for serving. Its exemplars are the first of them
 _VALIDATION_EXEMPLARS = 100
-_FISHER_BATCH = 16
 _DRILLS = 200
 
 
@@ -85,7 +81,7 @@ def _train(
     training = lesson.options.training(len(new), sum(map(len, generator.encode(new))))
     old_words = generator.words
     anchors = [weights.detach().clone() for weights in generator.trainable.parameters()]
-    fisher = _fisher(generator, exemplars, lesson) if exemplars and training.ewc_weight else None
+    fisher = fisher_of(generator, exemplars, lesson.tell) if exemplars and training.ewc_weight else None
     generator.grow(new + exemplars)
     weight = adaptive_weight(training.ewc_weight, old_words, generator.words - old_words) if fisher else 0.0
     practice = [] if lesson.options.backbone in NETWORKS else drills(new, _DRILLS, lesson.options.seed)
@@ -104,20 +100,6 @@ def _train(
         generator, rows, Consolidation(anchors, fisher, weight) if fisher else None, training, lesson.tell
     )
     return {"ewc_weight": weight, **asdict(fitted)}
-
-
-def _fisher(generator: Generator, exemplars: list[Aligned], lesson: GenerationLesson) -> list[torch.Tensor]:
-    rows = sorted(generator.encode(exemplars), key=len)
-
-    def losses(size: int) -> Iterator[torch.Tensor]:
-        for start in range(0, len(rows), size):
-            lesson.tell(Progress(stage="consolidating", fraction=round(start / len(rows), 2)))
-            yield generator.losses(rows[start : start + size])
-
-    if lesson.options.backbone in NETWORKS:
-        return diagonal_fisher(list(generator.trainable.parameters()), (loss[0] for loss in losses(1)))
-    layers = [layer for layer in generator.trainable.modules() if isinstance(layer, nn.Linear)]
-    return batched_fisher(layers, losses(_FISHER_BATCH))
 
 
 def _exemplars(domains: list[Material], budget: int) -> list[Aligned]:

@@ -1,12 +1,36 @@
 """Elastic weight consolidation, with ARPER's adaptive weight."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+
+from everlearn.generation.templates import Aligned
+from everlearn.models.generation.generator import Generator
+from everlearn.models.generation.recurrent import RecurrentGenerator
+from everlearn.reports import Progress
+
+_FISHER_BATCH = 16
+
+
+def fisher_of(
+    generator: Generator, exemplars: Sequence[Aligned], tell: Callable[[Progress], None]
+) -> list[Tensor]:
+    rows = sorted(generator.encode(exemplars), key=len)
+
+    def losses(size: int) -> Iterator[Tensor]:
+        for start in range(0, len(rows), size):
+            tell(Progress(stage="consolidating", fraction=round(start / len(rows), 2)))
+            yield generator.losses(rows[start : start + size])
+
+    generator.trainable.eval()
+    if isinstance(generator, RecurrentGenerator):
+        return diagonal_fisher(list(generator.trainable.parameters()), (loss[0] for loss in losses(1)))
+    layers = [layer for layer in generator.trainable.modules() if isinstance(layer, nn.Linear)]
+    return batched_fisher(layers, losses(_FISHER_BATCH))
 
 
 def diagonal_fisher(parameters: Sequence[Tensor], example_losses: Iterable[Tensor]) -> list[Tensor]:

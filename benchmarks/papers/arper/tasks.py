@@ -1,0 +1,62 @@
+"""MultiWOZ, cut into tasks by domain or by intent."""
+
+import random
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+
+from benchmarks.running import read_rows
+from everlearn.examples import GenerationExample, Row
+from everlearn.generation.templates import Aligned
+from everlearn.settings import Limits
+from learner.generation.material import aligned
+from learner.lesson import Domain
+
+DOMAINS = ["attraction", "booking", "hotel", "restaurant", "taxi", "train"]
+ORDERS = ["052134", "140532", "203145", "324015", "421503", "532014"]
+INTENTS = ["inform", "request", "book", "recommend", "offerbooked", "nooffer", "select"]
+SPLITS = ("train", "valid", "test")
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    rows: dict[str, list[Row[GenerationExample]]]  # by split
+
+    @cached_property
+    def templates(self) -> dict[str, list[Aligned]]:
+        return {split: [aligned(row, self.name) for row in rows] for split, rows in self.rows.items()}
+
+    def sound(self, split: str) -> list[Aligned]:
+        """The rows whose text says what their act does, which are all that the product trains on."""
+        return [row for row in self.templates[split] if not row.fault]
+
+    @property
+    def domain(self) -> Domain[GenerationExample]:
+        return Domain(self.name, len(self.rows["train"]), self.rows["train"], [], self.rows["valid"])
+
+
+def tasks_in(data: Path, order: str, most_rows: int | None) -> list[Task]:
+    """`order` is digits that number the domains, or `intents`."""
+    names = INTENTS if order == "intents" else [DOMAINS[int(digit)] for digit in order]
+    tasks, ids, limits = (
+        {name: Task(name, {split: [] for split in SPLITS}) for name in names},
+        count(),
+        Limits(),
+    )
+    for domain in DOMAINS:
+        for split in SPLITS:
+            for fields in read_rows(data / "generation" / "multiwoz" / domain / f"{split}.jsonl.gz"):
+                name = _last_intent(fields["act"]) if order == "intents" else domain
+                if name in tasks:
+                    tasks[name].rows[split].append(Row(next(ids), GenerationExample.parse(fields, limits)))
+    for rows in (rows for task in tasks.values() for rows in task.rows.values()):
+        if most_rows and len(rows) > most_rows:
+            rows[:] = random.Random(0).sample(rows, most_rows)
+    return list(tasks.values())
+
+
+def _last_intent(act: list[dict[str, str]]) -> str:
+    """So that no task shows a later one's intent."""
+    return max((item["intent"] for item in act if item["intent"] in INTENTS), key=INTENTS.index, default="")

@@ -1,0 +1,65 @@
+"""Takes one of the learner's methods through a series of tasks, with no server and no store."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Generic
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from everlearn.episodes import Array, ExampleT
+from everlearn.examples import Row
+from everlearn.options import Options
+from learner.lesson import Domain, Lesson, Outcome
+
+_ROWS_AT_ONCE = 256
+
+
+class VectorsInRam:
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, int], NDArray[np.float16]] = {}
+
+    def get(
+        self, encoder: str, rows: Sequence[Row[ExampleT]], compute: Callable[[Sequence[Row[ExampleT]]], Array]
+    ) -> NDArray[np.float16]:
+        missing = [row for row in rows if (encoder, row.id) not in self._known]
+        for part in (missing[at : at + _ROWS_AT_ONCE] for at in range(0, len(missing), _ROWS_AT_ONCE)):
+            for row, vector in zip(part, compute(part), strict=True):
+                self._known[encoder, row.id] = vector.astype(np.float16).ravel()
+        return np.stack([self._known[encoder, row.id] for row in rows])
+
+
+class Course(Generic[ExampleT]):
+    def __init__(
+        self,
+        learn: Callable[[Lesson[ExampleT, Any]], Outcome[ExampleT]],
+        options: Options,
+        device: torch.device,
+    ) -> None:
+        self.files: dict[str, bytes] | None = None
+        self.memory: list[Row[ExampleT]] = []
+        self.vectors = VectorsInRam()
+        self._learn, self._options, self._device = learn, options, device
+        self._domains: dict[str, Domain[ExampleT]] = {}
+        self._rows: dict[int, Row[ExampleT]] = {}
+
+    def teach(self, *new: Domain[ExampleT]) -> Outcome[ExampleT]:
+        """One task. A domain that is given again takes the place of its earlier self."""
+        self._domains |= {domain.name: domain for domain in new}
+        self._rows |= {row.id: row for domain in new for row in domain.new}
+        torch.manual_seed(self._options.seed)
+        domains = list(self._domains.values())
+        outcome = self._learn(
+            Lesson(
+                domains, self._options, self.files, self.memory, self.vectors, self._device, lambda _: None
+            )
+        )
+        for name, domain in self._domains.items():
+            kept = [
+                (self._rows[one.example_id], one.priority) for one in outcome.exemplars if one.domain == name
+            ]
+            self._domains[name] = replace(domain, new=[], remembered=kept)
+        self.files = outcome.files
+        self.memory = [self._rows[id] for id in sorted({one.example_id for one in outcome.exemplars})]
+        return outcome
