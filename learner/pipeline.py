@@ -29,7 +29,7 @@ from memory_store.store import Store
 from memory_store.tasks import check_backbone
 from memory_store.vectors import VectorCache
 
-_METHODS: dict[Kind, Callable[[Lesson[Any, Any]], Outcome[Any]]] = {
+METHODS: dict[Kind, Callable[[Lesson[Any, Any]], Outcome[Any]]] = {
     Kind.GENERATION: arper.learn,
     Kind.CLASSIFICATION: classification.learn,
     Kind.QA: qa.learn,
@@ -64,7 +64,7 @@ def train(
     lesson = Lesson(
         inputs.domains, options, files, memory, vectors, device, tell, inputs.cases, inputs.renamings
     )
-    outcome = _METHODS[task.kind](lesson)
+    outcome = METHODS[task.kind](lesson)
 
     scores = []
     for index, domain in enumerate(inputs.domains):

@@ -36,10 +36,11 @@ class Course(Generic[ExampleT]):
         learn: Callable[[Lesson[ExampleT, Any]], Outcome[ExampleT]],
         options: Options,
         device: torch.device,
+        vectors: VectorsInRam | None = None,
     ) -> None:
         self.files: dict[str, bytes] | None = None
         self.memory: list[Row[ExampleT]] = []
-        self.vectors = VectorsInRam()
+        self.vectors = vectors or VectorsInRam()
         self._learn, self._options, self._device = learn, options, device
         self._domains: dict[str, Domain[ExampleT]] = {}
         self._rows: dict[int, Row[ExampleT]] = {}

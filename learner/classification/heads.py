@@ -16,7 +16,7 @@ from everlearn.options import ClassificationOptions
 from everlearn.reports import Progress
 from learner.classification.calibration import MIN_ROWS, best_temperature
 from learner.lesson import Lesson
-from learner.mbpa.replay import train_one_pass
+from learner.mbpa.replay import Trainer, train_one_pass
 from learner.mbpa.writing import distinct_rows
 
 ClassificationLesson = Lesson[ClassificationExample, ClassificationOptions]
@@ -52,6 +52,7 @@ def train_as_published(
     keys: Encoder,
     parent: Classifier | None,
     memory: list[Row[ClassificationExample]],
+    train: Trainer[ClassificationExample] = train_one_pass,
 ) -> tuple[Encoder, Head]:
     """The whole task network and its head, in one pass with sparse replay."""
     encoder = Encoder((parent.encoder if parent else keys).pretrained.trainable())
@@ -74,7 +75,7 @@ def train_as_published(
 
     network = encoder.pretrained.network.train()
     groups = [{"params": network.parameters()}, {"params": [weight], "lr": _HEAD_LEARNING_RATE}]
-    train_one_pass(lesson, memory, groups, loss_of)
+    train(lesson, memory, groups, loss_of)
     return encoder, replace(head, weight=weight.detach())
 
 

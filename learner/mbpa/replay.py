@@ -15,6 +15,9 @@ from everlearn.reports import Progress
 from learner.lesson import Lesson
 
 T = TypeVar("T")
+Groups = list[dict[str, Any]]  # an optimizer's parameter groups
+LossOf = Callable[[list[ExampleT]], Tensor | None]
+Trainer = Callable[[Lesson[ExampleT, Any], list[Row[ExampleT]], Groups, LossOf[ExampleT]], None]
 
 
 def sparse_replay(
@@ -34,12 +37,9 @@ def sparse_replay(
 
 
 def train_one_pass(
-    lesson: Lesson[ExampleT, Any],
-    memory: list[Row[ExampleT]],
-    groups: list[dict[str, Any]],
-    loss_of: Callable[[list[ExampleT]], Tensor | None],
+    lesson: Lesson[ExampleT, Any], memory: list[Row[ExampleT]], groups: Groups, loss_of: LossOf[ExampleT]
 ) -> None:
-    """`memory` is what will be stored at the end, and `groups` are the optimizer's parameter groups."""
+    """`memory` is what will be stored at the end."""
     new, options = lesson.new_rows, lesson.options
     written, coming = {row.id for row in memory}, {row.id for row in new}
     earlier = [row for row in memory if row.id not in coming]

@@ -13,7 +13,7 @@ from everlearn.models.qa.traces import Candidates, stored_candidates
 from everlearn.options import QaOptions
 from everlearn.reports import Progress
 from learner.lesson import Lesson
-from learner.mbpa.replay import descend, train_one_pass, warm_up_then_decay
+from learner.mbpa.replay import Trainer, descend, train_one_pass, warm_up_then_decay
 
 QaLesson = Lesson[QaExample, QaOptions]
 
@@ -48,7 +48,9 @@ def train_head(lesson: QaLesson, answerer: Answerer, memory: list[Row[QaExample]
     return head.detach()
 
 
-def train_as_published(lesson: QaLesson, start: Reader, memory: list[Row[QaExample]]) -> bytes:
+def train_as_published(
+    lesson: QaLesson, start: Reader, memory: list[Row[QaExample]], train: Trainer[QaExample] = train_one_pass
+) -> bytes:
     """The whole reader, in one pass with sparse replay. Returns its file."""
     reader = Reader(start.pretrained.trainable())
 
@@ -56,5 +58,5 @@ def train_as_published(lesson: QaLesson, start: Reader, memory: list[Row[QaExamp
         golds = [gold for example in examples if (gold := reader.gold(example))]
         return reader.losses(golds).mean() if golds else None
 
-    train_one_pass(lesson, memory, [{"params": reader.pretrained.network.train().parameters()}], loss_of)
+    train(lesson, memory, [{"params": reader.pretrained.network.train().parameters()}], loss_of)
     return reader.pretrained.save()

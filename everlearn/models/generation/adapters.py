@@ -38,9 +38,13 @@ def adapted(network: Any, adapters: nn.ModuleList) -> Any:
 def merged(network: Any, adapters: nn.ModuleList) -> Any:
     """A network with the adapters added into its weights."""
     twin = _sharing_weights(network)
-    for layer, adapter in zip(_linear_layers(twin), _each(adapters), strict=True):
-        matrix = torch.addmm(_matrix(layer), adapter.up.weight, adapter.down.weight)
-        layer.weight = nn.Parameter(matrix if isinstance(layer, nn.Linear) else matrix.T.contiguous(), False)
+    layers = _linear_layers(twin)
+    sizes = [layer.weight.numel() for layer in layers]
+    # One block goes back to the system with its version. A hundred small ones would leave holes in the heap.
+    block = layers[0].weight.new_empty(sum(sizes))
+    for layer, adapter, place in zip(layers, _each(adapters), block.split(sizes), strict=True):
+        layer.weight = nn.Parameter(place.view_as(layer.weight).copy_(layer.weight), False)
+        _matrix(layer).addmm_(adapter.up.weight, adapter.down.weight)
     return twin
 
 

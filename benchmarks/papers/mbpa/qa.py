@@ -1,0 +1,71 @@
+"""Runs a question-answering trial, and scores it with each way of adapting."""
+
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from benchmarks.papers.course import VectorsInRam
+from benchmarks.papers.ledger import Result
+from benchmarks.papers.mbpa.tasks import SPLITS, tasks_of
+from benchmarks.papers.mbpa.training import taught
+from benchmarks.papers.mbpa.trial import Trial
+from everlearn.episodes import Array
+from everlearn.examples import Row
+from everlearn.models import pretrained
+from everlearn.models.adaptation import Adaptation
+from everlearn.models.qa.answerer import HEAD_STEPS, Answerer, Calibration
+from everlearn.models.qa.reader import Reader
+from everlearn.options import MbpaOptions
+from everlearn.settings import Settings
+from learner.lesson import Lesson
+from learner.mbpa.replay import Trainer
+from learner.qa.exam import Entrant, sit
+from learner.qa.heads import train_as_published
+
+STEPS = (3e-4, 1e-3, 3e-3)
+# As published: the key is the question alone, and every question is adapted on.
+_UNGATED = Calibration(topic_spread=1e9, usual_distance=1e9)
+
+
+class _RandomKeys(Answerer):
+    def key_of(self, cues: Tensor) -> Array:
+        return torch.rand(len(cues), 16).numpy()
+
+
+def run(trial: Trial, data: Path, vectors: VectorsInRam, device: torch.device) -> Result:
+    tasks, readers = tasks_of(trial, data), [pretrained.default_backbone(trial.backbone, "reader", device)]
+
+    def train(lesson: Lesson[Any, Any], memory: list[Row[Any]], trainer: Trainer[Any]) -> None:
+        readers.append(
+            pretrained.load(train_as_published(lesson, Reader(readers.pop()), memory, trainer), device)
+        )
+
+    course = taught(trial, tasks, train, vectors, device)
+    if course.files:
+        answerer = Answerer.load(course.files, device)
+        entrants = {"served": Entrant(answerer, course.memory, [answerer.adaptation.head_step])}
+    else:
+        keys = pretrained.default_backbone(Settings().question_backbone, "encoder", device)
+        adaptation = Adaptation.of(MbpaOptions(), HEAD_STEPS[0])
+        answerer = replace(Answerer.untaught(keys, readers[0], adaptation), calibration=_UNGATED)
+        entrants = {"none": Entrant(answerer, [], [None])}
+        if trial.training == "stream":
+            entrants["K=32"] = Entrant(answerer, course.memory, STEPS)
+            entrants["random"] = Entrant(_RandomKeys(**vars(answerer)), course.memory, STEPS)
+
+    result: Result = {}
+    for split in SPLITS:
+        rows = [row for task in tasks for row in task.scored[split]]
+        sittings = sit(list(entrants.values()), rows, vectors, lambda _: None)
+        # By the best span: every question here has an answer, and the paper's readers always give one.
+        result[split] = {
+            name if name in ("none", "served") else f"{name} step={step}": 100
+            * fmean(attempt.f1(None) for attempt in attempts.values())
+            for name, by_step in zip(entrants, sittings, strict=True)
+            for step, attempts in by_step.items()
+        }
+    return result

@@ -1,0 +1,58 @@
+"""Takes a trial's network through its tasks. Adaptation comes later, so one run serves several methods."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+
+from benchmarks.papers.course import Course, VectorsInRam
+from benchmarks.papers.mbpa.baselines import train_agem, train_jointly
+from benchmarks.papers.mbpa.tasks import Task
+from benchmarks.papers.mbpa.trial import Trial
+from everlearn.examples import Kind, Row
+from everlearn.options import effective_options
+from everlearn.settings import Settings
+from learner.lesson import Lesson, Outcome
+from learner.mbpa.replay import Trainer, train_one_pass
+from learner.mbpa.writing import write_memory
+from learner.pipeline import METHODS
+
+_BATCH_SIZE = 16
+_REPLAY_INTERVAL = 100
+
+
+def taught(
+    trial: Trial,
+    tasks: list[Task],
+    train: Callable[[Lesson[Any, Any], list[Row[Any]], Trainer[Any]], None],
+    vectors: VectorsInRam,
+    device: torch.device,
+) -> Course[Any]:
+    """`train` moves its caller's network on by a task. The product's own method does without it."""
+    trainers: dict[str, Trainer[Any]] = {
+        "stream": train_one_pass,
+        "agem": train_agem,
+        "joint": partial(train_jointly, epochs=trial.epochs),
+    }
+
+    def learn(lesson: Lesson[Any, Any]) -> Outcome[Any]:
+        exemplars, memory = write_memory(lesson, group_of=lambda _, domain: domain)
+        train(lesson, memory, trainers[trial.training])
+        return Outcome({}, exemplars, None, lambda _: {}, {})
+
+    given = {
+        "backbone": trial.backbone,
+        "write_probability": trial.write_probability,
+        "learning_rate": trial.learning_rate,
+        "batch_size": _BATCH_SIZE,
+        "replay_interval": _REPLAY_INTERVAL,
+        "replay_size": round(trial.replay_share * _REPLAY_INTERVAL),
+    }
+    options = effective_options(Kind(trial.kind), given | (trial.options or {}), {}, Settings())
+    course = Course(
+        METHODS[Kind(trial.kind)] if trial.training == "product" else learn, options, device, vectors
+    )
+    for together in [tasks] if trial.training == "joint" else [[task] for task in tasks]:
+        course.teach(*(task.domain for task in together))
+    return course
