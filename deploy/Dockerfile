@@ -37,7 +37,10 @@ WORKDIR /var/lib/everlearn
 
 # true puts the default backbones in the image, for a cluster that can't reach the model hub.
 ARG DOWNLOAD_MODELS=false
-RUN if [ "$DOWNLOAD_MODELS" = true ]; then everlearn download; fi
+ARG GENERATOR_BACKBONE=""
+RUN if [ "$DOWNLOAD_MODELS" = true ]; then \
+        EVERLEARN_GENERATOR_BACKBONE="$GENERATOR_BACKBONE" everlearn download; \
+    fi
 
 EXPOSE 8000
 ENTRYPOINT ["everlearn"]

@@ -1,9 +1,10 @@
 """Decides whether a trained version may go live."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from everlearn.examples import Kind, Row
@@ -54,10 +55,8 @@ def judge(
         # A domain with no past has no `before` to keep: its score is from before it was taught.
         if ancestors and any(task.name == domain.name for task in ancestors[0].tasks):
             reasons += _setbacks(kind, scores, [] if domain.new else _past_scores(scores, ancestors), margin)
-        if domain.new and scores.held_out >= _MIN_ROWS_TO_JUDGE_LEARNING:
-            reasons += _no_better_than_guessing(kind, domain, scores)
-    nowhere = Domain[Any]("", 0, [], [], [])
-    failed = [case.id for case in cases if not _is_right(kind, scorer(replace(nowhere, held_out=[case])))]
+        reasons += _no_better_than_guessing(kind, domain, scores, scorer)
+    failed = [case.id for case in cases if not _is_right(kind, scorer(Domain("", 0, [], [], [case])))]
     reasons += [f"it fails the must-pass case {example_id}" for example_id in failed]
     return Verdict(passed=not reasons, reasons=reasons)
 
@@ -92,30 +91,45 @@ def _past_scores(scores: TaskScores, ancestors: Sequence[Report]) -> list[Scores
     return past
 
 
-def _no_better_than_guessing(kind: Kind, domain: Domain[Any], scores: TaskScores) -> Iterator[str]:
-    measure, guess = _MEASURES[kind][0], _guess(kind, domain)
-    # Half of what guessing leaves to be won is learning, however few the rows.
-    noise = min(_STANDARD_ERRORS * _error(guess, scores.held_out), (100 - guess) / 2)
-    bar = guess if kind is Kind.GENERATION else guess + noise
-    if (points := measure.points(scores.after)) is not None and points <= bar and guess < 100:
-        way = "half of what plain wording gets," if kind is Kind.GENERATION else "guessing, at"
+def _no_better_than_guessing(
+    kind: Kind, domain: Domain[Any], scores: TaskScores, scorer: Scorer[Any]
+) -> Iterator[str]:
+    """On the task's own rows, or the earlier ones of its name would carry it."""
+    measure, rows = _MEASURES[kind][0], domain.newly_held_out
+    if kind is Kind.QA:  # never answering is right on the others
+        rows = [row for row in rows if row.example.answers]
+    if len(rows) < _MIN_ROWS_TO_JUDGE_LEARNING:
+        return
+    # Each label counts alike, so that always giving the commonest is guessing too.
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.example.label if kind is Kind.CLASSIFICATION else ""].append(row)
+    found = (
+        scores.after if group == domain.held_out else scorer(replace(domain, held_out=group))
+        for group in groups.values()
+    )
+    points = fmean(measure.points(one) or 0 for one in found)
+    if kind is Kind.GENERATION:
+        # Halved: rows written in nearly plain words are not at fault, and shuffled ones score nothing.
+        guess, noise, way = _plain_bleu(rows, domain.name) / 2, 0.0, "half of what plain wording gets,"
+    else:
+        guess, way = 100 / len(groups) if kind is Kind.CLASSIFICATION else _F1_BY_CHANCE, "guessing, at"
+        errors = (_error(guess, len(group)) for group in groups.values())
+        noise = _STANDARD_ERRORS * math.hypot(*errors) / len(groups)
+    can_tell = noise < (100 - guess) / 2
+    if can_tell and points <= guess + noise:
+        name = "balanced accuracy" if kind is Kind.CLASSIFICATION else measure.name
         yield (
-            f"{measure.name} on {scores.name!r} is {measure.shown(points)}, which on {scores.held_out} rows "
-            f"is no better than {way} {measure.shown(guess)}"
+            f"{name} on the new rows of {domain.name!r} is {measure.shown(points)}, which on {len(rows)} "
+            f"rows is no better than {way} {measure.shown(guess)}"
         )
 
 
-def _guess(kind: Kind, domain: Domain[Any]) -> float:
-    examples = [row.example for row in domain.held_out]
-    if kind is Kind.CLASSIFICATION:  # each label as often as it occurs
-        shares = Counter(row.example.label for row in domain.new)
-        return 100 * sum(shares[example.label] for example in examples) / len(domain.new) / len(examples)
-    if kind is Kind.QA:
-        return max(_F1_BY_CHANCE, 100 * sum(not example.answers for example in examples) / len(examples))
-    rows = [tidied(example.act, example.text, domain.name) for example in examples]
-    plain = [tidied(example.act, plain_wording(example.act), domain.name).template for example in examples]
-    # Halved: rows written in nearly plain words are not at fault, and shuffled ones score nothing.
-    return 50 * bleu(plain, [row.shape for row in rows], [row.template for row in rows])
+def _plain_bleu(rows: Sequence[Row[Any]], domain: str) -> float:
+    acts = [row.example.act for row in rows]
+    own = [tidied(row.example.act, row.example.text, domain) for row in rows]
+    plain = [tidied(act, plain_wording(act), domain).template for act in acts]
+    return 100 * bleu(plain, [row.shape for row in own], [row.template for row in own])
 
 
 def _is_right(kind: Kind, scores: Scores) -> bool:

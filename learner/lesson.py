@@ -25,6 +25,7 @@ class Domain(Generic[ExampleT]):
     new: list[Row[ExampleT]]  # to be learned now
     remembered: list[tuple[Row[ExampleT], float]]  # the parent's exemplars, best first, with priorities
     held_out: list[Row[ExampleT]]
+    newly_held_out: Sequence[Row[ExampleT]] = ()  # those that came with `new`
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Lesson(Generic[ExampleT, OptionsT]):
 
     @cached_property
     def held_out_rows(self) -> list[Row[ExampleT]]:
-        rows = [*(row for domain in self.domains for row in domain.held_out), *self.cases]
+        rows = [row for domain in self.domains for row in (*domain.held_out, *domain.newly_held_out)]
+        rows += self.cases
         return list({row.id: row for row in rows}.values())
 
     @cached_property

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import torch
 
-from everlearn.errors import Conflict
+from everlearn.errors import Conflict, Outage
 from everlearn.examples import Example, Kind, Row
 from everlearn.options import effective_options
 from everlearn.reports import Progress, Report, TaskScores
@@ -35,6 +36,8 @@ METHODS: dict[Kind, Callable[[Lesson[Any, Any]], Outcome[Any]]] = {
     Kind.QA: qa.learn,
 }
 _MIN_ROWS_TO_SCORE = 5
+_RETRY_SECONDS = 0.5
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,9 @@ def train(
     parent = inputs.parent
     options = effective_options(task.kind, task.options, parent.options if parent else {}, settings)
     builds_on_parent = parent and task.mode is not Mode.RETRAIN
-    files = store.artifacts.get(task.model_id, parent.files) if parent and builds_on_parent else None
+    files = None
+    if parent and builds_on_parent:
+        files = _patiently(partial(store.artifacts.get, task.model_id, parent.files), tell)
 
     torch.manual_seed(options.seed)
     vectors = VectorCache(store.database, lambda done: tell(Progress(stage="encoding", fraction=done)))
@@ -75,7 +80,7 @@ def train(
         task.kind, scored, inputs.ancestry, inputs.cases, outcome.after, settings.gate_margin
     )
     tell(Progress(stage="publishing", fraction=1.0))
-    checksums = store.artifacts.put(task.model_id, outcome.files)
+    checksums = _patiently(partial(store.artifacts.put, task.model_id, outcome.files), tell)
     seconds = round(time.monotonic() - started, 1)
     return Candidate(
         parent=parent.number if parent else 0,
@@ -87,6 +92,16 @@ def train(
             tasks=scores, training=outcome.training, notes=outcome.notes, seconds=seconds, gate=verdict
         ),
     )
+
+
+def _patiently(use_artifacts: Callable[[], T], tell: Callable[[Progress], None]) -> T:
+    """Waits an outage out under the lease, so that no training is thrown away."""
+    while True:
+        try:
+            return use_artifacts()
+        except Outage as error:
+            tell(Progress(stage=f"waiting: {error}"))
+            time.sleep(_RETRY_SECONDS)
 
 
 def _gather(database: Database, task: Task) -> _Inputs:
@@ -110,6 +125,7 @@ def _gather(database: Database, task: Task) -> _Inputs:
                 new=examples.training_rows(connection, task.kind, new_tasks.get(name, [])),
                 remembered=remembered.get(name, []),
                 held_out=examples.held_out_rows(connection, task.kind, task_ids),
+                newly_held_out=examples.held_out_rows(connection, task.kind, new_tasks.get(name, [])),
             )
             for name, task_ids in tasks_by_name.items()
         ]

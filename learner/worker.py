@@ -72,8 +72,7 @@ class Worker:
 
     def _run(self, lease: queue.Lease) -> None:
         with Heartbeat(self._store.database, lease) as heartbeat:
-            # Before, while no other learner writes this model's files. The task makes one more.
-            prune(self._store, lease.task.model_id, self._settings.keep_versions - 1)
+            prune(self._store, lease, self._settings.keep_versions - 1)  # the task makes one more
             candidate = pipeline.train(self._store, lease.task, self._settings, self._device, heartbeat.tell)
             # Publishing may wait for a large upload's lock, and the lease must last until then.
             version = self._store.change(queue.publish, lease, candidate)

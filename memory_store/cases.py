@@ -5,19 +5,23 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from everlearn.errors import NotFound
-from everlearn.examples import Example, Kind, Row
+from everlearn.examples import DEFAULT_MODEL, Example, Kind, Row
 from everlearn.reading.upload import Entry
 from memory_store import audit
 from memory_store.database import MAX_ID, chunks
 from memory_store.examples import find_or_insert, to_row
 from memory_store.models import get_model, lock_or_create_model
-from memory_store.records import Model
-from memory_store.tables import examples, task_examples
+from memory_store.records import Model, Status
+from memory_store.tables import examples, task_examples, tasks
 
 
 def add_cases(connection: sa.Connection, name: str, kind: Kind, entries: Sequence[Entry]) -> list[int]:
     """A row that the model did not hold is held out, so that no later upload trains on it."""
+    if name not in DEFAULT_MODEL.values():
+        get_model(connection, name)  # a misspelt name would leave the real model unguarded
     model = lock_or_create_model(connection, name, kind)
+    running = sa.update(tasks).where(tasks.c.model_id == model.id, tasks.c.status == Status.RUNNING)
+    connection.execute(running.values(status=Status.QUEUED, lease_token=None, attempts=tasks.c.attempts - 1))
     added = find_or_insert(connection, model.id, entries, hold_out=True)
     for chunk in chunks(added):
         connection.execute(sa.update(examples).where(examples.c.id.in_(chunk)).values(must_pass=True))

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from everlearn.errors import DamagedArtifact, InvalidInput, Outage, Unavailable
@@ -100,7 +101,8 @@ class Bucket:
         ) as error:
             raise Outage(f"S3 can't be reached for {self.describe(key)}: {type(error).__name__}") from None
         except exceptions.ClientError as error:
-            is_passing = error.response["ResponseMetadata"]["HTTPStatusCode"] >= 500
+            status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+            is_passing = status >= 500 and status != HTTPStatus.INSUFFICIENT_STORAGE
             raise (Outage if is_passing else Unavailable)(
                 f"S3 refused {self.describe(key)}: {error}"
             ) from None

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable
 from contextlib import closing
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -49,7 +50,7 @@ def import_(
 
 @commands.command()
 def doctor(data_dir: DataDir = None, as_json: Annotated[bool, typer.Option("--json")] = False) -> None:
-    """Check the database and its schema, the artifact store, Redis and the device."""
+    """Check the database and its schema, the artifact store, Redis, the device and FAISS."""
     from everlearn.settings import load_settings
 
     settings, findings = load_settings(data_dir), []
@@ -108,9 +109,19 @@ def _device(settings: "Settings") -> str:
     return try_device(settings.device)
 
 
+def _faiss(_: "Settings") -> str:
+    names = sorted(set(packages_distributions().get("faiss", ())))
+    if len(names) > 1:
+        raise Unavailable(
+            f"{' and '.join(names)} overwrite each other's files; uninstall both, and install one"
+        )
+    return " ".join(f"{name} {version(name)}" for name in names) or "not installed by pip"
+
+
 _CHECKS: dict[str, Callable[["Settings"], str]] = {
     "database": _database,
     "artifacts": _artifacts,
     "redis": _redis,
     "device": _device,
+    "faiss": _faiss,
 }

@@ -23,7 +23,12 @@ async def ready(parts: Context) -> dict[str, str]:
     if parts.draining.is_set():
         raise Unavailable("the server is stopping")
     if not parts.registry.ready:
-        raise Unavailable("the live versions are still being loaded")
+        has_failed = parts.registry.unloadable()  # why is not for a caller with no key
+        raise Unavailable(
+            "a live version can't be loaded; the log says why"
+            if has_failed
+            else "the live versions are still being loaded"
+        )
     return {"status": "ready"}
 
 

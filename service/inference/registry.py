@@ -5,10 +5,17 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from everlearn.errors import Conflict, DatabaseUnavailable, EverlearnError, Outage, Unavailable
+from everlearn.errors import (
+    Conflict,
+    DamagedArtifact,
+    DatabaseUnavailable,
+    EverlearnError,
+    Outage,
+    Unavailable,
+)
 from everlearn.examples import DEFAULT_MODEL, Kind
 from everlearn.models.device import choose_device
 from everlearn.settings import Settings
@@ -29,6 +36,7 @@ _REPLIERS: dict[Kind, Callable[[Source], Replier]] = {
     Kind.CLASSIFICATION: ClassificationReplier,
     Kind.QA: QaReplier,
 }
+_Step = Callable[[str], object]
 _RETRY_SECONDS = 0.25  # while a load fails, plus five times as long as it took
 _NAMED_VERSIONS_KEPT = 2
 # The default models answer before any task has created them.
@@ -49,6 +57,7 @@ class LoadFailure:
     version: int
     reason: str
     is_outage: bool
+    is_damage: bool  # of this version, so that another may load
     retry_at: float
 
 
@@ -60,7 +69,8 @@ class Registry:
         self._live: dict[str, Loaded] = {}
         self._failures: dict[str, LoadFailure] = {}
         self._named: dict[tuple[int, int], Loaded] = {}  # versions that requests asked for by number
-        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._load_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._memory_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._named_lock = threading.Lock()
         self._complaints: dict[str, str] = {}
         self._woken = threading.Event()
@@ -95,50 +105,89 @@ class Registry:
 
     def sync(self, name: str, wanted: bool = False) -> None:
         """Returns once this server answers from what SQL says is live, or has failed to load it."""
-        with self._locks[name]:
-            with self._store.database.read() as connection:
-                model = find_model(connection, name)
-            loaded = self.live(name)
-            if (
-                loaded
-                and loaded.model_id
-                and (model is None or model.memory_revision > loaded.replier.memory_revision)
-            ):
-                # Copies loaded by number would hold on to what was deleted.
-                self._named = {
-                    key: named for key, named in self._named.copy().items() if key[0] != loaded.model_id
-                }
-            if model is None and (wanted or (loaded and not loaded.model_id)):
+        self._catch_up(name)
+        with self._load_locks[name]:
+            model, loaded = self._stored(name), self.live(name)
+            if model is None and (wanted or loaded):
                 model = _UNBORN.get(name)
-            if model is None:
-                self._live.pop(name, None)
+            if model is None or (
+                loaded and (loaded.model_id, loaded.version) == (model.id, model.live_version)
+            ):
                 self._failures.pop(name, None)
-            elif loaded and (loaded.model_id, loaded.version) == (model.id, model.live_version):
-                self._failures.pop(name, None)
-                loaded.replier.catch_up(model.memory_revision)
             else:
-                self._swap(model, loaded if loaded and loaded.model_id in (0, model.id) else None)
+                self._swap(model, loaded)
+
+    def sync_memory(self, name: str) -> None:
+        """Returns once this server's answers show every write to the memory. It waits for no swap."""
+        if not self._catch_up(name):
+            self.sync(name)
 
     def follow(self, stop: threading.Event) -> None:
         """Reads SQL when woken, and now and then. An outage changes nothing that is being served."""
         signals = self._store.signals
         threading.Thread(target=signals.listen, args=(self.wake, stop), name="signals", daemon=True).start()
-        syncs: dict[str, threading.Thread] = {}  # one each, so that a slow load keeps no other model behind
+        # A thread for each model and step, so that a slow load holds up no other model and no deletion.
+        threads: dict[tuple[str, _Step], threading.Thread] = {}
         while not stop.is_set():
-            syncs = {name: thread for name, thread in syncs.items() if thread.is_alive()}
+            threads = {job: thread for job, thread in threads.items() if thread.is_alive()}
             with self._complaining("the models"):
-                for name in self._out_of_date() - syncs.keys():
-                    syncs[name] = threading.Thread(target=self._sync_or_complain, args=(name,), name="sync")
-                    syncs[name].start()
+                for name in self._out_of_date():
+                    job: tuple[str, _Step] = (
+                        name,
+                        self._catch_up if (name, self.sync) in threads else self.sync,
+                    )
+                    if job not in threads:
+                        threads[job] = threading.Thread(target=self._run_or_complain, args=job, name="sync")
+                        threads[job].start()
                 if not self.ready:
-                    for thread in syncs.values():
+                    for thread in threads.values():
                         thread.join()
-                    self.ready = True
+                    self.ready = not self.unloadable()
             # Sooner while a load is under way, which may have begun before the last change.
-            self._woken.wait(_RETRY_SECONDS if syncs or self._complaints else signals.poll_seconds)
+            is_unsettled = threads or self._complaints
+            self._woken.wait(_RETRY_SECONDS if is_unsettled else signals.poll_seconds)
             self._woken.clear()
-        for thread in syncs.values():
+        for thread in threads.values():
             thread.join()
+
+    def unloadable(self) -> list[str]:
+        """The models that this server has no version of at all, for want of the artifact store or the hub."""
+        return [
+            name
+            for name, failure in self._failures.copy().items()
+            if not failure.is_damage and not self.live(name)
+        ]
+
+    def _stored(self, name: str) -> Model | None:
+        with self._store.database.read() as connection:
+            return find_model(connection, name)
+
+    def _catch_up(self, name: str, successor: Loaded | None = None) -> bool:
+        """Brings the served memory up to date, or that of a `successor`, which is then served.
+
+        False if no version of the stored model is served.
+        """
+        with self._memory_locks[name]:
+            model, loaded = self._stored(name), successor or self.live(name)
+            if loaded is None:
+                return False
+            is_gone = bool(loaded.model_id) and (model is None or model.id != loaded.model_id)
+            is_behind = (
+                model
+                and model.id == loaded.model_id
+                and model.memory_revision > loaded.replier.memory_revision
+            )
+            if is_gone or is_behind:  # copies loaded by number would hold on to what was deleted
+                self._named = {
+                    key: one for key, one in self._named.copy().items() if key[0] != loaded.model_id
+                }
+            if is_gone:
+                self._live.pop(name, None)
+                return False
+            if model and is_behind:
+                loaded.replier.catch_up(model.memory_revision)
+            self._live[name] = loaded
+            return bool(loaded.model_id)
 
     def _out_of_date(self) -> set[str]:
         with self._store.database.read() as connection:
@@ -151,9 +200,9 @@ class Registry:
                 names.add(name)
         return names
 
-    def _sync_or_complain(self, name: str) -> None:
+    def _run_or_complain(self, name: str, step: _Step) -> None:
         with self._complaining(f"model {name!r}"):
-            self.sync(name)
+            step(name)
 
     @contextmanager
     def _complaining(self, subject: str) -> Iterator[None]:
@@ -163,7 +212,7 @@ class Registry:
         except Exception as error:
             if self._complaints.get(subject) != str(error):
                 is_bug = not isinstance(error, EverlearnError)
-                log.warning("can't follow %s: %s", subject, error, exc_info=is_bug)
+                log.warning("can't follow %s: %s", subject, _told(error), exc_info=is_bug)
             self._complaints[subject] = str(error)
         else:
             self._complaints.pop(subject, None)
@@ -171,47 +220,42 @@ class Registry:
     def _swap(self, model: Model, old: Loaded | None) -> None:
         failure = self.failure(model.name)
         failed_before = failure and (failure.model_id, failure.version) == (model.id, model.live_version)
-        if not (failure and failed_before and time.monotonic() < failure.retry_at):
-            if self._serve_live_version(model):
-                return
-            if old is None:
-                self._serve_an_ancestor(model)
-        if old and old.model_id:
-            old.replier.catch_up(model.memory_revision)
+        if failure and failed_before and time.monotonic() < failure.retry_at:
+            return
+        failure = self._serve_live_version(model)
+        if failure and failure.is_damage and old is None:
+            self._serve_an_ancestor(model)
 
-    def _serve_live_version(self, model: Model) -> bool:
+    def _serve_live_version(self, model: Model) -> LoadFailure | None:
         started = time.monotonic()
         try:
-            self._live[model.name] = self._load(model, model.live_version)
+            self._catch_up(model.name, self._load(model, model.live_version))
         except DatabaseUnavailable:
             raise
         except Exception as error:
-            reason = f"version {model.live_version} of {model.name!r} can't be loaded: {error}"
+            reason = f"version {model.live_version} of {model.name!r} can't be loaded: {_told(error)}"
             if (earlier := self.failure(model.name)) is None or earlier.reason != reason:
                 log.error("%s", reason, exc_info=not isinstance(error, EverlearnError))
             is_outage, ended = isinstance(error, Outage), time.monotonic()
+            is_damage = isinstance(error, DamagedArtifact) or not isinstance(error, Unavailable)
             retry_at = ended + _RETRY_SECONDS + (0 if is_outage else 5 * (ended - started))
-            self._failures[model.name] = LoadFailure(
-                model.id, model.live_version, reason, is_outage, retry_at
-            )
-            return False
+            failure = LoadFailure(model.id, model.live_version, reason, is_outage, is_damage, retry_at)
+            self._failures[model.name] = failure
+            return failure
         self._failures.pop(model.name, None)
         log.info("serving version %d of %r", model.live_version, model.name)
-        return True
+        return None
 
     def _serve_an_ancestor(self, model: Model) -> None:
         """After a start with damaged weights, an older answer is better than none."""
-        self._live.pop(model.name, None)
         number = model.live_version
         while number:
             with self._store.database.read() as connection:
                 version = find_version(connection, model.id, number)
             number = version.parent if version else 0
-            try:
-                self._live[model.name] = self._load(model, number)
-            except (Unavailable, Conflict):
-                continue
-            return
+            with suppress(Unavailable, Conflict):
+                self._catch_up(model.name, self._load(model, number))
+                return
 
     def _fetch_named(self, model: Model, number: int) -> Loaded:
         with self._named_lock:
@@ -225,3 +269,8 @@ class Registry:
             version = usable_version(connection, model, number)
         replier = _REPLIERS[model.kind](Source(self._store, self._settings, self._device, model, version))
         return Loaded(model.id, model.kind, number, replier)
+
+
+def _told(error: Exception) -> str:
+    """Only our own messages are sure to hold no user's text."""
+    return str(error) if isinstance(error, EverlearnError) else type(error).__name__

@@ -124,6 +124,19 @@ tests:
             exp_annotations:
               summary: b does not serve the live version of reader. GET /models/reader says why.
 
+  - name: a replica has loaded no version at all
+    interval: 1m
+    input_series:
+      - series: everlearn_live_version{namespace="talk", job="demo-everlearn", pod="b", model="reader"}
+        values: 1x20
+    alert_rule_test:
+      - alertname: EverlearnVersionNotServed
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {namespace: talk, job: demo-everlearn, severity: warning, pod: b, model: reader}
+            exp_annotations:
+              summary: b does not serve the live version of reader. GET /models/reader says why.
+
   - name: tasks wait for a busy learner, and then for none
     interval: 1m
     input_series:

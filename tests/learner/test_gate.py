@@ -2,11 +2,12 @@ import random
 
 import pytest
 
-from everlearn.examples import Kind
+from everlearn.examples import ClassificationExample, Kind, Row
 from everlearn.reports import Report, TaskScores, Verdict
 from everlearn.settings import Settings
 from learner.gate import judge
 from learner.lesson import Domain
+from memory_store import queue
 from tests.harness import Site, sample
 
 THINGS = {"fruit": "apples pears plums", "tools": "hammers saws drills", "pets": "kittens puppies rabbits"}
@@ -56,6 +57,39 @@ def test_shuffled_labels_are_rejected_and_stay_out_until_promoted(site, encoder)
 
     site.post("/models/classifier/versions/2/promote")
     assert (site.get(f"/tasks/{task['id']}")["status"], site.classify("Hi")["version"]) == ("published", 2)
+
+
+def test_earlier_rows_of_the_same_name_do_not_carry_shuffled_ones(sqlite_site, encoder):
+    sqlite_site.learn("shop", ROWS, {})
+    draws = random.Random(0)
+    noise = [
+        {"text": f"Parcel number {number} is late", "label": draws.choice("abc")} for number in range(210)
+    ]
+    task = sqlite_site.finish(sqlite_site.submit("shop", noise, {"tune_below": 0}))
+    assert "which on 21 rows is no better than guessing" in task["error"]
+
+
+@pytest.mark.parametrize(
+    ("common", "rare", "rare_accuracy", "passes"),
+    [(80, 20, 0, False), (80, 20, 60, True), (19, 1, 0, True)],  # one row can't tell
+)
+def test_always_giving_the_commonest_label_is_guessing(common, rare, rare_accuracy, passes):
+    rows = [Row(n, ClassificationExample(str(n), "ab"[n >= common])) for n in range(common + rare)]
+    scored = [(Domain("new", 0, rows, [], rows, rows), report(0, len(rows)).tasks[0])]
+
+    def scorer(domain):
+        return {"accuracy": 100 if domain.held_out[0].example.label == "a" else rare_accuracy}
+
+    assert judge(Kind.CLASSIFICATION, scored, [], [], scorer, 10).passed == passes
+
+
+def test_cases_need_a_model_that_exists_and_stop_a_task_that_has_not_seen_them(sqlite_site):
+    site, cases = sqlite_site, {"examples": [{"act": "bye", "text": "Bye."}]}
+    task = site.submit("hotels", sample("hotels", 5))
+    assert "did you mean 'generator'" in site.refusal(404, "POST", "/models/generater/cases", cases)
+    assert queue.claim(site.store.database, 60).task.id == task["id"]
+    site.post("/models/generator/cases", cases)
+    assert site.get(f"/tasks/{task['id']}")["status"] == "queued"
 
 
 def test_the_true_labels_pass_and_contradicting_them_does_not(sqlite_site, encoder):

@@ -1,8 +1,11 @@
+import threading
+from contextlib import ExitStack
+
 import pytest
 import redis as redis_client
 
 from benchmarks import fleet
-from everlearn.errors import DamagedArtifact, Outage
+from everlearn.errors import DamagedArtifact
 from everlearn.settings import Settings
 from memory_store.artifacts import Artifacts
 from memory_store.signals import GROUP, STREAM, RedisSignals
@@ -76,15 +79,30 @@ def test_s3_keeps_checks_mends_and_deletes_files(s3):
     assert artifacts.get(11, checksums) == files
 
 
-def test_a_task_waits_for_s3_and_does_not_fail(tmp_path, s3):
+def test_a_trained_version_waits_for_s3_and_says_so(tmp_path, s3):
     with Site(Settings(data_dir=tmp_path, artifacts_url="s3://patient", **s3.settings)) as site:
-        task = site.submit("hotels", sample("hotels", 5))
+        path = f"/tasks/{site.submit('hotels', sample('hotels', 5))['id']}"
         s3.stop()
         try:
-            for _ in range(4):
-                with pytest.raises(Outage, match="S3 can't be reached"):
-                    site.worker.run_next()
-                site.worker.hand_back()
+            (learner := threading.Thread(target=site.worker.run_next)).start()
+            eventually(lambda: site.get(path)["progress"]["stage"].startswith("waiting: S3 can't be reached"))
         finally:
             s3.start()
-        assert site.finish(task)["status"] == "published"
+        learner.join()
+        assert site.get(path)["status"] == "published"
+
+
+def test_a_server_that_starts_without_s3_is_not_ready_and_serves_nothing_older(tmp_path, s3):
+    settings = Settings(data_dir=tmp_path, artifacts_url="s3://late", **s3.settings)
+    with Site(settings) as site:
+        site.learn("hotels", sample("hotels", 5))
+    with ExitStack() as running:
+        s3.stop()
+        try:
+            site = running.enter_context(Site(settings))
+            assert "S3 can't be reached" in site.refusal(503, "POST", "/generate", {"act": "bye"})
+            assert "can't be loaded" in site.refusal(503, "GET", "/readyz")
+        finally:
+            s3.start()
+        eventually(lambda: site.http.get("/readyz").is_success)
+        assert site.generate("bye")["version"] == 1

@@ -4,6 +4,9 @@ import weakref
 
 import pytest
 
+from everlearn.examples import GenerationExample, Kind
+from everlearn.reading.upload import Entry
+from memory_store import memory
 from service.inference import registry
 from tests.harness import BARELY, Site, eventually, sample
 
@@ -97,7 +100,7 @@ def test_a_swap_reads_no_backbone_that_is_loaded_already(sqlite_site, encoder, m
     assert 0 < sum(sizes) < 10_000_000
 
 
-def test_neither_requests_nor_other_models_wait_while_a_version_loads(sqlite_site, monkeypatch):
+def test_neither_requests_nor_teaching_nor_other_models_wait_while_a_version_loads(sqlite_site, monkeypatch):
     site, loading, may_finish = sqlite_site, threading.Event(), threading.Event()
     site.learn("hotels", sample("hotels", 8))
     old = weakref.ref(site.app.state.parts.registry.live("generator").replier)
@@ -114,12 +117,16 @@ def test_neither_requests_nor_other_models_wait_while_a_version_loads(sqlite_sit
     loading.wait()
     try:
         assert site.generate("inform(name=Marigold)")["version"] == 1
+        pin = Entry.of(GenerationExample.parse({"act": "bye", "text": "Toodle-oo."}, site.settings))
+        site.store.change(memory.teach, "generator", Kind.GENERATION, [pin])  # as another replica would
+        eventually(lambda: site.generate("bye")["text"] == "Toodle-oo.")
         site.submit("parcels", sample("parcels", 8), model="other")
         site.worker.run_next()
         eventually(lambda: getattr(site.app.state.parts.registry.live("other"), "version", 0) == 1)
     finally:
         may_finish.set()
     eventually(lambda: site.generate("bye")["version"] == 2)
+    assert site.generate("bye")["text"] == "Toodle-oo."
     gc.collect()
     assert old() is None
 

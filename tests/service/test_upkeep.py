@@ -72,6 +72,19 @@ def test_old_versions_are_pruned_but_never_the_live_one_or_its_parent(settings):
         assert "pruned" in site.refusal(409, "POST", "/generate", {"act": "bye", "version": 1})
 
 
+def test_files_that_could_not_be_pruned_fail_no_task_and_go_with_the_next(tmp_path, monkeypatch):
+    def refuse(key):
+        raise PermissionError(key)
+
+    with Site(Settings(data_dir=tmp_path, keep_versions=2)) as site:
+        monkeypatch.setattr(site.store.artifacts.shelf, "delete", refuse)
+        for number in range(4):
+            site.learn(f"part{number}", sample("hotels", 20)[number::4])
+        monkeypatch.undo()
+        site.learn("trains", sample("trains", 5))
+    assert len(list((tmp_path / "artifacts").rglob("*.safetensors"))) == 3
+
+
 def test_each_change_is_in_the_audit_trail_without_any_rows_text(site):
     site.learn("hotels", sample("hotels", 5))
     site.learn("hotels", sample("hotels", 6), mode="replace")

@@ -45,7 +45,9 @@ groups:
           summary: "{{ $labels.route }} is slow. The dashboard shows whether requests wait or compute."
 
       - alert: EverlearnVersionNotServed
-        expr: everlearn_serving_version{$release} != everlearn_live_version{$release}
+        expr: |
+          everlearn_live_version{$release}
+            unless everlearn_serving_version{$release} == everlearn_live_version{$release}
         for: 5m
         labels: {severity: warning}
         annotations:
