@@ -63,6 +63,10 @@ class TimedOut(EverlearnError):
     status = 504
 
 
+class TaskFailed(EverlearnError):
+    """A task that a client waited for was rejected, failed or cancelled. It is `members["task"]`."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """The message for a misspelt name, with the nearest real one."""
     choices = list(known)

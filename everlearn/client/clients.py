@@ -1,0 +1,159 @@
+"""`Client` and `AsyncClient`: the same operations, carried out by blocking or by awaiting."""
+
+import asyncio
+import inspect
+import os
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import closing
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self
+
+import httpx
+
+from everlearn.client import wire
+from everlearn.client.addresses import DEFAULT_URL
+from everlearn.client.inference import Inference
+from everlearn.client.learning import Learning
+from everlearn.client.steps import Call, Pause, Steps, T, Tell
+
+P = ParamSpec("P")
+
+
+class _Operations(Inference, Learning):
+    pass
+
+
+def _blocking(
+    operation: Callable[Concatenate[_Operations, P], Steps[T]],
+) -> Callable[Concatenate["Client", P], T]:
+    @wraps(operation)
+    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        with closing(operation(self._operations, *args, **kwargs)) as steps:
+            outcome = None
+            while True:
+                try:
+                    step = steps.send(outcome)
+                except StopIteration as end:
+                    result: T = end.value
+                    return result
+                outcome = self._take(step)
+
+    return method
+
+
+def _awaited(
+    operation: Callable[Concatenate[_Operations, P], Steps[T]],
+) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    @wraps(operation)
+    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        with closing(operation(self._operations, *args, **kwargs)) as steps:
+            outcome = None
+            while True:
+                try:
+                    step = steps.send(outcome)
+                except StopIteration as end:
+                    result: T = end.value
+                    return result
+                outcome = await self._take(step)
+
+    return method
+
+
+def _connection(url: str | None, key: str | None, timeout: float | None) -> dict[str, Any]:
+    return wire.connection(url or os.environ.get("EVERLEARN_URL") or DEFAULT_URL, key, timeout)
+
+
+class Client:
+    """Talks to an Everlearn server. Threads may share one.
+
+    `url` and `key` default to `EVERLEARN_URL` and `EVERLEARN_KEY`. `timeout` is for each try, in seconds.
+    """
+
+    def __init__(
+        self, url: str | None = None, key: str | None = None, *, timeout: float | None = 60, retries: int = 4
+    ) -> None:
+        self._http = httpx.Client(**_connection(url, key, timeout))
+        self._operations = _Operations(retries)
+
+    generate = _blocking(_Operations.generate)
+    generate_many = _blocking(_Operations.generate_many)
+    classify = _blocking(_Operations.classify)
+    classify_many = _blocking(_Operations.classify_many)
+    answer = _blocking(_Operations.answer)
+    answer_many = _blocking(_Operations.answer_many)
+    learn = _blocking(_Operations.learn)
+    wait = _blocking(_Operations.wait)
+    task = _blocking(_Operations.task)
+    cancel = _blocking(_Operations.cancel)
+    teach = _blocking(_Operations.teach)
+    forget = _blocking(_Operations.forget)
+    model = _blocking(_Operations.model)
+    rollback = _blocking(_Operations.rollback)
+    promote = _blocking(_Operations.promote)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _take(self, step: Call | Pause | Tell) -> object:
+        if isinstance(step, Call):
+            try:
+                return self._http.request(step.method, step.path, **step.arguments)
+            except httpx.RequestError as error:
+                return error
+        if isinstance(step, Pause):
+            time.sleep(step.seconds)
+        return None
+
+
+class AsyncClient:
+    """`Client` for asyncio. Cancelling a request drops the server's work on it."""
+
+    def __init__(
+        self, url: str | None = None, key: str | None = None, *, timeout: float | None = 60, retries: int = 4
+    ) -> None:
+        self._http = httpx.AsyncClient(**_connection(url, key, timeout))
+        self._operations = _Operations(retries)
+
+    generate = _awaited(_Operations.generate)
+    generate_many = _awaited(_Operations.generate_many)
+    classify = _awaited(_Operations.classify)
+    classify_many = _awaited(_Operations.classify_many)
+    answer = _awaited(_Operations.answer)
+    answer_many = _awaited(_Operations.answer_many)
+    learn = _awaited(_Operations.learn)
+    wait = _awaited(_Operations.wait)
+    task = _awaited(_Operations.task)
+    cancel = _awaited(_Operations.cancel)
+    teach = _awaited(_Operations.teach)
+    forget = _awaited(_Operations.forget)
+    model = _awaited(_Operations.model)
+    rollback = _awaited(_Operations.rollback)
+    promote = _awaited(_Operations.promote)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _take(self, step: Call | Pause | Tell) -> object:
+        if isinstance(step, Call):
+            try:
+                return await self._http.request(step.method, step.path, **step.arguments)
+            except httpx.RequestError as error:
+                return error
+        if isinstance(step, Pause):
+            await asyncio.sleep(step.seconds)
+        elif inspect.isawaitable(step.result):
+            await step.result
+        return None
