@@ -5,7 +5,7 @@ import ipaddress
 from contextvars import ContextVar
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from everlearn.errors import EverlearnError, Forbidden, Unauthorized
@@ -13,11 +13,13 @@ from everlearn.settings import Settings
 from memory_store import audit
 from service.http.problems import problem_for
 
-_PROBES = ("/healthz", "/readyz")
+_PROBES = ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready")
 # The same on every server, and a browser can't send a key for them.
 _PAGES = ("/", "/docs", "/openapi.json")
 _PAGE_FILES = "/console/"
-_FOR_ANY_KEY = ("/generate", "/classify", "/answer", "/metrics")
+_RASA = "/rasa/nlg"
+_FOR_ANY_KEY = ("/generate", "/classify", "/answer", "/metrics", "/v2", _RASA)
+_BELOW_FOR_ANY_KEY = ("/v2/", "/hf/")
 
 is_admin: ContextVar[bool] = ContextVar("is_admin", default=False)
 
@@ -39,19 +41,17 @@ class Guard:
             try:
                 (self._check_key if self._roles else self._check_origin)(scope, Headers(scope=scope))
             except EverlearnError as error:
-                app = problem_for(error)
+                app = problem_for(error, scope["path"])
         await app(scope, receive, send)
 
     def _check_key(self, scope: Scope, headers: Headers) -> None:
-        if scope["path"] in _PAGES or scope["path"].startswith(_PAGE_FILES):
+        path = scope["path"]
+        if path in _PAGES or path.startswith(_PAGE_FILES):
             return
-        scheme, _, key = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            raise Unauthorized("this server needs a key: send `Authorization: Bearer KEY`")
-        digest = _digest(key.strip())
+        digest = _digest(_key_sent(scope, headers).strip())
         if (role := self._roles.get(digest)) is None:
             raise Unauthorized("the key is not one of this server's")
-        if role != "admin" and scope["path"] not in _FOR_ANY_KEY:
+        if role != "admin" and path not in _FOR_ANY_KEY and not path.startswith(_BELOW_FOR_ANY_KEY):
             raise Forbidden("this route needs one of EVERLEARN_ADMIN_KEYS")
         is_admin.set(role == "admin")
         audit.actor.set(f"key {digest[:8]}")
@@ -74,6 +74,17 @@ class Guard:
             return "." not in name or name in self._allowed_hosts or bool(ipaddress.ip_address(name))
         except ValueError:
             return False
+
+
+def _key_sent(scope: Scope, headers: Headers) -> str:
+    scheme, _, key = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return key
+    if scope["path"] != _RASA:  # a key in a URL ends up in proxies' logs, so no other route takes one
+        raise Unauthorized("this server needs a key: send `Authorization: Bearer KEY`")
+    if token := QueryParams(scope["query_string"]).get("token"):
+        return token
+    raise Unauthorized("this server needs a key: give it as `token` under `nlg` in Rasa's endpoints.yml")
 
 
 def _digest(key: str) -> str:

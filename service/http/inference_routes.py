@@ -1,5 +1,7 @@
 """`/generate`, `/classify` and `/answer`."""
 
+from typing import Any
+
 from fastapi import APIRouter, Request, Response
 from pydantic_core import to_json
 
@@ -7,12 +9,13 @@ from everlearn.errors import Forbidden
 from service.http.bodies import documented, json_body
 from service.http.context import parts_of
 from service.http.guard import is_admin
+from service.http.problems import PROBLEMS
 from service.inference.classification import ClassifyReply, ClassifyRequest
 from service.inference.generation import GenerateReply, GenerateRequest
 from service.inference.qa import AnswerReply, AnswerRequest
-from service.inference.replier import InferenceRequest
+from service.inference.replier import InferenceReply, InferenceRequest
 
-router = APIRouter(tags=["inference"])
+router = APIRouter(tags=["inference"], responses=PROBLEMS)
 
 
 @router.post(
@@ -46,8 +49,15 @@ async def answer(request: Request) -> Response:
 
 
 async def _infer(form: type[InferenceRequest], request: Request) -> Response:
+    body = await json_body(request, (await parts_of(request)).settings)
+    return Response(to_json(await permitted_reply(request, form, body)), media_type="application/json")
+
+
+async def permitted_reply(
+    request: Request, form: type[InferenceRequest], body: Any
+) -> InferenceReply | list[InferenceReply]:
+    """The dispatcher's reply, as far as the caller's key allows. The request must have been read."""
     parts = await parts_of(request)
-    body = await json_body(request, parts.settings)
     opened = ("examples", "full") if is_admin.get() else parts.settings.open_to_api_keys
     requests = [fields for fields in (body if isinstance(body, list) else [body]) if isinstance(fields, dict)]
     if "full" not in opened and any(fields.get("adaptation") == "full" for fields in requests):
@@ -57,4 +67,4 @@ async def _infer(form: type[InferenceRequest], request: Request) -> Response:
     for one in () if "examples" in opened else reply if isinstance(reply, list) else [reply]:
         for neighbour in getattr(one, "neighbours", None) or ():
             neighbour.example = None
-    return Response(to_json(reply), media_type="application/json")
+    return reply

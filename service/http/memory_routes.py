@@ -19,9 +19,10 @@ from memory_store.records import StoredExample
 from service.http.bodies import documented, json_body
 from service.http.context import Context, Parts, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
+from service.http.problems import PROBLEMS
 from service.inference.generation import GenerationReplier
 
-router = APIRouter(prefix="/memory", tags=["memory"])
+router = APIRouter(prefix="/memory", tags=["memory"], responses=PROBLEMS)
 
 
 class Teaching(Strict):

@@ -17,11 +17,12 @@ from memory_store.labels import rename_label as rename_stored_label
 from service.http.bodies import documented, json_body, optional_form
 from service.http.context import Context, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
+from service.http.problems import PROBLEMS
 from service.http.task_routes import TaskReply, task_replies
 from service.inference.generation import GenerationReplier
 from service.inference.plain_shapes import PlainShape
 
-router = APIRouter(prefix="/models", tags=["learning"])
+router = APIRouter(prefix="/models", tags=["learning"], responses=PROBLEMS)
 
 
 class ModelReply(BaseModel):

@@ -1,10 +1,13 @@
 """Other people's protocols, as thin layers over the dispatcher."""
 
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 
-_ROUTERS: tuple[APIRouter, ...] = ()
+from service.http.adapters import hugging_face
+from service.http.adapters.open_inference import routes as open_inference
+from service.http.adapters.rasa import routes as rasa
 
 
 def install(app: FastAPI) -> None:
-    for router in _ROUTERS:
-        app.include_router(router)
+    rasa.install(app)
+    app.include_router(open_inference.router)
+    app.include_router(hugging_face.router)

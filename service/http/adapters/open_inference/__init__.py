@@ -1,0 +1,1 @@
+"""The Open Inference Protocol over HTTP, as KServe and Triton speak it."""

@@ -1,0 +1,186 @@
+"""`/v2`: health, metadata and inference."""
+
+import io
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from everlearn.errors import InvalidInput, TooLarge, unknown
+from everlearn.settings import Limits
+from service.http import health_routes
+from service.http.adapters.open_inference import wire
+from service.http.adapters.open_inference.signatures import SIGNATURES, Signature
+from service.http.adapters.open_inference.wire import InferReply, InferRequest, Tensor
+from service.http.adapters.translating import envelope, loaded_model, replies_to
+from service.http.bodies import documented
+from service.http.context import Context, Parts, path_id
+from service.http.problems import BARE_ERRORS
+
+router = APIRouter(prefix="/v2", tags=["adapters"], responses=BARE_ERRORS)
+
+# What Triton's, KServe's and MLServer's clients say to servers in general.
+_PROTOCOL_PARAMETERS = ("binary_data_output", "timeout", "priority", "content_type", "headers")
+_PACKED = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_INFERENCE: dict[str, Any] = {
+    "response_model": InferReply,
+    "responses": {
+        200: {"description": "JSON, followed by any outputs asked for as binary", "content": _PACKED}
+    },
+    "openapi_extra": documented(InferRequest),
+}
+
+
+class ServerMetadata(BaseModel):
+    name: str
+    version: str
+    extensions: list[str]
+
+
+class ModelMetadata(BaseModel):
+    name: str
+    versions: list[str]
+    platform: str
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+
+
+class ModelReadiness(BaseModel):
+    name: str
+    ready: bool
+
+
+@router.get("")
+async def server_metadata(request: Request) -> ServerMetadata:
+    return ServerMetadata(name="everlearn", version=request.app.version, extensions=["binary_tensor_data"])
+
+
+@router.get("/health/live")
+async def server_live() -> dict[str, bool]:
+    return {"live": True}
+
+
+@router.get("/health/ready")
+async def server_ready(parts: Context) -> dict[str, bool]:
+    """As `/readyz`."""
+    await health_routes.ready(parts)
+    return {"ready": True}
+
+
+@router.get("/models/{name}")
+async def model_metadata(parts: Context, name: str) -> ModelMetadata:
+    return await _metadata(parts, name, None)
+
+
+@router.get("/models/{name}/versions/{number}")
+async def version_metadata(parts: Context, name: str, number: str) -> ModelMetadata:
+    return await _metadata(parts, name, path_id(number, "version"))
+
+
+@router.get("/models/{name}/ready")
+async def model_ready(parts: Context, name: str) -> ModelReadiness:
+    """200 if the model is loaded, or can be."""
+    await loaded_model(parts, name)
+    return ModelReadiness(name=name, ready=True)
+
+
+@router.get("/models/{name}/versions/{number}/ready")
+async def version_ready(parts: Context, name: str, number: str) -> ModelReadiness:
+    await loaded_model(parts, name, path_id(number, "version"))
+    return ModelReadiness(name=name, ready=True)
+
+
+@router.post("/models/{name}/infer", **_INFERENCE)
+async def model_infer(request: Request, parts: Context, name: str) -> Response:
+    """Answers each row of the inputs. The body may be compressed, and may use the binary tensor extension."""
+    return await _infer(request, parts, name, None)
+
+
+@router.post("/models/{name}/versions/{number}/infer", **_INFERENCE)
+async def version_infer(request: Request, parts: Context, name: str, number: str) -> Response:
+    return await _infer(request, parts, name, path_id(number, "version"))
+
+
+async def _metadata(parts: Parts, name: str, version: int | None) -> ModelMetadata:
+    loaded = await loaded_model(parts, name, version)
+    signature = SIGNATURES[loaded.kind]
+    return ModelMetadata(
+        name=name,
+        versions=[str(loaded.version)],
+        platform=f"everlearn_{loaded.kind}",
+        inputs=[Tensor(name=field, datatype="BYTES", shape=[-1]) for field in signature.inputs],
+        outputs=[
+            Tensor(name=output, datatype=column.datatype, shape=[-1, -1] if column.ranked_in else [-1])
+            for output, column in signature.outputs.items()
+        ],
+    )
+
+
+async def _infer(request: Request, parts: Parts, name: str, version: int | None) -> Response:
+    form, packed = await wire.read_request(request, parts.settings)
+    signature = SIGNATURES[(await loaded_model(parts, name, version)).kind]
+    shared = _parameters(form.parameters, signature) | {"model": name, "version": version}
+    wanted = _wanted_outputs(form, signature)
+    rows = _rows(form, packed, signature, parts.settings)
+    replies = await replies_to(request, signature.form, [shared | row for row in rows])
+
+    outputs = []
+    for output in wanted:
+        shape, data = (column := signature.outputs[output]).of(replies)
+        outputs.append(wire.Output(name=output, datatype=column.datatype, shape=shape, data=data))
+    reply = InferReply(
+        model_name=name,
+        model_version=str(replies[0].version),
+        id=form.id or "",
+        parameters={"memory_revision": min(reply.memory_revision for reply in replies)},
+        outputs=outputs,
+    )
+    return wire.response_with(reply, {output for output, is_binary in wanted.items() if is_binary})
+
+
+def _parameters(given: dict[str, Any], signature: Signature) -> dict[str, Any]:
+    ours = {}
+    if type(microseconds := given.get("timeout")) is int and 0 < microseconds < 2**64:
+        ours["timeout_ms"] = microseconds / 1000
+    for name, value in given.items():
+        if name in signature.parameters:
+            ours[name] = value
+        elif name not in _PROTOCOL_PARAMETERS and not name.startswith("sequence_"):
+            raise InvalidInput(unknown("parameter", name, signature.parameters))
+    return ours
+
+
+def _wanted_outputs(form: InferRequest, signature: Signature) -> dict[str, bool]:
+    """Each one's name, and whether it is to be binary."""
+    all_binary, wanted = form.parameters.get("binary_data_output"), {}
+    for fields in form.outputs:
+        output = envelope(wire.WantedOutput, fields)
+        if output.name not in signature.outputs:
+            raise InvalidInput(unknown("output", output.name, signature.outputs))
+        if output.parameters.keys() & {"classification", "shared_memory_region"}:
+            raise InvalidInput(f"output {output.name!r}: class_count and shared memory are not supported")
+        wanted[output.name] = output.parameters.get("binary_data", all_binary) is True
+    return wanted or dict.fromkeys(signature.outputs, all_binary is True)
+
+
+def _rows(
+    form: InferRequest, packed: io.BytesIO, signature: Signature, limits: Limits
+) -> list[dict[str, str]]:
+    columns: dict[str, list[str]] = {}
+    for fields in form.inputs:
+        tensor = envelope(wire.Input, fields)
+        if tensor.name not in signature.inputs:
+            raise InvalidInput(unknown("input", tensor.name, signature.inputs))
+        if tensor.name in columns:
+            raise InvalidInput(f"input {tensor.name!r} is given twice")
+        try:
+            columns[tensor.name] = wire.texts_of(tensor, packed, limits)
+        except (InvalidInput, TooLarge) as error:
+            raise type(error)(f"input {tensor.name!r}: {error}") from None
+    if missing := [name for name in signature.inputs if name not in columns]:
+        raise InvalidInput(f"input {missing[0]!r} is missing")
+    if packed.read(1):
+        raise InvalidInput("there is more binary data than the inputs' sizes add up to")
+    if len(set(map(len, columns.values()))) > 1:
+        raise InvalidInput("the inputs must all have the same number of rows")
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

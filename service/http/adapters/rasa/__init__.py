@@ -1,0 +1,1 @@
+"""The endpoint from which a Rasa bot takes its responses."""

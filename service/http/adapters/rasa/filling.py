@@ -1,0 +1,92 @@
+"""Puts a turn's values in the place of `{name}`, in an act or in one of the bot's own responses."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
+from typing import Any
+
+from everlearn.acts import Act, Item
+from everlearn.json_text import json_type
+
+# {price}, {price:.2f} or {area?}. A button's /inform{"area": "north"} is none.
+_PLACEHOLDER = re.compile(r"\{(?P<name>[^\n{}\"':?]+)(?::\.(?P<decimals>\d)f)?(?P<optional>\?)?\}")
+_PLACEHOLDER_OR_ESCAPE = re.compile(rf"\{{\{{|\}}\}}|{_PLACEHOLDER.pattern}")
+_HALF_A_PAIR = re.compile("[\ud800-\udfff]")
+
+Values = Mapping[str, Any]
+
+
+class Unfit(Exception):
+    """A value can't be spoken. The message names it and never quotes it, so it may be logged."""
+
+
+def has_stray_braces(item: Item) -> bool:
+    """Braces that are no placeholder would be read out."""
+    texts = (item.domain, item.intent, item.slot, _PLACEHOLDER.sub("", item.value or ""))
+    return any("{" in text or "}" in text for text in texts if text)
+
+
+def filled_act(act: Act, values: Values) -> list[dict[str, Any]]:
+    """The act is parsed before its values come, so no value can add an item to it."""
+    items = []
+    for item in act:
+        places = list(_PLACEHOLDER.finditer(item.value or ""))
+        if not any(place["optional"] and _is_unset(values.get(place["name"])) for place in places):
+            items += [replace(item, value=text).to_json() for text in _item_values(item, places, values)]
+    if not items:
+        raise Unfit("none of its values is set")
+    return items
+
+
+def filled(part: Any, values: Values) -> Any:
+    """Every text within a part of a response."""
+    if isinstance(part, dict):
+        return {name: filled(member, values) for name, member in part.items()}
+    if isinstance(part, list):
+        return [filled(entry, values) for entry in part]
+    if not isinstance(part, str):
+        return part
+
+    def spoken(found: re.Match[str]) -> str:
+        return ", ".join(_texts(found, values)) if found["name"] else found[0][0]
+
+    return (_PLACEHOLDER_OR_ESCAPE if "{{" in part else _PLACEHOLDER).sub(spoken, part)
+
+
+def _item_values(item: Item, places: list[re.Match[str]], values: Values) -> list[str | None]:
+    if not places:
+        return [item.value]
+    if places[0][0] == item.value:
+        return list(_texts(places[0], values))  # a list gives an item for each entry
+    for place in places:
+        if isinstance(value := values.get(place["name"]), list | bool):
+            raise Unfit(f"{place['name']!r} is {json_type(value)}, which can't be part of a value")
+    return [filled(item.value, values)]
+
+
+def _texts(place: re.Match[str], values: Values) -> list[str]:
+    name, value = place["name"], values.get(place["name"])
+    texts = []
+    for entry in value if isinstance(value, list) and value else [value]:
+        if _is_unset(entry):
+            raise Unfit(f"{name!r} is not set")
+        if isinstance(entry, dict | list) or _HALF_A_PAIR.search(str(entry)):
+            raise Unfit(f"{name!r} is neither text nor a number")
+        texts.append(_rounded(str(entry), place) if place["decimals"] else str(entry))
+    return texts
+
+
+def _rounded(number: str, place: re.Match[str]) -> str:
+    """Rasa holds 92.50 as a float, and sends 92.5."""
+    try:
+        rounded = Decimal(number).quantize(Decimal(10) ** -int(place["decimals"]), ROUND_HALF_UP)
+        if rounded.is_finite():
+            return f"{rounded:f}"
+    except InvalidOperation:
+        pass
+    raise Unfit(f"{place['name']!r} is not a number")
+
+
+def _is_unset(value: Any) -> bool:
+    return value is None or value == [] or (isinstance(value, str) and not value.strip())

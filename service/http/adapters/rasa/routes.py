@@ -1,0 +1,130 @@
+"""`/rasa/nlg`. Any error would leave the bot silent, so whatever can be said instead is said with a 200."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request
+from prometheus_client import Counter
+from pydantic import BaseModel, Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from starlette.concurrency import run_in_threadpool
+
+from everlearn.errors import EverlearnError, InvalidInput, TooLarge, excerpt
+from service.http.adapters.rasa.filling import Unfit, filled_act
+from service.http.adapters.rasa.mapping import Bot, BotFiles
+from service.http.adapters.rasa.turns import NlgRequest, Turn, read_body, turn_in
+from service.http.adapters.rasa.variations import Message, one_of, suitable
+from service.http.adapters.translating import replies_to
+from service.http.bodies import documented
+from service.http.context import Context
+from service.http.problems import PROBLEMS
+from service.inference.batching import CallerGone
+from service.inference.generation import GenerateReply, GenerateRequest
+
+log = logging.getLogger(__name__)
+
+router = APIRouter(tags=["adapters"], responses=PROBLEMS)
+
+_REPLIES = Counter("everlearn_rasa_replies", "Replies to Rasa, by where their text came from", ["source"])
+# Rasa asks for these at /restart and /back, whether or not the bot has them.
+_UNSAID_BY_DEFAULT = ("utter_restart", "utter_back")
+_REFUSED = "the act is past a limit, or the model is no generator"
+_TOKEN = {"name": "token", "in": "query", "description": "A key", "schema": {"type": "string"}}
+
+
+class RasaSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="EVERLEARN_", env_ignore_empty=True, frozen=True)
+
+    rasa_mapping: Path | None = None
+
+
+class Provenance(BaseModel):
+    source: str = Field(description="One of `/generate`'s, `domain`, `fallback` or `nothing`")
+    version: int | None = None
+    reason: str | None = Field(default=None, description="Why the generator's sentence was not used")
+
+
+class NlgReply(Message):
+    everlearn: Provenance = Field(description="Rasa keeps it in the metadata of the bot's event")
+
+
+def install(app: FastAPI) -> None:
+    """A mapping that can't be read stops the server from starting."""
+    mapping = RasaSettings().rasa_mapping
+    app.state.rasa_files = mapping and BotFiles(mapping, app.state.parts.settings)
+    app.include_router(router)
+
+
+@router.post(
+    "/rasa/nlg",
+    response_model_exclude_none=True,
+    openapi_extra=documented(NlgRequest) | {"parameters": [_TOKEN]},
+)
+async def rasa_nlg(request: Request, parts: Context) -> NlgReply:
+    """Words a Rasa bot's response: from its act, or else as the bot's domain has it, or else a fallback."""
+    files: BotFiles | None = request.app.state.rasa_files
+    bot = await run_in_threadpool(files.current) if files else Bot()
+    try:
+        turn = await run_in_threadpool(turn_in, await read_body(request, parts.settings), parts.settings)
+    except TooLarge as error:
+        reply = _fallback(bot, str(error))
+    else:
+        reply = (
+            await _reply(request, bot, turn) if files else _fallback(bot, "EVERLEARN_RASA_MAPPING is not set")
+        )
+    _REPLIES.labels(reply.everlearn.source).inc()
+    if reply.everlearn.reason:
+        log.warning("Rasa got the %s's text: %s", reply.everlearn.source, reply.everlearn.reason)
+    return reply
+
+
+async def _reply(request: Request, bot: Bot, turn: Turn) -> NlgReply:
+    variations, name = suitable(bot.responses.get(turn.response, []), turn), excerpt(turn.response)
+    has_act, generated, reason = turn.response in bot.acts, None, None
+    if turn.response in _UNSAID_BY_DEFAULT and not has_act and not variations:
+        return NlgReply(everlearn=Provenance(source="nothing"))
+    # The act knows nothing of a condition, under which the bot may have something else to say.
+    if has_act and not any(variation.condition for variation in variations):
+        try:
+            generated = await _generate(request, bot, turn)
+        except Unfit as error:
+            reason = f"the act of {name}: {error}"
+
+    # What the bot's author wrote reads better than plain wording.
+    if generated is None or (generated.source == "plain" and all(variation.text for variation in variations)):
+        try:
+            return NlgReply(**one_of(variations, turn), everlearn=Provenance(source="domain", reason=reason))
+        except Unfit as error:
+            if generated is None:
+                return _fallback(bot, "; ".join(filter(None, [reason, f"the domain, for {name}: {error}"])))
+    try:
+        message: dict[str, Any] = one_of(variations, turn, generated.text)  # for its buttons and images
+    except Unfit:
+        message = {"text": generated.text}
+    return NlgReply(**message, everlearn=Provenance(source=generated.source, version=generated.version))
+
+
+async def _generate(request: Request, bot: Bot, turn: Turn) -> GenerateReply:
+    mapped = bot.acts[turn.response]
+    body = {
+        "act": filled_act(mapped.act, turn.values),
+        "model": mapped.model,
+        "timeout_ms": bot.file.timeout_ms,
+    }
+    try:
+        reply: GenerateReply = (await replies_to(request, GenerateRequest, [body]))[0]
+    except CallerGone:
+        raise
+    except EverlearnError as error:
+        # A refusal's message may quote a value, which is a user's text.
+        cause = _REFUSED if isinstance(error, InvalidInput) else error
+        raise Unfit(f"/generate answered {error.status}: {cause}") from None
+    except Exception as error:
+        log.exception("can't word a response for Rasa")
+        raise Unfit(f"the server met {type(error).__name__}") from None
+    return reply
+
+
+def _fallback(bot: Bot, reason: str) -> NlgReply:
+    return NlgReply(text=bot.file.fallback, everlearn=Provenance(source="fallback", reason=reason))

@@ -1,0 +1,34 @@
+"""What the adapters share: a model's kind from its name, and a list of replies for a list of requests."""
+
+import asyncio
+from typing import Any
+
+from fastapi import Request
+
+from everlearn.validation import StrictT, validated
+from service.http.context import Parts
+from service.http.inference_routes import permitted_reply
+from service.inference.registry import Loaded
+from service.inference.replier import InferenceRequest
+
+
+async def loaded_model(parts: Parts, name: str, version: int | None = None) -> Loaded:
+    loaded = parts.registry.live(name)
+    if loaded and version in (None, loaded.version):
+        return loaded
+    return await asyncio.to_thread(parts.registry.fetch, name, version)
+
+
+async def replies_to(
+    request: Request, form: type[InferenceRequest], bodies: list[dict[str, Any]]
+) -> list[Any]:
+    """A lone request is not sent as an array, so that its errors name no index."""
+    reply = await permitted_reply(request, form, bodies[0] if len(bodies) == 1 else bodies)
+    return reply if isinstance(reply, list) else [reply]
+
+
+def envelope(form: type[StrictT], fields: Any) -> StrictT:
+    """Leaves out unknown fields: other people's protocols grow, and their gateways add to a request."""
+    if isinstance(fields, dict):
+        fields = {name: value for name, value in fields.items() if name in form.model_fields}
+    return validated(form, fields)
