@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from everlearn.client.replies import Task
 
 
 class EverlearnError(Exception):
@@ -64,7 +67,12 @@ class TimedOut(EverlearnError):
 
 
 class TaskFailed(EverlearnError):
-    """A task that a client waited for was rejected, failed or cancelled. It is `members["task"]`."""
+    """A task that a client waited for was rejected, failed or cancelled."""
+
+    @property
+    def task(self) -> "Task":
+        task: Task = self.members["task"]
+        return task
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:

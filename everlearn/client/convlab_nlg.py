@@ -14,6 +14,7 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import urlsplit
 
+_GROUPS = {"categorical", "non-categorical", "binary"}  # of a ConvLab-3 act
 _PAUSES = (1, 2, 4)  # before each further try
 
 
@@ -35,7 +36,7 @@ class ConvLabNLG:
 
     def generate(self, action: Any) -> str:
         """A policy with nothing to say gets an empty sentence. A refusal raises `RuntimeError`."""
-        if isinstance(action, dict) and not any(action.values()) and not any("-" in name for name in action):
+        if isinstance(action, dict) and action.keys() <= _GROUPS and not any(action.values()):
             action = None
         if action and isinstance(action, list) and all(isinstance(item, dict) for item in action):
             # ConvLab-3's items outside their groups, which may still have their `start` and `end`.

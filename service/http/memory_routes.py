@@ -26,13 +26,13 @@ router = APIRouter(prefix="/memory", tags=["memory"], responses=PROBLEMS)
 
 
 class Teaching(Strict):
-    examples: list[Any] = Field(min_length=1)
+    examples: list[Any] = Field(min_length=1, examples=[[{"text": "Get me a human", "label": "human_agent"}]])
     model: Name | None = None
-    kind: str | None = None
+    kind: str | None = Field(None, description="Inferred from the rows if left out", examples=list(Kind))
 
 
 class Forgetting(Strict):
-    text: str = Field(min_length=1)
+    text: str = Field(min_length=1, examples=["Get me a human"])
     model: Name | None = None
 
 

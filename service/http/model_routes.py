@@ -50,16 +50,16 @@ class VersionReply(BaseModel):
 
 
 class Rollback(Strict):
-    expected_live: int | None = None
+    expected_live: int | None = Field(None, description="A 409 if another version is live")
 
 
 class Promotion(Rollback):
-    force: bool = False
+    force: bool = Field(False, description="Even if that drops a later task")
 
 
 class Renaming(Strict):
-    old: str = Field(alias="from")
-    to: str
+    old: str = Field(alias="from", examples=["card_late"])
+    to: str = Field(examples=["card_arrival"])
 
 
 class Retraining(Strict):

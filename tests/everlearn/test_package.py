@@ -22,3 +22,12 @@ def test_the_package_and_the_command_import_nothing_heavy():
         "import service.cli; print({'torch', 'sqlalchemy', 'fastapi'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_client_is_imported_on_first_use_and_brings_no_server():
+    code = (
+        "import sys, everlearn; assert not {'httpx', 'pydantic'} & set(sys.modules);"
+        "from everlearn import *; assert Client and set(everlearn.__all__) <= set(dir(everlearn));"
+        "print({'torch', 'numpy', 'sqlalchemy', 'fastapi', 'service'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

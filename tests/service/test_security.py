@@ -17,6 +17,7 @@ from tests.harness import Site, eventually, sample
 
 ADMIN, USER = {"Authorization": "Bearer root-key"}, {"Authorization": "bearer user-key"}
 BYE = {"act": "bye"}
+FOR_ANY_KEY = ("/generate", "/classify", "/answer", "/metrics", "/rasa/nlg", "/v2", "/hf/")
 
 
 @pytest.fixture
@@ -32,11 +33,23 @@ def test_every_route_needs_the_right_key(locked):
                 locked.http.request(method, path, headers=headers).status_code
                 for headers in ({}, {"Authorization": "Bearer root"}, USER, ADMIN)
             )
-            if path in ("/healthz", "/readyz"):
+            if path in ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"):
                 assert none not in (401, 403)
             else:
                 assert (none, wrong, admin in (401, 403)) == (401, 401, False), path
-                assert (user == 403) == (path not in ("/generate", "/classify", "/answer", "/metrics")), path
+                assert (user == 403) == (not path.startswith(FOR_ANY_KEY)), path
+
+
+def test_only_rasa_may_put_its_key_in_the_url(locked):
+    for path, token, status in (
+        ("/rasa/nlg", "user-key", 200),
+        ("/rasa/nlg", "wrong", 401),
+        ("/rasa/nlg", "", 401),
+        ("/generate", "user-key", 401),
+        ("/memory", "root-key", 401),
+    ):
+        response = locked.http.post(path, params={"token": token}, json={"response": "utter_bye"})
+        assert response.status_code == status, path
 
 
 @pytest.mark.parametrize("opened", ["", "examples,full"])
@@ -139,8 +152,10 @@ def test_spans_reach_a_collector_without_the_query(tmp_path):
             Settings(data_dir=tmp_path, otel_endpoint=f"http://127.0.0.1:{collector.server_port}")
         ) as site:
             site.get("/memory", q="privatewords")
+            site.post("/rasa/nlg?token=privatewords", {"response": "utter_bye"})
         collector.shutdown()
-    assert b"GET /memory" in b"".join(bodies) and b"privatewords" not in b"".join(bodies)
+    spans = b"".join(bodies)
+    assert b"GET /memory" in spans and b"POST /rasa/nlg" in spans and b"privatewords" not in spans
 
 
 def test_a_real_server_takes_a_key_logs_json_and_drains(tmp_path):
@@ -153,6 +168,8 @@ def test_a_real_server_takes_a_key_logs_json_and_drains(tmp_path):
             "/generate", json={"act": "privatewords("}, headers=ADMIN | {"X-Request-ID": "abc-1"}
         )
         assert refused.headers["X-Request-ID"] == "abc-1"
+        assert server.http.post("/rasa/nlg?token=root-key", json={"response": "utter_bye"}).is_success
+        assert server.http.post("/rasa/nlg?token=root-key", json={}).status_code == 422
 
         server.process.send_signal(signal.SIGTERM)
         eventually(lambda: server.http.get("/readyz").status_code == 503)
@@ -160,4 +177,5 @@ def test_a_real_server_takes_a_key_logs_json_and_drains(tmp_path):
     log = server.log.read_text()
     [entry] = [entry for entry in map(json.loads, log.splitlines()) if entry.get("request_id") == "abc-1"]
     assert entry["message"].startswith("POST /generate: 422")
+    assert "POST /rasa/nlg: 422" in log
     assert "privatewords" not in log and "root-key" not in log

@@ -112,6 +112,8 @@ def _spans(reply: AnswerReply, parameters: QaParameters) -> list[AnswerSpan]:
     longest = parameters.max_answer_len
     spans = [span for span in reply.answers if longest is None or len(span.answer.split()) <= longest]
     nothing = AnswerSpan(answer="", score=reply.score if reply.no_answer else 0.0, start=0, end=0)
-    if not spans or (reply.no_answer and parameters.handle_impossible_answer):
+    # Every span scores 0 where an operator has taught that there is no answer.
+    is_hopeless = not any(span.score for span in spans)
+    if is_hopeless or (reply.no_answer and parameters.handle_impossible_answer):
         return [nothing, *spans]
     return spans

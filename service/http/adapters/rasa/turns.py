@@ -20,8 +20,10 @@ _LAST_CHANNEL = re.compile(rb'"channel":\s*(\{[^{}]*\})\s*\}\s*\Z')
 _TAIL_BYTES = 1024
 
 
-class NlgRequest(BaseModel):
-    """What Rasa sends. It must name a response."""
+class NlgRequest(
+    BaseModel, json_schema_extra={"anyOf": [{"required": ["response"]}, {"required": ["template"]}]}
+):
+    """What Rasa sends."""
 
     response: str = Field(default="", examples=["utter_offer"])
     template: str = Field(default="", description="Rasa 2's name for `response`")
