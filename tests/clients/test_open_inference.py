@@ -135,6 +135,7 @@ def test_triton_shows_the_cause_of_a_refusal(locked, classifier):
                 "classifier",
                 {"outputs": [triton.InferRequestedOutput("scores", True, 2)]},
             ),
+            ("422", "twice", "classifier", {"outputs": [triton.InferRequestedOutput("label")] * 2}),
             ("504", "timeout_ms", "classifier", {"timeout": 1}),
         ]:
             with pytest.raises(InferenceServerException) as caught:

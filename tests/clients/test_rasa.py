@@ -157,6 +157,7 @@ def test_values_fill_an_act_and_cannot_change_it(bot):
     say = bot("""
         acts:
           utter_a: inform(name={a}; area={b?})
+          utter_none: nooffer(area={b?}) request(day)
           utter_price: inform(price=£{a:.2f})
           utter_bar:
             - {intent: inform, slot: name, value: "{a}", literal: true}
@@ -171,6 +172,8 @@ def test_values_fill_an_act_and_cannot_change_it(bot):
     ]:
         assert say(response, values)["text"] == say.site.generate(act)["text"]
     assert say("utter_bar", {"a": "None"})["text"] == "The name is None and the fee is 1.50."
+    assert "no value of 'nooffer'" in say("utter_none")["everlearn"]["reason"]
+    assert "more than 1,000" in say("utter_a", {"a": [1] * 1001})["everlearn"]["reason"]
     for price in ("cheap", "NaN", True, [1, 2], 1e300):
         assert say("utter_price", {"a": price})["everlearn"]["source"] == "fallback"
 

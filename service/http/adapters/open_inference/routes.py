@@ -157,6 +157,8 @@ def _wanted_outputs(form: InferRequest, signature: Signature) -> dict[str, bool]
         output = envelope(wire.WantedOutput, fields)
         if output.name not in signature.outputs:
             raise InvalidInput(unknown("output", output.name, signature.outputs))
+        if output.name in wanted:
+            raise InvalidInput(f"output {output.name!r} is asked for twice")
         if output.parameters.keys() & {"classification", "shared_memory_region"}:
             raise InvalidInput(f"output {output.name!r}: class_count and shared memory are not supported")
         wanted[output.name] = output.parameters.get("binary_data", all_binary) is True

@@ -13,6 +13,7 @@ from everlearn.json_text import json_type
 _PLACEHOLDER = re.compile(r"\{(?P<name>[^\n{}\"':?]+)(?::\.(?P<decimals>\d)f)?(?P<optional>\?)?\}")
 _PLACEHOLDER_OR_ESCAPE = re.compile(rf"\{{\{{|\}}\}}|{_PLACEHOLDER.pattern}")
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")
+_LONGEST_LIST = 1000  # filling runs on the event loop
 
 Values = Mapping[str, Any]
 
@@ -34,8 +35,12 @@ def filled_act(act: Act, values: Values) -> list[dict[str, Any]]:
         places = list(_PLACEHOLDER.finditer(item.value or ""))
         if not any(place["optional"] and _is_unset(values.get(place["name"])) for place in places):
             items += [replace(item, value=text).to_json() for text in _item_values(item, places, values)]
-    if not items:
-        raise Unfit("none of its values is set")
+    # Facts may go unsaid, but a failure or a booking must not vanish with its last optional value.
+    lost = {item.intent for item in act if item.intent.lower() != "inform"} - {
+        item["intent"] for item in items
+    }
+    if lost or not items:
+        raise Unfit(f"no value of {min(lost, default='inform')!r} is set")
     return items
 
 
@@ -67,6 +72,8 @@ def _item_values(item: Item, places: list[re.Match[str]], values: Values) -> lis
 
 def _texts(place: re.Match[str], values: Values) -> list[str]:
     name, value = place["name"], values.get(place["name"])
+    if isinstance(value, list) and len(value) > _LONGEST_LIST:
+        raise Unfit(f"{name!r} is a list of more than {_LONGEST_LIST:,} entries")
     texts = []
     for entry in value if isinstance(value, list) and value else [value]:
         if _is_unset(entry):
