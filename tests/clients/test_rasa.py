@@ -22,7 +22,7 @@ PARSED = {"intent": {"name": "greet", "confidence": 0.4861}, "entities": [], "te
 EVENT = {"event": "user", "timestamp": 1798218708.4, "text": PARSED["text"], "parse_data": PARSED}
 
 
-def from_rasa(response, slots=None, arguments=None, channel="rest", events=2):
+def from_rasa(response, slots=None, arguments=None, channel="collector", events=2):
     """With `arguments`, as from a custom action, whose SDK adds empty ones of its own."""
     empty = {"text": None, "buttons": [], "elements": [], "custom": {}, "image": None, "attachment": None}
     return {
