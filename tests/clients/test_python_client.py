@@ -117,9 +117,9 @@ def test_all_three_kinds_answer_singly_and_in_batches(connect, door, generator, 
 
 
 def test_a_price_keeps_its_digits(client, name):
-    slots = {"fee": Decimal("12.50"), "total": Decimal("1E+2"), "count": np.int64(3)}
+    slots = {"fee": Decimal("12.50"), "total": Decimal("1E+2"), "floor": np.int64(3)}
     text = client.generate({"intent": "inform", "slots": slots}, version=0).text
-    assert text == "The fee is 12.50, the total is 100 and the count is 3."
+    assert text == "The fee is 12.50, the total is 100 and the floor is 3."
     act = {"intent": "inform", "slot": "fee", "value": Decimal("3.10")}
     client.teach([{"act": act, "text": "It comes to 3.10."}], model=name)
     assert client.generate(act | {"value": Decimal("7.00")}, model=name).text == "It comes to 7.00."

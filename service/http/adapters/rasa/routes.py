@@ -65,8 +65,9 @@ async def rasa_nlg(request: Request, parts: Context) -> NlgReply:
     """Words a Rasa bot's response: from its act, or else as the bot's domain has it, or else a fallback."""
     files: BotFiles | None = request.app.state.rasa_files
     bot = await run_in_threadpool(files.current) if files else Bot()
+    body = await read_body(request, parts.settings)
     try:
-        turn = await run_in_threadpool(turn_in, await read_body(request, parts.settings), parts.settings)
+        turn = await run_in_threadpool(turn_in, body, parts.settings)
     except TooLarge as error:
         reply = _fallback(bot, str(error))
     else:
