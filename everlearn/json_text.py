@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from everlearn.errors import InvalidInput
 from everlearn.settings import Limits
 
+_SPACES = " \t\n\r"
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -26,16 +27,26 @@ class Number(float):
 
 class MalformedJson(InvalidInput):
     def __init__(self, error: json.JSONDecodeError) -> None:
+        self.cause, self.at = error.msg.removesuffix(" at"), error.pos
         line = f"line {error.lineno}, " if "\n" in error.doc.rstrip() else ""
-        super().__init__(f"not valid JSON: {error.msg.removesuffix(' at')} at {line}column {error.colno}")
+        super().__init__(f"not valid JSON: {self.cause} at {line}column {error.colno}")
 
 
 def parse_json(text: str, limits: Limits) -> Any:
+    value, end = parse_value(text, len(text) - len(text.lstrip(_SPACES)), limits)
+    if rest := text[end:].lstrip(_SPACES):
+        raise MalformedJson(json.JSONDecodeError("Extra data", text, len(text) - len(rest)))
+    return value
+
+
+def parse_value(text: str, start: int, limits: Limits, depth: int = 0) -> tuple[Any, int]:
+    """The value that starts there, inside `depth` levels, and where it ends."""
     try:
-        value = _DECODER.decode(text)
-        if text.count("[") + text.count("{") > limits.max_nesting and _deeper(value, limits.max_nesting):
+        value, end = _DECODER.raw_decode(text, start)
+        room = limits.max_nesting - depth
+        if text.count("[", start, end) + text.count("{", start, end) > room and _deeper(value, room):
             raise RecursionError
-        if _SURROGATE_ESCAPE.search(text):
+        if _SURROGATE_ESCAPE.search(text, start, end):
             json.dumps(value, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         raise MalformedJson(error) from None
@@ -45,7 +56,7 @@ def parse_json(text: str, limits: Limits) -> Any:
         raise InvalidInput("the JSON holds half of a surrogate pair, which is no character") from None
     except ValueError:
         raise InvalidInput("the JSON holds a number with too many digits") from None
-    return value
+    return value, end
 
 
 def scalar_text(value: Any, what: str) -> str:

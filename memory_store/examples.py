@@ -5,25 +5,27 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 from everlearn.examples import EXAMPLE_TYPES, Example, Kind, Row
 from everlearn.reading.upload import Entry
 from memory_store.database import chunks
-from memory_store.holdout import MAX_HELD_OUT, choose_held_out
+from memory_store.holdout import MAX_HELD_OUT
 from memory_store.records import UNFINISHED, Exemplar, Model
 from memory_store.tables import examples, exemplars, task_examples, tasks
 from memory_store.versions import tasks_in_use
 
 
-def store_rows(connection: sa.Connection, model: Model, task_id: int, entries: Sequence[Entry]) -> int:
-    """Gives the task its rows. Returns how many of them the model already uses, or is about to."""
-    ids = ids_by_digest(connection, model.id, [entry.digest for entry in entries])
-    duplicates = _count_held(connection, model, list(ids.values()))
-    unseen = [entry for entry in entries if entry.digest not in ids]
-    ids |= insert_rows(connection, model.id, unseen, choose_held_out(unseen))
-    for chunk in chunks(entries):
-        links = [{"task_id": task_id, "example_id": ids[entry.digest]} for entry in chunk]
-        connection.execute(sa.insert(task_examples), links)
+def store_rows(
+    connection: sa.Connection, model: Model, task_id: int, entries: Sequence[Entry], held_out: Collection[str]
+) -> int:
+    """Gives the task these rows. Returns how many of them the model already uses, or is about to."""
+    added = insert_rows(connection, model.id, entries, held_out)
+    stored = [entry.digest for entry in entries if entry.digest not in added]
+    ids = list(ids_by_digest(connection, model.id, stored).values())
+    duplicates = _count_held(connection, model, ids)
+    links = [{"task_id": task_id, "example_id": example_id} for example_id in (*ids, *added.values())]
+    connection.execute(sa.insert(task_examples), links)
     return duplicates
 
 
@@ -40,12 +42,16 @@ def find_or_insert(
 def insert_rows(
     connection: sa.Connection, model_id: int, entries: Sequence[Entry], held_out: Collection[str] = ()
 ) -> dict[str, int]:
+    """The ids, by digest, of those that the model did not hold."""
+    insert = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(examples)
+    statement = insert.on_conflict_do_nothing().returning(examples.c.digest, examples.c.id)
+    ids: dict[str, int] = {}
     for chunk in chunks(entries):
         rows = [
             {"model_id": model_id, "held_out": entry.digest in held_out, **entry._asdict()} for entry in chunk
         ]
-        connection.execute(sa.insert(examples), rows)
-    return ids_by_digest(connection, model_id, [entry.digest for entry in entries])
+        ids.update((digest, example_id) for digest, example_id in connection.execute(statement, rows))
+    return ids
 
 
 def ids_by_digest(connection: sa.Connection, model_id: int, digests: Sequence[str]) -> dict[str, int]:

@@ -1,7 +1,8 @@
 """Chooses the rows that are never trained on, and so can score every later version."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
+from heapq import nsmallest
 
 from everlearn.reading.upload import Entry
 
@@ -9,19 +10,26 @@ MIN_TASK_ROWS = 60  # a smaller task needs every row to learn from
 MAX_HELD_OUT = 200
 SHARE = 0.1
 _ROWS_OF_A_LABEL_FOR_EACH_HELD = 5
+_CANDIDATES = 50 * MAX_HELD_OUT  # enough even where most labels are too small to spare a row
 
 
-def choose_held_out(unseen: Sequence[Entry]) -> set[str]:
+def choose_held_out(unseen: Iterable[Entry]) -> set[str]:
     """The digests to hold out, among a task's rows that the model has never stored.
 
     Taking the lowest digests makes the choice depend on the rows' content, and not on their order.
     """
-    if len(unseen) < MIN_TASK_ROWS:
+    spare, chosen = Counter[str | None](), set[str]()
+
+    def counted(entry: Entry) -> tuple[str, str | None]:
+        spare[entry.label] += 1
+        return entry.digest, entry.label
+
+    lowest = nsmallest(_CANDIDATES, map(counted, unseen))
+    if spare.total() < MIN_TASK_ROWS:
         return set()
-    count = min(round(len(unseen) * SHARE), MAX_HELD_OUT)
-    spare, chosen = Counter(entry.label for entry in unseen), set[str]()
-    for entry in sorted(unseen, key=lambda entry: entry.digest):
-        if len(chosen) < count and spare[entry.label] >= _ROWS_OF_A_LABEL_FOR_EACH_HELD:
-            spare[entry.label] -= _ROWS_OF_A_LABEL_FOR_EACH_HELD
-            chosen.add(entry.digest)
+    count = min(round(spare.total() * SHARE), MAX_HELD_OUT)
+    for digest, label in lowest:
+        if len(chosen) < count and spare[label] >= _ROWS_OF_A_LABEL_FOR_EACH_HELD:
+            spare[label] -= _ROWS_OF_A_LABEL_FOR_EACH_HELD
+            chosen.add(digest)
     return chosen

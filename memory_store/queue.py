@@ -18,7 +18,7 @@ from memory_store.examples import record_exemplars
 from memory_store.models import find_model
 from memory_store.records import UNFINISHED, Exemplar, Status, Task
 from memory_store.tables import models, tasks, version_tasks, versions
-from memory_store.tasks import finish, get_task, update_task
+from memory_store.tasks import fail_uploads, finish, get_task, is_abandoned_upload, update_task
 from memory_store.vectors import drop_vectors
 from memory_store.versions import find_version
 
@@ -49,10 +49,12 @@ class Candidate:
 def claim(database: Database, lease_seconds: float) -> Lease | None:
     """Takes the oldest task that is first in its model's line, and that no living learner holds."""
     with database.read() as connection:  # an idle learner takes no write lock
-        if connection.execute(_claimable()).first() is None:
+        abandoned = sa.select(tasks.c.id).where(is_abandoned_upload())
+        if not any(connection.execute(query).first() for query in (_claimable(), abandoned)):
             return None
     with database.write() as connection:
         end_if_frozen(connection, lease_seconds)
+        fail_uploads(connection, is_abandoned_upload())
         while row := connection.execute(_claimable().with_for_update(skip_locked=True)).first():
             if row.attempts >= MAX_ATTEMPTS:
                 error = f"its learner died {row.attempts} times, or lost the database; is RAM short?"
@@ -138,7 +140,7 @@ def _claimable() -> sa.Select[int, int]:
         sa.select(sa.func.min(others.c.id)).where(others.c.status.in_(UNFINISHED)).group_by(others.c.model_id)
     )
     abandoned = (tasks.c.status == Status.RUNNING) & (tasks.c.lease_expires_at < now())
-    free = (tasks.c.status == Status.QUEUED) | abandoned
+    free = ((tasks.c.status == Status.QUEUED) & tasks.c.lease_token.is_(None)) | abandoned
     return (
         sa.select(tasks.c.id, tasks.c.attempts)
         .where(tasks.c.id.in_(firsts), free)

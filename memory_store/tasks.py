@@ -1,93 +1,24 @@
-"""Tasks as an operator sees them: submitted, listed, cancelled and retired."""
+"""Tasks as an operator sees them: listed, cancelled and retired."""
 
-import hashlib
-import json
-from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from everlearn.errors import Conflict, InvalidInput, NotFound, unknown
+from everlearn.errors import Conflict, NotFound, unknown
 from everlearn.examples import Kind
-from everlearn.reading.upload import Upload
 from everlearn.reports import Progress, Report, RowCounts
 from memory_store import audit
 from memory_store.database import MAX_ID, in_utc, now
-from memory_store.examples import store_rows
-from memory_store.models import find_model, get_model, lock_or_create_model, log_memory_change
+from memory_store.models import find_model, get_model, log_memory_change
 from memory_store.records import UNFINISHED, Mode, Model, Status, Task
 from memory_store.tables import models, tasks, versions
 from memory_store.versions import domains_in_use, find_version
 
 
-@dataclass(frozen=True)
-class Submission:
-    name: str
-    model: str
-    mode: Mode
-    options: dict[str, Any]
-    upload: Upload
-    idempotency_key: str | None = None
-    stage: bool = False
-
-    def fingerprint(self) -> str:
-        digest = hashlib.sha256(
-            json.dumps([self.name, self.model, self.mode, self.options], sort_keys=True).encode()
-        )
-        for entry in self.upload.entries:
-            digest.update(entry.digest.encode())
-        return digest.hexdigest()
-
-
-def submit(connection: sa.Connection, submission: Submission) -> Task:
-    upload, key = submission.upload, submission.idempotency_key
-    model = lock_or_create_model(connection, submission.model, upload.kind)
-    fingerprint = submission.fingerprint() if key else None
-    if key and (
-        earlier := connection.execute(sa.select(tasks).where(tasks.c.idempotency_key == key)).first()
-    ):
-        if earlier.fingerprint != fingerprint:
-            raise InvalidInput(
-                f"this Idempotency-Key was used for task {earlier.id}, which is another upload"
-            )
-        return get_task(connection, earlier.id)
-    check_backbone(connection, model, submission.options)
-
-    try:
-        task_id = _insert(
-            connection,
-            model,
-            submission.name,
-            submission.mode,
-            submission.options,
-            submission.stage,
-            key,
-            fingerprint,
-        )
-    except sa.exc.IntegrityError:
-        raise InvalidInput("this Idempotency-Key was used for an upload to another model") from None
-    held = store_rows(connection, model, task_id, upload.entries)
-    counts = upload.counts()
-    counts.accepted -= held
-    counts.duplicates += held
-    update_task(connection, task_id, row_counts=counts.model_dump())
-    return get_task(connection, task_id)
-
-
-def submit_split(connection: sa.Connection, whole: Submission) -> list[Task]:
-    """A task for each domain. No header can hold a line break, so the later tasks' keys are nobody else's."""
-    key, parts = whole.idempotency_key, whole.upload.split(whole.name)
-    keys = [key, *(key and f"{key}\n{number}" for number in range(1, len(parts)))]
-    return [
-        submit(connection, replace(whole, name=name, upload=upload, idempotency_key=own_key))
-        for own_key, (name, upload) in zip(keys, parts.items(), strict=True)
-    ]
-
-
 def submit_retraining(connection: sa.Connection, model: Model, options: dict[str, Any], stage: bool) -> Task:
     if not domains_in_use(connection, model.id, model.live_version):
         raise Conflict(f"{model.name!r} has no rows in use to retrain on")
-    return get_task(connection, _insert(connection, model, "retrain", Mode.RETRAIN, options, stage))
+    return get_task(connection, insert_task(connection, model, "retrain", Mode.RETRAIN, options, stage))
 
 
 def check_backbone(connection: sa.Connection, model: Model, options: dict[str, Any]) -> None:
@@ -159,19 +90,35 @@ def finish(
     return connection.execute(ended.values(finished_at=now(), lease_token=None)).rowcount > 0
 
 
+def is_abandoned_upload() -> sa.ColumnElement[bool]:
+    """A queued task is under a lease only while its rows are being stored."""
+    is_storing = (tasks.c.status == Status.QUEUED) & tasks.c.lease_token.is_not(None)
+    return is_storing & (tasks.c.lease_expires_at < now())
+
+
+def fail_uploads(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
+    """Ends tasks whose rows are not all stored, and frees their idempotency keys for a retry."""
+    connection.execute(sa.update(tasks).where(which).values(idempotency_key=None))
+    finish(
+        connection,
+        which,
+        Status.FAILED,
+        "its upload was cut short before all rows were stored; send it again",
+    )
+
+
 def update_task(connection: sa.Connection, task_id: int, **values: Any) -> None:
     connection.execute(sa.update(tasks).where(tasks.c.id == task_id).values(**values))
 
 
-def _insert(
+def insert_task(
     connection: sa.Connection,
     model: Model,
     name: str,
     mode: Mode,
     options: dict[str, Any],
     stage: bool,
-    idempotency_key: str | None = None,
-    fingerprint: str | None = None,
+    **further: Any,
 ) -> int:
     statement = sa.insert(tasks).values(
         model_id=model.id,
@@ -183,10 +130,9 @@ def _insert(
         row_counts=RowCounts().model_dump(),
         retired=False,
         stage=stage,
-        idempotency_key=idempotency_key,
-        fingerprint=fingerprint,
         attempts=0,
         created_at=now(),
+        **further,
     )
     task_id: int = connection.execute(statement.returning(tasks.c.id)).scalar_one()
     audit.record(connection, {Mode.ADD: "upload"}.get(mode, mode), model.name, task=task_id, name=name)

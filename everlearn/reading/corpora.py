@@ -5,22 +5,30 @@ from typing import Any
 
 from everlearn.acts.corpora import as_entries
 from everlearn.errors import InvalidInput
+from everlearn.reading.columns import NO_COLUMNS, is_complete, listed
 from everlearn.reading.record import Record, Remark
 
 Rows = Iterator[dict[str, Any]]
 
 
-def rows_of(document: Any) -> list[Any]:
-    if isinstance(document, list):
-        return document
-    for name in ("examples", "data"):
-        if isinstance(document, dict) and isinstance(rows := document.get(name), list):
-            return rows
-    if isinstance(document, dict) and any(
-        isinstance(row, dict) and "log" in row for row in document.values()
-    ):
-        return list(document.values())  # MultiWOZ's dialogues, by their ids
-    return [document]
+def rows_of(members: dict[str, Any]) -> list[Any]:
+    """Of an object that has no list of rows under a usual name. Mostly it is a row itself."""
+    places = NO_COLUMNS.places(list(members))
+    columns = [list(cells.values()) if isinstance(cells, dict) else cells for cells in members.values()]
+    if (
+        is_complete(places)
+        and all(isinstance(cells, list) for cells in columns)
+        and len(set(map(len, columns))) == 1
+    ):  # a data frame, a column at a time
+        return [dict(zip(members, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    lists = {name: rows for name, rows in members.items() if isinstance(rows, list)}
+    if places or not lists or lists.keys() & _LAYOUTS:
+        return [members]
+    if len(lists) > 1:
+        raise InvalidInput(
+            f"the JSON has the lists {listed(list(lists))}; call the one with the rows `examples`"
+        )
+    return next(iter(lists.values()))
 
 
 def unfolded(row: Any, line: int | None) -> list[Record | Remark]:

@@ -1,5 +1,6 @@
 """Recognises a file's format from its content, and hands it to the reader for it."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
@@ -7,19 +8,26 @@ from everlearn.errors import InvalidInput
 from everlearn.reading import json_files, line_files, rasa, sheets, tables
 from everlearn.reading.columns import Columns
 from everlearn.reading.record import Records, Remark
-from everlearn.reading.streams import decoded, decompressed, encoding_name
-from everlearn.settings import Limits
+from everlearn.reading.streams import GZIP, decoded, decompressed, encoding_name
+from everlearn.settings import MIB, Limits
 
 _LINES_TO_JUDGE_BY = 40
+_ZIP, _PARQUET = b"PK\x03\x04", b"PAR1"
+
+
+def is_compressed(file: IO[bytes]) -> bool:
+    """Then its size tells nothing of the work that it will be."""
+    file.seek(0)
+    return file.read(4).startswith((GZIP, _ZIP, _PARQUET))
 
 
 def file_records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
     with decompressed(file, limits) as content:
         magic = content.read(4)
         content.seek(0)
-        if magic == b"PK\x03\x04":
+        if magic == _ZIP:
             yield from sheets.xlsx_records(content, columns, limits)
-        elif magic == b"PAR1":
+        elif magic == _PARQUET:
             yield from sheets.parquet_records(content, limits)
         elif magic == b"\xd0\xcf\x11\xe0":
             raise InvalidInput(
@@ -33,8 +41,16 @@ def file_records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
             yield Remark("gzipped")
 
 
+def _line_starts(text: IO[str]) -> Iterator[str]:
+    """A whole file may be one line."""
+    while line := text.readline(MIB):
+        yield line.rstrip()
+        while line and not line.endswith("\n"):
+            line = text.readline(MIB)
+
+
 def _text_records(text: IO[str], columns: Columns, limits: Limits) -> Records:
-    first_lines = list(islice((line.rstrip() for line in text if line.strip()), _LINES_TO_JUDGE_BY))
+    first_lines = list(islice(filter(None, _line_starts(text)), _LINES_TO_JUDGE_BY))
     text.seek(0)
     if not first_lines:
         raise InvalidInput("the file is empty")

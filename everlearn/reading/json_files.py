@@ -1,17 +1,19 @@
 """JSON Lines, or one JSON document."""
 
 import re
+from collections import deque
+from collections.abc import Iterator
 from typing import IO, Any
 
 from everlearn.errors import InvalidInput
 from everlearn.json_text import parse_json
 from everlearn.reading.corpora import rows_of, unfolded
+from everlearn.reading.json_document import JsonDocument
 from everlearn.reading.record import Record, Records, Remark
-from everlearn.reading.streams import checked
 from everlearn.settings import Limits
 
 _OPENING = re.compile(r"""\{\s*(?:["'}]|$)|\[\s*(?:[\[\]{"]|$)""")
-_LEADING_COMMENTS = re.compile(r"(?:\s*+#[^\n]*+)*+")  # RNNLG's files start with a banner
+_ROW_LISTS = ("examples", "data")
 
 
 def recognises(sample: list[str]) -> bool:
@@ -23,21 +25,45 @@ def recognises(sample: list[str]) -> bool:
 
 def records(text: IO[str], sample: list[str], limits: Limits) -> Records:
     whole = [len(sample) > 1 and _is_json(line, limits) for line in sample]
-    if not whole[0]:
-        try:
-            # The comments' line breaks stay, so that an error names the right line.
-            content = _LEADING_COMMENTS.sub(lambda match: "\n" * match[0].count("\n"), text.read(), count=1)
-            document = _parse(content, limits)
-        except InvalidInput:
-            if sum(whole) < len(whole) / 2:
-                raise
-            text.seek(0)  # JSON Lines after all, with a bad first line
+    # Where most lines are values, a first one that is not may be a bad row, or may open a document.
+    if whole[0] or (sum(whole) >= len(whole) / 2 and not _is_document(text, limits)):
+        yield Remark("JSON Lines")
+        yield from _line_records(text, limits)
+    else:
+        yield Remark("JSON")
+        yield from (record for row in _document_rows(text, limits) for record in unfolded(row, None))
+
+
+def _is_document(text: IO[str], limits: Limits) -> bool:
+    try:
+        deque(_document_rows(text, limits), maxlen=0)
+    except InvalidInput:
+        return False
+    finally:
+        text.seek(0)
+    return True
+
+
+def _document_rows(text: IO[str], limits: Limits) -> Iterator[Any]:
+    """One value may follow another, as `jq` writes them."""
+    document = JsonDocument(text, limits)
+    document.skip_comments()  # RNNLG's files start with a banner
+    while document.next_char() in ("[", "{"):
+        yield from document.rows() if document.next_char() == "[" else _object_rows(document)
+        document.skip_comments()
+    document.expect_end()
+
+
+def _object_rows(document: JsonDocument) -> Iterator[Any]:
+    members, has_rows = {}, False
+    for name, value in document.parts(_ROW_LISTS):
+        if name is None or (isinstance(value, dict) and "log" in value):  # MultiWOZ's dialogues, by their ids
+            has_rows = True
+            yield value
         else:
-            yield Remark("JSON")
-            yield from (record for row in rows_of(document) for record in unfolded(row, None))
-            return
-    yield Remark("JSON Lines")
-    yield from _line_records(text, limits)
+            members[name] = value
+    if not has_rows:
+        yield from rows_of(members)
 
 
 def _ends_so(sample: list[str]) -> bool:
@@ -47,7 +73,7 @@ def _ends_so(sample: list[str]) -> bool:
 
 def _is_json(line: str, limits: Limits) -> bool:
     try:
-        _parse(line, limits)
+        parse_json(line, limits)
     except InvalidInput:
         return False
     return True
@@ -58,10 +84,6 @@ def _line_records(text: IO[str], limits: Limits) -> Records:
         # Files that were joined carry a byte-order mark at each seam.
         if (line := line.strip().lstrip("\ufeff")) and not line.startswith("#"):
             try:
-                yield from unfolded(_parse(line, limits), number)
+                yield from unfolded(parse_json(line, limits), number)
             except InvalidInput as error:
                 yield Record(error, number)
-
-
-def _parse(text: str, limits: Limits) -> Any:
-    return parse_json(checked(text), limits)

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
@@ -14,6 +15,7 @@ from charset_normalizer import from_bytes
 from everlearn.errors import InvalidInput, TooLarge
 from everlearn.settings import MIB, Limits
 
+GZIP = b"\x1f\x8b"
 # UTF-32's marks start with UTF-16's, so they come first.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -31,7 +33,7 @@ def decompressed(file: IO[bytes], limits: Limits) -> Iterator[IO[bytes]]:
     file.seek(0)
     if size > limits.max_upload_bytes:
         raise TooLarge(f"the file has more bytes than {limits.cite('max_upload_bytes')}")
-    is_gzip = file.read(2) == b"\x1f\x8b"
+    is_gzip = file.read(2) == GZIP
     file.seek(0)
     if not is_gzip:
         yield file
@@ -81,6 +83,8 @@ def _encoding(file: IO[bytes]) -> str:
             return "utf-16-le" if odd > even else "utf-16-be"
         if sum(byte < 9 for byte in head) > max(len(head) / 100, 2):  # an export may leave a stray NUL
             raise InvalidInput("the file is binary, not text")
+    if _is_utf8(file):
+        return "utf-8"
     file.seek(0)
     good, bad = 0, bytearray()
     while (lines := file.readlines(MIB)) and len(bad) < MIB:
@@ -90,6 +94,15 @@ def _encoding(file: IO[bytes]) -> str:
             except UnicodeDecodeError:
                 bad += line
     return "utf-8" if good >= len(bad) else _legacy_encoding(bytes(bad))
+
+
+def _is_utf8(file: IO[bytes]) -> bool:
+    file.seek(0)
+    try:
+        deque(codecs.iterdecode(iter(lambda: file.read(MIB), b""), "utf-8"), maxlen=0)
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _legacy_encoding(sample: bytes) -> str:

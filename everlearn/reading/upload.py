@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple, Self
 
@@ -14,15 +15,19 @@ from everlearn.json_text import json_type
 from everlearn.reading.columns import NO_COLUMNS, Columns, listed, picked, sources
 from everlearn.reading.domains import MAX_DOMAINS, domain_of
 from everlearn.reading.record import Record, Remark
+from everlearn.reading.spool import Spool
+from everlearn.reading.streams import checked
 from everlearn.reports import Preview, Problem, RowCounts
 from everlearn.settings import Limits
 from everlearn.text import folded
 
 MAX_BAD_SHARE = 0.2
+_MAX_GROWTH = 4  # a file may give a passage once, which is stored with each of its questions
 _PROBLEMS_LISTED = 100
 _PROBLEMS_IN_MESSAGE = 3
 _EXAMPLES_SHOWN = 10
 _LABELS_SHOWN = 100
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 class Entry(NamedTuple):
@@ -35,7 +40,7 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, example: Example) -> Self:
-        content = json.dumps(example.to_json(), ensure_ascii=False)
+        content = checked(_ENCODER.encode(example.to_json()))
         label = example.label if isinstance(example, ClassificationExample) else None
         return cls(hashlib.sha256(content.encode()).hexdigest()[:32], content, folded(example.text), label)
 
@@ -43,7 +48,7 @@ class Entry(NamedTuple):
 @dataclass(frozen=True)
 class Upload:
     kind: Kind
-    entries: list[Entry]  # each distinct row once, in the file's order
+    entries: Spool[Entry]  # each distinct row once, in the file's order
     repeats: int
     skipped: int
     problems: list[Problem]
@@ -64,7 +69,7 @@ class Upload:
             kind=self.kind,
             format=self.format,
             rows=self.counts(),
-            examples=[json.loads(entry.content) for entry in self.entries[:_EXAMPLES_SHOWN]],
+            examples=[json.loads(entry.content) for entry in islice(self.entries, _EXAMPLES_SHOWN)],
             domains=domains if len(domains) <= MAX_DOMAINS else {},
             labels=dict(labels.most_common(_LABELS_SHOWN)),
         )
@@ -79,7 +84,7 @@ class Upload:
                         f"the rows have more than {MAX_DOMAINS} domains, too many to make a task of each"
                     )
                 whole = replace(self, repeats=0, skipped=0, problems=[]) if parts else self
-                parts[domain] = replace(whole, entries=[], domains=[])
+                parts[domain] = replace(whole, entries=Spool(Entry._make), domains=[])
             parts[domain].entries.append(entry)
             parts[domain].domains.append(domain)
         return parts
@@ -88,12 +93,13 @@ class Upload:
 def read_upload(
     records: Iterable[Record | Remark], kind: Kind | None, limits: Limits, columns: Columns = NO_COLUMNS
 ) -> Upload:
-    entries: dict[str, Entry] = {}
+    entries = Spool(Entry._make)
+    digests: set[int] = set()  # as numbers they take half the room
     domains: list[str] = []
     renames = Columns(columns.by_name)
     problems: list[Problem] = []
     remarks: dict[Remark, None] = {}
-    total = skipped = 0
+    total = skipped = size = 0
     for record in records:
         if isinstance(record, Remark):
             remarks[record] = None
@@ -102,7 +108,8 @@ def read_upload(
             raise TooLarge(f"the upload has more rows than {limits.cite('max_upload_rows')}")
         try:
             fields = record.fields if record.is_named else _named(record.fields, renames)
-            kind, example = _example(fields, record.fields, kind, limits)
+            row_kind, example = _example(fields, record.fields, kind, limits)
+            entry, kind = Entry.of(example), row_kind
         except InvalidInput as error:
             skipped += 1
             if skipped <= _PROBLEMS_LISTED:
@@ -111,9 +118,12 @@ def read_upload(
         if not entries and not record.is_named:
             names = list(record.fields)
             remarks[Remark(sources(renames.places(names), names), is_on_columns=True)] = None
-        entry = Entry.of(example)
-        if entry.digest not in entries:
-            entries[entry.digest] = entry
+        if (size := size + len(entry.content)) > _MAX_GROWTH * limits.max_upload_bytes:
+            limit = limits.cite("max_upload_bytes")
+            raise TooLarge(f"written out, the rows come to more than {_MAX_GROWTH} times {limit}")
+        if (digest := int(entry.digest, 16)) not in digests:
+            digests.add(digest)
+            entries.append(entry)
             domains.append(domain_of(example, fields.get("domain")))
 
     if total == 0:
@@ -128,7 +138,7 @@ def read_upload(
         details = [problem.model_dump() for problem in problems]
         raise InvalidInput(f"{verdict}, so nothing was stored: {first}", problems=details)
     repeats = total - skipped - len(entries)
-    return Upload(kind, list(entries.values()), repeats, skipped, problems, _described(remarks), domains)
+    return Upload(kind, entries, repeats, skipped, problems, _described(remarks), domains)
 
 
 def parse_row(row: Any, kind: Kind | None, limits: Limits) -> tuple[Kind, Example]:

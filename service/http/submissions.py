@@ -1,96 +1,81 @@
-"""Reads the body of `POST /tasks`, as JSON or as a form with a file."""
+"""Takes in the body of an upload, as JSON or as a form with a file, and has its job done."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, cast
 
 from fastapi import Request
-from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from everlearn.errors import InvalidInput
-from everlearn.examples import DEFAULT_MODEL, Kind, kind_named
-from everlearn.json_text import parse_json
-from everlearn.options import OPTION_TYPES
-from everlearn.reading.columns import Columns
-from everlearn.reading.files import file_records
-from everlearn.reading.record import Record, Remark
-from everlearn.reading.upload import read_upload, task_name_for
-from everlearn.settings import Settings
-from everlearn.validation import Name, Strict, validated
-from memory_store.records import Mode
-from memory_store.tasks import Submission
-from service.http.bodies import documented, limited, parse_body
+from everlearn.reading.files import is_compressed
+from everlearn.reading.upload import task_name_for
+from everlearn.settings import MIB, Limits
+from service.http.bodies import documented, limited
+from service.http.context import Parts
+from service.uploads.job import Action, Job, Outcome, carry_out, needing_disk
+from service.uploads.process import carry_out_in_child
+from service.uploads.request import TaskFields, TaskJson
 
+SMALL_BYTES = MIB // 4  # read in less time than a child process takes to start
 _FORM_ALLOWANCE = 64 * 1024  # the limit is on the file, and the form wraps it
+_MAX_FIELDS = 32
 
-
-class _TaskFields(Strict):
-    name: Name
-    model: Name | None = None
-    kind: str | None = Field(None, examples=list(Kind))
-    mode: Literal["add", "replace"] = "add"
-    stage: bool | None = None
-    columns: str | None = Field(default=None, examples=["text=Comment,label=Topic"])
-    options: dict[str, Any] = Field(default_factory=dict)
-
-
-class _TaskJson(_TaskFields):
-    examples: list[Any]
+_children = asyncio.Semaphore(2)
 
 
 def documented_submission() -> dict[str, Any]:
-    fields = _TaskFields.model_json_schema()["properties"] | {
+    fields = TaskFields.model_json_schema()["properties"] | {
         "file": {"type": "string", "format": "binary"},
         "options": {"type": "string", "description": "A JSON object"},
     }
-    description = documented(_TaskJson)
+    description = documented(TaskJson)
     form = {"schema": {"type": "object", "properties": fields, "required": ["file"]}}
     description["requestBody"]["content"]["multipart/form-data"] = form
     return description
 
 
-async def read_submission(request: Request, key: str | None, settings: Settings) -> Submission:
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        body = await limited(request, settings, "max_upload_bytes").body()
-        return await run_in_threadpool(_from_json, body, key, settings)
+async def take_upload(request: Request, action: Action, key: str | None, parts: Parts) -> Outcome:
+    """Once the body is here the work goes on without its caller, whose retry then finds the task."""
+    is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+    with needing_disk():
+        async with (_form if is_form else _json)(request, parts.settings) as (fields, content):
+            job = Job(action=action, form=fields, idempotency_key=key or None)
+            if _is_small(content):
+                return await run_in_threadpool(carry_out, job, content, parts.settings, parts.store.database)
+            async with _children:
+                return await run_in_threadpool(carry_out_in_child, job, content, parts.settings)
+
+
+@asynccontextmanager
+async def _json(request: Request, limits: Limits) -> AsyncIterator[tuple[None, IO[bytes]]]:
+    with SpooledTemporaryFile(SMALL_BYTES) as content:
+        body = UploadFile(cast(Any, content))  # which writes to the disk on a thread
+        async with aclosing(limited(request, limits, "max_upload_bytes").stream()) as chunks:
+            async for chunk in chunks:
+                await body.write(chunk)
+        yield None, content
+
+
+@asynccontextmanager
+async def _form(request: Request, limits: Limits) -> AsyncIterator[tuple[dict[str, str], IO[bytes]]]:
+    bounded = limited(request, limits, "max_upload_bytes", _FORM_ALLOWANCE)
     try:
-        async with limited(request, settings, "max_upload_bytes", _FORM_ALLOWANCE).form(max_files=1) as form:
-            return await run_in_threadpool(_from_form, dict(form), key, settings)
+        async with bounded.form(max_files=1, max_fields=_MAX_FIELDS) as form:
+            if not isinstance(file := form.get("file"), UploadFile):
+                raise InvalidInput(
+                    "the form needs a file in the field 'file', as in `curl -F file=@rows.jsonl`"
+                )
+            given = [("name", task_name_for(file.filename or "")), *form.items()]
+            yield {name: value for name, value in given if value and isinstance(value, str)}, file.file
     except HTTPException as error:
         raise InvalidInput(f"the form can't be read: {error.detail}") from None
 
 
-def _from_json(body: bytes, key: str | None, settings: Settings) -> Submission:
-    task = validated(_TaskJson, parse_body(body, settings))
-    return _submission(task, [Remark("JSON"), *map(Record, task.examples)], key, settings)
-
-
-def _from_form(form: dict[str, Any], key: str | None, settings: Settings) -> Submission:
-    file = form.pop("file", None)
-    if not isinstance(file, UploadFile):
-        raise InvalidInput("the form needs a file in the field 'file', as in `curl -F file=@rows.jsonl`")
-    fields = {name: value for name, value in form.items() if value}
-    fields.setdefault("name", task_name_for(file.filename or "") or None)
-    for name in fields.keys() & {"options", "stage"}:
-        try:
-            fields[name] = parse_json(fields[name], settings)
-        except InvalidInput as error:
-            raise InvalidInput(f"field {name!r}: {error}") from None
-    task = validated(_TaskFields, fields)
-    return _submission(task, file_records(file.file, Columns.parse(task.columns), settings), key, settings)
-
-
-def _submission(
-    task: _TaskFields, records: Iterable[Record | Remark], key: str | None, settings: Settings
-) -> Submission:
-    upload = read_upload(
-        records, kind_named(task.kind) if task.kind else None, settings, Columns.parse(task.columns)
-    )
-    options = validated(OPTION_TYPES[upload.kind], task.options, "option").model_dump(exclude_unset=True)
-    settings.check_backbones(options)
-    stage = settings.stage_versions if task.stage is None else task.stage
-    return Submission(
-        task.name, task.model or DEFAULT_MODEL[upload.kind], Mode(task.mode), options, upload, key, stage
-    )
+def _is_small(content: IO[bytes]) -> bool:
+    content.seek(SMALL_BYTES)
+    return not content.read(1) and not is_compressed(content)

@@ -17,7 +17,7 @@ from memory_store import tasks
 from memory_store.records import UNFINISHED, Mode, Status, Task
 from service.http.context import Context, Parts, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
-from service.http.submissions import documented_submission, read_submission
+from service.http.submissions import documented_submission, take_upload
 
 router = APIRouter(prefix="/tasks", tags=["learning"])
 
@@ -54,10 +54,10 @@ async def submit_task(
     request: Request, response: Response, parts: Context, idempotency_key: IdempotencyKey = None
 ) -> TaskReply:
     """Checks and stores a batch of examples, and queues them to be learned."""
-    submission = await read_submission(request, idempotency_key or None, parts.settings)
-    task = await run_in_threadpool(parts.store.database.apply, tasks.submit, submission)
+    outcome = await take_upload(request, "submit", idempotency_key, parts)
+    [task] = await run_in_threadpool(_announced, parts, outcome.task_ids)
     response.headers["Location"] = f"/tasks/{task.id}"
-    return (await run_in_threadpool(_announced, parts, [task]))[0]
+    return task
 
 
 @router.post("/split", status_code=202, openapi_extra=documented_submission())
@@ -65,21 +65,23 @@ async def split_into_tasks(
     request: Request, parts: Context, idempotency_key: IdempotencyKey = None
 ) -> TaskList:
     """Queues a task for each domain of the examples: all of them, or none."""
-    submission = await read_submission(request, idempotency_key or None, parts.settings)
-    queued = await run_in_threadpool(parts.store.database.apply, tasks.submit_split, submission)
-    return TaskList(items=await run_in_threadpool(_announced, parts, queued))
+    outcome = await take_upload(request, "split", idempotency_key, parts)
+    return TaskList(items=await run_in_threadpool(_announced, parts, outcome.task_ids))
 
 
 @router.post("/check", openapi_extra=documented_submission())
 async def check_upload(request: Request, parts: Context) -> Preview:
     """Says how an upload would be read, and stores nothing."""
-    submission = await read_submission(request, None, parts.settings)
-    return await run_in_threadpool(submission.upload.preview, submission.name, submission.model)
+    preview = (await take_upload(request, "check", None, parts)).preview
+    assert preview
+    return preview
 
 
-def _announced(parts: Parts, queued: list[Task]) -> list[TaskReply]:
-    for task in queued:
-        parts.store.signals.task_queued(task.id)
+def _announced(parts: Parts, task_ids: list[int]) -> list[TaskReply]:
+    with parts.store.database.read() as connection:
+        queued = [tasks.get_task(connection, task_id) for task_id in task_ids]
+    for task_id in task_ids:
+        parts.store.signals.task_queued(task_id)
     return task_replies(parts, queued)
 
 

@@ -32,7 +32,7 @@ SAME_AS_CLEAN = {
 def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
     upload = read(SAME_AS_CLEAN[form])
     assert (len(upload.entries), upload.skipped) == (10, 0)
-    assert upload.entries == read(CLEAN).entries
+    assert list(upload.entries) == list(read(CLEAN).entries)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from everlearn.reading.record import Record
 from everlearn.reading.upload import read_upload
 from everlearn.reports import Progress, Report
 from everlearn.settings import Limits
-from memory_store import examples, queue, tasks, versions
+from memory_store import examples, intake, queue, tasks, versions
 from memory_store.records import Mode
 from tests.harness import sample
 
@@ -15,7 +15,7 @@ EXPIRED = -1  # a lease that has run out as soon as it is taken
 
 def submit(store, model="generator", rows=None, key=None):
     upload = read_upload(map(Record, rows or sample("hotels", 3)), None, Limits())
-    return store.database.apply(tasks.submit, tasks.Submission("hotels", model, Mode.ADD, {}, upload, key))
+    return intake.submit(store.database, intake.Submission(model, {"hotels": upload}, Mode.ADD, {}, key))[0]
 
 
 def publish(store, lease, parent=0):

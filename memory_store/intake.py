@@ -1,0 +1,189 @@
+"""Stores an upload and queues its tasks.
+
+Most uploads take one transaction. A large one takes many short ones, so that no other writer waits long.
+Meanwhile its tasks keep their places in the queue under the upload's own lease, and no learner takes them.
+"""
+
+import hashlib
+import json
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from everlearn.errors import Conflict, InvalidInput, Unavailable
+from everlearn.examples import Kind
+from everlearn.reading.upload import Entry, Upload
+from everlearn.reports import Progress
+from memory_store.database import Database, end_if_frozen, now
+from memory_store.examples import ids_by_digest, store_rows
+from memory_store.holdout import choose_held_out
+from memory_store.models import find_model, lock_or_create_model
+from memory_store.records import Mode, Model, Status, Task
+from memory_store.tables import tasks
+from memory_store.tasks import (
+    check_backbone,
+    fail_uploads,
+    get_task,
+    insert_task,
+    is_abandoned_upload,
+    update_task,
+)
+
+TURN_SECONDS = 0.5
+_PAUSE_SECONDS = 0.11  # SQLite keeps no line for its lock: a waiting writer asks again every 0.1 s
+_LEASE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Submission:
+    model: str
+    uploads: Mapping[str, Upload]  # a task for each, by its name
+    mode: Mode
+    options: dict[str, Any]
+    idempotency_key: str | None = None
+    stage: bool = False
+
+    @property
+    def kind(self) -> Kind:
+        return next(iter(self.uploads.values())).kind
+
+    def keys(self) -> list[str]:
+        """One for each task. No header can hold a line break, so the later ones are nobody else's."""
+        key = self.idempotency_key
+        return [key, *(f"{key}\n{number}" for number in range(1, len(self.uploads)))] if key else []
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for name, upload in self.uploads.items():
+            digest.update(json.dumps([name, self.model, self.mode, self.options], sort_keys=True).encode())
+            for entry in upload.entries:
+                digest.update(entry.digest.encode())
+        return digest.hexdigest()
+
+
+def submit(database: Database, submission: Submission) -> list[Task]:
+    """Queues all of its tasks or none. A retry gets the first try's tasks, once their rows are stored."""
+    intake = _Intake(database, submission)
+    try:
+        while (queued := database.apply(intake.take_turn)) is None:
+            if database.embedded or not intake.ids:
+                time.sleep(_PAUSE_SECONDS)
+    except BaseException:
+        if intake.ids:
+            with suppress(Unavailable):  # then the lease runs out
+                database.apply(fail_uploads, intake.is_held)
+        raise
+    return queued
+
+
+class _Intake:
+    def __init__(self, database: Database, submission: Submission) -> None:
+        self._submission = submission
+        self._fingerprint = submission.fingerprint() if submission.idempotency_key else None
+        self._held_out = {
+            name: choose_held_out(_unseen(database, submission.model, upload))
+            for name, upload in submission.uploads.items()
+        }
+        self._counts = {name: upload.counts() for name, upload in submission.uploads.items()}
+        self._batches = (
+            (name, batch) for name, upload in submission.uploads.items() for batch in upload.entries.batches()
+        )
+        self._left = self._total = sum(len(upload.entries) for upload in submission.uploads.values())
+        self._token = uuid.uuid4().hex
+        self._model_id = 0
+        self.ids: dict[str, int] = {}
+        self.is_held = (tasks.c.status == Status.QUEUED) & (tasks.c.lease_token == self._token)
+
+    def take_turn(self, connection: sa.Connection) -> list[Task] | None:
+        """None if another turn is needed."""
+        deadline = time.monotonic() + TURN_SECONDS
+        end_if_frozen(connection, _LEASE_SECONDS)
+        if self.ids:
+            model = self._resume(connection)
+        else:
+            model = lock_or_create_model(connection, self._submission.model, self._submission.kind)
+            if earlier := self._first_try(connection):
+                is_storing = any(row.status == Status.QUEUED and row.lease_token for row in earlier)
+                return None if is_storing else [get_task(connection, row.id) for row in earlier]
+            self._begin(connection, model)
+
+        wanted = set(connection.scalars(sa.select(tasks.c.id).where(self.is_held).with_for_update()))
+        for name, batch in self._batches:
+            if self.ids[name] in wanted:  # or it was cancelled
+                held = store_rows(connection, model, self.ids[name], batch, self._held_out[name])
+                self._counts[name].accepted -= held
+                self._counts[name].duplicates += held
+            self._left -= len(batch)
+            if self._left and time.monotonic() > deadline:
+                self._renew(connection)
+                return None
+        return self._hand_over(connection)
+
+    def _first_try(self, connection: sa.Connection) -> list[sa.Row[*tuple[Any, ...]]]:
+        if not (keys := self._submission.keys()):
+            return []
+        same_key = tasks.c.idempotency_key.in_(keys)
+        fail_uploads(connection, same_key & is_abandoned_upload())
+        earlier = list(connection.execute(sa.select(tasks).where(same_key).order_by(tasks.c.id)))
+        if earlier and earlier[0].fingerprint != self._fingerprint:
+            raise InvalidInput(
+                f"this Idempotency-Key was used for task {earlier[0].id}, which is another upload"
+            )
+        return earlier
+
+    def _begin(self, connection: sa.Connection, model: Model) -> None:
+        given, keys = self._submission, iter(self._submission.keys())
+        check_backbone(connection, model, given.options)
+        marks = {"lease_token": self._token, "fingerprint": self._fingerprint}
+        try:
+            self.ids = {
+                name: insert_task(
+                    connection,
+                    model,
+                    name,
+                    given.mode,
+                    given.options,
+                    given.stage,
+                    idempotency_key=next(keys, None),
+                    **marks,
+                )
+                for name in given.uploads
+            }
+        except sa.exc.IntegrityError:
+            raise InvalidInput("this Idempotency-Key was used for an upload to another model") from None
+        self._model_id = model.id
+
+    def _resume(self, connection: sa.Connection) -> Model:
+        if (model := find_model(connection, self._model_id, lock=True)) is None:
+            raise Conflict(f"{self._submission.model!r} was deleted while the upload was being stored")
+        statuses = sa.select(tasks.c.status).where(tasks.c.id.in_(self.ids.values())).with_for_update()
+        if Status.FAILED in connection.scalars(statuses).all():
+            raise Unavailable("storing the upload stood still for too long; send it again")
+        return model
+
+    def _renew(self, connection: sa.Connection) -> None:
+        progress = Progress(stage="storing", fraction=1 - self._left / self._total)
+        expiry = now() + timedelta(seconds=_LEASE_SECONDS)
+        renewal = sa.update(tasks).where(self.is_held)
+        connection.execute(renewal.values(progress=progress.model_dump(), lease_expires_at=expiry))
+
+    def _hand_over(self, connection: sa.Connection) -> list[Task]:
+        release = sa.update(tasks).where(self.is_held)
+        connection.execute(release.values(progress=Progress().model_dump(), lease_token=None))
+        for name, task_id in self.ids.items():
+            update_task(connection, task_id, row_counts=self._counts[name].model_dump())
+        return [get_task(connection, task_id) for task_id in self.ids.values()]
+
+
+def _unseen(database: Database, model_name: str, upload: Upload) -> Iterator[Entry]:
+    with database.read() as connection:
+        model = find_model(connection, model_name)
+        for batch in upload.entries.batches():
+            stored = ids_by_digest(connection, model.id, [entry.digest for entry in batch]) if model else {}
+            yield from (entry for entry in batch if entry.digest not in stored)

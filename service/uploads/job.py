@@ -1,0 +1,59 @@
+"""Reads an upload that has arrived whole, and previews or stores it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Literal
+
+from pydantic import BaseModel
+
+from everlearn.errors import Unavailable
+from everlearn.examples import DEFAULT_MODEL, kind_named
+from everlearn.options import OPTION_TYPES
+from everlearn.reading.columns import Columns
+from everlearn.reading.upload import read_upload
+from everlearn.reports import Preview
+from everlearn.settings import Settings
+from everlearn.validation import validated
+from memory_store import intake
+from memory_store.database import Database
+from memory_store.records import Mode
+from service.uploads.request import from_form, from_json
+
+Action = Literal["check", "submit", "split"]
+
+
+class Job(BaseModel):
+    action: Action
+    form: dict[str, str] | None  # the fields beside a file; None where the content is a JSON body
+    idempotency_key: str | None
+
+
+class Outcome(BaseModel):
+    preview: Preview | None = None
+    task_ids: list[int] = []
+
+
+def carry_out(job: Job, content: IO[bytes], settings: Settings, database: Database) -> Outcome:
+    task, records = (
+        from_json(content, settings) if job.form is None else from_form(job.form, content, settings)
+    )
+    kind = kind_named(task.kind) if task.kind else None
+    with needing_disk():
+        upload = read_upload(records, kind, settings, Columns.parse(task.columns))
+        uploads = upload.split(task.name) if job.action == "split" else {task.name: upload}
+    options = validated(OPTION_TYPES[upload.kind], task.options, "option").model_dump(exclude_unset=True)
+    settings.check_backbones(options)
+    if job.action == "check":
+        return Outcome(preview=upload.preview(task.name, task.model))
+    model = task.model or DEFAULT_MODEL[upload.kind]
+    stage = settings.stage_versions if task.stage is None else task.stage
+    submission = intake.Submission(model, uploads, Mode(task.mode), options, job.idempotency_key, stage)
+    return Outcome(task_ids=[queued.id for queued in intake.submit(database, submission)])
+
+
+@contextmanager
+def needing_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(f"the upload can't be kept in the temporary folder: {error.strerror}") from error

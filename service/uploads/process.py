@@ -1,0 +1,76 @@
+"""Does a job in a child process, where it holds neither the server's GIL nor, afterwards, its memory."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import closing, suppress
+from typing import IO
+
+from everlearn import errors
+from everlearn.settings import Settings
+from memory_store import audit
+from memory_store.store import open_database
+from service.uploads.job import Job, Outcome, carry_out
+
+_COMMAND = [sys.executable, "-P", "-m", "service.uploads.process"]
+_UNNEEDED_SECRETS = {"api_keys", "admin_keys", "s3_secret_access_key"}
+
+
+def carry_out_in_child(job: Job, content: IO[bytes], settings: Settings) -> Outcome:
+    descriptor = content.fileno()
+    content.flush()
+    order = {
+        "job": job.model_dump(),
+        "descriptor": descriptor,
+        "actor": audit.actor.get(),
+        "settings": settings.model_dump(mode="json", exclude=_UNNEEDED_SECRETS),
+    }
+    pipe = subprocess.PIPE
+    # In its own session it is spared the terminal's Ctrl-C, and has the server's time to finish.
+    with (
+        suppress(BrokenPipeError),
+        subprocess.Popen(
+            _COMMAND, stdin=pipe, stdout=pipe, pass_fds=[descriptor], start_new_session=True
+        ) as child,
+    ):
+        assert child.stdin and child.stdout
+        child.stdin.write(json.dumps(order).encode() + b"\n")
+        child.stdin.flush()
+        if (line := child.stdout.readline()).endswith(b"\n"):
+            child.wait()
+            reply = json.loads(line)
+            if "error" in reply:
+                raise getattr(errors, reply["error"])(reply["detail"], **reply["members"])
+            return Outcome.model_validate(reply)
+        child.wait()
+    if child.returncode == 1:
+        raise RuntimeError("the upload's process failed, as its traceback shows")
+    raise errors.Unavailable(f"the upload's process ended with status {child.returncode}; is RAM short?")
+
+
+def _main() -> None:
+    order = json.loads(sys.stdin.readline())
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that its tasks are failed
+    threading.Thread(target=_end_with_server, daemon=True).start()
+    os.nice(10)  # serving comes first
+    audit.actor.set(order["actor"])
+    settings = Settings(**order["settings"])
+    try:
+        with os.fdopen(order["descriptor"], "rb") as content, closing(open_database(settings)) as database:
+            reply = carry_out(Job(**order["job"]), content, settings, database).model_dump(mode="json")
+    except errors.EverlearnError as error:
+        known = next(form for form in type(error).__mro__ if form.__module__ == errors.__name__)
+        reply = {"error": known.__name__, "detail": str(error), "members": error.members}
+    print(json.dumps(reply), flush=True)
+
+
+def _end_with_server() -> None:
+    os.read(sys.stdin.fileno(), 1)  # the server writes no more, and its death closes the pipe
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,0 +1,74 @@
+"""The fields and the rows of an upload, from a JSON body or from a form with a file."""
+
+import io
+import json
+from collections.abc import Iterator
+from typing import IO, Any, Literal
+
+from pydantic import Field
+
+from everlearn.errors import InvalidInput
+from everlearn.examples import Kind
+from everlearn.json_text import parse_json
+from everlearn.reading.columns import Columns
+from everlearn.reading.files import file_records
+from everlearn.reading.json_document import JsonDocument, Part
+from everlearn.reading.record import Record, Records, Remark
+from everlearn.settings import Limits
+from everlearn.validation import Name, Strict, validated
+
+
+class TaskFields(Strict):
+    name: Name
+    model: Name | None = None
+    kind: str | None = Field(None, examples=list(Kind))
+    mode: Literal["add", "replace"] = "add"
+    stage: bool | None = None
+    columns: str | None = Field(default=None, examples=["text=Comment,label=Topic"])
+    options: dict[str, Any] = Field(default_factory=dict)
+
+
+class TaskJson(TaskFields):
+    examples: list[Any]
+
+
+def from_form(form: dict[str, str], file: IO[bytes], limits: Limits) -> tuple[TaskFields, Records]:
+    fields: dict[str, Any] = dict(form)
+    for name in form.keys() & {"options", "stage"}:
+        try:
+            fields[name] = parse_json(form[name], limits)
+        except InvalidInput as error:
+            raise InvalidInput(f"field {name!r}: {error}") from None
+    task = validated(TaskFields, fields)
+    return task, file_records(file, Columns.parse(task.columns), limits)
+
+
+def from_json(body: IO[bytes], limits: Limits) -> tuple[TaskFields, Records]:
+    """Reads the body twice, since a field that says how to read the rows may come after them."""
+    fields = {name: value for name, value in _parts(body, limits) if name is not None}
+    return validated(TaskJson, fields), _records(body, limits)
+
+
+def _records(body: IO[bytes], limits: Limits) -> Records:
+    yield Remark("JSON")
+    yield from (Record(value) for name, value in _parts(body, limits) if name is None)
+
+
+def _parts(body: IO[bytes], limits: Limits) -> Iterator[Part]:
+    body.seek(0)
+    text = io.TextIOWrapper(body, json.detect_encoding(body.read(4)))
+    body.seek(0)
+    document = JsonDocument(text, limits)
+    try:
+        if not document.next_char():
+            raise InvalidInput("the request has no body; send JSON")
+        if document.next_char() != "{":
+            raise InvalidInput("expected a JSON object with `name` and `examples`, or a form with a `file`")
+        yield from document.parts(["examples"])
+        document.expect_end()
+    except UnicodeDecodeError as error:
+        at = body.tell() - len(error.object) + error.start
+        raise InvalidInput(f"the body is not {error.encoding} text, at byte {at}") from None
+    finally:
+        if not body.closed:
+            text.detach()
