@@ -1,6 +1,7 @@
 """Reads untrusted JSON, keeping the digits of each number as they were sent."""
 
 import json
+import math
 import re
 from typing import Any, NoReturn
 
@@ -32,17 +33,17 @@ class MalformedJson(InvalidInput):
         super().__init__(f"not valid JSON: {self.cause} at {line}column {error.colno}")
 
 
-def parse_json(text: str, limits: Limits) -> Any:
-    value, end = parse_value(text, len(text) - len(text.lstrip(_SPACES)), limits)
+def parse_json(text: str, limits: Limits, allow_nan: bool = False) -> Any:
+    value, end = parse_value(text, len(text) - len(text.lstrip(_SPACES)), limits, 0, allow_nan)
     if rest := text[end:].lstrip(_SPACES):
         raise MalformedJson(json.JSONDecodeError("Extra data", text, len(text) - len(rest)))
     return value
 
 
-def parse_value(text: str, start: int, limits: Limits, depth: int = 0) -> tuple[Any, int]:
+def parse_value(text: str, start: int, limits: Limits, depth: int, allow_nan: bool) -> tuple[Any, int]:
     """The value that starts there, inside `depth` levels, and where it ends."""
     try:
-        value, end = _DECODER.raw_decode(text, start)
+        value, end = (_NAN_DECODER if allow_nan else _DECODER).raw_decode(text, start)
         room = limits.max_nesting - depth
         if text.count("[", start, end) + text.count("{", start, end) > room and _deeper(value, room):
             raise RecursionError
@@ -63,6 +64,8 @@ def scalar_text(value: Any, what: str) -> str:
     """A JSON string, number or boolean as the text that was sent."""
     if isinstance(value, bool):
         return "true" if value else "false"
+    if type(value) is float and not math.isfinite(value):
+        raise InvalidInput(f"{what} is {json.dumps(value)}, which stands for no value")
     if isinstance(value, str | int | float):
         return str(value)
     raise InvalidInput(f"{what} must be text, not {json_type(value)}")
@@ -70,7 +73,7 @@ def scalar_text(value: Any, what: str) -> str:
 
 def json_type(value: Any) -> str:
     names = {dict: "an object", list: "a list", str: "text", bool: "a boolean", type(None): "null"}
-    return names.get(type(value), "a number")
+    return names.get(type(value), "a number" if isinstance(value, int | float) else type(value).__name__)
 
 
 def _deeper(value: Any, limit: int) -> bool:
@@ -91,3 +94,5 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 _DECODER = json.JSONDecoder(parse_float=Number, parse_constant=_refuse_constant)
+# Python writes NaN into its files. It should cost a row only in a field that is used.
+_NAN_DECODER = json.JSONDecoder(parse_float=Number)

@@ -10,13 +10,11 @@ _CONVLAB3_GROUPS = ("categorical", "non-categorical", "binary")
 
 def as_entries(written: list[Any] | dict[str, Any]) -> list[Any]:
     if isinstance(written, list):
-        return [_entry(entry) for entry in written]
-    if "actions" in written and isinstance(written["actions"], list):  # a Schema-Guided frame
-        domain = service_domain(written.get("service"))
         return [
-            entry | {"domain": domain} if isinstance(entry, dict) else entry
-            for entry in as_entries(written["actions"])
+            each for entry in written for each in (_frame(entry) if _is_frame(entry) else [_entry(entry)])
         ]
+    if _is_frame(written):
+        return _frame(written)
     if written and all(isinstance(group, list) for group in written.values()):
         if written.keys() <= set(_CONVLAB3_GROUPS):
             return [_convlab3(entry) for name in _CONVLAB3_GROUPS for entry in written.get(name, [])]
@@ -25,7 +23,18 @@ def as_entries(written: list[Any] | dict[str, Any]) -> list[Any]:
     return [_entry(written)] if written else []
 
 
-def service_domain(service: Any) -> Any:
+def _is_frame(written: Any) -> bool:
+    return isinstance(written, dict) and isinstance(written.get("actions"), list)
+
+
+def _frame(written: dict[str, Any]) -> list[Any]:
+    """Schema-Guided: one service's part of a turn."""
+    domain = _service_domain(written.get("service"))
+    entries = map(_entry, written["actions"])
+    return [entry | {"domain": domain} if isinstance(entry, dict) and domain else entry for entry in entries]
+
+
+def _service_domain(service: Any) -> Any:
     """`Hotels_1` and `Hotels_2` are one domain."""
     if not isinstance(service, str):
         return service

@@ -12,12 +12,17 @@ from everlearn.json_text import json_type, parse_json, scalar_text
 from everlearn.settings import Limits
 
 _FIELDS = ("domain", "intent", "slot", "value", "literal", "slots")
+_TEXTS_OF_AN_ITEM = 4
 
 
 def parse_act(written: Any, limits: Limits) -> Act:
     if isinstance(written, str) and written.lstrip().startswith(("[", "{")):
         written = parse_json(written, limits)
     if isinstance(written, str):
+        if len(written) > _TEXTS_OF_AN_ITEM * limits.max_act_items * limits.max_value_chars:
+            raise InvalidInput(
+                f"the act is too long for {limits.cite('max_act_items')} and {limits.cite('max_value_chars')}"
+            )
         items = typed_items(written)
     elif isinstance(written, list | dict):
         items = _listed_items(as_entries(written))

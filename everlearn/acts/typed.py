@@ -17,8 +17,13 @@ _STARTS_WITH_SLOT = re.compile(r"\s*+[^=;,()\[]++\[")
 _SPACED = re.compile(r"\s*+\w++ \( ")
 _BETWEEN_INTENTS = re.compile(r"[\s;,@&]*+")
 _BETWEEN_SLOTS = re.compile(r"[\s;,]*+")
+_NO_ARGUMENTS = re.compile(r"(?:(?:=\s*+\?|none = none)?\s*+\))?")  # FewShotWOZ has two ways to write `()`
 _SPACES = re.compile(r"\s*+")
-_ARGUMENT_END = re.compile(r"\s*+[;,)]")
+_CLOSINGS = {
+    closing: re.compile(rf"{closing}(?:(?<!\\.)\s*+[;,)]|(?P<opens>(?<=={opening})))")
+    for opening, closing in _QUOTES.items()
+}
+_ESCAPED_CLOSINGS = {closing: re.compile(rf"{closing}\s*+[;,)]") for closing in _CLOSINGS}
 # "12,50" and "1 Mill Road, Ely" hold commas, so a comma ends a value only before another `slot=`.
 _NEXT_ASSIGNMENT = re.compile(r"[,;]\s{0,9}[^\W\d][\w -]{0,80}=")
 
@@ -54,7 +59,7 @@ class _Scanner:
 
     def _arguments(self, intent: str) -> Iterator[Item]:
         self._take(_BETWEEN_SLOTS)
-        if self._eat(")"):
+        if self._take(_NO_ARGUMENTS):
             yield Item(intent)
             return
         while not self._eat(")"):
@@ -73,15 +78,16 @@ class _Scanner:
 
     def _quoted(self, closing: str) -> str | None:
         """Ends at a quote that ends the argument, so `'Ben & Jerry's'` needs no escape."""
-        end = self.at
-        while (end := self.text.find(closing, end + 1)) != -1:
-            if self.text[end - 1] != "\\" and _ARGUMENT_END.match(self.text, end + 1):
-                value = self.text[self.at + 1 : end].replace("\\" + closing, closing)
-                self.at = end + 1
-                return value
-            if self.text[self.at] == closing and self.text[end - 1] == "=":
-                break  # the quote opens a later value: this one merely starts with an apostrophe
-        return None
+        found = _CLOSINGS[closing].search(self.text, self.at + 1)
+        # A quote that opens a later value shows that this one merely starts with an apostrophe.
+        stop = found.start() if found else len(self.text)
+        if not found or found["opens"] is not None:  # or that it ends in a backslash, which escapes nothing
+            found = _ESCAPED_CLOSINGS[closing].search(self.text, self.at + 1, stop)
+        if not found:
+            return None
+        value = self.text[self.at + 1 : found.start()].replace("\\" + closing, closing)
+        self.at = found.start() + 1
+        return value
 
     def _bare(self) -> str:
         depth = 0

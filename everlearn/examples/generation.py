@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from everlearn.acts import Act, Item, parse_act, with_domain
+from everlearn.errors import InvalidInput
 from everlearn.examples.fields import required, text_field
 from everlearn.json_text import scalar_text
 from everlearn.settings import Limits
@@ -21,6 +22,8 @@ class GenerationExample:
     def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:
         act = parse_act(required(row, "act"), limits)
         domain = scalar_text(row.get("domain") or "", "'domain'").strip()
+        if len(domain) > limits.max_value_chars:
+            raise InvalidInput(f"'domain' is longer than {limits.cite('max_value_chars')}")
         return cls(with_domain(act, domain), text_field(row, "text", limits).strip())
 
     @classmethod

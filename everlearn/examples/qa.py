@@ -11,6 +11,8 @@ from everlearn.json_text import parse_json, scalar_text
 from everlearn.settings import Limits
 from everlearn.text import is_edge
 
+_OFFSET = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
+_INSIDE_NUMBER = re.compile(r"(?<=\d)[.,:]?\d|(?<=\d[.,:])\d")
 _ANSWERS_FORM = (
     '\'answers\' must look like {"text": ["Ada"], "answer_start": [0]}, with empty lists for no answer'
 )
@@ -95,21 +97,28 @@ def _located(text: str, start: Any, context: str) -> Answer:
     answer = text.strip()
     if not answer:
         raise InvalidInput(f"an answer is empty; {_ANSWERS_FORM}")
-    if isinstance(start, str) and start.isdecimal() and len(start) < 10:
-        start = int(start)
+    if isinstance(start, str | float) and (digits := _OFFSET.fullmatch(str(start))):
+        start = int(digits[1])
     if isinstance(start, int) and start >= 0 and context.startswith(text, start):
         return Answer(answer, start + text.index(answer))
     if (found := context.find(answer)) == -1:
         raise InvalidInput(f"the answer {excerpt(answer)} is not in the context")
-    if start in (None, ""):
+    if start in (None, "") or start != start:  # NaN is how a data frame leaves it out
         whole = (
             match.start()
             for match in re.finditer(re.escape(answer), context)
             if all(is_edge(context, at) for at in match.span())
         )
-        return Answer(answer, next(whole, found))
+        return _whole_number(Answer(answer, next(whole, found)), context)
     if context.find(answer, found + 1) != -1:
         raise InvalidInput(
             f"the answer {excerpt(answer)} occurs more than once, and 'answer_start' points at none"
         )
-    return Answer(answer, found)
+    return _whole_number(Answer(answer, found), context)
+
+
+def _whole_number(answer: Answer, context: str) -> Answer:
+    """A spreadsheet turns 12.50 into 12.5 and 007 into 7, which would teach a wrong answer."""
+    if any(_INSIDE_NUMBER.match(context, at) for at in (answer.start, answer.end)):
+        raise InvalidInput(f"the answer {excerpt(answer.text)} is only part of a number in the context")
+    return answer

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
 
 from everlearn.errors import InvalidInput, excerpt, unknown
+from everlearn.examples import Kind, kind_named
 
 # The first name of each is ours, and wins where a file has several.
 _NAMES = {
@@ -25,8 +26,8 @@ _NAMES = {
     "label": ("label", "intent", "category", "class"),
     "question": ("question",),
     "context": ("context", "passage"),
-    "answers": ("answers", "answer", "answer_text"),
-    "answer_start": ("answer_start",),
+    "answers": ("answers", "answer", "answer_text", "answers_text"),
+    "answer_start": ("answer_start", "answers_answer_start"),
     "domain": ("domain",),
 }
 # By the field that marks a kind of row: those that it needs, and those that it may have.
@@ -35,11 +36,22 @@ _FIELDS = {
     "context": (("question", "context", "answers"), ("answer_start", "domain")),
     "label": (("text", "label"), ("domain",)),
 }
+_MARKERS = {Kind.GENERATION: "act", Kind.QA: "context", Kind.CLASSIFICATION: "label"}
+_DECORATION = re.compile(r"[\s_\-.:*#'\"\ufeff\u200b]+")
+NEEDED = "text and label, act and text, or question, context and answers"
 HOW_TO_NAME = (
     "set `columns` (--columns), as in 'text=Comment,label=Topic', or as in 'label,text' if there is no header"
 )
 
 Places = dict[str, tuple[int, ...]]
+
+
+def plain_name(name: str) -> str:
+    """`Answer start:`, `answerStart` and `answer_start` are one name."""
+    return _DECORATION.sub("", name.lower()) or name.strip()
+
+
+_FIELD_BY_NAME = {plain_name(name): field for field, names in _NAMES.items() for name in names}
 
 
 @dataclass(frozen=True)
@@ -48,19 +60,26 @@ class Columns:
 
     by_name: tuple[tuple[str, str], ...] = ()  # our field, and the file's name for it
     in_order: tuple[str, ...] = ()  # for a table with no header
+    sheets: tuple[str, ...] = ()
+    kind: Kind | None = None  # settles a file that has the columns of two
 
     @classmethod
-    def parse(cls, written: str | None) -> Self:
-        parts = [part.strip() for part in written.split(",")] if written else []
-        pairs = [(field.strip().lower(), name) for field, _, name in (part.partition("=") for part in parts)]
+    def parse(cls, written: str | None, kind: str | None = None) -> Self:
+        parts = [part.partition("=") for part in written.split(",")] if written else []
+        pairs = [(field.strip().lower(), name.strip().lower()) for field, _, name in parts]
+        sheets = tuple(name for field, name in pairs if field == "sheet" and name)
+        pairs = [
+            (_FIELD_BY_NAME.get(plain_name(field), field), name) for field, name in pairs if field != "sheet"
+        ]
         for field, _ in pairs:
             if field not in (*_NAMES, "", "-"):
-                raise InvalidInput(f"`columns`: {unknown('field', field, _NAMES)}")
+                raise InvalidInput(f"`columns`: {unknown('field', field, (*_NAMES, 'sheet'))}")
+        common = cls(sheets=sheets, kind=kind_named(kind) if kind else None)
         if not any(name for _, name in pairs):
-            return cls(in_order=tuple(field for field, _ in pairs))
+            return replace(common, in_order=tuple(field for field, _ in pairs))
         if not all(field in _NAMES and name for field, name in pairs):
             raise InvalidInput(f"`columns` can't be read; {HOW_TO_NAME}")
-        return cls(by_name=tuple((field, _plain(name)) for field, name in pairs))
+        return replace(common, by_name=tuple((field, plain_name(name)) for field, name in pairs))
 
     def places(self, names: Sequence[str]) -> Places:
         """Where each of our fields is. Some that a row needs may be missing."""
@@ -79,7 +98,7 @@ def picked(places: Places, cells: Sequence[Any]) -> dict[str, Any]:
     return {
         field: cells[where[0]]
         if len(where) == 1
-        else " ".join(str(cells[at]) for at in where if cells[at] is not None)
+        else " ".join(str(cells[at]).strip() for at in where if cells[at] not in (None, ""))
         for field, where in places.items()
     }
 
@@ -98,7 +117,7 @@ def listed(names: Sequence[str]) -> str:
 
 @lru_cache(maxsize=64)
 def _places(columns: Columns, names: tuple[str, ...]) -> Places:
-    plain = [_plain(name) for name in names]
+    plain = [plain_name(name) for name in names]
     given: Places = {}
     named = [(field, plain.index(name)) for field, name in columns.by_name if name in plain]
     for field, place in named or _numbered(columns.in_order):
@@ -108,8 +127,12 @@ def _places(columns: Columns, names: tuple[str, ...]) -> Places:
 
     taken = {place for where in given.values() for place in where}
     found = {
-        field: [place for place, name in enumerate(plain) if name in usual and place not in taken]
-        for field, usual in _NAMES.items()
+        field: [
+            place
+            for place, name in enumerate(plain)
+            if _FIELD_BY_NAME.get(name) == field and place not in taken
+        ]
+        for field in _NAMES
     }
     markers = [marker for marker in _FIELDS if marker in given] or [
         marker
@@ -117,11 +140,12 @@ def _places(columns: Columns, names: tuple[str, ...]) -> Places:
         if found[marker] and (marker != "context" or found["question"] or "question" in given)
     ]
     marker = markers[0] if markers else "context" if found["question"] else None
+    marker = _MARKERS[columns.kind] if columns.kind else marker
     if marker == "label" and not found["text"]:
         found["text"] = found["question"]
     needed, optional = _FIELDS[marker] if marker else (("text",), ())
     for field in (field for field in (*needed, *optional) if found[field] and field not in given):
-        candidates = [place for place in found[field] if plain[place] == field] or found[field]
+        candidates = [place for place in found[field] if plain[place] == plain_name(field)] or found[field]
         if len(candidates) > 1:
             raise InvalidInput(
                 f"{listed([names[at] for at in candidates])} could each be the {field}; {HOW_TO_NAME}"
@@ -134,5 +158,9 @@ def _numbered(in_order: tuple[str, ...]) -> list[tuple[str, int]]:
     return [(field, place) for place, field in enumerate(in_order) if field in _NAMES]
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_\-\ufeff]+", "_", name.lower()).strip("_")
+def names_its_fields(fields: dict[str, Any]) -> bool:
+    """Whether a row is a header, in a table that was said to have none."""
+    return all(
+        isinstance(cell, str) and len(cell) < 100 and _FIELD_BY_NAME.get(plain_name(cell)) == field
+        for field, cell in fields.items()
+    )

@@ -1,14 +1,19 @@
 """The layouts of published corpora, whose rows are nested in dialogues and paragraphs."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from everlearn.acts.corpora import as_entries
 from everlearn.errors import InvalidInput
+from everlearn.qa_metrics import answer_f1
 from everlearn.reading.columns import NO_COLUMNS, is_complete, listed
 from everlearn.reading.record import Record, Remark
+from everlearn.text import is_edge
 
 Rows = Iterator[dict[str, Any]]
+
+_RNNLG_ACT = re.compile(r"\s*+\??\w++\s*+\(.*\)\s*+", re.DOTALL)
 
 
 def rows_of(members: dict[str, Any]) -> list[Any]:
@@ -37,7 +42,7 @@ def unfolded(row: Any, line: int | None) -> list[Record | Remark]:
         isinstance(row, list)
         and len(row) in (2, 3)
         and all(isinstance(cell, str) for cell in row)
-        and "(" in row[0]
+        and _RNNLG_ACT.fullmatch(row[0])
     ):
         # A third cell is a baseline's wording.
         return [Remark("RNNLG rows"), Record({"act": row[0], "text": row[1]}, line, True)]
@@ -47,7 +52,15 @@ def unfolded(row: Any, line: int | None) -> list[Record | Remark]:
         if isinstance(row, dict) and isinstance(row.get(field), list) and "text" not in row:
             try:
                 return [Remark(f"{layout}s"), *(Record(fields, line, True) for fields in unfold(row))]
-            except (KeyError, IndexError, TypeError, AttributeError, ValueError, InvalidInput) as error:
+            except (
+                KeyError,
+                IndexError,
+                TypeError,
+                AttributeError,
+                ValueError,
+                OverflowError,
+                InvalidInput,
+            ) as error:
                 cause = f"{error} is missing" if isinstance(error, KeyError) else "a field has another form"
                 return [Record(InvalidInput(f"it looks like a {layout}, but {cause}"), line)]
     return [Record(row, line)]
@@ -55,7 +68,7 @@ def unfolded(row: Any, line: int | None) -> list[Record | Remark]:
 
 def _multiwoz_turns(dialogue: dict[str, Any]) -> Rows:
     for turn in dialogue["log"][1::2]:
-        if turn["dialog_act"]:  # some turns were never annotated
+        if turn.get("dialog_act"):  # some turns were never annotated
             yield {"act": turn["dialog_act"], "text": turn["text"]}
 
 
@@ -75,12 +88,20 @@ def _article_questions(article: dict[str, Any]) -> Rows:
 def _paragraph_questions(paragraph: dict[str, Any]) -> Rows:
     context = paragraph["context"]
     for entry in paragraph["qas"]:
-        if "detected_answers" in entry:  # MRQA, whose spans include their ends
-            spans = (answer["char_spans"][0] for answer in entry["detected_answers"])
-            answers = [{"text": context[start : end + 1], "answer_start": start} for start, end in spans]
+        if "detected_answers" in entry:
+            answers = [_detected(answer, context) for answer in entry["detected_answers"]]
         else:
             answers = [] if entry.get("is_impossible") else entry["answers"]
         yield {"question": entry["question"], "context": context, "answers": answers}
+
+
+def _detected(answer: dict[str, Any], context: str) -> dict[str, Any]:
+    """MRQA's spans include their ends, and may differ from the text in case or in an article."""
+    start, end = (int(float(at)) for at in answer["char_spans"][0])
+    span = context[start : end + 1]
+    text = str(answer.get("text", span))
+    is_sound = span == text or (answer_f1(span, [text]) == 1 and is_edge(context, start))
+    return {"text": span if is_sound else text, "answer_start": start}
 
 
 _LAYOUTS = {

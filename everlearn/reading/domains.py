@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from everlearn.examples import Example, GenerationExample
+from everlearn.json_text import Number
 from everlearn.validation import MAX_NAME_CHARS, is_name
 
 MAX_DOMAINS = 64
@@ -14,7 +15,7 @@ _RANKS = {"booking": 1, "general": 2}
 
 def domain_of(example: Example, column: Any) -> str:
     """The row's `domain`, or else the first that its act is about."""
-    if isinstance(column, str | int | float) and (name := _task_name(str(column))):
+    if isinstance(column, str | int | Number) and (name := _task_name(str(column))):
         return name
     act = example.act if isinstance(example, GenerationExample) else ()
     names = [_task_name(item.domain) for item in act if item.domain]

@@ -5,8 +5,9 @@ from itertools import islice
 from typing import IO
 
 from everlearn.errors import InvalidInput
-from everlearn.reading import json_files, line_files, rasa, sheets, tables
+from everlearn.reading import delimited, json_files, line_files, parquet, rasa, workbooks
 from everlearn.reading.columns import Columns
+from everlearn.reading.json_document import COMMENTS
 from everlearn.reading.record import Records, Remark
 from everlearn.reading.streams import GZIP, decoded, decompressed, encoding_name
 from everlearn.settings import MIB, Limits
@@ -25,10 +26,12 @@ def file_records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
     with decompressed(file, limits) as content:
         magic = content.read(4)
         content.seek(0)
+        if columns.sheets and magic != _ZIP:
+            raise InvalidInput("`columns` names a sheet, but the file is not a workbook")
         if magic == _ZIP:
-            yield from sheets.xlsx_records(content, columns, limits)
+            yield from workbooks.records(content, columns, limits)
         elif magic == _PARQUET:
-            yield from sheets.parquet_records(content, limits)
+            yield from parquet.records(content, limits)
         elif magic == b"\xd0\xcf\x11\xe0":
             raise InvalidInput(
                 "the file is an old or a password-protected Office file; save it as xlsx or CSV"
@@ -54,13 +57,14 @@ def _text_records(text: IO[str], columns: Columns, limits: Limits) -> Records:
     text.seek(0)
     if not first_lines:
         raise InvalidInput("the file is empty")
-    sample = [line.strip() for line in first_lines if not line.startswith("#")]
-    if columns.in_order:
-        return tables.delimited_records(text, columns)
-    if json_files.recognises(sample):
-        return json_files.records(text, sample, limits)
-    if rasa.recognises(first_lines):
-        return rasa.records(text, limits)
-    if read_line := line_files.reader_for(sample):
-        return line_files.records(text, read_line)
-    return tables.delimited_records(text, columns)
+    sample = [line.strip() for line in first_lines if not line.startswith(COMMENTS)]
+    if json_files.recognises(sample) and (
+        not columns.in_order or json_files.is_certain(text, sample, limits)
+    ):
+        return json_files.records(text, sample, columns, limits)
+    if not columns.in_order and not delimited.has_header(first_lines, columns):
+        if rasa.recognises(first_lines):
+            return rasa.records(text, limits)
+        if read_line := line_files.reader_for(sample):
+            return line_files.records(text, read_line)
+    return delimited.records(text, columns)

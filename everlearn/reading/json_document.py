@@ -8,6 +8,7 @@ from everlearn.errors import InvalidInput
 from everlearn.json_text import MalformedJson, parse_value
 from everlearn.settings import MIB, Limits
 
+COMMENTS = ("#", "//", "```")  # lines around the JSON: a banner, or the fence that a chat puts there
 _BLOCK = MIB // 4
 _MARGIN = 16  # a number, a word or an escape this near the end of what is read may be cut off
 _SPACES = re.compile(r"[ \t\n\r]*+")
@@ -19,9 +20,10 @@ class Part(NamedTuple):
 
 
 class JsonDocument:
-    def __init__(self, text: IO[str], limits: Limits) -> None:
+    def __init__(self, text: IO[str], limits: Limits, is_file: bool = False) -> None:
         self._text = text
         self._limits = limits
+        self._is_file = is_file
         self._buffer = ""
         self._at = 0
         self._line = self._column = 1  # where the buffer starts
@@ -36,7 +38,7 @@ class JsonDocument:
                 return self._buffer[self._at : self._at + 1]
 
     def skip_comments(self) -> None:
-        while self.next_char() in ("#", "\ufeff"):
+        while self.next_char() in ("#", "/", "`", "\ufeff"):
             while (end := self._buffer.find("\n", self._at)) == -1 and self._read_on():
                 pass
             is_mark = self._buffer[self._at] == "\ufeff"  # where two files were joined
@@ -63,7 +65,7 @@ class JsonDocument:
         self.next_char()
         while True:
             try:
-                value, end = parse_value(self._buffer, self._at, self._limits, depth)
+                value, end = parse_value(self._buffer, self._at, self._limits, depth, self._is_file)
             except MalformedJson as error:
                 may_be_cut = error.cause.startswith("Unterminated") or self._is_near_end(error.at)
                 if not (may_be_cut and self._read_on()):

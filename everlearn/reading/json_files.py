@@ -3,12 +3,14 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from itertools import repeat
 from typing import IO, Any
 
 from everlearn.errors import InvalidInput
 from everlearn.json_text import parse_json
+from everlearn.reading.columns import Columns, names_its_fields, picked, sources
 from everlearn.reading.corpora import rows_of, unfolded
-from everlearn.reading.json_document import JsonDocument
+from everlearn.reading.json_document import COMMENTS, JsonDocument
 from everlearn.reading.record import Record, Records, Remark
 from everlearn.settings import Limits
 
@@ -23,15 +25,37 @@ def recognises(sample: list[str]) -> bool:
     )
 
 
-def records(text: IO[str], sample: list[str], limits: Limits) -> Records:
-    whole = [len(sample) > 1 and _is_json(line, limits) for line in sample]
+def is_certain(text: IO[str], sample: list[str], limits: Limits) -> bool:
+    """A table with no header may have an act in JSON as its first column."""
+    return _is_json(sample[0], limits) or _is_document(text, limits)
+
+
+def records(text: IO[str], sample: list[str], columns: Columns, limits: Limits) -> Records:
+    whole = [
+        len(sample) > 1 and _is_json(line, limits) for line in (sample[0].removesuffix(","), *sample[1:])
+    ]
     # Where most lines are values, a first one that is not may be a bad row, or may open a document.
-    if whole[0] or (sum(whole) >= len(whole) / 2 and not _is_document(text, limits)):
-        yield Remark("JSON Lines")
-        yield from _line_records(text, limits)
+    is_lines = whole[0] or (sum(whole) >= len(whole) / 2 and not _is_document(text, limits))
+    yield Remark("JSON Lines" if is_lines else "JSON")
+    rows = _line_rows(text, limits) if is_lines else zip(repeat(None), _document_rows(text, limits))
+    if columns.in_order:
+        yield from _positional(rows, columns)
     else:
-        yield Remark("JSON")
-        yield from (record for row in _document_rows(text, limits) for record in unfolded(row, None))
+        yield from (record for line, row in rows for record in unfolded(row, line))
+
+
+def _positional(rows: Iterator[tuple[int | None, Any]], columns: Columns) -> Records:
+    places, width = columns.places(()), len(columns.in_order)
+    yield Remark(sources(places, None), is_on_columns=True)
+    for line, row in rows:
+        if isinstance(row, InvalidInput):
+            yield Record(row, line)
+        elif not isinstance(row, list) or len(row) != width:
+            yield Record(
+                InvalidInput(f"`columns` names {width} cells, and the row is no list of as many"), line
+            )
+        elif not names_its_fields(fields := picked(places, row)):
+            yield Record(fields, line, True)
 
 
 def _is_document(text: IO[str], limits: Limits) -> bool:
@@ -46,7 +70,7 @@ def _is_document(text: IO[str], limits: Limits) -> bool:
 
 def _document_rows(text: IO[str], limits: Limits) -> Iterator[Any]:
     """One value may follow another, as `jq` writes them."""
-    document = JsonDocument(text, limits)
+    document = JsonDocument(text, limits, is_file=True)
     document.skip_comments()  # RNNLG's files start with a banner
     while document.next_char() in ("[", "{"):
         yield from document.rows() if document.next_char() == "[" else _object_rows(document)
@@ -73,17 +97,19 @@ def _ends_so(sample: list[str]) -> bool:
 
 def _is_json(line: str, limits: Limits) -> bool:
     try:
-        parse_json(line, limits)
+        parse_json(line, limits, allow_nan=True)
     except InvalidInput:
         return False
     return True
 
 
-def _line_records(text: IO[str], limits: Limits) -> Records:
+def _line_rows(text: IO[str], limits: Limits) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(text, 1):
         # Files that were joined carry a byte-order mark at each seam.
-        if (line := line.strip().lstrip("\ufeff")) and not line.startswith("#"):
+        if (line := line.strip().lstrip("\ufeff")) and not line.startswith(COMMENTS):
             try:
-                yield from unfolded(parse_json(line, limits), number)
+                row = parse_json(line.removesuffix(","), limits, allow_nan=True)
             except InvalidInput as error:
-                yield Record(error, number)
+                row = error
+            is_many = isinstance(row, list) and row and all(isinstance(each, dict) for each in row)
+            yield from ((number, each) for each in (row if is_many else [row]))

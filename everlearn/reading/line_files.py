@@ -5,18 +5,24 @@ from collections.abc import Callable
 from typing import IO
 
 from everlearn.errors import InvalidInput
+from everlearn.reading.json_document import COMMENTS
 from everlearn.reading.record import Record, Records, Remark
-from everlearn.reading.streams import checked
 
 LineReader = Callable[[str], list[dict[str, str]]]
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
+_LABEL_IN_A_CELL = re.compile(r"__label__[^\s,;]*+[,;]")
 _ACT_START = re.compile(r"\??\w+\s*\(")
 _ACT_END = re.compile(r"\)\s*&")
 
 
 def reader_for(sample: list[str]) -> LineReader | None:
     if sum(bool(_LABEL.search(line)) for line in sample) > len(sample) / 2:
+        if sum(bool(_LABEL_IN_A_CELL.match(line)) for line in sample) > len(sample) / 2:
+            raise InvalidInput(
+                "a comma or a semicolon follows each __label__, where fastText has a space; "
+                "to read the file as a table, set `columns` (--columns) to 'label,text'"
+            )
         return _fasttext
     if sum(bool(_ACT_START.match(line) and _ACT_END.search(line)) for line in sample) > len(sample) / 2:
         return _few_shot_woz
@@ -26,9 +32,10 @@ def reader_for(sample: list[str]) -> LineReader | None:
 def records(text: IO[str], read_line: LineReader) -> Records:
     yield Remark("fastText lines" if read_line is _fasttext else "FewShotWOZ lines")
     for number, line in enumerate(text, 1):
-        if line := line.strip().lstrip("\ufeff"):
+        line = line.strip().lstrip("\ufeff")
+        if line and (not line.startswith(COMMENTS) or "__label__" in line):
             try:
-                yield from [Record(fields, number, True) for fields in read_line(checked(line))]
+                yield from [Record(fields, number, True) for fields in read_line(line)]
             except InvalidInput as error:
                 yield Record(error, number)
 

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections import deque
 from collections.abc import Iterator
@@ -24,6 +25,11 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+# What other encodings look like as Windows-1252: a run of accents, or a capital or a sign inside a word.
+_GIBBERISH = re.compile(
+    r"[^\x00-\x7f\xa0€£•—–…]{4,}|\ufffd"
+    r"|(?<=[a-z])[À-ÖØ-ÞŒŠŽŸ‚ƒˆ‡]|(?<=[A-Za-z])[„†‰‹˜›¡£¤¥¹³¿±¶¼¾]++(?=[a-z])"
+)
 
 
 @contextmanager
@@ -42,14 +48,17 @@ def decompressed(file: IO[bytes], limits: Limits) -> Iterator[IO[bytes]]:
         try:
             with gzip.GzipFile(fileobj=file, mode="rb") as packed:
                 while block := packed.read(MIB):
-                    if plain.write(block) and plain.tell() > limits.max_upload_bytes:
-                        raise TooLarge(
-                            f"the file decompresses to more bytes than {limits.cite('max_upload_bytes')}"
-                        )
+                    check_size(plain.tell() + len(block), limits)
+                    plain.write(block)
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise InvalidInput("the gzip file is truncated or damaged") from None
         plain.seek(0)
         yield plain
+
+
+def check_size(decompressed_size: int, limits: Limits) -> None:
+    if decompressed_size > limits.max_upload_bytes:
+        raise TooLarge(f"the file decompresses to more bytes than {limits.cite('max_upload_bytes')}")
 
 
 @contextmanager
@@ -93,7 +102,8 @@ def _encoding(file: IO[bytes]) -> str:
                 good += not line.isascii() and len(line.decode())
             except UnicodeDecodeError:
                 bad += line
-    return "utf-8" if good >= len(bad) else _legacy_encoding(bytes(bad))
+    # A file joined from both would read without a fault as Windows-1252, with its UTF-8 garbled.
+    return "utf-8" if 10 * good >= len(bad) else _legacy_encoding(bytes(bad))
 
 
 def _is_utf8(file: IO[bytes]) -> bool:
@@ -107,21 +117,12 @@ def _is_utf8(file: IO[bytes]) -> bool:
 
 def _legacy_encoding(sample: bytes) -> str:
     """Windows-1252, unless its reading is gibberish: detectors often misjudge a few accents."""
-    runs_of_accents = any(
-        part.strip(bytes(range(128, 256))) == b"" for part in sample.split() if len(part) > 2
-    )
-    best = from_bytes(sample).best() if runs_of_accents or not _decodes(sample, "cp1252") else None
-    if best is None or best.encoding == "cp1252":
+    text = sample.decode("cp1252", "replace")
+    if 4 * sum(map(len, _GIBBERISH.findall(text))) < len(text) - len(text.encode("ascii", "ignore")):
         return "cp1252"
-    raise InvalidInput(f"the file is not UTF-8 (it may be {best.encoding}); save it as UTF-8")
-
-
-def _decodes(sample: bytes, encoding: str) -> bool:
-    try:
-        sample.decode(encoding)
-    except UnicodeDecodeError:
-        return False
-    return True
+    best = from_bytes(sample, cp_exclusion=["cp1252"]).best()
+    guess = f" (it may be {best.encoding})" if best else ""
+    raise InvalidInput(f"the file is neither UTF-8 nor Windows-1252{guess}; save it as UTF-8")
 
 
 def checked(text: str) -> str:

@@ -1,66 +1,63 @@
-"""Tables: finds the separator and the header, past titles and empty rows. Every cell stays text."""
+"""Tables: finds the header past titles and empty rows, and then the rows. Every cell stays text."""
 
-import csv
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import IO, Any
+from statistics import mode
+from typing import Any
 
 from everlearn.errors import InvalidInput
-from everlearn.reading.columns import HOW_TO_NAME, Columns, Places, is_complete, listed, picked, sources
+from everlearn.reading.columns import (
+    HOW_TO_NAME,
+    NEEDED,
+    Columns,
+    Places,
+    is_complete,
+    listed,
+    names_its_fields,
+    picked,
+    plain_name,
+    sources,
+)
+from everlearn.reading.python_cells import as_json
 from everlearn.reading.record import Record, Records, Remark
-from everlearn.reading.streams import checked
 
-Line = tuple[int, list[str] | InvalidInput]
+Line = tuple[int | None, list[str] | InvalidInput]
 
-_SEPARATORS = {",": "CSV", ";": "CSV, semicolons", "\t": "TSV", "|": "CSV, vertical bars"}
-_ROWS_TO_JUDGE_BY = 30
-
-csv.field_size_limit(2**31 - 1)  # the upload's own limit bounds a cell
+ROWS_TO_JUDGE_BY = 30
+_RULE = re.compile(r"\s*+:?(?:-{3,}+|={3,}+):?\s*+")  # under a header, in Markdown or a database's output
 
 
-def delimited_records(text: IO[str], columns: Columns) -> Records:
-    def fit(separator: str) -> tuple[bool, int]:
-        text.seek(0)
-        rows = [
-            cells
-            for _, cells in islice(_lines(text, separator), _ROWS_TO_JUDGE_BY)
-            if isinstance(cells, list)
-        ]
-        if columns.in_order:
-            return False, sum(len(cells) == len(columns.in_order) for cells in rows)
-        return any(_is_header(cells, columns) for cells in rows), min(map(len, rows[:1]), default=0)
-
-    separator = max(_SEPARATORS, key=fit)
-    # Many programs write tab-separated text with no quoting at all, where a quote is just a character.
-    text.seek(0)
-    is_quoted = separator != "\t" or all(isinstance(cells, list) for _, cells in _lines(text, separator))
-    text.seek(0)
-    yield Remark(_SEPARATORS[separator])
-    yield from table_records(_lines(text, separator, is_quoted), columns)
+class ErrorCell(str):
+    """Such as a workbook's #N/A, which spoils its row only in a column that is used."""
 
 
-def table_records(lines: Iterable[Line], columns: Columns) -> Records:
+def table_records(lines: Iterable[Line], columns: Columns, is_delimited: bool = True) -> Records:
     rows = (line for line in lines if isinstance(line[1], InvalidInput) or any(map(str.strip, line[1])))
     header = list(columns.in_order) or find_header(rows, columns)
     places = columns.places(header)
     if not is_complete(places):
-        raise InvalidInput(
-            "`columns` must name text and label, act and text, or question, context and answers"
-        )
+        raise InvalidInput(f"`columns` must name {NEEDED}")
     yield Remark(sources(places, None if columns.in_order else header), is_on_columns=True)
-    for number, cells in rows:
-        if isinstance(cells, InvalidInput) and cells.members.get("spans_lines"):
-            raise InvalidInput(f"line {number}: a quote opens here and is not closed as it should be")
-        if isinstance(cells, InvalidInput) or (cells != header and not _is_comment(cells, header)):
-            yield _record(number, cells, len(header), places)
+
+    first = list(islice(rows, ROWS_TO_JUDGE_BY))
+    usual_width = mode([len(cells) for _, cells in first if isinstance(cells, list)] or [0])
+    table = _Table(header, places, usual_width if is_delimited else None, bool(columns.in_order))
+    for number, cells in chain(first, rows):
+        if isinstance(cells, InvalidInput):
+            if cells.members.get("spans_lines"):
+                raise InvalidInput(f"line {number}: a quote opens here and is not closed as it should be")
+            yield Record(cells, number)
+        elif not table.is_furniture(cells):
+            yield Record(table.fault(cells) or table.fields(cells), number, True)
 
 
 def find_header(rows: Iterator[Line], columns: Columns) -> list[str]:
     """Takes the rows up to and including it."""
     seen = []
-    for _, cells in islice(rows, _ROWS_TO_JUDGE_BY):
+    for _, cells in islice(rows, ROWS_TO_JUDGE_BY):
         if isinstance(cells, list):
-            if _is_header(cells, columns):
+            if is_header(cells, columns):
                 return cells
             seen.append(cells)
     widest = max(seen, key=lambda cells: sum(map(bool, cells)), default=[])
@@ -68,49 +65,69 @@ def find_header(rows: Iterator[Line], columns: Columns) -> list[str]:
         raise InvalidInput(
             f"the file starts with {listed(widest)}: it is not JSON, or a table of two columns or more"
         )
+    needed = "those in `columns`" if columns.by_name else NEEDED
     raise InvalidInput(
-        f"no row names the columns that are needed; the first has {listed(widest)}; {HOW_TO_NAME}"
+        f"no row names the columns that are needed ({needed}); the first has {listed(widest)}; {HOW_TO_NAME}"
     )
 
 
-def _is_header(cells: list[str], columns: Columns) -> bool:
+def is_header(cells: list[str], columns: Columns) -> bool:
     try:
         return sum(map(len, cells)) < 100_000 and is_complete(columns.places(cells))
     except InvalidInput:
         return True  # an ambiguous one, which is reported once it is used
 
 
-def _is_comment(cells: list[str], header: list[str]) -> bool:
-    return len(cells) == 1 < len(header) and cells[0].startswith("#")
+def filled_width(cells: list[str]) -> int:
+    return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell.strip()), 0)
 
 
-def _record(number: int, cells: list[str] | InvalidInput, width: int, places: Places) -> Record:
-    if isinstance(cells, InvalidInput):
-        return Record(cells, number)
-    if any(map(str.strip, cells[width:])):
-        return Record(
-            InvalidInput(
-                f"it has {len(cells)} cells for {width} columns; quote a text that holds the separator"
-            ),
-            number,
-        )
-    try:
-        checked("".join(cells))
-    except InvalidInput as error:
-        return Record(error, number)
-    padded: list[Any] = list(chain(cells, [None] * (width - len(cells))))
-    return Record(picked(places, padded), number, True)
+class _Table:
+    def __init__(self, header: list[str], places: Places, usual_width: int | None, is_headless: bool) -> None:
+        self._width = len(header)
+        self._places = places
+        self._usual_width = usual_width  # None in a workbook, where no separator can shift a cell
+        self._is_headless = is_headless
+        self._used = [at for where in places.values() for at in where]
+        self._names = {at: plain_name(header[at]) for at in self._used}
 
+    def is_furniture(self, cells: list[str]) -> bool:
+        """A comment, a rule, or the header again."""
+        if len(cells) == 1:
+            return cells[0].startswith("#") or not cells[0].strip("-+=\x1a ")
+        if all(_RULE.fullmatch(cell) for cell in cells if cell.strip()):
+            return True
+        if max(self._used) >= len(cells):
+            return False
+        if self._is_headless:
+            return names_its_fields(picked(self._places, cells))
+        return all(plain_name(cells[at][:1000]) == name for at, name in self._names.items())
 
-def _lines(text: IO[str], separator: str, is_quoted: bool = True) -> Iterator[Line]:
-    quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
-    reader = csv.reader(text, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
-    while True:
-        number = reader.line_num + 1
-        try:
-            yield number, next(reader)
-        except StopIteration:
-            return
-        except csv.Error:
-            # Past one line, a stray quote has swallowed rows, and nobody can say how many.
-            yield number, InvalidInput("it has a stray quote", spans_lines=reader.line_num > number)
+    def fault(self, cells: list[str]) -> InvalidInput | None:
+        if len(cells) > self._width and self._is_shifted(cells):
+            advice = "give each a name or `-` in `columns`, and " * self._is_headless
+            return InvalidInput(
+                f"it has {len(cells)} cells for {self._width} columns; "
+                f"{advice}quote a text that holds the separator"
+            )
+        for at in self._used:
+            if at < len(cells) and isinstance(cells[at], ErrorCell):
+                return InvalidInput(f"a cell holds the error {cells[at]}")
+        return None
+
+    def fields(self, cells: list[str]) -> dict[str, Any]:
+        left_out = (
+            "" if self._usual_width is None else None
+        )  # a workbook leaves out the empty cells at the end
+        fields = picked(self._places, [*cells, *[left_out] * (self._width - len(cells))])
+        for name in ("act", "answers"):
+            if (cell := fields.get(name)) and cell not in (fields.get("context") or ""):
+                fields[name] = as_json(cell)
+        return fields
+
+    def _is_shifted(self, cells: list[str]) -> bool:
+        """A separator in a text pushes the later cells along, if only into a last column that was empty."""
+        if self._usual_width is None:
+            return False
+        fills_a_spare_column = len(cells) > self._usual_width and filled_width(cells) > max(self._used) + 1
+        return filled_width(cells) > self._width or fills_a_spare_column

@@ -96,7 +96,7 @@ def read_upload(
     entries = Spool(Entry._make)
     digests: set[int] = set()  # as numbers they take half the room
     domains: list[str] = []
-    renames = Columns(columns.by_name)
+    renames = Columns(columns.by_name, kind=kind)
     problems: list[Problem] = []
     remarks: dict[Remark, None] = {}
     total = skipped = size = 0
@@ -127,7 +127,7 @@ def read_upload(
             domains.append(domain_of(example, fields.get("domain")))
 
     if total == 0:
-        raise InvalidInput("the upload has no rows")
+        raise InvalidInput("the upload has no rows" + f" (read as {_described(remarks)})" * bool(remarks))
     if kind is None or skipped > total * MAX_BAD_SHARE:
         verdict = (
             f"{skipped} of {total} rows are bad, which is more than a fifth"
@@ -142,14 +142,15 @@ def read_upload(
 
 
 def parse_row(row: Any, kind: Kind | None, limits: Limits) -> tuple[Kind, Example]:
-    return _example(_named(row, NO_COLUMNS), row, kind, limits)
+    return _example(_named(row, Columns(kind=kind)), row, kind, limits)
 
 
 def _named(row: Any, columns: Columns) -> dict[str, Any]:
     if isinstance(row, InvalidInput):
         raise row
     if not isinstance(row, dict):
-        raise InvalidInput(f"a row must be an object, not {json_type(row)}")
+        advice = "; in a file, `columns` (--columns) can name a list's cells, as in 'text,label'"
+        raise InvalidInput(f"a row must be an object, not {json_type(row)}" + advice * isinstance(row, list))
     return picked(columns.places(list(row)), list(row.values()))
 
 

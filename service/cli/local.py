@@ -17,7 +17,9 @@ commands = typer.Typer()
 DataDir = Annotated[Path | None, typer.Option(help="Where the database and the weights are kept.")]
 ColumnNames = Annotated[
     str | None,
-    typer.Option("--columns", help="Such as 'text=Comment,label=Topic', or 'label,text' with no header."),
+    typer.Option(
+        "--columns", help="Such as 'text=Comment,label=Topic', 'label,text' with no header, or 'sheet=Train'."
+    ),
 ]
 KindName = Annotated[str | None, typer.Option("--kind", help="The kind of rows, if they don't show it.")]
 
@@ -99,16 +101,13 @@ def download() -> None:
 
 
 def read_file(file: Path, kind: str | None = None, columns: str | None = None) -> "Upload":
-    from everlearn.examples import kind_named
     from everlearn.reading.columns import Columns
     from everlearn.reading.files import file_records
     from everlearn.reading.upload import read_upload
     from everlearn.settings import load_settings
 
-    limits, named = load_settings(), Columns.parse(columns)
+    limits, named = load_settings(), Columns.parse(columns, kind)
     with file.open("rb") as content:
         if not content.seekable():
             raise InvalidInput(f"{file} is a pipe; save it as a file first")
-        return read_upload(
-            file_records(content, named, limits), kind_named(kind) if kind else None, limits, named
-        )
+        return read_upload(file_records(content, named, limits), named.kind, limits, named)

@@ -7,7 +7,7 @@ from typing import IO, Literal
 from pydantic import BaseModel
 
 from everlearn.errors import Unavailable
-from everlearn.examples import DEFAULT_MODEL, kind_named
+from everlearn.examples import DEFAULT_MODEL
 from everlearn.options import OPTION_TYPES
 from everlearn.reading.columns import Columns
 from everlearn.reading.upload import read_upload
@@ -37,9 +37,9 @@ def carry_out(job: Job, content: IO[bytes], settings: Settings, database: Databa
     task, records = (
         from_json(content, settings) if job.form is None else from_form(job.form, content, settings)
     )
-    kind = kind_named(task.kind) if task.kind else None
+    columns = Columns.parse(task.columns, task.kind)
     with needing_disk():
-        upload = read_upload(records, kind, settings, Columns.parse(task.columns))
+        upload = read_upload(records, columns.kind, settings, columns)
         uploads = upload.split(task.name) if job.action == "split" else {task.name: upload}
     options = validated(OPTION_TYPES[upload.kind], task.options, "option").model_dump(exclude_unset=True)
     settings.check_backbones(options)

@@ -40,7 +40,7 @@ def from_form(form: dict[str, str], file: IO[bytes], limits: Limits) -> tuple[Ta
         except InvalidInput as error:
             raise InvalidInput(f"field {name!r}: {error}") from None
     task = validated(TaskFields, fields)
-    return task, file_records(file, Columns.parse(task.columns), limits)
+    return task, file_records(file, Columns.parse(task.columns, task.kind), limits)
 
 
 def from_json(body: IO[bytes], limits: Limits) -> tuple[TaskFields, Records]:

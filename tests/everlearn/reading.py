@@ -7,10 +7,10 @@ from everlearn.reading.upload import read_upload
 from everlearn.settings import Limits
 
 
-def read(content, columns=None, **limits):
+def read(content, columns=None, kind=None, **limits):
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
-    named, limits = Columns.parse(columns), Limits(**limits)
-    return read_upload(file_records(file, named, limits), None, limits, named)
+    named, limits = Columns.parse(columns, kind), Limits(**limits)
+    return read_upload(file_records(file, named, limits), named.kind, limits, named)
 
 
 def examples(content, columns=None):

@@ -1,7 +1,9 @@
 import contextlib
+import json
+from itertools import groupby
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from everlearn.acts import Item, parse_act, with_domain
@@ -41,9 +43,11 @@ from everlearn.json_text import parse_json
             "inform(name[X (2004)], genres[a, b], specifier[])",
             [("name", "X (2004)"), ("genres", "a, b"), ("specifier", None)],
         ),
+        ('inform(path="C:\\"; name="B")', [("path", "C:\\"), ("name", "B")]),
         ("inform(name=[name])", [("name", "[name]")]),
         ("goodbye", [(None, None)]),
         ("goodbye()", [(None, None)]),
+        ("goodbye (  = ? ) @ thank ( none = none )", [(None, None)] * 2),
     ],
 )
 def test_typed_acts_are_read(typed, items, limits):
@@ -69,8 +73,12 @@ def test_typed_acts_are_read(typed, items, limits):
                 {"act": "REQUEST", "slot": "day", "values": []},
             ],
         },
+        [
+            {"service": "Hotel_1", "actions": [{"act": "INFORM", "slot": "area", "values": ["north"]}]},
+            {"service": "Hotel_2", "actions": [{"act": "REQUEST", "slot": "day", "values": []}]},
+        ],
     ],
-    ids=["ConvLab-2", "MultiWOZ", "ConvLab-3", "Schema-Guided"],
+    ids=["ConvLab-2", "MultiWOZ", "ConvLab-3", "Schema-Guided", "its frames"],
 )
 def test_each_corpus_notation_gives_the_same_act(written, limits):
     act, ours = (
@@ -110,6 +118,7 @@ def test_a_zero_or_false_value_is_a_value(limits):
         ([{"intent": "inform", "slot": "a", "value": {"b": 1}}], "not an object"),
         ([{"intent": "inform"}] * 65, "EVERLEARN_MAX_ACT_ITEMS"),
         (f"inform(name={'x' * 1001})", "EVERLEARN_MAX_VALUE_CHARS"),
+        pytest.param("a(b=" + "(" * 300_000, "too long", id="endless"),
     ],
 )
 def test_a_bad_act_is_refused_with_the_cause(written, cause, limits):
@@ -128,3 +137,140 @@ def test_any_value_survives_quoting(value, limits):
 def test_any_text_is_read_or_refused(text, limits):
     with contextlib.suppress(InvalidInput):
         assert all(item.intent for item in parse_act(text, limits))
+
+
+AWKWARD = [
+    "Ben & Jerry's (north); annex",
+    "[name]",
+    "{0}",
+    "\\1",
+    "$5",
+    "東京",
+    "007",
+    "12.50",
+    "a=b",
+    "1, 2",
+    "@ x",
+]
+NAMES = st.sampled_from(["area", "check-in", "price range", "größe", "name"])
+ANY_VALUE = st.sampled_from(AWKWARD) | st.text(min_size=1).map(str.strip).filter(
+    lambda v: v not in ("", "none")
+)
+
+
+def values_of(*pieces):
+    """What a notation with no escapes can hold."""
+    words = st.sampled_from(
+        ["Ely", "007", "12,50", "東京", "$5", "{0}", "\\1", "Bo's", "&", "@", "x (y; z)", *pieces]
+    )
+    return st.lists(words, min_size=1, max_size=4).map(" ".join)
+
+
+def by_intent(items):
+    return [(intent, list(group)) for intent, group in groupby(items, lambda item: item.intent)]
+
+
+def typed(items, pair, within="; ", between=" ", call="{}({})"):
+    return between.join(
+        call.format(intent, within.join(map(pair, group))) for intent, group in by_intent(items)
+    )
+
+
+def quoted(item, quote='"'):
+    return f"{item.slot}={quote}{item.value.replace(quote, chr(92) + quote)}{quote}"
+
+
+def multiwoz(items):
+    return {
+        f"hotel-{intent}": [[item.slot, item.value] for item in group] for intent, group in by_intent(items)
+    }
+
+
+def schema_guided(items):
+    actions = [{"act": item.intent, "slot": item.slot, "values": [item.value]} for item in items]
+    return {"service": "Hotel_1", "actions": actions}
+
+
+QUOTABLE = ANY_VALUE.filter(lambda value: not value.endswith("\\"))
+NOTATIONS = {
+    "ours": (ANY_VALUE, lambda items: [item.to_json() for item in items]),
+    "ours, as text": (ANY_VALUE, lambda items: json.dumps([item.to_json() for item in items])),
+    "slots": (
+        ANY_VALUE,
+        lambda items: [{"intent": item.intent, "slots": {item.slot: item.value}} for item in items],
+    ),
+    "ConvLab-2": (ANY_VALUE, lambda items: [[item.intent, "hotel", item.slot, item.value] for item in items]),
+    "ConvLab-3": (
+        ANY_VALUE,
+        lambda items: {"non-categorical": [item.to_json() for item in items], "binary": []},
+    ),
+    "MultiWOZ": (ANY_VALUE, multiwoz),
+    "Schema-Guided": (ANY_VALUE, schema_guided),
+    "typed": (values_of("[a]", "a,"), lambda items: typed(items, "{0.slot}={0.value}".format)),
+    "typed with commas": (values_of("[a]"), lambda items: typed(items, "{0.slot}={0.value}".format, ", ")),
+    "typed with quotes": (QUOTABLE, lambda items: typed(items, quoted)),
+    "RNNLG": (QUOTABLE, lambda items: typed(items, lambda item: quoted(item, "'"), ";", call="?{}({})")),
+    "SC-GPT": (
+        values_of("a;", "a,"),
+        lambda items: typed(items, "{0.slot} = {0.value}".format, " ; ", " @ ", "{} ( {} )"),
+    ),
+    "ViGGO": (
+        values_of("[a]", ",", ";", "=", ")"),
+        lambda items: typed(items, "{0.slot}[{0.value}]".format, ", "),
+    ),
+}
+
+
+@pytest.mark.parametrize("notation", NOTATIONS)
+@settings(max_examples=60)
+@given(data=st.data())
+def test_an_act_survives_each_notation(notation, data, limits):
+    values, write = NOTATIONS[notation]
+    items = st.builds(Item, st.sampled_from(["inform", "offer"]), NAMES, values, st.just("hotel"))
+    act = tuple(sorted(data.draw(st.lists(items, min_size=1, max_size=5)), key=lambda item: item.intent))
+    assert with_domain(parse_act(write(act), limits), "hotel") == act
+
+
+@given(pairs=st.lists(st.tuples(NAMES, values_of("[a]", ",", ";", ")")), min_size=1, max_size=5))
+def test_an_act_survives_e2es_notation(pairs, limits):
+    act = parse_act(", ".join(f"{slot}[{value}]" for slot, value in pairs), limits)
+    assert act == tuple(Item("inform", *pair) for pair in pairs)
+
+
+KEYS = st.sampled_from(
+    ["intent", "slot", "slots", "value", "values", "domain", "literal", "act", "actions", "binary", "a-b"]
+)
+
+
+@given(
+    written=st.recursive(
+        st.none() | st.booleans() | st.integers() | KEYS,
+        lambda inner: st.lists(inner, max_size=4) | st.dictionaries(KEYS, inner, max_size=4),
+        max_leaves=12,
+    )
+)
+def test_any_json_is_read_or_refused(written, limits):
+    with contextlib.suppress(InvalidInput):
+        act = parse_act(written, limits)
+        assert parse_act([item.to_json() for item in act], limits) == act
+
+
+@pytest.mark.parametrize(
+    ("written", "spoken", "unspoken"),
+    [
+        (
+            {"Hotel-Request": [["Day", "?"]], "Hotel-Inform": [["Area", "north"], ["Stars", "dontcare"]]},
+            ["north"],
+            ["dontcare"],
+        ),
+        ([["Inform", "Hotel", "Parking", "none"], ["Inform", "Hotel", "Area", "north"]], ["north"], ["none"]),
+        ([{"act": "OFFER", "slot": "time", "values": ["9 am", "11 am"]}], ["9 am", "11 am"], []),
+        ([{"act": "INFORM", "slot": "has_wifi", "values": ["True"]}], [], ["True"]),
+        ([{"act": "OFFER_INTENT", "slot": "intent", "values": ["ReserveHotel"]}], [], ["ReserveHotel"]),
+        ("inform(name='a & b';dogsallowed=dont_care)", ["a & b"], ["dont_care"]),
+    ],
+)
+def test_a_corpus_marker_is_expressed_and_a_value_is_spoken(sqlite_site, written, spoken, unspoken):
+    text = sqlite_site.generate(written)["text"]
+    assert [value for value in (*spoken, *unspoken) if value in text] == spoken
+    assert "?" not in text[:-1]

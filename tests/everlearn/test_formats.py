@@ -2,6 +2,8 @@ import contextlib
 import csv
 import io
 import json
+from datetime import datetime, time
+from decimal import Decimal
 
 import openpyxl
 import pyarrow
@@ -22,13 +24,13 @@ ROWS = [{"text": text, "label": label} for text, label in PAIRS]
 HEADER = ["text", "label"]
 
 
-def delimited(rows, separator=","):
+def delimited(rows, separator=",", **dialect):
     text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows(rows)
+    csv.writer(text, delimiter=separator, **dialect).writerows(rows)
     return text.getvalue()
 
 
-def xlsx(*sheets, number_format=None):
+def xlsx(*sheets, number_format=None, merged=None):
     workbook, file = openpyxl.Workbook(), io.BytesIO()
     for rows in sheets:
         sheet = workbook.create_sheet()
@@ -36,13 +38,15 @@ def xlsx(*sheets, number_format=None):
             sheet.append(row)
         if number_format:
             sheet["B2"].number_format = number_format
+        if merged:
+            sheet.merge_cells(merged)
     workbook.save(file)
     return file.getvalue()
 
 
-def parquet(rows):
+def parquet(rows, metadata=None):
     file = io.BytesIO()
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), file)
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows, metadata=metadata), file)
     return file.getvalue()
 
 
@@ -56,7 +60,32 @@ TABLES = {
     "index column": delimited([["", *HEADER], *([number, *pair] for number, pair in enumerate(PAIRS))]),
     "joined files": delimited([HEADER, PAIRS[0], HEADER, *PAIRS[1:]]),
     "xlsx": xlsx([["About this file"]], [["Title"], [], HEADER, *PAIRS]),
+    "utf-16 with no mark": delimited([HEADER, *PAIRS]).encode("utf-16-be"),
+    "old mac line ends": delimited([HEADER, *PAIRS]).replace("\r\n", "\r"),
+    "a quoted hint": '"sep=|"\r\n' + delimited([HEADER, *PAIRS], "|"),
+    "a title with commas over semicolons": "Tickets, all, 2026\n" + delimited([HEADER, *PAIRS], ";"),
+    "decorated names": delimited([["# Text:", "Label *"], *PAIRS]),
+    "empty columns at both ends": delimited([["", *cells, "", ""] for cells in (HEADER, *PAIRS)], ";"),
+    "a separator after each row": delimited([HEADER, *([*pair, ""] for pair in PAIRS)]),
+    "files joined with their marks": (
+        delimited([HEADER, PAIRS[0]]).encode("utf-8-sig")
+        + delimited([["Text", "Label"], *PAIRS[1:]], quoting=csv.QUOTE_ALL).encode("utf-8-sig")
+    ),
+    "quotes after backslashes": delimited(
+        [HEADER, *PAIRS], quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"
+    ),
+    "a markdown rule": delimited([["", *cells, ""] for cells in (HEADER, [":---", "---"], *PAIRS)], "|"),
+    "a workbook with notes and errors beside": xlsx(
+        [[*HEADER, "score"], *([*pair, "#N/A", "ask Bo"] for pair in PAIRS)]
+    ),
     "parquet": parquet(ROWS),
+    "parquet with unmarked text": parquet([row | {"text": row["text"].encode()} for row in ROWS]),
+    "json by columns": json.dumps({name: dict(enumerate(row[name] for row in ROWS)) for name in HEADER}),
+    "json under another name": json.dumps({"count": 3, "rows": ROWS}),
+    "json values one after another": "\n".join(json.dumps(row, indent=1) for row in ROWS),
+    "json in a fence": f"```json\n// exported\n{json.dumps(ROWS, indent=1)}\n```",
+    "json with NaN beside": json.dumps([row | {"score": float("nan")} for row in ROWS]),
+    "json lines with commas": "".join(f"{json.dumps(row)},\n" for row in ROWS),
     "json with other names": json.dumps([{"Sentence": text, "category": label} for text, label in PAIRS]),
 }
 
@@ -86,12 +115,123 @@ def test_quotes_in_unquoted_tsv_are_text():
     ]
 
 
-def test_a_workbooks_number_reads_as_it_is_shown():
-    labels = [
-        examples(xlsx([HEADER, ["x", 7]], number_format=shown))[0]["label"]
-        for shown in ("General", "000", "0.00")
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (7, "General", "7"),
+        (7, "000", "007"),
+        (7, "0.00", "7.00"),
+        (0.1 + 0.2, "General", "0.3"),
+        (4155528600123, "General", "4155528600123"),
+        (1212.5, '"£"#,##0.00;[Red]\\-"£"#,##0.00', "£1,212.50"),
+        (12.5, "#,##0.00\\ [$€-407]", "12.50 €"),
+        (12.5, '_("$"* #,##0.00_)', "$12.50"),
+        (0.125, "0%", "13%"),
+        (1.5, "# ?/?", "1.5"),
+        (time(9, 5), "h:mm", "9:05"),
+        (time(14, 40), "h:mm AM/PM", "2:40 PM"),
+        (datetime(2026, 3, 1), "mm-dd-yy", "2026-03-01"),
+        (True, "General", "TRUE"),
+    ],
+)
+def test_a_workbooks_cell_reads_as_it_is_shown(value, number_format, shown):
+    assert examples(xlsx([HEADER, ["x", value]], number_format=number_format))[0]["label"] == shown
+
+
+def test_a_merged_label_counts_for_each_of_its_rows():
+    content = xlsx([HEADER, ["a", "x"], ["b"], ["c"], ["d", "y"]], merged="B2:B4")
+    assert [row["label"] for row in examples(content)] == ["x", "x", "x", "y"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "texts"), [("sheet=SHEET2", "b"), ("sheet=*", "ab"), ("sheet=Sheet1,text,label", "a")]
+)
+def test_sheets_can_be_chosen(columns, texts):
+    content = xlsx([HEADER, ["a", "x"]], [HEADER, ["b", "x"]], [["Notes"]])
+    assert [row["text"] for row in examples(content, columns)] == list(texts)
+
+
+def test_an_empty_last_cell_of_a_workbook_means_no_answer():
+    [row] = examples(xlsx([["question", "context", "answer"], ["Who?", "Nobody."]]))
+    assert row["answers"]["text"] == []
+
+
+def test_parquet_gives_the_names_of_classes_and_the_digits_of_decimals():
+    features = {"label": {"_type": "ClassLabel", "names": ["no", "yes"]}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    assert examples(parquet([{"text": "a", "label": 1}], metadata))[0]["label"] == "yes"
+    assert examples(parquet([{"text": "a", "label": Decimal("12.50")}]))[0]["label"] == "12.50"
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "field", "wanted"),
+    [
+        ("act,text", ["[['Inform', 'Hotel', 'Name', \"Bo's\"]]", "Bo's."], "act", "Bo's"),
+        (
+            "question,context,answers",
+            ["Who?", "Bo, Bo.", "{'text': ['Bo'], 'answer_start': [4]}"],
+            "answers",
+            "[4]",
+        ),
+        (
+            "question,context,answers",
+            [
+                "Who?",
+                "Bo, Bo.",
+                "{'text': array(['Bo'], dtype=object), 'answer_start': array([4], dtype=int32)}",
+            ],
+            "answers",
+            "[4]",
+        ),
+        ("question,context,answer,answerStart", ["Who?", "Bo, Bo.", "Bo", "4.0"], "answers", "[4]"),
+    ],
+)
+def test_cells_are_read_as_pandas_writes_them(names, cells, field, wanted):
+    [row] = examples(delimited([names.split(","), cells]))
+    assert wanted in json.dumps(row[field])
+
+
+def test_the_kind_settles_a_table_that_has_the_columns_of_two():
+    content = "text,act,intent\nBye.,bye,farewell"
+    assert [read(content, kind=kind).kind for kind in (None, "classification")] == [
+        "generation",
+        "classification",
     ]
-    assert labels == ["7", "007", "7.00"]
+
+
+@pytest.mark.parametrize(
+    "text", ["€€€ or €€?", "“Ça” – déjà vu…", "CAFÉ ÉTÉ", "Größe für 5½ m²", "¿Qué? ¡Sí!", "It’s £5"]
+)
+def test_windows_1252_is_not_taken_for_gibberish(text):
+    assert examples(f"text,label\n{text},x".encode("cp1252"))[0]["text"] == text
+
+
+def test_mrqas_offsets_are_mended_by_its_text():
+    answers = [
+        {"text": text, "char_spans": [span]} for text, span in (("Ada", [1, 3]), ("The MILL", ["12", 15.0]))
+    ]
+    row = {"context": "Ada ran the Mill.", "qas": [{"question": "Who?", "detected_answers": answers}]}
+    assert examples(json.dumps(row))[0]["answers"] == {"text": ["Ada", "Mill"], "answer_start": [0, 12]}
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        ("text,label,note\n" + "a,x,\n" * 5 + "yes, please,x,", "4 cells for 3 columns"),
+        ("text,label,,\n" + "a,x,,\n" * 5 + "yes, please,x,,", "5 cells for 4 columns"),
+        ("question,context,answer\n" + "a,b,b\n" * 5 + "Fee?,It is £12.50.,12.5", "only part of a number"),
+        (xlsx([HEADER, *[["a", "x"]] * 5, ["b", "#REF!"]]), "the error #REF!"),
+        (parquet([{"text": "a", "label": label} for label in (*[1.0] * 5, float("nan"))]), "NaN"),
+        (
+            b"text,label\n" + "café,x\n".encode() * 5 + ("café " * 9 + ",x").encode("cp1252"),
+            "not text",
+        ),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_a_row_that_would_be_misread_is_skipped(content, reason):
+    [problem] = read(content).problems
+    assert (problem.row, reason in problem.reason) == (6, True)
 
 
 @pytest.mark.parametrize(
@@ -100,6 +240,10 @@ def test_a_workbooks_number_reads_as_it_is_shown():
         ("Comment,Topic,intent\nHi there,greet,x", "text=comment, label=Topic"),
         ('{"comment": "Hi there", "label": "greet"}', "text=comment"),
         ("7;greet;Hi;there", "-,label,text,text"),
+        ("sep=;\ngreet;Hi there;;", "label,text"),
+        ("Intent,Utterance\ngreet,Hi there", "label,text"),
+        ('[["text", "label"], ["Hi there", "greet"]]', "text,label"),
+        ('["Hi there", "greet"]\n["Hi there", "greet"]', "text,label"),
     ],
 )
 def test_columns_can_be_named(content, columns):
@@ -172,7 +316,16 @@ ALIAS_BOMB = "a: &a [x, x]\n" + "".join(
         ("Just some words.\nAnd more.", "starts with 'Just some words.'"),
         (ALIAS_BOMB, "aliases"),
         ("nlu: " + "[" * 70 + "]" * 70, "EVERLEARN_MAX_NESTING"),
-        (xlsx([HEADER, *PAIRS], [HEADER, *PAIRS]), "each hold examples"),
+        (xlsx([HEADER, *PAIRS], [HEADER, *PAIRS]), "each hold examples.*sheet=NAME"),
+        (xlsx([["Cover"]], [["Comment", "Topic"], ["a", "b"]]), "the first has 'Comment', 'Topic'"),
+        ("__label__a,Hi there\n__label__b,Bye now", "--columns"),
+        ('[["Is it (still) open?", "hours"]]', "not a list.*--columns"),
+        ('{"train": [{}], "test": [{}]}', "the lists 'train', 'test'"),
+        ("[\n" + '{"text": "a", "label": "b"},\n' * 9, "line 11.*truncated"),
+        ("text,label\nUn café à Noël,x".encode("mac-roman"), "save it as UTF-8"),
+        ("text,label\nUn café très cher,x".encode("cp850"), "save it as UTF-8"),
+        ("text,label\nProszę o książkę i masło,x".encode("cp1250"), "save it as UTF-8"),
+        ("text,label\n東京の天気はどうですか,x".encode("shift-jis"), "save it as UTF-8"),
         (TABLES["xlsx"][:-99], "not a whole xlsx"),
         (TABLES["parquet"][:-99], "truncated"),
         ('[{"turns": [{"utterance": "Hi"}]}]', "Schema-Guided dialogue, but 'speaker' is missing"),
@@ -214,3 +367,41 @@ def test_published_files_are_read_whole(public_data, path, columns, kind, count)
     upload = read(content, columns)
     assert (upload.kind, upload.problems) == (kind, [])
     assert len(upload.entries) + upload.repeats == count
+
+
+def test_every_published_corpus_of_acts_is_read_without_a_problem(public_data):
+    folder = public_data / "generation"
+    paths = [*folder.glob("fewshotwoz/*/train.txt"), *folder.glob("rnnlg/*/valid.json.gz")]
+    assert len(paths) == 11
+    for path in paths:
+        items = [item for row in examples(path.read_bytes()) for item in row["act"]]
+        # A separator that was missed would leave its neighbours in a name or a value.
+        assert not [
+            item for item in items if "=" in item.get("value", "") or item.get("value", "x")[0] == "'"
+        ]
+
+
+@pytest.mark.parametrize(
+    ("path", "place", "row"),
+    [
+        ("formats/mrqa-squad.jsonl", 0, "closer ties with the Nordic countries"),
+        ("formats/squad-v2.0.json", 5, '"answers": {"text": [], "answer_start": []}'),
+        ("formats/e2e_mr_ref.csv", 0, '"slot": "familyFriendly", "value": "no"}], "text": "There is'),
+    ],
+)
+def test_a_published_row_keeps_its_meaning(public_data, path, place, row):
+    assert row in json.dumps(examples((public_data / path).read_bytes())[place])
+
+
+@pytest.mark.parametrize(
+    ("path", "domains"),
+    [
+        ("formats/multiwoz21_dialogues.json", {"hotel", "restaurant", "taxi", "booking", "general"}),
+        ("generation/sgd/banks/valid.jsonl.gz", {"banks"}),
+    ],
+)
+def test_a_published_corpus_splits_into_its_domains(public_data, path, domains):
+    upload = read((public_data / path).read_bytes())
+    parts = upload.split("rest")
+    assert parts.keys() == domains
+    assert sorted(entry for part in parts.values() for entry in part.entries) == sorted(upload.entries)

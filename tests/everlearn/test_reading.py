@@ -1,15 +1,20 @@
 import gzip
+import io
 import json
+import tracemalloc
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from everlearn.errors import EverlearnError
+from everlearn.reading.json_document import JsonDocument
 from tests.everlearn.reading import read
 
 ROWS = [{"act": f"inform(name=Café {n})", "text": f"It’s Café {n}, at £5."} for n in range(10)]
 LINES = [json.dumps(row, ensure_ascii=False) for row in ROWS]
 CLEAN = "\n".join(LINES) + "\n"
-
+ONE_PASSAGE = json.dumps({"context": "x" * 2_000, "qas": [{"question": n, "answers": []} for n in range(20)]})
 
 SAME_AS_CLEAN = {
     "gzip": gzip.compress(CLEAN.encode()),
@@ -80,6 +85,7 @@ def test_a_repeated_row_is_counted_and_kept_once():
         (json.dumps(ROWS, indent=2)[:-40], {}, "not valid JSON"),
         (gzip.compress(b" " * 3_000_000), {"max_upload_bytes": 100_000}, "decompresses to more"),
         (CLEAN, {"max_upload_rows": 9}, "EVERLEARN_MAX_UPLOAD_ROWS"),
+        (ONE_PASSAGE, {"max_upload_bytes": len(ONE_PASSAGE)}, "4 times the limit"),
         ('{"a": 1}\n{"a": 2}', {}, "no row is usable"),
         ('{"act": "bye", "text": "До свидания, всего хорошего"}'.encode("cp1251"), {}, "save it as UTF-8"),
     ],
@@ -88,3 +94,49 @@ def test_a_repeated_row_is_counted_and_kept_once():
 def test_an_unusable_file_is_refused_with_the_cause(content, limits, cause):
     with pytest.raises(EverlearnError, match=cause):
         read(content, **limits)
+
+
+class Trickle(io.StringIO):
+    def __init__(self, text, size):
+        super().__init__(text)
+        self.size = size
+
+    def read(self, _):
+        return super().read(self.size)
+
+
+JSON_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(rows=st.lists(JSON_VALUES, max_size=4), size=st.integers(1, 40), indent=st.sampled_from([None, 1]))
+def test_a_document_gives_the_same_rows_wherever_its_blocks_end(rows, size, indent, limits):
+    document = JsonDocument(Trickle(json.dumps(rows, indent=indent), size), limits)
+    assert (document.next_char(), list(document.rows()), document.next_char()) == ("[", rows, "")
+
+
+@pytest.mark.parametrize("size", [1, 7, 1_000])
+def test_a_fault_in_a_document_has_its_place_wherever_its_blocks_end(size, limits):
+    document = JsonDocument(
+        Trickle("[\n" + '{"a": 1},\n' * 9 + '{"a": 1}, {"a": oops}' + " " * 50, size), limits
+    )
+    document.next_char()
+    with pytest.raises(EverlearnError, match=r"line 11, column 17$"):
+        list(document.rows())
+
+
+@pytest.mark.parametrize("layout", ["text,label\n%s", '{"examples": [%s{}]}'], ids=["csv", "json"])
+def test_a_large_file_is_never_in_memory_whole(layout):
+    row = '{"text": "%d %s", "label": "x"},' if "{" in layout else "%d %s,x\n"
+    content = (layout % "".join(row % (n, "w" * 10_000) for n in range(2_500))).encode()
+    tracemalloc.start()
+    try:
+        upload = read(content)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert [int(entry.text.split(" ", 1)[0]) for entry in upload.entries] == list(range(2_500))
+    assert peak < len(content) / 3
