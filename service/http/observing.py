@@ -14,6 +14,7 @@ from service.metrics import REQUEST_SECONDS, REQUESTS
 log = logging.getLogger(__name__)
 
 _FIT_FOR_A_LOG = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+_CHANGING = ("/tasks", "/models", "/memory", "/review")
 
 
 class Observer:
@@ -42,6 +43,6 @@ class Observer:
             route, seconds = getattr(scope.get("route"), "path", "other"), time.perf_counter() - started
             REQUESTS.labels(route, status).inc()
             REQUEST_SECONDS.labels(route).observe(seconds)
-            is_a_change = scope["method"] != "GET" and route.startswith(("/tasks", "/models", "/memory"))
+            is_a_change = scope["method"] != "GET" and route.startswith(_CHANGING)
             if self._logs_every_request or is_a_change or (status >= 400 and route != "/readyz"):
                 log.info("%s %s: %d in %.1f ms", scope["method"], route, status, 1000 * seconds)
