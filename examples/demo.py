@@ -81,12 +81,14 @@ def main() -> None:
     shutil.rmtree(DATA_DIR, ignore_errors=True)
 
     print(f"Starting a server, with its data in {DATA_DIR}/. The sample data is model-written.", flush=True)
-    with LocalServer(DATA_DIR, ["--port", port]) as server:
+    with LocalServer(DATA_DIR, ["--port", port], {"EVERLEARN_REVIEW_SIZE": "100"}) as server:
         show_generation(server)
         show_classification(server)
         show_answers(server)
         if keep_serving:
-            say(f"Still serving at {server.url}. Ctrl-C stops it. In another terminal, try")
+            say(f"Still serving at {server.url}. Ctrl-C stops it")
+            print(f"Open {server.url}/ in a browser for the console: its scores, a playground, and the")
+            print("requests that it was unsure of. Or in another terminal, try")
             print(f"""curl {server.url}/generate -d '{{"act": "{HOTEL_ACTS[1]}"}}'""", flush=True)
             server.process.wait()
 

@@ -13,6 +13,7 @@ from memory_store.store import Store
 from service.http import (
     adapters,
     case_routes,
+    console_routes,
     health_routes,
     inference_routes,
     memory_routes,
@@ -63,6 +64,7 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
         title="Everlearn",
         version=version("everlearn"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         telemetry={
             "tracing": bool(tracer),
@@ -79,4 +81,5 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
     for routes in _ROUTES:
         app.include_router(routes.router)
     adapters.install(app)
+    console_routes.install(app)
     return app

@@ -1,0 +1,114 @@
+// One task: live while it trains, and then its report.
+import { call, get, isUnfinished, path, watchTask, withQuery } from "../parts/api.js";
+import { lossCurve } from "../parts/curve.js";
+import { ask } from "../parts/dialog.js";
+import { fill, h } from "../parts/dom.js";
+import { measuresOf, moment, number, percent } from "../parts/format.js";
+import { problemTable } from "../parts/problems.js";
+import { gateReasons, promote } from "../parts/promotion.js";
+import { action, badge, card, facts, failure, heading, notice, row, table, text } from "../parts/widgets.js";
+
+export async function taskView({ name: id, signal, refresh }) {
+  const task = await get(path`tasks/${id}`);
+  const { rows, report } = task;
+  const errors = h("div");
+  const status = h("span", { role: "status" }, badge(task.status));
+  const curve = lossCurve(task);
+  curve.note(task);
+
+  const model = h("a", { href: path`#/models/${task.model}` }, text(task.model));
+  const counts = facts([
+    ["New", number(rows.accepted)],
+    ["Duplicates", number(rows.duplicates)],
+    ["Skipped", number(rows.skipped)],
+  ]);
+  return [
+    heading(
+      [text(task.name), " ", status],
+      [`Task ${task.id} of `, model, " · ", moment(task.created_at)],
+      await actions(task, errors, refresh),
+    ),
+    errors,
+    (report && gateReasons(report)) ?? (task.error && notice("bad", text(task.error))),
+    task.status === "staged" && notice("warn", "It passed the gate, and waits for you to promote it."),
+    task.status === "cancelled" && notice("", "It was cancelled, and the live version was left as it was."),
+    report && scores(task),
+    isUnfinished(task)
+      ? card("Progress", {}, progress(task, { signal, refresh, errors, status, curve }), curve.element)
+      : !curve.element.hidden && card("Loss", {}, curve.element),
+    card("Rows", {}, counts, rows.problems.length > 0 && problemTable(rows)),
+  ];
+}
+
+async function actions(task, errors, refresh) {
+  if (isUnfinished(task)) {
+    const cancel = async () => {
+      const effect = h("p", {}, "Its training so far is lost. The live version stays as it is.");
+      if (await ask("Stop this task?", effect, "Stop it", { isDangerous: true }))
+        await call("DELETE", `tasks/${task.id}`);
+    };
+    return h("button", { onclick: action(errors, cancel) }, "Cancel task");
+  }
+  if (task.status === "published") {
+    return h(
+      "a",
+      { class: "button primary", href: withQuery("#/playground", { model: task.model }) },
+      "Try it",
+    );
+  }
+  if (task.status !== "staged" && task.status !== "rejected") return null;
+  const model = await get(path`models/${task.model}`);
+  const onclick = action(errors, async () => (await promote(model, task.version, task.report)) && refresh());
+  const href = withQuery("#/playground", { model: task.model, compare: task.version });
+  return [h("a", { class: "button", href }, "Compare with live"), h("button", { onclick }, "Promote")];
+}
+
+function progress(task, { signal, refresh, errors, status, curve }) {
+  const [stage, bar] = [
+    h("div", { class: "heading" }),
+    h("progress", { "aria-label": "Progress of this stage" }),
+  ];
+  const update = (now) => {
+    if (!isUnfinished(now)) return refresh();
+    const { stage: name, fraction, epoch } = now.progress;
+    const words = now.status === "queued" ? "waiting for a learner, after the model's earlier tasks" : name;
+    fill(
+      stage,
+      h("p", { class: "sentence" }, words, epoch && `, epoch ${epoch}`),
+      h("span", {}, percent(fraction)),
+    );
+    bar.value = fraction;
+    if (status.textContent !== now.status) fill(status, badge(now.status));
+    fill(errors);
+    curve.note(now);
+  };
+  update(task);
+  watchTask(task.id, signal, update, (error) => fill(errors, failure(error)));
+  return h("div", { class: "stack tight" }, stage, bar);
+}
+
+function scores({ version, report }) {
+  const measures = measuresOf(report.tasks);
+  const change = (task, { name, shown }) => {
+    const [before, after] = [task.before?.[name] ?? null, task.after?.[name] ?? null];
+    if (after === null) return h("span", { class: "muted" }, "–");
+    return h(
+      "span",
+      { class: "figure" },
+      before !== null && h("span", { class: "muted" }, `${shown(before)} → `),
+      shown(after),
+    );
+  };
+  const rows = report.tasks.map((task) =>
+    row(text(task.name), task.held_out, ...measures.map((one) => change(task, one))),
+  );
+  const titles = ["Task", "Held out", ...measures.map((measure) => measure.title)];
+  return card(
+    `Version ${version}`,
+    { summary: `Made in ${report.seconds} s. Scores are on held-out rows, before and after.` },
+    measures.length > 0 && table("Scores", titles, rows, { class: "wide" }),
+    report.tasks.some((task) => !task.after) &&
+      h("p", { class: "muted" }, "A task of under 60 rows has no scores."),
+    report.notes.map((note) => notice("warn sentence", note)),
+  );
+}
