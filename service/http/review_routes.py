@@ -15,9 +15,10 @@ from service.http.bodies import documented, json_body
 from service.http.context import Context, Parts
 from service.http.memory_routes import Changed, Taught
 from service.http.paging import PAGE_SIZE, Limit, Page
+from service.http.problems import PROBLEMS
 from service.inference.doubt_groups import DoubtGroup, grouped
 
-router = APIRouter(prefix="/review", tags=["memory"])
+router = APIRouter(prefix="/review", tags=["memory"], responses=PROBLEMS)
 
 # A group's rank, and not its place, which moves as the groups before it are dealt with.
 _Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,19}-[0-9]{1,19}$")]
