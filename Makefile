@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint
+.PHONY: demo test lint openapi
 
 demo: $(INSTALLED)
 	$(BIN)/everlearn download
@@ -17,6 +17,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+openapi: $(INSTALLED)
+	$(BIN)/python -m service.http.description > docs/openapi.json
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Everlearn needs Python 3.11 or later; try: make PYTHON=python3.11")'

@@ -14,6 +14,9 @@ settings:
 # More variables for every Everlearn container, in Kubernetes' form, such as HF_TOKEN.
 extraEnv: []
 
+# ConfigMaps of yours, each mounted at /etc/everlearn/NAME, such as one with a Rasa mapping.
+configMaps: []
+
 # Keys that are not given are generated at install, and kept.
 auth:
   apiKeys: []

@@ -89,6 +89,8 @@ def _print_live(model: dict[str, Any], as_json: bool) -> None:
         print_json(model)
     else:
         print(model["error"] or f"Version {model['live_version']} of {model['name']} is live.")
+    if model["error"]:
+        raise typer.Exit(1)
 
 
 def _print_versions(versions: list[dict[str, Any]]) -> None:

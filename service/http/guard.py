@@ -13,7 +13,7 @@ from everlearn.settings import Settings
 from memory_store import audit
 from service.http.problems import problem_for
 
-_PROBES = ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready")
+PROBES = ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready")
 # The same on every server, and a browser can't send a key for them.
 _PAGES = ("/", "/docs", "/openapi.json")
 _PAGE_FILES = "/console/"
@@ -37,7 +37,7 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] == "http" and scope["path"] not in _PROBES:
+        if scope["type"] == "http" and scope["path"] not in PROBES:
             try:
                 (self._check_key if self._roles else self._check_origin)(scope, Headers(scope=scope))
             except EverlearnError as error:

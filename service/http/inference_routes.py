@@ -9,13 +9,12 @@ from everlearn.errors import Forbidden
 from service.http.bodies import documented, json_body
 from service.http.context import parts_of
 from service.http.guard import is_admin
-from service.http.problems import PROBLEMS
 from service.inference.classification import ClassifyReply, ClassifyRequest
 from service.inference.generation import GenerateReply, GenerateRequest
 from service.inference.qa import AnswerReply, AnswerRequest
 from service.inference.replier import InferenceReply, InferenceRequest
 
-router = APIRouter(tags=["inference"], responses=PROBLEMS)
+router = APIRouter(tags=["inference"])
 
 
 @router.post(

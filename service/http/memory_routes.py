@@ -19,10 +19,9 @@ from memory_store.records import StoredExample
 from service.http.bodies import documented, json_body
 from service.http.context import Context, Parts, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
-from service.http.problems import PROBLEMS
 from service.inference.generation import GenerationReplier
 
-router = APIRouter(prefix="/memory", tags=["memory"], responses=PROBLEMS)
+router = APIRouter(prefix="/memory", tags=["memory"])
 
 
 class Teaching(Strict):
@@ -93,8 +92,11 @@ def _teach(parts: Parts, form: Teaching) -> Taught:
     named = kind_named(form.kind) if form.kind else None
     kind, entries = parsed_entries(form.examples, named, parts.settings, _phrasebook(parts, form.model))
     name = form.model or DEFAULT_MODEL[kind]
-    ids, revision = parts.store.change(memory.teach, name, kind, entries)
-    parts.registry.sync(name)
+    return once_in_use(parts, name, *parts.store.change(memory.teach, name, kind, entries))
+
+
+def once_in_use(parts: Parts, name: str, ids: list[int], revision: int) -> Taught:
+    parts.registry.sync_memory(name)
     loaded, failure = parts.registry.live(name), parts.registry.failure(name)
     if failure and (loaded is None or loaded.replier.memory_revision < revision):
         raise Unavailable(f"the examples are stored, but not yet in use: {failure.reason}", ids=ids)
@@ -134,6 +136,6 @@ def parsed_entries(
 
 def _forgotten(parts: Parts, ids_by_model: dict[str, list[int]]) -> Changed:
     for name in ids_by_model:
-        parts.registry.sync(name)
+        parts.registry.sync_memory(name)
     parts.store.database.scrub()
     return Changed(ids=[example_id for ids in ids_by_model.values() for example_id in ids])

@@ -17,12 +17,11 @@ from memory_store.labels import rename_label as rename_stored_label
 from service.http.bodies import documented, json_body, optional_form
 from service.http.context import Context, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
-from service.http.problems import PROBLEMS
 from service.http.task_routes import TaskReply, task_replies
 from service.inference.generation import GenerationReplier
 from service.inference.plain_shapes import PlainShape
 
-router = APIRouter(prefix="/models", tags=["learning"], responses=PROBLEMS)
+router = APIRouter(prefix="/models", tags=["learning"])
 
 
 class ModelReply(BaseModel):
@@ -189,6 +188,10 @@ def retire_domain(parts: Context, name: str, task_name: str) -> ModelReply:
 @router.delete("/{name}", status_code=204)
 def delete_model(parts: Context, name: str) -> None:
     """Removes a model with its tasks, rows and weights."""
+    with parts.store.database.read() as connection:
+        model_id = models.get_model(connection, name).id
+    # First, so that a failure can be tried again, and last, for what a learner has stored meanwhile.
+    parts.store.artifacts.delete_model(model_id)
     model_id = parts.store.change(models.delete_model, name)
     parts.registry.sync(name)
     parts.store.database.scrub()

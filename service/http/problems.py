@@ -30,7 +30,7 @@ class BareError(BaseModel):
     error: str = Field(description="Names the cause")
 
 
-def _described(form: type[BaseModel], media_type: str) -> dict[int | str, dict[str, Any]]:
+def _described(form: type[BaseModel], media_type: str) -> dict[Any, dict[str, Any]]:
     content = {media_type: {"schema": form.model_json_schema()}}
     return {
         "4XX": {"description": "The request is refused", "content": content},
@@ -38,7 +38,7 @@ def _described(form: type[BaseModel], media_type: str) -> dict[int | str, dict[s
     }
 
 
-# For a router's `responses`.
+# For the OpenAPI description. A router that names none has the first.
 PROBLEMS = _described(ProblemDetails, _MEDIA_TYPE)
 BARE_ERRORS = _described(BareError, "application/json")
 

@@ -41,6 +41,14 @@ def test_settings_keep_their_form(helm):
     assert given["EVERLEARN_ALLOWED_BACKBONES"] == "a/b,c/d"
 
 
+def test_a_config_map_is_mounted_under_its_name(helm):
+    pod = pods(helm.render({"configMaps": ["bot"]}))["server"]
+    [volume] = [one["name"] for one in pod["spec"]["volumes"] if one.get("configMap") == {"name": "bot"}]
+    assert {"name": volume, "mountPath": "/etc/everlearn/bot", "readOnly": True} in container(pod)[
+        "volumeMounts"
+    ]
+
+
 def test_no_pod_gets_service_links(helm):
     """A Service called everlearn-redis would set EVERLEARN_REDIS_PORT and more."""
     assert {pod["spec"]["enableServiceLinks"] for pod in pods(helm.render()).values()} == {False}

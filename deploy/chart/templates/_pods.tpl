@@ -54,6 +54,9 @@ serviceAccountName: {{ include "everlearn.name" $ }}
 volumes:
   - {name: data, emptyDir: {}}
   - {name: tmp, emptyDir: {}}
+  {{- range $number, $name := $.Values.configMaps }}
+  - {name: config-{{ $number }}, configMap: {name: {{ quote $name }}}}
+  {{- end }}
   {{- with $.Values.modelCache }}
   {{- if eq .type "pod" }}
   - {name: models, emptyDir: {}}
@@ -77,6 +80,9 @@ resources:
 volumeMounts:
   - {name: data, mountPath: /var/lib/everlearn}
   - {name: tmp, mountPath: /tmp}
+  {{- range $number, $name := $.Values.configMaps }}
+  - {name: config-{{ $number }}, mountPath: {{ printf "/etc/everlearn/%s" $name | quote }}, readOnly: true}
+  {{- end }}
   {{- if ne $.Values.modelCache.type "image" }}
   - {name: models, mountPath: /var/cache/everlearn}
   {{- end }}

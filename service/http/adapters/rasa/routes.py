@@ -18,13 +18,12 @@ from service.http.adapters.rasa.variations import Message, one_of, suitable
 from service.http.adapters.translating import replies_to
 from service.http.bodies import documented
 from service.http.context import Context
-from service.http.problems import PROBLEMS
 from service.inference.batching import CallerGone
 from service.inference.generation import GenerateReply, GenerateRequest
 
 log = logging.getLogger(__name__)
 
-router = APIRouter(tags=["adapters"], responses=PROBLEMS)
+router = APIRouter(tags=["adapters"])
 
 _REPLIES = Counter("everlearn_rasa_replies", "Replies to Rasa, by where their text came from", ["source"])
 # Rasa asks for these at /restart and /back, whether or not the bot has them.

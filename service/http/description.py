@@ -1,0 +1,90 @@
+"""The OpenAPI description: the routes' own, with what all of them share and with examples.
+
+Run this module to print it.
+"""
+
+import json
+import tempfile
+import threading
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+
+from service.http.guard import PROBES
+from service.http.problems import PROBLEMS
+
+
+def install_description(app: FastAPI) -> None:
+    app.openapi = cache(lambda: _description(app))  # type: ignore[method-assign]  # FastAPI's documented way
+
+
+def examples() -> dict[str, dict[str, Any]]:
+    found: dict[str, Any] = yaml.safe_load(files(__package__).joinpath("examples.yaml").read_text("utf-8"))
+    return found
+
+
+def _description(app: FastAPI) -> dict[str, Any]:
+    described = get_openapi(
+        title=app.title,
+        version=app.version,
+        summary="Dialog models that learn while they serve",
+        routes=app.routes,
+    )
+    components = described["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for unused in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(unused, None)
+    for path, operations in described["paths"].items():
+        for operation in operations.values():
+            operation["responses"].pop("422", None)  # the framework's, which is not what we send
+            operation["responses"] = PROBLEMS | operation["responses"]
+            if path not in PROBES:
+                operation["security"] = [{"key": []}, {}]
+    _share_errors(described)
+    for route, example in examples().items():
+        method, path = route.split()
+        _add_example(described["paths"][path][method.lower()], example)
+    return described
+
+
+def _share_errors(described: dict[str, Any]) -> None:
+    shared = described["components"]["responses"] = {}
+    for operation in (one for operations in described["paths"].values() for one in operations.values()):
+        responses = dict(sorted(operation["responses"].items()))
+        for status in responses.keys() & PROBLEMS.keys():
+            [content] = responses[status]["content"].values()
+            shared[name := content["schema"]["title"] + status] = responses[status]
+            responses[status] = {"$ref": f"#/components/responses/{name}"}
+        operation["responses"] = responses
+    described["components"]["responses"] = dict(sorted(shared.items()))
+
+
+def _add_example(operation: dict[str, Any], example: dict[str, Any]) -> None:
+    for parameter in operation.get("parameters", ()):
+        if parameter["name"] in example.get("path", ()):
+            parameter["example"] = example["path"][parameter["name"]]
+    if "request" in example:
+        operation["requestBody"]["content"]["application/json"]["example"] = example["request"]
+    if "reply" in example:
+        success = operation["responses"][min(operation["responses"])]
+        success["content"]["application/json"]["example"] = example["reply"]
+
+
+def _print() -> None:
+    from everlearn.settings import Settings
+    from memory_store.store import open_store
+    from service.http.app import create_app
+
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Settings.model_construct(data_dir=Path(folder))  # not the caller's installation
+        app = create_app(settings, open_store(settings), threading.Event())
+        print(json.dumps(app.openapi(), indent=1, ensure_ascii=False))
+
+
+if __name__ == "__main__":
+    _print()
