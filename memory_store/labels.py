@@ -76,7 +76,9 @@ def _fold_into(connection: sa.Connection, row: sa.Row[tuple[object, ...]], twin_
         .values(
             held_out=examples.c.held_out & sa.literal(row.held_out),
             must_pass=examples.c.must_pass | sa.literal(row.must_pass),
-            taught_at=sa.func.coalesce(examples.c.taught_at, row.taught_at),
+            taught_at=sa.case(
+                (examples.c.taught_at > (row.taught_at or 0), examples.c.taught_at), else_=row.taught_at
+            ),
         )
     )
     connection.execute(sa.delete(examples).where(examples.c.id == row.id))

@@ -25,6 +25,7 @@ FORMAT = 1
 _MANIFEST = "manifest.json"
 _ARTIFACT = re.compile(r"artifacts/(model-\d+/([0-9a-f]{64})\.\w+)")
 _ROWS_AT_ONCE = 1_000
+_SQLITE_SEQUENCES = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
 
 
 def export_all(store: Store, path: Path) -> dict[str, int]:
@@ -38,7 +39,7 @@ def export_all(store: Store, path: Path) -> dict[str, int]:
                 stored = connection.execute(
                     sa.select(versions.c.model_id, versions.c.files).where(~versions.c.pruned)
                 ).all()
-                revision = schema.revision_of(connection)
+                revision, last_ids = schema.revision_of(connection), _last_ids(connection)
             files = {
                 key_of(model_id, *file): (model_id, *file)
                 for model_id, named in stored
@@ -51,7 +52,7 @@ def export_all(store: Store, path: Path) -> dict[str, int]:
                     io.BytesIO(store.artifacts.get(model_id, {name: checksum})[name]),
                 )
             # Last, so that a file that was cut short has none.
-            manifest = {"format": FORMAT, "schema": revision, "rows": counts}
+            manifest = {"format": FORMAT, "schema": revision, "rows": counts, "last_ids": last_ids}
             _add(archive, _MANIFEST, io.BytesIO(json.dumps(manifest).encode()))
         partial.replace(path)
     except OSError as error:
@@ -80,6 +81,8 @@ def import_all(database: Database, artifacts: Artifacts, path: Path) -> dict[str
                 if hashlib.sha256(content).hexdigest() != found[2]:
                     raise InvalidInput(f"{path} is damaged: the checksum of {found[1]} does not match")
                 artifacts.shelf.write(found[1], content)
+            for table in (table for table in tables if table.name in manifest["last_ids"]):
+                _count_on_from(connection, table.name, manifest["last_ids"][table.name])
             schema.upgrade(connection, "head")
             audit.record(connection, "import", "", models=manifest["rows"]["models"])
     except (tarfile.TarError, EOFError, KeyError, TypeError, ValueError, sa.exc.IntegrityError) as error:
@@ -122,10 +125,29 @@ def _load_table(connection: sa.Connection, table: sa.Table, lines: IO[bytes]) ->
     while chunk := list(islice(rows, _ROWS_AT_ONCE)):
         connection.execute(sa.insert(table), chunk)
         count += len(chunk)
-    if count and "id" in table.columns and connection.dialect.name == "postgresql":
-        sequence = sa.func.pg_get_serial_sequence(table.name, "id")
-        connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(table.c.id))))
     return count
+
+
+def _last_ids(connection: sa.Connection) -> dict[str, int]:
+    """The highest id that each table has given out. Its row may be gone, and the id must not come again."""
+    last_ids = {}
+    for table in (table for table in metadata.sorted_tables if table.autoincrement_column is not None):
+        if connection.dialect.name == "sqlite":
+            counted = sa.select(_SQLITE_SEQUENCES.c.seq).where(_SQLITE_SEQUENCES.c.name == table.name)
+            last = connection.scalar(counted) or connection.scalar(sa.select(sa.func.max(table.c.id)))
+        else:
+            sequence = sa.func.pg_get_serial_sequence(table.name, "id")
+            last = connection.scalar(sa.select(sa.func.pg_sequence_last_value(sequence)))
+        last_ids[table.name] = last or 0
+    return last_ids
+
+
+def _count_on_from(connection: sa.Connection, table: str, last_id: int) -> None:
+    if connection.dialect.name == "sqlite":
+        connection.execute(sa.delete(_SQLITE_SEQUENCES).where(_SQLITE_SEQUENCES.c.name == table))
+        connection.execute(sa.insert(_SQLITE_SEQUENCES).values(name=table, seq=last_id))
+    elif last_id:
+        connection.execute(sa.select(sa.func.setval(sa.func.pg_get_serial_sequence(table, "id"), last_id)))
 
 
 def _add(archive: tarfile.TarFile, name: str, content: IO[bytes]) -> None:

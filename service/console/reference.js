@@ -32,7 +32,7 @@ function operation(
         reply.content ? contents(`Reply ${status}`, reply) : h("h3", {}, `Reply ${status}`),
       ),
       refusals.map(([status, reply]) =>
-        h("p", { class: "muted small" }, badge(status), " ", prose(reply.description)),
+        h("p", { class: "muted small" }, badge(status), " ", prose(reader.resolved(reply).description)),
       ),
     );
   const name = [badge(method.toUpperCase(), TONES[method] ?? "warn"), h("code", {}, path)];

@@ -22,6 +22,7 @@ from service.http import (
     task_routes,
 )
 from service.http.context import Parts
+from service.http.description import install_description
 from service.http.guard import Guard
 from service.http.observing import Observer
 from service.http.problems import install_problem_handlers
@@ -64,6 +65,7 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
         title="Everlearn",
         version=version("everlearn"),
         lifespan=lifespan,
+        generate_unique_id_function=lambda route: route.name,
         docs_url=None,
         redoc_url=None,
         telemetry={
@@ -82,4 +84,5 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
         app.include_router(routes.router)
     adapters.install(app)
     console_routes.install(app)
+    install_description(app)
     return app

@@ -6,14 +6,13 @@ from fastapi import APIRouter, Query, Request
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from everlearn.errors import Unavailable
 from everlearn.examples import ClassificationExample
 from everlearn.validation import Strict, validated
 from memory_store import memory, review
 from memory_store.database import MAX_ID
 from service.http.bodies import documented, json_body
 from service.http.context import Context, Parts
-from service.http.memory_routes import Changed, Taught
+from service.http.memory_routes import Changed, Taught, once_in_use
 from service.http.paging import PAGE_SIZE, Limit, Page
 from service.http.problems import PROBLEMS
 from service.inference.doubt_groups import DoubtGroup, grouped
@@ -70,11 +69,4 @@ async def dismiss_doubts(request: Request, parts: Context) -> Changed:
 
 
 def _label(parts: Parts, request_ids: list[int], label: str) -> Taught:
-    name, ids, revision = parts.store.change(memory.teach_doubts, request_ids, label)
-    parts.registry.sync(name)
-    loaded = parts.registry.live(name)
-    if (failure := parts.registry.failure(name)) and not (
-        loaded and loaded.replier.memory_revision >= revision
-    ):
-        raise Unavailable(f"the examples are stored, but not yet in use: {failure.reason}", ids=ids)
-    return Taught(ids=ids, model=name, memory_revision=revision)
+    return once_in_use(parts, *parts.store.change(memory.teach_doubts, request_ids, label))

@@ -134,6 +134,15 @@ def test_an_installation_moves_whole_to_another_database_and_to_s3(sqlite_site, 
         assert site.learn("parcels", sample("parcels", 5))["version"] == 3
 
 
+def test_an_id_that_was_deleted_before_an_export_is_not_given_again(site, tmp_path):
+    _, gone = site.teach({"act": "bye", "text": "Bye."}, {"act": "greet", "text": "Hi."})
+    site.call("DELETE", f"/memory/{gone}")
+    export_all(site.store, tmp_path / "all.tar")
+    site.http.delete("/models/generator")
+    import_all(site.store.database, site.store.artifacts, tmp_path / "all.tar")
+    assert site.teach({"act": "greet", "text": "Hello."}) == [gone + 1]
+
+
 @pytest.mark.parametrize(
     "harm", [lambda whole: whole[: len(whole) // 2], lambda whole: whole.replace(b"F32", b"F64")]
 )

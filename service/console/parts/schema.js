@@ -67,6 +67,8 @@ export function schemaReader(description) {
   const fieldTable = (rows) =>
     rows.length > 0 && table("Fields", ["Name", "Type", "Notes"], rows, { class: "wide thirds" });
   return {
+    resolved,
+
     parameters: (list) =>
       fieldTable(
         list.map((one) =>

@@ -1,0 +1,202 @@
+# Examples for the OpenAPI description. A test sends them to one server, in this order.
+POST /tasks/check:
+  request: &intents
+    name: cards
+    examples:
+      - {text: "My card hasn't arrived", label: card_arrival}
+      - {text: I lost my card, label: card_lost}
+  reply:
+    name: cards
+    model: classifier
+    kind: classification
+    format: JSON; text from 'text', label from 'label'
+    rows:
+      accepted: 2
+      duplicates: 0
+      skipped: 0
+      problems: []
+    examples:
+    - {text: My card hasn't arrived, label: card_arrival}
+    - {text: I lost my card, label: card_lost}
+    domains: {cards: 2}
+    labels: {card_arrival: 1, card_lost: 1}
+POST /tasks:
+  request: *intents
+  reply:
+    id: 1
+    name: cards
+    model: classifier
+    kind: classification
+    mode: add
+    options: {}
+    status: queued
+    progress: {stage: queued, fraction: 0.0, epoch: null, loss: null, validation_loss: null}
+    rows:
+      accepted: 2
+      duplicates: 0
+      skipped: 0
+      problems: []
+    version: null
+    report: null
+    error: null
+    created_at: '2026-01-05T09:30:00Z'
+    finished_at: null
+GET /tasks/{task_id}:
+  path: {task_id: "1"}
+  reply:
+    id: 1
+    name: cards
+    model: classifier
+    kind: classification
+    mode: add
+    options: {}
+    status: published
+    progress: {stage: published, fraction: 1.0, epoch: null, loss: null, validation_loss: null}
+    rows:
+      accepted: 2
+      duplicates: 0
+      skipped: 0
+      problems: []
+    version: 1
+    report:
+      tasks:
+      - {name: cards, held_out: 0, before: null, after: null, trained: true}
+      training:
+        method: auto
+        rows: 2
+        labels: 2
+        memory: 2
+        adaptation_step: 10.0
+        tuned_labels: []
+      notes: []
+      seconds: 14.8
+      gate:
+        passed: true
+        reasons: []
+    error: null
+    created_at: '2026-01-05T09:30:00Z'
+    finished_at: '2026-01-05T09:30:00Z'
+POST /tasks/split:
+  request:
+    name: travel
+    options: {backbone: sclstm}
+    examples:
+      - {domain: hotels, act: inform(area=north), text: It is in the north.}
+      - {domain: trains, act: inform(platform=4), text: It leaves from platform 4.}
+POST /generate:
+  request: {act: inform(name=Alder Inn; price=£92.50), domain: hotels}
+  reply:
+    text: The name is Alder Inn and the price is £92.50.
+    source: plain
+    model: generator
+    version: 1
+    memory_revision: 0
+    alternatives: []
+POST /classify:
+  request: {text: "Where is my new card?", top_k: 2}
+  reply:
+    label: card_arrival
+    score: 0.54
+    model: classifier
+    version: 1
+    memory_revision: 0
+    scores:
+    - {label: card_arrival, score: 0.54}
+    - {label: card_lost, score: 0.46}
+    out_of_scope: true
+    familiarity: -6.17
+POST /answer:
+  request: {question: "What does the sauna cost?", context: The sauna costs £12.50 an hour.}
+  reply:
+    answer: £12.50 an hour
+    score: 0.98
+    start: 16
+    end: 30
+    model: reader
+    version: 0
+    memory_revision: 0
+    answers:
+    - {answer: £12.50 an hour, score: 0.98, start: 16, end: 30}
+    no_answer: false
+POST /memory:
+  request: {examples: [{text: Get me a human, label: human_agent}]}
+  reply:
+    ids: [5]
+    model: classifier
+    memory_revision: 1
+GET /memory/{example_id}:
+  path: {example_id: "5"}
+  reply:
+    id: 5
+    model: classifier
+    example: {text: Get me a human, label: human_agent}
+    taught: true
+    held_out: false
+    tasks: []
+POST /memory/forget:
+  request: {text: Get me a human}
+  reply:
+    ids: [5]
+POST /review/label:
+  request: {ids: [1], label: card_arrival}
+  reply:
+    ids: [6]
+    model: classifier
+    memory_revision: 3
+POST /hf/{model}:
+  path: {model: classifier}
+  request: {inputs: I can't find my card, parameters: {top_k: 1}}
+  reply:
+    - - {label: card_arrival, score: 0.84}
+POST /review/dismiss:
+  request: {ids: [2]}
+POST /v2/models/{name}/infer:
+  path: {name: classifier}
+  request: &tensors
+    id: turn-1
+    inputs: [{name: text, shape: [1], datatype: BYTES, data: ["Where is my new card?"]}]
+    outputs: [{name: label}]
+  reply:
+    model_name: classifier
+    model_version: '1'
+    id: turn-1
+    parameters: {memory_revision: 3}
+    outputs:
+    - name: label
+      datatype: BYTES
+      shape: [1]
+      data: [card_arrival]
+POST /v2/models/{name}/versions/{number}/infer:
+  path: {name: classifier, number: "1"}
+  request: *tensors
+POST /rasa/nlg:
+  request: {response: utter_offer, arguments: {}, tracker: {slots: {hotel: Alder Inn}}, channel: {name: rest}}
+POST /models/{name}/cases:
+  path: {name: classifier}
+  request: {examples: [{text: My card was stolen, label: card_lost}]}
+  reply:
+    ids: [7]
+PATCH /models/{name}/labels:
+  path: {name: classifier}
+  request: {from: card_lost, to: card_missing}
+GET /models/{name}:
+  path: {name: classifier}
+  reply:
+    name: classifier
+    kind: classification
+    live_version: 1
+    serving_version: 1
+    error: null
+    memory_revision: 4
+    backbone: intfloat/e5-small-v2
+    domains: [cards]
+    labels: [card_arrival, card_missing]
+POST /models/{name}/retrain:
+  path: {name: classifier}
+  request: {stage: true}
+POST /models/{name}/versions/{number}/promote:
+  path: {name: classifier, number: "2"}
+  request: {expected_live: 1}
+POST /models/{name}/rollback:
+  path: {name: classifier}
+  request: {expected_live: 2}
