@@ -23,7 +23,7 @@ def store_rows(
     added = insert_rows(connection, model.id, entries, held_out)
     stored = [entry.digest for entry in entries if entry.digest not in added]
     ids = list(ids_by_digest(connection, model.id, stored).values())
-    duplicates = _count_held(connection, model, ids)
+    duplicates = _count_held(connection, model, ids) if ids else 0
     links = [{"task_id": task_id, "example_id": example_id} for example_id in (*ids, *added.values())]
     connection.execute(sa.insert(task_examples), links)
     return duplicates
@@ -136,10 +136,12 @@ def _of_tasks(task_ids: Sequence[int]) -> sa.Select[int, str, int | None]:
 
 
 def _count_held(connection: sa.Connection, model: Model, ids: Sequence[int]) -> int:
+    """Asks by the rows alone: given the tasks too, PostgreSQL reads all their links for each batch."""
     waiting = sa.select(tasks.c.id).where(tasks.c.model_id == model.id, tasks.c.status.in_(UNFINISHED))
-    query = sa.select(sa.func.count(examples.c.id)).where(
-        is_in_use(model.id, model.live_version) | _brought_by(waiting)
+    holders = {*connection.scalars(waiting), *connection.scalars(tasks_in_use(model.id, model.live_version))}
+    links = (
+        link
+        for chunk in chunks(ids)
+        for link in connection.execute(sa.select(task_examples).where(task_examples.c.example_id.in_(chunk)))
     )
-    return sum(
-        connection.execute(query.where(examples.c.id.in_(chunk))).scalar_one() for chunk in chunks(ids)
-    )
+    return len({link.example_id for link in links if link.task_id in holders})

@@ -74,7 +74,7 @@ def submit(database: Database, submission: Submission) -> list[Task]:
         while (queued := database.apply(intake.take_turn)) is None:
             if database.embedded or not intake.ids:
                 time.sleep(_PAUSE_SECONDS)
-    except BaseException:
+    except Exception:
         if intake.ids:
             with suppress(Unavailable):  # then the lease runs out
                 database.apply(fail_uploads, intake.is_held)

@@ -98,13 +98,11 @@ def is_abandoned_upload() -> sa.ColumnElement[bool]:
 
 def fail_uploads(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
     """Ends tasks whose rows are not all stored, and frees their idempotency keys for a retry."""
-    connection.execute(sa.update(tasks).where(which).values(idempotency_key=None))
-    finish(
-        connection,
-        which,
-        Status.FAILED,
-        "its upload was cut short before all rows were stored; send it again",
-    )
+    found = sa.select(tasks.c.id).where(which).with_for_update(skip_locked=True)
+    if ids := connection.scalars(found).all():
+        connection.execute(sa.update(tasks).where(tasks.c.id.in_(ids)).values(idempotency_key=None))
+        error = "its upload was cut short before all rows were stored; send it again"
+        finish(connection, tasks.c.id.in_(ids), Status.FAILED, error)
 
 
 def update_task(connection: sa.Connection, task_id: int, **values: Any) -> None:

@@ -44,11 +44,15 @@ class QaExample:
     def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:
         question, context = text_field(row, "question", limits).strip(), text_field(row, "context", limits)
         answers, faults = [], []
-        given = required(row, "answers")
+        given, starts = required(row, "answers"), row.get("answer_start")
         if isinstance(given, str) and given.startswith(('{"', '["', "[{", "[]")) and given not in context:
             given = parse_json(given, limits)  # in a table's cell
-        elif not isinstance(given, list | dict):
-            given = {"text": given if str(given).strip() else [], "answer_start": row.get("answer_start")}
+        if isinstance(starts, str) and starts.startswith("["):
+            starts = parse_json(starts, limits)
+        if not isinstance(given, list | dict):
+            given = {"text": given if str(given).strip() else [], "answer_start": starts}
+        elif isinstance(given, list) and isinstance(starts, list):
+            given = {"text": given, "answer_start": starts}
         for text, start in _given_answers(given):
             try:
                 answers.append(_located(scalar_text(text, "an answer"), start, context))

@@ -26,6 +26,8 @@ def rows_of(members: dict[str, Any]) -> list[Any]:
         and len(set(map(len, columns))) == 1
     ):  # a data frame, a column at a time
         return [dict(zip(members, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    if not places and members and all(isinstance(row, dict) for row in members.values()):
+        return list(members.values())  # rows by their ids
     lists = {name: rows for name, rows in members.items() if isinstance(rows, list)}
     if places or not lists or lists.keys() & _LAYOUTS:
         return [members]

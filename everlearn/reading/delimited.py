@@ -17,8 +17,9 @@ _EXCELS_HINT = re.compile(r'"?sep=([,;\t|])"?[,;\t]*\n?', re.IGNORECASE)
 csv.field_size_limit(2**31 - 1)  # the upload's own limit bounds a cell
 
 
-def has_header(first_lines: list[str], columns: Columns) -> bool:
-    return any(is_header(first_lines[0].split(separator), columns) for separator in _SEPARATORS)
+def is_header_line(line: str, columns: Columns) -> bool:
+    opens_json = line.lstrip().startswith(("[", "{"))
+    return not opens_json and any(is_header(line.split(separator), columns) for separator in _SEPARATORS)
 
 
 def records(text: IO[str], columns: Columns) -> Records:

@@ -58,11 +58,13 @@ def _text_records(text: IO[str], columns: Columns, limits: Limits) -> Records:
     if not first_lines:
         raise InvalidInput("the file is empty")
     sample = [line.strip() for line in first_lines if not line.startswith(COMMENTS)]
+    if not columns.in_order and delimited.is_header_line(first_lines[0], columns):
+        return delimited.records(text, columns)  # whatever its cells look like
     if json_files.recognises(sample) and (
         not columns.in_order or json_files.is_certain(text, sample, limits)
     ):
         return json_files.records(text, sample, columns, limits)
-    if not columns.in_order and not delimited.has_header(first_lines, columns):
+    if not columns.in_order:
         if rasa.recognises(first_lines):
             return rasa.records(text, limits)
         if read_line := line_files.reader_for(sample):

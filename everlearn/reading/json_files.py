@@ -79,11 +79,12 @@ def _document_rows(text: IO[str], limits: Limits) -> Iterator[Any]:
 
 
 def _object_rows(document: JsonDocument) -> Iterator[Any]:
-    members, has_rows = {}, False
+    members: dict[str, Any] = {}
+    has_rows = False
     for name, value in document.parts(_ROW_LISTS):
         if name is None or (isinstance(value, dict) and "log" in value):  # MultiWOZ's dialogues, by their ids
             has_rows = True
-            yield value
+            yield _with_names(value, members.get("columns"))
         else:
             members[name] = value
     if not has_rows:
@@ -93,6 +94,12 @@ def _object_rows(document: JsonDocument) -> Iterator[Any]:
 def _ends_so(sample: list[str]) -> bool:
     """A table's rows may start with an act in JSON, but they go on after it."""
     return sum(line.endswith("}") for line in sample) > len(sample) / 2
+
+
+def _with_names(row: Any, names: Any) -> Any:
+    """A data frame may name its `columns` once, before its `data`."""
+    fits = isinstance(row, list) and isinstance(names, list) and len(row) == len(names)
+    return dict(zip(map(str, names), row, strict=True)) if fits else row
 
 
 def _is_json(line: str, limits: Limits) -> bool:

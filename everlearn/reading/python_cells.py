@@ -6,20 +6,31 @@ import re
 import warnings
 from typing import Any
 
-_OPENING = re.compile(r"[\[({]{1,2}'|\[array\(")
+_OPENING = re.compile(r"""[\[({]{1,2}['"]|\[array\(|\[ *\d""")
+# NumPy puts no commas between an array's values.
+_VALUE_END = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|[\]})\d])(\s++(?=['"\[{\d]|array))?""")
 _MAX_CHARS = 20_000
 
 
 def as_json(cell: str) -> str:
     """Any other cell stays as it is."""
-    if not _OPENING.match(cell) or len(cell) > _MAX_CHARS:
+    if not _OPENING.match(cell) or len(cell) > _MAX_CHARS or _is_json(cell):
         return cell
+    source = _VALUE_END.sub(lambda end: end[1] + "," * bool(end[2]), cell.strip())
     try:
         with warnings.catch_warnings(action="ignore"):  # about escapes, and they would quote the cell
-            tree = ast.parse(cell.strip(), mode="eval")
+            tree = ast.parse(source, mode="eval")
         return json.dumps(ast.literal_eval(_WithoutArrays().visit(tree)), ensure_ascii=False)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return cell
+
+
+def _is_json(cell: str) -> bool:
+    try:
+        json.loads(cell)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 class _WithoutArrays(ast.NodeTransformer):

@@ -120,7 +120,7 @@ class _Table:
             "" if self._usual_width is None else None
         )  # a workbook leaves out the empty cells at the end
         fields = picked(self._places, [*cells, *[left_out] * (self._width - len(cells))])
-        for name in ("act", "answers"):
+        for name in ("act", "answers", "answer_start"):
             if (cell := fields.get(name)) and cell not in (fields.get("context") or ""):
                 fields[name] = as_json(cell)
         return fields

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -53,7 +52,6 @@ def carry_out_in_child(job: Job, content: IO[bytes], settings: Settings) -> Outc
 
 def _main() -> None:
     order = json.loads(sys.stdin.readline())
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that its tasks are failed
     threading.Thread(target=_end_with_server, daemon=True).start()
     os.nice(10)  # serving comes first
     audit.actor.set(order["actor"])
@@ -69,7 +67,7 @@ def _main() -> None:
 
 def _end_with_server() -> None:
     os.read(sys.stdin.fileno(), 1)  # the server writes no more, and its death closes the pipe
-    os.kill(os.getpid(), signal.SIGTERM)
+    os._exit(1)  # at once, so that the database is free. The tasks fail when their lease runs out
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import gzip
 import json
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -136,6 +137,15 @@ def test_cancelling_and_deleting_hold_in_mid_upload(store, submit):
     assert [task.status for task in made] == ["cancelled", "queued"]
     with pytest.raises(Conflict, match="was deleted"):
         submit(lambda: store.database.apply(models.delete_model, "classifier"), key=None)
+
+
+def test_a_retry_takes_over_from_an_upload_that_was_killed(store, submit, monkeypatch):
+    monkeypatch.setattr(intake, "_LEASE_SECONDS", -1)
+    with pytest.raises(SystemExit):
+        submit(sys.exit)
+    assert [task.progress.stage for task in listed(store)] == ["storing"] * 2
+    submit()
+    assert [task.status for task in listed(store)] == ["failed", "failed", "queued", "queued"]
 
 
 @pytest.fixture(scope="module")
