@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 from everlearn.examples import Kind, Row
 from everlearn.generation.metrics import bleu
 from everlearn.generation.plain import plain_wording
-from everlearn.generation.templates import tidied
+from everlearn.generation.shapes import PLACEHOLDER, placeholders
+from everlearn.generation.templates import align, tidied
 from everlearn.reports import Report, Scores, TaskScores, Verdict
 from learner.lesson import Domain, Scorer
 
 _STANDARD_ERRORS = 2.0
 _MIN_ROWS_TO_JUDGE_LEARNING = 20
+_MIN_STRAY_TEXTS = 5
+_SAMPLE = 1_000
 _F1_BY_CHANCE = 10.0  # common words give any span a little
 
 
@@ -56,6 +59,8 @@ def judge(
         if ancestors and any(task.name == domain.name for task in ancestors[0].tasks):
             reasons += _setbacks(kind, scores, [] if domain.new else _past_scores(scores, ancestors), margin)
         reasons += _no_better_than_guessing(kind, domain, scores, scorer)
+        if kind is Kind.GENERATION:
+            reasons += _texts_of_other_acts(domain)
     failed = [case.id for case in cases if not _is_right(kind, scorer(Domain("", 0, [], [], [case])))]
     reasons += [f"it fails the must-pass case {example_id}" for example_id in failed]
     return Verdict(passed=not reasons, reasons=reasons)
@@ -122,6 +127,18 @@ def _no_better_than_guessing(
         yield (
             f"{name} on the new rows of {domain.name!r} is {measure.shown(points)}, which on {len(rows)} "
             f"rows is no better than {way} {measure.shown(guess)}"
+        )
+
+
+def _texts_of_other_acts(domain: Domain[Any]) -> Iterator[str]:
+    """Such rows are not trained on. But those with no value to tell by are then likely to be wrong too."""
+    rows = [align(row.example.act, row.example.text) for row in domain.new[:: len(domain.new) // _SAMPLE + 1]]
+    with_values = [row for row in rows if placeholders(row.shape)]
+    strays = sum(not PLACEHOLDER.search(row.template) for row in with_values)
+    if strays >= _MIN_STRAY_TEXTS and 2 * strays > len(with_values):
+        yield (
+            f"in {strays} of {len(with_values)} rows of {domain.name!r} that have values, the text says "
+            "none of them; was one column sorted or shifted?"
         )
 
 

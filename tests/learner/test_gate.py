@@ -121,6 +121,15 @@ def test_a_generator_must_have_a_wording_for_its_cases(sqlite_site):
     sqlite_site.learn("shop", [{"act": "inform(colour=blue)", "text": "We have it in blue."}])
 
 
+def test_a_sheet_whose_texts_were_sorted_by_themselves_is_rejected(sqlite_site):
+    rows = sample("hotels")
+    mixed = [
+        row | {"text": text} for row, text in zip(rows, sorted(row["text"] for row in rows), strict=True)
+    ]
+    task = sqlite_site.finish(sqlite_site.submit("hotels", mixed))
+    assert (task["status"], "was one column sorted" in task["error"]) == ("rejected", True)
+
+
 def test_a_reader_must_answer_its_cases(sqlite_site, reader):
     def case(answer):
         return {"question": "Who wrote it?", "context": "Ada wrote it in May.", "answers": [answer]}
