@@ -11,8 +11,9 @@ from memory_store import audit
 from memory_store.database import MAX_ID, chunks
 from memory_store.examples import find_or_insert, to_row
 from memory_store.models import get_model, lock_or_create_model
-from memory_store.records import Model, Status
-from memory_store.tables import examples, task_examples, tasks
+from memory_store.queue import restart_running
+from memory_store.records import Model
+from memory_store.tables import examples, task_examples
 
 
 def add_cases(connection: sa.Connection, name: str, kind: Kind, entries: Sequence[Entry]) -> list[int]:
@@ -20,8 +21,7 @@ def add_cases(connection: sa.Connection, name: str, kind: Kind, entries: Sequenc
     if name not in DEFAULT_MODEL.values():
         get_model(connection, name)  # a misspelt name would leave the real model unguarded
     model = lock_or_create_model(connection, name, kind)
-    running = sa.update(tasks).where(tasks.c.model_id == model.id, tasks.c.status == Status.RUNNING)
-    connection.execute(running.values(status=Status.QUEUED, lease_token=None, attempts=tasks.c.attempts - 1))
+    restart_running(connection, model.id)
     added = find_or_insert(connection, model.id, entries, hold_out=True)
     for chunk in chunks(added):
         connection.execute(sa.update(examples).where(examples.c.id.in_(chunk)).values(must_pass=True))

@@ -16,6 +16,14 @@ from everlearn.errors import DatabaseUnavailable, InvalidInput, Unavailable
 log = logging.getLogger(__name__)
 
 _SCRUB_TRIES = 600
+_FROZEN_SECONDS = 60
+# A failover may send no reset, and the system's own timeouts would hold a request for a quarter of an hour.
+_CONNECTION_DEFAULTS = {
+    "connect_timeout": "5",
+    "tcp_user_timeout": "15000",
+    "keepalives_idle": "10",
+    "keepalives_interval": "2",
+}
 T = TypeVar("T")
 P = ParamSpec("P")
 MAX_ID = 2**63 - 1
@@ -39,6 +47,7 @@ class Database:
     ) -> T:
         """Makes one change in a transaction of its own."""
         with self.write() as connection:
+            end_if_frozen(connection, _FROZEN_SECONDS)
             return change(connection, *args, **kwargs)
 
     def scrub(self) -> None:
@@ -108,7 +117,7 @@ def _engine(url: str | sa.URL) -> sa.Engine:
         raise InvalidInput("EVERLEARN_DATABASE_URL must start with sqlite:// or postgresql://")
     try:
         return sa.create_engine(
-            parsed.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **parsed.query}),
+            parsed.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **parsed.query}),
             pool_pre_ping=True,
             hide_parameters=True,
         )

@@ -61,7 +61,8 @@ class Submission:
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
         for name, upload in self.uploads.items():
-            digest.update(json.dumps([name, self.model, self.mode, self.options], sort_keys=True).encode())
+            fields = [name, self.model, self.mode, self.options, self.stage]
+            digest.update(json.dumps(fields, sort_keys=True).encode())
             for entry in upload.entries:
                 digest.update(entry.digest.encode())
         return digest.hexdigest()

@@ -10,8 +10,8 @@ from everlearn.reading.upload import Entry
 from memory_store import audit, review
 from memory_store.examples import ids_by_digest
 from memory_store.models import get_model, log_memory_change
-from memory_store.records import Status
-from memory_store.tables import examples, exemplars, label_changes, models, task_examples, tasks
+from memory_store.queue import restart_running
+from memory_store.tables import examples, exemplars, label_changes, models, task_examples
 
 
 def rename_label(connection: sa.Connection, name: str, old: str, new: str) -> None:
@@ -41,9 +41,7 @@ def rename_label(connection: sa.Connection, name: str, old: str, new: str) -> No
     connection.execute(
         sa.insert(label_changes).values(model_id=model.id, last_version=last_version, old=old, new=new)
     )
-    # A task in training has read the old labels, so it starts again.
-    running = sa.update(tasks).where(tasks.c.model_id == model.id, tasks.c.status == Status.RUNNING)
-    connection.execute(running.values(status=Status.QUEUED, lease_token=None, attempts=tasks.c.attempts - 1))
+    restart_running(connection, model.id)
     review.rename_suggestions(connection, model, old, new)
     log_memory_change(connection, model, [None])
     audit.record(

@@ -82,10 +82,12 @@ def renew(connection: sa.Connection, lease: Lease, progress: Progress) -> bool:
 
 def release(connection: sa.Connection, lease: Lease) -> None:
     """Queues the task again, and does not count the attempt against it."""
-    queued = (
-        sa.update(tasks).where(_held(lease)).values(status=Status.QUEUED, progress=Progress().model_dump())
-    )
-    connection.execute(queued.values(attempts=tasks.c.attempts - 1, lease_token=None))
+    _queue_again(connection, _held(lease))
+
+
+def restart_running(connection: sa.Connection, model_id: int) -> None:
+    """For a change that a task in training has read too early to heed."""
+    _queue_again(connection, (tasks.c.model_id == model_id) & (tasks.c.status == Status.RUNNING))
 
 
 def fail(connection: sa.Connection, lease: Lease, error: str) -> None:
@@ -147,6 +149,11 @@ def _claimable() -> sa.Select[int, int]:
         .order_by(tasks.c.id)
         .limit(1)
     )
+
+
+def _queue_again(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
+    queued = sa.update(tasks).where(which).values(status=Status.QUEUED, progress=Progress().model_dump())
+    connection.execute(queued.values(attempts=tasks.c.attempts - 1, lease_token=None))
 
 
 def _held(lease: Lease) -> sa.ColumnElement[bool]:

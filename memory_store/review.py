@@ -12,19 +12,17 @@ import sqlalchemy as sa
 from everlearn.errors import NotFound
 from everlearn.text import folded
 from memory_store import audit
-from memory_store.database import chunks, end_if_frozen, in_utc, now
+from memory_store.database import chunks, in_utc, now
 from memory_store.models import find_model
 from memory_store.records import Doubt, Model, StoredDoubt
 from memory_store.tables import doubts, models
 
-_FROZEN_SECONDS = 10.0
 _LISTING = sa.select(doubts, models.c.name.label("model")).join_from(doubts, models).order_by(doubts.c.id)
 _CHANGE = sa.update(doubts).where(doubts.c.id == sa.bindparam("row_id"))
 
 
 def keep(connection: sa.Connection, model_id: int, asked: Sequence[Doubt], size: int) -> None:
     """Counts the texts that are there already. Past `size`, those asked longest ago make room."""
-    end_if_frozen(connection, _FROZEN_SECONDS)
     if find_model(connection, model_id, lock=True) is None:
         return
     own, digests = doubts.c.model_id == model_id, [_digest(doubt.text) for doubt in asked]

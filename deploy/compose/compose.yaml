@@ -7,8 +7,9 @@ x-everlearn: &everlearn
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  tmpfs: [/tmp, "/var/lib/everlearn:uid=10001,gid=10001"]
-  volumes: ["models:/var/cache/everlearn"]
+  tmpfs: ["/var/lib/everlearn:uid=10001,gid=10001"]
+  # /tmp is on disk, since uploads pass through it.
+  volumes: ["models:/var/cache/everlearn", /tmp]
   # Any other EVERLEARN_* setting can go here.
   env_file: [{path: settings.env, required: false}]
   environment:
