@@ -73,6 +73,19 @@ def scvae(ledger: Trials) -> Table:
     return over(ledger, ORDERS[:1], _main_methods(ledger, replace(FIRST, backbone="scvae"), (100, 1000)))
 
 
+def gpt2(ledger: Trials) -> Table:
+    return _pretrained(ledger, "distilbert/distilgpt2")
+
+
+def t5(ledger: Trials) -> Table:
+    return _pretrained(ledger, "google-t5/t5-small")
+
+
+def _pretrained(ledger: Trials, backbone: str) -> Table:
+    start = replace(FIRST, backbone=backbone, most_rows=300, budget=75)
+    return over(ledger, ORDERS[:1], _main_methods(ledger, start, (3, 30, 300)))
+
+
 STUDIES: dict[str, Callable[[Trials], Table]] = {
-    study.__name__: study for study in (domains, baselines, intents, scvae)
+    study.__name__: study for study in (domains, baselines, intents, scvae, gpt2, t5)
 }
