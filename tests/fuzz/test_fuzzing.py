@@ -17,6 +17,8 @@ def test_a_short_fuzzing_run_finds_no_fault(target, runs, tmp_path):
             "tests.fuzz.fuzzer",
             target,
             "-seed=1",
+            "-rss_limit_mb=0",  # a child starts with its parent's peak, which other tests have raised
+            "-malloc_limit_mb=1024",
             f"-runs={runs}",
             f"-artifact_prefix={tmp_path}/",
         ],
