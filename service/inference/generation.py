@@ -40,9 +40,9 @@ class GenerateRequest(InferenceRequest):
     kind = Kind.GENERATION
 
     act: Any = Field(examples=["inform(name=Alder Inn; area=north) request(day)"])
-    domain: str | None = None
-    n: int = Field(1, ge=1)
-    seed: int | None = None
+    domain: str | None = Field(None, description="For the items that name none")
+    n: int = Field(1, ge=1, description="How many wordings, at most")
+    seed: int | None = Field(None, description="Chooses among the best wordings, for variety")
 
     def query(self, limits: Limits) -> Query:
         if self.n > limits.max_wordings:

@@ -13,9 +13,9 @@ from everlearn.validation import Name, Strict
 class InferenceRequest(Strict):
     kind: ClassVar[Kind]
 
-    model: Name | None = None
-    version: int | None = Field(None, ge=0)
-    timeout_ms: float | None = Field(None, gt=0)
+    model: Name | None = Field(None, description="By default `generator`, `classifier` or `reader`")
+    version: int | None = Field(None, ge=0, description="By default the live one")
+    timeout_ms: float | None = Field(None, gt=0, description="A 504 past it")
 
     @property
     def is_slow(self) -> bool:

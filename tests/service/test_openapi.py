@@ -1,27 +1,28 @@
 import json
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from everlearn.settings import Settings
+from memory_store import schema
+from memory_store.store import open_database
 from service.http.description import examples
 from tests.console.serving import ServedSite
 from tests.harness import eventually
 
 COMMITTED = json.loads((Path(__file__).parents[2] / "docs" / "openapi.json").read_text(encoding="utf-8"))
 CHECKS = [
-    not_a_server_error,
     checks.status_code_conformance,
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
-EXAMPLES = int(os.environ.get("FUZZED_REQUESTS", "20"))  # for each route
+EXAMPLES = int(os.environ.get("FUZZED_REQUESTS", "12"))  # for each route
 SCHEMA = schemathesis.openapi.from_dict(COMMITTED)
 # Deleting comes last, so that the other routes find something there.
 ROUTES = sorted(
@@ -42,11 +43,15 @@ def send_examples(site):
     return replies
 
 
-@pytest.fixture(scope="module")
-def taught(tmp_path_factory, encoder, reader):
-    with ServedSite(
-        Settings(data_dir=tmp_path_factory.mktemp("site"), review_size=10, review_below=1)
-    ) as site:
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def taught(request, tmp_path_factory, encoder, reader):
+    url = None if request.param == "sqlite" else request.getfixturevalue("postgres").create_database("fuzzed")
+    chosen = Settings(
+        data_dir=tmp_path_factory.mktemp("site"), database_url=url, review_size=10, review_below=1
+    )
+    with closing(open_database(chosen)) as database:
+        schema.migrate(database)
+    with ServedSite(chosen) as site:
         site.replies = send_examples(site)
         yield site
 
@@ -83,6 +88,9 @@ def test_no_request_gets_a_500_or_a_reply_that_breaks_the_schema(taught, method,
     def check(case, choice):
         for name in case.path_parameters if choice else ():
             case.path_parameters[name] = real.get(name, ["1", "2"])[choice % len(real.get(name, "12"))]
-        case.call_and_validate(base_url=taught.url, checks=CHECKS)
+        reply = case.call_and_validate(base_url=taught.url, checks=CHECKS)
+        assert reply.status_code < 500 or (reply.status_code == 504 and "timeout_ms" in reply.text), (
+            reply.text
+        )
 
     check()
