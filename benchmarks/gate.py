@@ -46,13 +46,13 @@ def tasks_of(data: Path) -> dict[str, tuple[Rows, list[Rows]]]:
         random.Random(0).sample([row for row in intents if row["domain"] == domain], 300)
         for domain in domains
     )
-    acts = [train(f"generation/sgd/{name}")[:300] for name in ("banks", "buses", "events", "homes", "movies")]
+    acts = [train(f"generation/sgd/{name}")[:300] for name in ("banks", "buses", "events")]
     passages = train("qa/squad")
     return {
         "classification": (sound, [shuffled(others[seed], "label", seed) for seed in _SEEDS]),
         "generation": (
             train("generation/sgd/restaurants")[:300],
-            [shuffled(acts[seed], "text", seed) for seed in _SEEDS],
+            [shuffled(acts[seed], "text", seed) for seed in range(len(acts))],
         ),
         "qa": (passages[:20], [with_wrong_answers(passages[300 * n : 300 * n + 300], n) for n in (1, 2)]),
     }
