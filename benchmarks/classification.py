@@ -14,7 +14,6 @@ from benchmarks.running import (
     argument_parser,
     ask,
     learn_once,
-    milliseconds_by_mode,
     read_rows,
     write_result,
 )
@@ -76,8 +75,6 @@ def clinc150(server: LocalServer, steps: Steps, data: Path) -> dict[str, Any]:
         tasks[row["domain"]].append(row)
     result = learn_in_turn(server, steps, dict(sorted(tasks.items())))
     test = read_rows(data / "clinc150" / "test.jsonl.gz")
-    timed = [{"text": row["text"]} for row in random.Random(0).sample(test, 300)]
-    result["milliseconds"] = steps.once("milliseconds", milliseconds_by_mode, server, "/classify", timed)
     inside, outside = (
         classify(server, test),
         classify(server, read_rows(data / "clinc150" / "oos_test.jsonl.gz")),

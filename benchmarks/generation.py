@@ -135,7 +135,7 @@ def run(
         seconds = {name: steps.once(f"learn {name}", learn, name) for name in domains}
         if learn_only:
             return {}
-        generator = live_generator(server, folder)
+        generator = live_generator(folder)
         scores = {
             name: steps.once(f"{split} {name}", score, server, generator, name, *rows, folder)
             for name, rows in domains.items()

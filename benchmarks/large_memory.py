@@ -57,7 +57,9 @@ def grow(folder: Path, size: int) -> tuple[Array, Array]:
     with database.write() as connection:
         model = get_model(connection, "classifier")
         found = connection.execute(
-            sa.select(examples.c.label, examples.c.held_out, vectors).join_from(examples, vectors)
+            sa.select(examples.c.label, examples.c.held_out, vectors)
+            .join_from(examples, vectors)
+            .where(examples.c.model_id == model.id)
         ).all()
         everything = np.stack([np.frombuffer(row.data, "<f2") for row in found])
         held_out = np.array([row.held_out for row in found])

@@ -56,7 +56,7 @@ def step(
     with Traffic(f"{server.url}/generate", requests, says_every_value, REQUESTS_PER_SECOND) as traffic:
         task = learn_once(server, domain, rows, method=method, backbone="sclstm")
         time.sleep(1)  # the traffic goes on past the swap
-    generator, seen = live_generator(server, folder), DOMAINS[: DOMAINS.index(domain) + 1]
+    generator, seen = live_generator(folder), DOMAINS[: DOMAINS.index(domain) + 1]
     all_seen = [row for name in seen for row in tests[name]]
     served = ask(server, "/generate", [{"act": row["act"]} for row in all_seen])
     return {

@@ -11,7 +11,6 @@ from benchmarks.running import (
     argument_parser,
     ask,
     learn_once,
-    milliseconds_by_mode,
     read_rows,
     write_result,
 )
@@ -80,8 +79,6 @@ def main() -> None:
             steps.once(name, learn_once, server, name, sample(name, "train", ROWS_OF_EACH_TASK))
             for name in TASKS
         ]
-        timed = [request(row) for row in tests[TASKS[-1]][:60]]
-        milliseconds = steps.once("milliseconds", milliseconds_by_mode, server, "/answer", timed)
         sets = {
             name: compared(
                 *(
@@ -95,7 +92,7 @@ def main() -> None:
     training = learned[-1]["report"]["training"]
     write_result(
         "qa",
-        {"seconds_until_live": seconds, "training": training, "milliseconds": milliseconds, "sets": sets},
+        {"seconds_until_live": seconds, "training": training, "sets": sets},
     )
 
 

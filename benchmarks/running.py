@@ -8,10 +8,9 @@ import platform
 import re
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import torch
@@ -19,7 +18,9 @@ import torch
 from everlearn.models.generation.generator import Generator, load_generator
 from everlearn.settings import Settings
 from examples.local_server import LocalServer
-from memory_store.artifacts import Artifacts
+from memory_store.models import get_model
+from memory_store.store import open_store
+from memory_store.versions import find_version
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -41,17 +42,6 @@ def ask(server: LocalServer, route: str, requests: Sequence[Any], at_once: int =
     return [reply for batch in batches for reply in server.post(route, batch)]
 
 
-def milliseconds_by_mode(server: LocalServer, route: str, requests: Sequence[Any]) -> dict[str, float]:
-    """The median over one connection. The modes take turns, so that both meet the same noise."""
-    times = defaultdict(list)
-    for number, request in enumerate(requests):
-        for mode in ("none", "head")[:: 1 if number % 2 else -1]:
-            started = time.perf_counter()
-            server.post(route, request | {"adaptation": mode})
-            times[mode].append(1000 * (time.perf_counter() - started))
-    return {mode: median(values) for mode, values in times.items()}
-
-
 def learn_once(server: LocalServer, name: str, rows: Sequence[Any], **options: Any) -> dict[str, Any]:
     """The published task, and its `seconds` until live. A resumed run picks up the task it began."""
     started, upload = time.perf_counter(), {"name": name, "examples": rows, "options": options}
@@ -61,12 +51,18 @@ def learn_once(server: LocalServer, name: str, rows: Sequence[Any], **options: A
     return task | {"seconds": max(time.perf_counter() - started, task["report"]["seconds"])}
 
 
-def live_generator(server: LocalServer, folder: Path) -> Generator:
+def live_files(folder: Path, name: str) -> dict[str, bytes]:
+    store = open_store(Settings(data_dir=folder, database_url=None, artifacts_url=None, redis_url=None))
+    with closing(store.database), store.database.read() as connection:
+        model = get_model(connection, name)
+        version = find_version(connection, model.id, model.live_version)
+    assert version
+    return store.artifacts.get(model.id, version.files)
+
+
+def live_generator(folder: Path) -> Generator:
     """No route serves a network's unchecked output, so it is read from the version's stored weights."""
-    checksums = server.http.get("/models/generator/versions").json()["items"][-1]["checksums"]
-    generator = load_generator(
-        Artifacts(Settings(data_dir=folder, artifacts_url=None)).get(1, checksums), torch.device("cpu")
-    )
+    generator = load_generator(live_files(folder, "generator"), torch.device("cpu"))
     generator.settle()
     return generator
 

@@ -57,6 +57,7 @@ class Settings(Limits):
     s3_secret_access_key: SecretStr | None = None
     s3_region: str | None = None
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    precision: Literal["auto", "float32"] = "auto"
     generator_backbone: str = "google-t5/t5-small"
     classifier_backbone: str = "intfloat/e5-small-v2"
     reader_backbone: str = "deepset/tinyroberta-squad2"

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from everlearn.errors import EverlearnError, Outage
-from everlearn.models.device import choose_device
+from everlearn.models.device import set_up
 from everlearn.settings import Settings
 from learner import pipeline
 from learner.heartbeat import Heartbeat, LeaseLost
@@ -22,7 +22,7 @@ class Worker:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings
-        self._device = choose_device(settings.device)
+        self._device = set_up(settings)
         self._lease: queue.Lease | None = None
 
     def run_forever(self) -> None:

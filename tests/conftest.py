@@ -9,6 +9,7 @@ import torch
 from benchmarks import services
 from everlearn.errors import Unavailable
 from everlearn.models import pretrained
+from everlearn.models.device import set_up
 from everlearn.settings import Limits, Settings
 from memory_store import schema
 from memory_store.store import open_database, open_store
@@ -138,3 +139,11 @@ def encoder(backbone):
 def reader(backbone):
     backbone(Settings().question_backbone)
     return backbone(Settings().reader_backbone, "reader")
+
+
+@pytest.fixture
+def float32():
+    """Turns the faster arithmetic off, for a test of exact figures."""
+    set_up(Settings(precision="float32"))
+    yield
+    set_up(Settings())

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from everlearn.episodes import Array, ExampleT
 from everlearn.examples import Row
 from everlearn.options import Options
+from everlearn.reports import Progress
 from learner.lesson import Domain, Lesson, Outcome
 
 _ROWS_AT_ONCE = 256
@@ -41,20 +42,20 @@ class Course(Generic[ExampleT]):
         self.files: dict[str, bytes] | None = None
         self.memory: list[Row[ExampleT]] = []
         self.vectors = vectors or VectorsInRam()
-        self._learn, self._options, self._device = learn, options, device
+        self._learn, self.options, self._device = learn, options, device
         self._domains: dict[str, Domain[ExampleT]] = {}
         self._rows: dict[int, Row[ExampleT]] = {}
 
-    def teach(self, *new: Domain[ExampleT]) -> Outcome[ExampleT]:
+    def teach(
+        self, *new: Domain[ExampleT], tell: Callable[[Progress], None] = lambda _: None
+    ) -> Outcome[ExampleT]:
         """One task. A domain that is given again takes the place of its earlier self."""
         self._domains |= {domain.name: domain for domain in new}
         self._rows |= {row.id: row for domain in new for row in domain.new}
-        torch.manual_seed(self._options.seed)
+        torch.manual_seed(self.options.seed)
         domains = list(self._domains.values())
         outcome = self._learn(
-            Lesson(
-                domains, self._options, self.files, self.memory, self.vectors, self._device, lambda _: None
-            )
+            Lesson(domains, self.options, self.files, self.memory, self.vectors, self._device, tell)
         )
         for name, domain in self._domains.items():
             kept = [

@@ -1,4 +1,4 @@
-"""Chooses where the networks run."""
+"""Chooses where the networks run, on how many threads, and how precisely."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,10 +6,35 @@ from contextlib import contextmanager
 import torch
 
 from everlearn.errors import InvalidInput
+from everlearn.processors import cpu_limit
+from everlearn.settings import Settings
 
 Device = torch.device  # for those that only pass one on
 
-_ALL_THREADS = torch.get_num_threads()
+THREADS = min(torch.get_num_threads(), cpu_limit() or torch.get_num_threads())
+
+
+_is_exact = False
+
+
+def set_up(settings: Settings) -> torch.device:
+    """Sets this process's precision and threads, and gives its device."""
+    global _is_exact
+    _is_exact = settings.precision == "float32"
+    use_all_threads()
+    return choose_device(settings.device)
+
+
+def uses_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and not _is_exact
+
+
+def in_bf16(device: torch.device) -> torch.autocast:
+    """On a GPU that has it. Weights and optimizers stay in float32."""
+    is_wanted = (
+        device.type == "cuda" and not _is_exact and torch.cuda.is_bf16_supported(including_emulation=False)
+    )
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_wanted)
 
 
 def choose_device(setting: str) -> torch.device:
@@ -37,7 +62,7 @@ def one_thread() -> Iterator[None]:
 def use_all_threads() -> None:
     """For a new thread, which would keep a count of 1 for good if another were in `one_thread` then."""
     torch.get_num_threads()  # or torch would set this thread's count later, over ours
-    torch.set_num_threads(_ALL_THREADS)
+    torch.set_num_threads(THREADS)
 
 
 def try_device(setting: str) -> str:
@@ -47,8 +72,4 @@ def try_device(setting: str) -> str:
         torch.ones(8, 8, device=device).matmul(torch.ones(8, device=device)).cpu()
     except RuntimeError as error:
         raise InvalidInput(f"{device} can't compute: {error}") from None
-    return (
-        torch.cuda.get_device_name(device)
-        if device.type == "cuda"
-        else f"the CPU, with {_ALL_THREADS} threads"
-    )
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else f"the CPU, with {THREADS} threads"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from everlearn.models.device import in_bf16
 from everlearn.models.pretrained import Pretrained
 
 MAX_TOKENS = 128
@@ -25,8 +26,7 @@ class Encoder:
 
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained = pretrained
-        layers = pretrained.network.config.num_hidden_layers
-        self.depths = [max(round(layers * third / 3), 1) for third in (1, 2, 3)]
+        self.depths = pretrained.depths
         self.name = f"pooled-1:{pretrained.checksum}"  # change the number with what `read` computes
 
     def tokens(self, text: str) -> list[int]:
@@ -40,20 +40,26 @@ class Encoder:
     def pool(self, ids: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
         """One batch, with gradients if the network takes them: the pooled layers and the middle states."""
         inputs = self.pretrained.inputs(ids)
-        layers = self.pretrained.network(**inputs, output_hidden_states=True).hidden_states
-        pooled = [mean_over_tokens(layers[depth], inputs["attention_mask"]) for depth in self.depths]
+        with in_bf16(self.pretrained.device):
+            layers = self.pretrained.network(**inputs, output_hidden_states=True).hidden_states
+        pooled = [mean_over_tokens(layers[depth].float(), inputs["attention_mask"]) for depth in self.depths]
         return torch.stack(pooled, 1), layers[self.depths[1]]
 
     @torch.no_grad()
     def read(self, texts: Sequence[str]) -> Reading:
         ids = [self.tokens(text) for text in texts]
-        found = {}
+        found: dict[int, tuple[Tensor, Tensor]] = {}
         for batch in by_length([len(row) for row in ids]):
-            pooled, states = self.pool([ids[index] for index in batch])
-            for place, index in enumerate(batch):
-                found[index] = pooled[place].half(), states[place, : len(ids[index])].half()
+            found.update(zip(batch, self._read([ids[index] for index in batch]), strict=True))
         ordered = [found[index] for index in range(len(ids))]
         return Reading(torch.stack([pooled for pooled, _ in ordered]), [states for _, states in ordered])
+
+    def _read(self, ids: Sequence[list[int]]) -> list[tuple[Tensor, Tensor]]:
+        if graph := self.pretrained.graph:
+            texts = torch.stack(graph.states(ids)).split(list(map(len, ids)), 1)
+            return [(text.mean(1).half(), text[1].half()) for text in texts]
+        pooled, states = self.pool(ids)
+        return [(pooled[at].half(), states[at, : len(text)].half()) for at, text in enumerate(ids)]
 
 
 def mean_over_tokens(states: Tensor, mask: Tensor) -> Tensor:

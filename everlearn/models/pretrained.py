@@ -7,9 +7,9 @@ import json
 import os
 import threading
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
 import torch
@@ -18,6 +18,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from everlearn.errors import Unavailable, excerpt
+from everlearn.models.device import uses_int8
+from everlearn.models.graphs.bert import BertGraph, is_bert
 from everlearn.models.packing import pack, unpack
 from everlearn.stored_files import StoredFiles
 
@@ -38,7 +40,10 @@ _loaded: "weakref.WeakValueDictionary[tuple[str, torch.device], Pretrained]" = w
 class Pretrained:
     """Versions and threads share the network, so it is never written to. Train a `trainable()` copy."""
 
-    network: Any
+    config: dict[str, Any]
+    tensors: dict[str, Tensor]  # empty where no graph may stand in for the network
+    make_network: Callable[[], Any]
+    device: torch.device
     tokenizer: Tokenizer
     role: Role
     max_tokens: int
@@ -46,13 +51,42 @@ class Pretrained:
     has_head: bool  # false for a reader made from a plain encoder
     checksum: str
 
+    @cached_property
+    def network(self) -> Any:
+        """Made when it is first needed, since importing `transformers` takes seconds."""
+        return self.make_network()
+
     @property
-    def device(self) -> torch.device:
-        device: torch.device = self.network.device
-        return device
+    def allows_graphs(self) -> bool:
+        return bool(self.tensors) and uses_int8(self.device)
+
+    @property
+    def graph(self) -> BertGraph | None:
+        """Gives the states at `depths`, in place of the network."""
+        return self._graph if self.allows_graphs and is_bert(self.config) else None
+
+    @cached_property
+    def _graph(self) -> BertGraph:
+        return BertGraph(self.config, self.tensors, self.depths)
+
+    @property
+    def depths(self) -> list[int]:
+        """A third of the way up, two thirds, and the top."""
+        layers = self.config.get("num_hidden_layers") or self.network.config.num_hidden_layers
+        return [max(round(layers * third / 3), 1) for third in (1, 2, 3)]
+
+    @property
+    def width(self) -> int:
+        return int(self.config.get("hidden_size") or self.network.config.hidden_size)
+
+    @property
+    def word_vectors(self) -> Tensor:
+        table: Tensor = self.graph.word_vectors if self.graph else self.network.get_input_embeddings().weight
+        return table
 
     def trainable(self) -> "Pretrained":
-        return replace(self, network=copy.deepcopy(self.network).requires_grad_(), checksum="")
+        own = copy.deepcopy(self.network).requires_grad_()
+        return replace(self, tensors={}, make_network=lambda: own, checksum="")
 
     def inputs(self, ids: Sequence[Sequence[int]], types: Sequence[Sequence[int]] = ()) -> dict[str, Tensor]:
         def padded(rows: Sequence[Sequence[int]], value: int) -> Tensor:
@@ -74,10 +108,14 @@ def load(packed: bytes, device: torch.device) -> Pretrained:
         if found := _loaded.get((checksum, device)):
             return found
         tensors, stored = unpack(packed)
-        network = build(stored["role"], stored.pop("config"), tensors).to(device)
-        tokenizer = Tokenizer.from_str(stored.pop("tokenizer"))
+        config, tokenizer = stored.pop("config"), Tokenizer.from_str(stored.pop("tokenizer"))
         tokenizer.encode_special_tokens = True  # a "[SEP]" in a user's text is text
-        found = _loaded[checksum, device] = Pretrained(network, tokenizer, checksum=checksum, **stored)
+        make = partial(build, stored["role"], config, tensors)
+        if device.type != "cpu":
+            tensors, make = {}, partial(make().to, device)
+        found = _loaded[checksum, device] = Pretrained(
+            config, tensors, make, device, tokenizer, checksum=checksum, **stored
+        )
         return found
 
 
@@ -97,7 +135,7 @@ def build(role: Role, config: dict[str, Any], tensors: dict[str, Tensor]) -> Any
         network = (
             _loader(role, settings)
             ._model_mapping[type(settings)]
-            .from_pretrained(None, config=settings, state_dict=tensors, dtype=torch.float32)
+            .from_pretrained(None, config=settings, state_dict=dict(tensors), dtype=torch.float32)
         )
         return network.eval().requires_grad_(False)
 

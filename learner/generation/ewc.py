@@ -1,16 +1,17 @@
 """Elastic weight consolidation, with ARPER's adaptive weight."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from everlearn.generation.templates import Aligned
 from everlearn.models.generation.generator import Generator
-from everlearn.models.generation.recurrent import RecurrentGenerator
 from everlearn.reports import Progress
 
 _FISHER_BATCH = 16
@@ -19,51 +20,53 @@ _FISHER_BATCH = 16
 def fisher_of(
     generator: Generator, exemplars: Sequence[Aligned], tell: Callable[[Progress], None]
 ) -> list[Tensor]:
-    rows = sorted(generator.encode(exemplars), key=len)
+    """The mean of each example's squared gradient. A batch's gradient would let examples cancel out.
 
-    def losses(size: int) -> Iterator[Tensor]:
-        for start in range(0, len(rows), size):
-            tell(Progress(stage="consolidating", fraction=round(start / len(rows), 2)))
-            yield generator.losses(rows[start : start + size])
-
-    generator.trainable.eval()
-    if isinstance(generator, RecurrentGenerator):
-        return diagonal_fisher(list(generator.trainable.parameters()), (loss[0] for loss in losses(1)))
-    layers = [layer for layer in generator.trainable.modules() if isinstance(layer, nn.Linear)]
-    return batched_fisher(layers, losses(_FISHER_BATCH))
-
-
-def diagonal_fisher(parameters: Sequence[Tensor], example_losses: Iterable[Tensor]) -> list[Tensor]:
-    """The mean of each example's squared gradient. A batch's gradient would let examples cancel out."""
-    totals = [torch.zeros_like(parameter) for parameter in parameters]
-    count = 0
-    for loss in example_losses:
-        gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
-        for total, gradient in zip(totals, gradients, strict=True):
-            total.addcmul_(gradient, gradient)
-        count += 1
-    return [total / max(count, 1) for total in totals]
-
-
-def batched_fisher(layers: Sequence[nn.Linear], batch_losses: Iterable[Tensor]) -> list[Tensor]:
-    """The same, for layers with no bias that each run once, from one backward pass for a whole batch.
-
-    An example's gradient is the product of its own rows of a layer's inputs and output gradients.
+    One backward pass serves a batch: an example's gradient is the product of its own rows of a layer's inputs
+    and output gradients.
     """
-    passes: dict[nn.Module, tuple[Tensor, Tensor]] = {}
-    totals, count = [torch.zeros_like(layer.weight) for layer in layers], 0
+    rows, network = sorted(generator.encode(exemplars), key=len), generator.trainable.eval()
+    totals = {weights: torch.zeros_like(weights) for weights in network.parameters()}
+    for start in range(0, len(rows), _FISHER_BATCH):
+        tell(Progress(stage="consolidating", fraction=round(start / len(rows), 2)))
+        batch = rows[start : start + _FISHER_BATCH]
+        with _calls_of(network) as calls:
+            loss = generator.losses(batch).sum()
+        gradients = iter(torch.autograd.grad(loss, [made for ran in calls.values() for _, made in ran]))
+        for layer, ran in calls.items():
+            inputs = generator.by_row(torch.cat([given for given, _ in ran]), batch)
+            errors = generator.by_row(torch.cat([next(gradients) for _ in ran]), batch)
+            for weights, each in _gradients(layer, inputs, errors):
+                totals[weights] += each.square_().sum(0)
+    return [total / max(len(rows), 1) for total in totals.values()]
+
+
+@contextmanager
+def _calls_of(network: nn.Module) -> Iterator[dict[Any, list[tuple[Tensor, Tensor]]]]:
+    """Each layer's input and output, each time that it runs."""
+    calls = defaultdict(list)
     with ExitStack() as hooks:
-        for layer in layers:
-            hooks.enter_context(
-                layer.register_forward_hook(lambda ran, given, made: passes.update({ran: (given[0], made)}))
-            )
-        for losses in batch_losses:
-            gradients = torch.autograd.grad(losses.sum(), [passes[layer][1] for layer in layers])
-            for total, layer, gradient in zip(totals, layers, gradients, strict=True):
-                inputs = passes[layer][0].detach().reshape(len(losses), -1, layer.in_features)
-                total += (gradient.reshape(len(losses), -1, layer.out_features).mT @ inputs).square().sum(0)
-            count += len(losses)
-    return [total / max(count, 1) for total in totals]
+        for layer in network.modules():
+            if isinstance(layer, nn.Linear | nn.Embedding):
+                hooks.enter_context(
+                    layer.register_forward_hook(
+                        lambda ran, given, made: calls[ran].append((given[0].detach(), made))
+                    )
+                )
+        yield calls
+
+
+def _gradients(
+    layer: nn.Linear | nn.Embedding, inputs: Tensor, errors: Tensor
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Each of the layer's weights, with every example's gradient of it."""
+    if isinstance(layer, nn.Embedding):
+        each = errors.new_zeros(len(errors), *layer.weight.shape)
+        yield layer.weight, each.scatter_add_(1, inputs[..., None].expand_as(errors), errors)
+        return
+    yield layer.weight, errors.float().mT @ inputs.float()
+    if layer.bias is not None:
+        yield layer.bias, errors.sum(1)
 
 
 def adaptive_weight(base: float, old_words: int, new_words: int) -> float:

@@ -20,7 +20,7 @@ _RIGHT_FROM_F1 = 0.5
 def measured_on_memory(answerer: Answerer, memory: Rows, vectors: Vectors) -> Answerer:
     cues, width = (
         stored_cues(answerer.keys, memory, vectors),
-        answerer.keys.pretrained.network.config.hidden_size,
+        answerer.keys.pretrained.width,
     )
     spread = max(cues[:, width:].float().var(0, correction=0).sum().sqrt().item(), _MIN_TOPIC_SPREAD)
     answerer = replace(answerer, calibration=Calibration(topic_spread=spread))

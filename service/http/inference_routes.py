@@ -63,7 +63,14 @@ async def permitted_reply(
         raise Forbidden("full adaptation needs an admin key, or `full` in EVERLEARN_OPEN_TO_API_KEYS")
     # Once the body is read, the only message left to receive is the disconnection.
     reply = await parts.dispatcher.infer(form, body, caller_gone=request.receive)
-    for one in () if "examples" in opened else reply if isinstance(reply, list) else [reply]:
-        for neighbour in getattr(one, "neighbours", None) or ():
-            neighbour.example = None
-    return reply
+    if "examples" in opened:
+        return reply
+    return list(map(_without_examples, reply)) if isinstance(reply, list) else _without_examples(reply)
+
+
+def _without_examples(reply: InferenceReply) -> InferenceReply:
+    if not (neighbours := getattr(reply, "neighbours", None)):
+        return reply
+    return reply.model_copy(
+        update={"neighbours": [one.model_copy(update={"example": None}) for one in neighbours]}
+    )

@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 from everlearn.errors import Overloaded
@@ -13,8 +13,6 @@ from everlearn.settings import Limits
 from service.inference.replier import InferenceReply, Replier
 from service.metrics import BATCH_SIZE, STAGE_SECONDS, WAITING
 
-_BATCH_SIZE = 32
-
 
 class CallerGone(Exception):
     pass
@@ -22,72 +20,89 @@ class CallerGone(Exception):
 
 class _Job(NamedTuple):
     replier: Replier
+    memory_revision: int  # when it came, since a reply must show every write before it
     query: Any
-    reply: asyncio.Future[InferenceReply]
-    since: float
+
+
+_Caller = asyncio.Future[InferenceReply]
 
 
 class Lane:
     """A line of queries, with one thread to answer them. Call it from the event loop only."""
 
-    def __init__(self, name: str, limits: Limits, batch_size: int = _BATCH_SIZE) -> None:
+    def __init__(self, name: str, limits: Limits, batches: bool = True) -> None:
         self._name = name
         WAITING.labels(name).set_function(lambda: len(self._waiting))
         self._limits = limits
-        self._batch_size = batch_size
-        self._waiting: deque[_Job] = deque()
+        self._batches = batches
+        self._waiting: dict[_Caller, float] = {}  # since when
+        self._callers: dict[_Job, list[_Caller]] = {}  # equal queries share one job, until it is answered
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="inference", initializer=use_all_threads)
         self._draining: asyncio.Task[None] | None = None
 
     def submit(self, replier: Replier, query: Any) -> asyncio.Future[InferenceReply]:
-        """Cancel the future to drop the work."""
-        if len(self._waiting) >= self._limits.max_waiting:
-            self._waiting = deque(job for job in self._waiting if not job.reply.done())
+        """Cancel the future to drop the work. The reply may be another caller's too, so don't change it."""
         if len(self._waiting) >= self._limits.max_waiting:
             raise Overloaded(
                 f"as many requests wait for this model as {self._limits.cite('max_waiting')} allows"
             )
-        job = _Job(replier, query, asyncio.get_running_loop().create_future(), time.perf_counter())
-        self._waiting.append(job)
+        job, caller = (
+            _Job(replier, replier.memory_revision, query),
+            asyncio.get_running_loop().create_future(),
+        )
+        self._callers.setdefault(job, []).append(caller)
+        self._waiting[caller] = time.perf_counter()
+        caller.add_done_callback(partial(self._leave, job))
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
-        return job.reply
+        return caller
+
+    def _leave(self, job: _Job, caller: _Caller) -> None:
+        self._waiting.pop(caller, None)
+        self._callers[job].remove(caller)
+        if not self._callers[job]:
+            del self._callers[job]
+
+    def _waiting_for(self, job: _Job) -> list[_Caller]:
+        return [caller for caller in self._callers.get(job, [])[:] if not caller.done()]
 
     async def _drain(self) -> None:
         while batch := self._next_batch():
             started = time.perf_counter()
             BATCH_SIZE.labels(self._name).observe(len(batch))
-            for job in batch:
-                STAGE_SECONDS.labels(self._name, "wait").observe(started - job.since)
+            for caller in (caller for job in batch for caller in self._waiting_for(job)):
+                STAGE_SECONDS.labels(self._name, "wait").observe(started - self._waiting.pop(caller, started))
             await self._answer(batch)
             STAGE_SECONDS.labels(self._name, "compute").observe(time.perf_counter() - started)
 
     def _next_batch(self) -> list[_Job]:
         """One batch never spans two versions."""
-        batch: list[_Job] = []
-        while self._waiting and len(batch) < self._batch_size:
-            if batch and self._waiting[0].replier is not batch[0].replier:
+        batch, room = list[_Job](), 1.0
+        for job in filter(self._waiting_for, self._callers):
+            room -= job.replier.share_of_a_batch(job.query) if self._batches else 1
+            if batch and (room < 0 or job.replier is not batch[0].replier):
                 break
-            if not (job := self._waiting.popleft()).reply.done():
-                batch.append(job)
+            batch.append(job)
         return batch
 
     async def _answer(self, batch: Sequence[_Job]) -> None:
         def check() -> None:
-            if all(job.reply.done() for job in batch):
+            if not any(map(self._waiting_for, batch)):
                 raise CallerGone
 
         queries = [job.query for job in batch]
         try:
             replies = await asyncio.wrap_future(self._thread.submit(batch[0].replier.replies, queries, check))
+        except CallerGone:
+            return  # anyone who has asked the same since is in the next batch
         except Exception as error:
             if len(batch) > 1:  # one caller's failure must not become its neighbours'
-                for job in batch:
-                    if not job.reply.done():
-                        await self._answer([job])
-            elif not batch[0].reply.done():
-                batch[0].reply.set_exception(error)
+                for job in filter(self._waiting_for, batch):
+                    await self._answer([job])
+            else:
+                for caller in self._waiting_for(batch[0]):
+                    caller.set_exception(error)
             return
         for job, reply in zip(batch, replies, strict=True):
-            if not job.reply.done():
-                job.reply.set_result(reply)
+            for caller in self._waiting_for(job):
+                caller.set_result(reply)

@@ -23,6 +23,7 @@ from service.inference.source import Source
 
 _DEFAULT_TOP_K = 5
 _SUGGESTIONS = 5
+_CHARS_READ, _CHARS_IN_A_BATCH = 600, 2_400
 _MAX_DOUBT_CHARS = 2_000  # which bounds the review queue in bytes too
 
 
@@ -72,6 +73,9 @@ class ClassificationReplier(Remembering[Classifier, ClassificationExample]):
 
     def _suited(self, network: Classifier, memory: EpisodicMemory[ClassificationExample]) -> Classifier:
         return (self._renamed or network).knowing(memory.episodes())
+
+    def share_of_a_batch(self, query: Query[ClassificationExample]) -> float:
+        return max(min(len(query.example.text), _CHARS_READ) / _CHARS_IN_A_BATCH, 1 / 32)
 
     def replies(
         self, queries: Sequence[Query[ClassificationExample]], check: Callable[[], None]

@@ -22,7 +22,7 @@ class Dispatcher:
         self._doubts = doubts
         self._limits = limits
         self._lanes: dict[str, Lane] = {}
-        self._slow_lane = Lane("(full adaptation)", limits, batch_size=1)
+        self._slow_lane = Lane("(full adaptation)", limits, batches=False)
 
     async def infer(
         self, form: type[InferenceRequest], body: Any, caller_gone: Callable[[], Awaitable[object]]

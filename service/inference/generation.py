@@ -114,6 +114,9 @@ class GenerationReplier:
         choices = _pinned(memory, query.shape) or (memory.choices.get(query.shape) if self._generator else [])
         return None if choices is None else self._reply(query, choices, memory)
 
+    def share_of_a_batch(self, query: Query) -> float:
+        return 1 / 32
+
     def replies(self, queries: Sequence[Query], check: Callable[[], None]) -> list[GenerateReply]:
         assert self._generator  # without one, every reply is known
         memory = self._memory

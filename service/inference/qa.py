@@ -17,6 +17,8 @@ from everlearn.settings import Limits
 from service.inference.remembering import AdaptedReply, AdaptedRequest, Query, Remembering, explained
 from service.inference.source import Source
 
+_CHARS_IN_A_BATCH = 2_400
+
 
 class AnswerRequest(AdaptedRequest):
     kind = Kind.QA
@@ -62,6 +64,9 @@ class QaReplier(Remembering[Answerer, QaExample]):
             default_backbone(settings.reader_backbone, "reader", device),
             Adaptation.of(MbpaOptions(), HEAD_STEPS[0]),
         )
+
+    def share_of_a_batch(self, query: Query[QaExample]) -> float:
+        return (len(query.example.question) + len(query.example.context) + 100) / _CHARS_IN_A_BATCH
 
     def replies(self, queries: Sequence[Query[QaExample]], check: Callable[[], None]) -> list[AnswerReply]:
         answerer, examples = self._network_for([]), [query.example for query in queries]

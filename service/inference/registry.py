@@ -17,7 +17,7 @@ from everlearn.errors import (
     Unavailable,
 )
 from everlearn.examples import DEFAULT_MODEL, Kind
-from everlearn.models.device import choose_device
+from everlearn.models.device import set_up
 from everlearn.settings import Settings
 from memory_store.models import all_models, find_model, get_model
 from memory_store.records import Model
@@ -65,7 +65,7 @@ class Registry:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings
-        self._device = choose_device(settings.device)
+        self._device = set_up(settings)
         self._live: dict[str, Loaded] = {}
         self._failures: dict[str, LoadFailure] = {}
         self._named: dict[tuple[int, int], Loaded] = {}  # versions that requests asked for by number

@@ -43,5 +43,8 @@ class Replier(Protocol):
     def known_reply(self, query: Any) -> InferenceReply | None:
         """The reply, if it takes no work by a network. Runs on the event loop."""
 
+    def share_of_a_batch(self, query: Any) -> float:
+        """Once a batch has tokens enough to fill the cores, more would only keep its first query waiting."""
+
     def replies(self, queries: Sequence[Any], check: Callable[[], None]) -> Sequence[InferenceReply]:
         """Runs in a worker thread. `check` raises once nobody waits for any of them."""

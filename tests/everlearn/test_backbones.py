@@ -14,7 +14,7 @@ TEXTS = ["Hi", "The room was fine, but the breakfast was cold and late."]
 
 
 @pytest.mark.parametrize("name", ["intfloat/e5-small-v2", "distilbert/distilbert-base-uncased"])
-def test_a_specialist_starts_as_the_encoders_own_next_layers(backbone, name):
+def test_a_specialist_starts_as_the_encoders_own_next_layers(backbone, name, float32):
     encoder = Encoder(backbone(name))
     specialist = Specialist.branch_off(encoder)
     states = encoder.read(TEXTS).states
@@ -25,7 +25,7 @@ def test_a_specialist_starts_as_the_encoders_own_next_layers(backbone, name):
     )
 
 
-def test_padding_does_not_change_a_texts_vector(encoder):
+def test_padding_does_not_change_a_texts_vector(encoder, float32):
     together, _ = Encoder(encoder).pool([Encoder(encoder).tokens(text) for text in TEXTS])
     torch.testing.assert_close(
         together[0], Encoder(encoder).read(TEXTS[:1]).pooled[0].float(), atol=0.01, rtol=0

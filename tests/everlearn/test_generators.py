@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-from torch import nn
 
 from everlearn.errors import Unavailable
 from everlearn.examples import GenerationExample
@@ -14,7 +13,7 @@ from everlearn.models.generation.generator import load_generator, untrained_gene
 from everlearn.models.generation.recurrent import NETWORKS
 from everlearn.options import GenerationOptions
 from everlearn.settings import Limits
-from learner.generation.ewc import batched_fisher, diagonal_fisher
+from learner.generation.ewc import fisher_of
 from learner.generation.fitting import Rows, fit, row_losses
 from tests.harness import sample
 
@@ -66,7 +65,7 @@ def test_it_learns_its_rows(generator):
     assert [beam[0] for beam in generator.propose(SHAPES)] == [row.template for row in HOTELS]
 
 
-def test_a_row_has_the_same_loss_in_any_batch(generator):
+def test_a_row_has_the_same_loss_in_any_batch(generator, float32):
     rows = generator.encode(HOTELS + TRAINS)
     alone = torch.cat([generator.losses([row]) for row in rows])
     torch.testing.assert_close(generator.losses(rows), alone, atol=1e-4, rtol=1e-3)
@@ -98,20 +97,16 @@ def test_its_files_spell_no_row_out(files):
     assert not any(longest.encode() in content for content in files.values())
 
 
-@pytest.mark.parametrize("name", PRETRAINED)
-def test_the_batched_fisher_is_the_per_example_one(name, backbone):
-    backbone(name, "writer")
-    generator = untrained_generator(name, CPU)
-    generator.grow(HOTELS)
-    layers = [layer for layer in generator.trainable.modules() if isinstance(layer, nn.Linear)]
-    for layer in layers:
-        nn.init.normal_(layer.weight, std=0.01)
-    rows = generator.encode(HOTELS)
-    exact = diagonal_fisher([layer.weight for layer in layers], (generator.losses([row])[0] for row in rows))
-    for one, other in zip(
-        batched_fisher(layers, map(generator.losses, [rows[:3], rows[3:]])), exact, strict=True
-    ):
-        torch.testing.assert_close(one, other, rtol=0.01, atol=other.max().item() / 1000)
+def test_the_fisher_is_the_mean_of_each_examples_own_squared_gradient(generator, float32):
+    weights = list(generator.trainable.parameters())
+    each = [
+        torch.autograd.grad(generator.losses([row])[0], weights, materialize_grads=True)
+        for row in generator.encode(HOTELS + TRAINS)
+    ]
+    found = fisher_of(generator, HOTELS + TRAINS, lambda _: None)
+    for one, gradients in zip(found, zip(*each, strict=True), strict=True):
+        exact = torch.stack(gradients).square().mean(0)
+        torch.testing.assert_close(one, exact, rtol=0.01, atol=exact.max().item() / 1000)
 
 
 @pytest.mark.parametrize("name", PRETRAINED)

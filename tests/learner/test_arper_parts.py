@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from everlearn.acts import Item
 from everlearn.generation.shapes import shape_of
 from learner.budget import share_budget
-from learner.generation.ewc import Consolidation, adaptive_weight, diagonal_fisher
+from learner.generation.ewc import Consolidation, adaptive_weight
 from learner.generation.exemplars import prioritize
 
 
@@ -56,12 +56,6 @@ def test_the_budget_is_filled_and_never_exceeded(budget, groups):
     places = share_budget(budget, sizes, available, floor=10)
     assert sum(places.values()) == min(budget, sum(available.values()))
     assert all(0 <= places[name] <= available[name] for name in places)
-
-
-def test_fisher_squares_each_example_before_averaging():
-    weight = torch.ones(1, requires_grad=True)
-    [fisher] = diagonal_fisher([weight], ((weight * slope).sum() for slope in (3.0, -3.0)))
-    assert fisher.item() == 9  # the batch's gradient is 0
 
 
 def test_the_penalty_has_the_gradient_of_the_formula_and_leaves_new_weights_free():

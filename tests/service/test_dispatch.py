@@ -14,6 +14,11 @@ from tests.harness import sample
 class Echo:
     """Answers once its gate opens, and notes each batch."""
 
+    memory_revision = 0
+
+    def share_of_a_batch(self, query):
+        return len(query) / 10
+
     def __init__(self):
         self.batches, self.entered, self.gate = [], threading.Event(), threading.Event()
 
@@ -50,6 +55,28 @@ def test_what_waits_becomes_one_batch_without_those_who_left():
         return [lane.submit(echo, query) for query in "abc"]
 
     assert behind_a_busy_batch(steps) == ([["a", "b", "c"]], ["a", "b", "c"])
+
+
+def test_long_queries_fill_a_batch_sooner():
+    queries = ["aaaa", "bbbb", "cccc", "d" * 20, "e"]
+    batches, _ = behind_a_busy_batch(lambda lane, echo: [lane.submit(echo, query) for query in queries])
+    assert batches == [queries[:2], *([query] for query in queries[2:])]
+
+
+def test_equal_queries_share_one_computation_even_if_the_first_to_ask_leaves():
+    def steps(lane, echo):
+        lane.submit(echo, "a").cancel()
+        return [lane.submit(echo, query) for query in ("a", "first", "a")]
+
+    assert behind_a_busy_batch(steps) == ([["a"]], ["a", "first", "a"])
+
+
+def test_a_query_shares_nothing_that_began_before_a_write_to_the_memory():
+    def steps(lane, echo):
+        echo.memory_revision += 1
+        return [lane.submit(echo, "first")]
+
+    assert behind_a_busy_batch(steps) == ([["first"]], ["first"])
 
 
 def test_a_batch_never_spans_two_versions():

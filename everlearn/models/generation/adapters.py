@@ -1,6 +1,7 @@
 """Low-rank adapters (Hu et al. 2021): a version trains and stores megabytes, and shares the rest."""
 
 import copy
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -20,10 +21,13 @@ class Adapter(nn.Module):
         return output + change
 
 
-def new_adapters(network: Any, rank: int) -> nn.ModuleList:
+def layer_sizes(network: Any) -> list[torch.Size]:
+    return [_matrix(layer).shape for layer in _linear_layers(network)]
+
+
+def new_adapters(sizes: Sequence[torch.Size], rank: int) -> nn.ModuleList:
     """One for each linear layer. They change nothing until they are trained."""
-    sizes = (_matrix(layer).shape for layer in _linear_layers(network))
-    return nn.ModuleList(Adapter(inputs, outputs, rank) for outputs, inputs in sizes).to(network.device)
+    return nn.ModuleList(Adapter(inputs, outputs, rank) for outputs, inputs in sizes)
 
 
 def adapted(network: Any, adapters: nn.ModuleList) -> Any:
@@ -46,6 +50,20 @@ def merged(network: Any, adapters: nn.ModuleList) -> Any:
         layer.weight = nn.Parameter(place.view_as(layer.weight).copy_(layer.weight), False)
         _matrix(layer).addmm_(adapter.up.weight, adapter.down.weight)
     return twin
+
+
+def merging(
+    tensors: Mapping[str, Tensor], layers: Sequence[str], adapters: nn.ModuleList
+) -> Callable[[str], Any]:
+    """Gives a layer's weights by its name, with its adapter added in. It keeps no copy."""
+    by_layer = dict(zip(layers, _each(adapters), strict=True))
+
+    @torch.no_grad()
+    def weights(name: str) -> Any:
+        stored, adapter = tensors[f"{name}.weight"], by_layer.get(name)
+        return (stored.addmm(adapter.up.weight, adapter.down.weight) if adapter else stored).numpy()
+
+    return weights
 
 
 def _each(adapters: nn.ModuleList) -> list[Adapter]:

@@ -33,6 +33,9 @@ class Generator(Protocol):
     def losses(self, rows: Sequence[Any]) -> Tensor:
         """Each row's mean cross-entropy over its tokens."""
 
+    def by_row(self, seen: Tensor, rows: Sequence[Any]) -> Tensor:
+        """What a layer took or gave in `losses`, as [rows, tokens, ...]. Padding has no gradient."""
+
     def propose(self, shapes: Sequence[Shape]) -> list[list[str]]:
         """For each shape, unchecked templates, best first. They are the same in any batch."""
 

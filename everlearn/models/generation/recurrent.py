@@ -7,7 +7,7 @@ from typing import Self
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils.rnn import pack_sequence
+from torch.nn.utils.rnn import PackedSequence, pack_sequence, pad_packed_sequence
 
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
@@ -98,6 +98,12 @@ class RecurrentGenerator:
         totals = penalties[torch.tensor(order).argsort()].index_add(0, owners, token_losses)
         means: Tensor = totals / torch.bincount(owners)
         return means
+
+    def by_row(self, seen: Tensor, rows: Sequence[Encoded]) -> Tensor:
+        if len(seen) == len(rows):  # from a layer that reads the act, once
+            return seen[:, None]
+        sizes = pack_sequence([row.words[1:] for row in rows], enforce_sorted=False).batch_sizes
+        return pad_packed_sequence(PackedSequence(seen, sizes), batch_first=True)[0]
 
     def propose(self, shapes: Sequence[Shape]) -> list[list[str]]:
         known = [shape for shape in shapes if self._lexicon.covers(shape)]

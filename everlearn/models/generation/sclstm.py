@@ -68,9 +68,12 @@ class Sclstm(nn.Module):
 
     def forward(self, words: PackedSequence, acts: Tensor) -> tuple[Tensor, Tensor]:
         """The logits after each packed word, and each row's penalty. `acts` are in the packed order."""
-        distinct, places = words.data.unique(return_inverse=True)  # a batch repeats most of its words
-        inputs = self.from_word(self.dropout(self.embedding(distinct)))
-        inputs, said = inputs.index_select(0, places), self._said(words.data)
+        if self.training:
+            distinct, places = words.data.unique(return_inverse=True)  # a batch repeats most of its words
+            inputs = self.from_word(self.dropout(self.embedding(distinct))).index_select(0, places)
+        else:  # the Fisher information needs each row's own
+            inputs = self.from_word(self.embedding(words.data))
+        said = self._said(words.data)
         (state, penalties), outputs, sizes = self.start_reading(words, acts), [], words.batch_sizes.tolist()
         for step_inputs, step_said in zip(inputs.split(sizes), said.split(sizes), strict=True):
             if len(step_inputs) < len(state.hidden):
@@ -84,7 +87,7 @@ class Sclstm(nn.Module):
         return features[:, 1:].to(self.output.weight.dtype)
 
     def _step(self, from_word: Tensor, said: Tensor, state: State) -> State:
-        gates = torch.addmm(from_word, state.hidden, self.from_hidden.weight.T).sigmoid()
+        gates = (from_word + self.from_hidden(state.hidden)).sigmoid_()
         admit, keep, show, candidate, reading = gates.split([*[self.width] * 4, state.unsaid.shape[1]], -1)
         unsaid = (reading * state.unsaid - said).relu()
         # 2σ(x) - 1 is tanh(x/2), so one sigmoid serves all five.

@@ -5,8 +5,9 @@ layer, and keeps it to the operator's words.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, Self
 
 import torch
@@ -16,10 +17,12 @@ from torch.nn import functional
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
 from everlearn.models import pretrained
-from everlearn.models.generation.adapters import adapted, merged, new_adapters
+from everlearn.models.device import in_bf16, one_thread
+from everlearn.models.generation.adapters import adapted, layer_sizes, merged, merging, new_adapters
 from everlearn.models.generation.beam import beam_search
-from everlearn.models.generation.decoders import Ids, first_steps, sentence_states
+from everlearn.models.generation.decoders import Ids, Steps, first_steps, sentence_states
 from everlearn.models.generation.prompts import Prompt, Spelling, spell
+from everlearn.models.graphs.t5 import T5Graph, T5Steps, is_t5, linear_layers
 from everlearn.models.packing import pack, unpack
 
 BASE_FILE, _ADAPTER_FILE = "backbone.safetensors", "adapters.safetensors"
@@ -47,11 +50,11 @@ class TransformerGenerator:
         self._files = files
         self._base = base = pretrained.load_file(files, BASE_FILE, device)
         self._rank = rank
-        end = base.network.config.eos_token_id
+        end = base.config["eos_token_id"]
         self.end: int = end[0] if isinstance(end, list) else end
         self._vocabulary = vocabulary or [self.end]
-        self.trainable: nn.ModuleList = new_adapters(base.network, rank).eval()
-        self.network = adapted(base.network, self.trainable)
+        self._graph: T5Graph | None = None
+        self.trainable: nn.ModuleList = new_adapters(self._layer_sizes(), rank).to(device).eval()
         self.piece = cache(lambda token: base.tokenizer.decode([token]))
 
     @classmethod
@@ -70,8 +73,39 @@ class TransformerGenerator:
         return {BASE_FILE: self._files[BASE_FILE], _ADAPTER_FILE: pack(self.trainable.state_dict(), config)}
 
     def settle(self) -> None:
-        self.network = merged(self._base.network, self.trainable)
-        self._files = {}
+        base, self._files = self._base, {}
+        if self._suits_a_graph:
+            self._graph = T5Graph(
+                base.config, merging(base.tensors, linear_layers(base.config), self.trainable)
+            )
+        else:
+            self._network = merged(base.network, self.trainable)
+
+    @property
+    def _suits_a_graph(self) -> bool:
+        return self._base.allows_graphs and is_t5(self._base.config)
+
+    @cached_property
+    def _network(self) -> Any:
+        return adapted(self._base.network, self.trainable)
+
+    def _layer_sizes(self) -> list[torch.Size]:
+        if self._suits_a_graph:
+            return [self._base.tensors[f"{name}.weight"].shape for name in linear_layers(self._base.config)]
+        return layer_sizes(self._base.network)
+
+    def head(self, prompts: Sequence[Ids]) -> "_Head":
+        if self._graph:
+            tensors = self._base.tensors
+            weight, bias = tensors.get("lm_head.weight", tensors["shared.weight"]), None
+        else:
+            layer = self._network.get_output_embeddings()
+            weight, bias = layer.weight, layer.bias
+        scale = weight.shape[1] ** -0.5 if self._base.config.get("scale_decoder_outputs") else 1.0
+        return _Head(weight, bias, scale, self._vocabulary, prompts)
+
+    def steps(self, prompts: Sequence[Ids], width: int) -> Steps:
+        return T5Steps(self._graph, prompts, width) if self._graph else first_steps(self._network, prompts)
 
     @property
     def words(self) -> int:
@@ -101,16 +135,21 @@ class TransformerGenerator:
 
     def losses(self, rows: Sequence[Encoded]) -> Tensor:
         prompts, targets = [row.prompt for row in rows], [row.target for row in rows]
-        head = _Head(self.network, self._vocabulary, prompts)
+        head = self.head(prompts)
         lengths = head.tokens.new_tensor([len(target) for target in targets])
         owners = torch.repeat_interleave(lengths)
         wanted = head.tokens.new_tensor([token for target in targets for token in target])
         columns = torch.searchsorted(head.tokens, wanted).clamp(max=len(head.tokens) - 1)
         # Held-out rows hold tokens that were never trained, which say nothing about the training.
         known = (head.tokens[columns] == wanted) & ~head.barred[owners, columns]
-        log_probs = head.log_probs(sentence_states(self.network, prompts, targets), owners)
+        with in_bf16(self._base.device):
+            states = sentence_states(self._network, prompts, targets)
+        log_probs = head.log_probs(states.float(), owners)
         token_losses = functional.nll_loss(log_probs, columns.where(known, -100), reduction="none")
         return token_losses.new_zeros(len(rows)).index_add(0, owners, token_losses) / lengths
+
+    def by_row(self, seen: Tensor, rows: Sequence[Encoded]) -> Tensor:
+        return seen.reshape(len(rows), -1, seen.shape[-1])
 
     def propose(self, shapes: Sequence[Shape]) -> list[list[str]]:
         return self._decode(shapes, _BEAM_WIDTH, guided=True)
@@ -121,14 +160,16 @@ class TransformerGenerator:
     def _decode(self, shapes: Sequence[Shape], width: int, guided: bool) -> list[list[str]]:
         def start(indices: Sequence[int]) -> _Decoding:
             spellings = [prompts[index].start for index in indices] if guided else None
-            return _Decoding(self, self._vocabulary, [ids[index] for index in indices], spellings)
+            return _Decoding(self, [ids[index] for index in indices], width, spellings)
 
         prompts = [Prompt(shape) for shape in shapes]
         ids = [self._prompt_ids(prompt) for prompt in prompts]
         order, size = sorted(range(len(ids)), key=lambda index: len(ids[index])), _SENTENCES_AT_ONCE // width
         templates: list[list[str]] = [[] for _ in shapes]
         for batch in (order[first : first + size] for first in range(0, len(order), size)):
-            for index, beam in zip(batch, beam_search(start, batch, width), strict=True):
+            with one_thread() if self._graph else nullcontext():  # the graph has threads of its own
+                beams = beam_search(start, batch, width)
+            for index, beam in zip(batch, beams, strict=True):
                 templates[index] = [prompts[index].template(self._text(sentence)) for sentence in beam]
         return templates
 
@@ -147,21 +188,20 @@ class TransformerGenerator:
 class _Head:
     """The output layer, cut down to the tokens that a batch's acts may use."""
 
-    def __init__(self, network: Any, vocabulary: list[int], prompts: Sequence[Ids]) -> None:
-        layer = network.get_output_embeddings()
-        tokens = sorted({*vocabulary, *(token for prompt in prompts for token in prompt)})
-        self.tokens = torch.tensor(tokens, device=network.device)
-        self._weight = layer.weight[self.tokens]
-        self._bias = None if layer.bias is None else layer.bias[self.tokens]
-        if getattr(network.config, "scale_decoder_outputs", False):
-            self._weight = self._weight * self._weight.shape[1] ** -0.5
-        shared = torch.isin(self.tokens, self.tokens.new_tensor(vocabulary))
-        self.barred = ~torch.stack(
-            [shared | torch.isin(self.tokens, self.tokens.new_tensor(p)) for p in prompts]
-        )
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None, scale: float, vocabulary: list[int], prompts: Sequence[Ids]
+    ) -> None:
+        allowed = torch.zeros(len(prompts), len(weight), dtype=torch.bool)
+        allowed[:, torch.tensor(vocabulary)] = True
+        for row, prompt in zip(allowed, prompts, strict=True):
+            row[torch.tensor(prompt)] = True
+        tokens = allowed.any(0).nonzero()[:, 0]
+        self.tokens, self.barred = tokens.to(weight.device), ~allowed[:, tokens].to(weight.device)
+        self._weight, self._scale = weight.index_select(0, self.tokens), scale
+        self._bias = None if bias is None else bias[self.tokens]
 
     def log_probs(self, states: Tensor, acts: Tensor) -> Tensor:
-        logits = functional.linear(states, self._weight, self._bias)
+        logits = functional.linear(states * self._scale, self._weight, self._bias)
         return logits.masked_fill(self.barred[acts], -torch.inf).log_softmax(1)
 
 
@@ -171,13 +211,12 @@ class _Decoding:
     def __init__(
         self,
         generator: TransformerGenerator,
-        vocabulary: list[int],
         prompts: Sequence[Ids],
+        width: int,
         spellings: list[Spelling] | None,
     ) -> None:
-        self._head = _Head(generator.network, vocabulary, prompts)
-        self._steps = first_steps(generator.network, prompts)
-        self._acts = torch.arange(len(prompts), device=generator.network.device)
+        self._head, self._steps = generator.head(prompts), generator.steps(prompts, width)
+        self._acts = torch.arange(len(prompts), device=self._head.tokens.device)
         self._piece, self._spellings = generator.piece, spellings
         self.end = generator.end
         self.max_tokens = [min(40 + 2 * len(prompt), _MAX_TOKENS) for prompt in prompts]

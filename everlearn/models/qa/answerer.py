@@ -39,7 +39,7 @@ class Answerer:
     calibration: Calibration = Calibration()
 
     def key_of(self, cues: Tensor) -> Array:
-        asked, width = cues.float(), self.keys.pretrained.network.config.hidden_size
+        asked, width = cues.float(), self.keys.pretrained.width
         return torch.cat([asked[:, :width], asked[:, width:] / self.calibration.topic_spread], 1).numpy()
 
     def episodes(self, rows: Rows, vectors: Vectors) -> tuple[Array, list[Episode[QaExample]]]:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from everlearn.errors import InvalidInput
 from everlearn.examples import QaExample
+from everlearn.models.device import in_bf16
 from everlearn.models.encoder import by_length
 from everlearn.models.pretrained import Pretrained
 
@@ -33,12 +34,25 @@ class Gold(NamedTuple):
     end: int
 
 
+class SpanHead(NamedTuple):
+    weight: Tensor  # [2, width], for the start and the end
+    bias: Tensor
+
+    def __call__(self, states: Tensor) -> Tensor:
+        return torch.nn.functional.linear(states, self.weight, self.bias)
+
+
+def _span_head(pretrained: Pretrained) -> SpanHead:
+    weights = pretrained.tensors or dict(pretrained.network.named_parameters())
+    if "qa_outputs.weight" not in weights:
+        raise InvalidInput(f"a {pretrained.config['model_type']} network has no start and end head")
+    return SpanHead(weights["qa_outputs.weight"], weights["qa_outputs.bias"])
+
+
 class Reader:
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained = pretrained
-        if not hasattr(pretrained.network, "qa_outputs"):
-            raise InvalidInput(f"a {pretrained.network.config.model_type} network has no start and end head")
-        self.output: torch.nn.Linear = pretrained.network.qa_outputs
+        self.output = _span_head(pretrained)
         # Each family of models has its own special tokens around a pair of texts.
         self._probe = pretrained.tokenizer.encode("a", "b")
 
@@ -70,11 +84,16 @@ class Reader:
     def states(self, windows: Sequence[Window]) -> Iterator[tuple[int, Tensor]]:
         """Each window's index and final states, batch by batch, in no set order."""
         for batch in by_length([len(window.ids) for window in windows]):
-            inputs = self.pretrained.inputs(
-                [windows[i].ids for i in batch], [windows[i].types for i in batch]
-            )
-            for index, states in zip(batch, self.pretrained.network.base_model(**inputs)[0], strict=True):
-                yield index, states[: len(windows[index].ids)]
+            ids, types = [windows[i].ids for i in batch], [windows[i].types for i in batch]
+            yield from zip(batch, self._states(ids, types if self.pretrained.has_types else []), strict=True)
+
+    def _states(self, ids: list[list[int]], types: list[list[int]]) -> Sequence[Tensor]:
+        if graph := self.pretrained.graph:
+            texts: Sequence[Tensor] = graph.states(ids, types)[-1].split(list(map(len, ids)))
+            return texts
+        with in_bf16(self.pretrained.device):
+            padded = self.pretrained.network.base_model(**self.pretrained.inputs(ids, types))[0].float()
+        return [states[: len(text)] for states, text in zip(padded, ids, strict=True)]
 
     def losses(self, golds: Sequence[Gold]) -> Tensor:
         """Each example's cross-entropy, over the start and the end."""

@@ -35,7 +35,7 @@ def cues(keys: Encoder, examples: Sequence[QaExample]) -> Tensor:
 
     The topic is the mean of its words' static embeddings, which takes no pass through the network.
     """
-    table, tokenizer = keys.pretrained.network.get_input_embeddings().weight, keys.pretrained.tokenizer
+    table, tokenizer = keys.pretrained.word_vectors, keys.pretrained.tokenizer
     openings = (example.context[: 16 * _TOPIC_TOKENS] for example in examples)
     words = (tokenizer.encode(opening, add_special_tokens=False).ids for opening in openings)
     topics = torch.stack([table[ids[:_TOPIC_TOKENS] or [0]].mean(0) for ids in words])
@@ -63,7 +63,7 @@ def stored_candidates(reader: Reader, rows: Rows, vectors: Vectors) -> Tensor:
 @torch.no_grad()
 def _candidates(reader: Reader, rows: Rows) -> Array:
     """The no-answer position is never among them: the head would learn that it is always wrong."""
-    stored = torch.zeros(len(rows), POSITIONS, reader.output.in_features + 2)
+    stored = torch.zeros(len(rows), POSITIONS, reader.output.weight.shape[1] + 2)
     golds = [
         (index, gold)
         for index, row in enumerate(rows)

@@ -1,0 +1,55 @@
+"""An epoch of ARPER over one of fine-tuning, with the Fisher information spread over the epochs."""
+
+import copy
+import time
+from collections import Counter
+
+from benchmarks.papers.course import Course
+from benchmarks.running import read_rows
+from benchmarks.speed.side_by_side import Figures
+from benchmarks.speed.workloads import Workloads
+from everlearn.examples import GenerationExample, Row
+from everlearn.models.device import Device
+from everlearn.options import GenerationOptions
+from everlearn.reports import Progress
+from everlearn.settings import Limits
+from learner.generation import arper
+from learner.lesson import Domain
+
+_EXEMPLARS, _NEW_ROWS, _HELD_OUT = 250, 1_000, 100
+
+
+class _Stopwatch:
+    """Adds up the time after each stage is announced."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = Counter()  # type: ignore[assignment]
+        self._stage, self._since = "", time.perf_counter()
+
+    def __call__(self, progress: Progress) -> None:
+        self.seconds[self._stage] += time.perf_counter() - self._since
+        self._stage, self._since = progress.stage, time.perf_counter()
+
+
+def epoch_costs(loads: Workloads, backbone: str, device: Device) -> Figures:
+    def domain(name: str, first_id: int, count: int) -> Domain[GenerationExample]:
+        found, limits = read_rows(loads.data / "generation" / "sgd" / name / "train.jsonl.gz"), Limits()
+        rows = [
+            Row(id, GenerationExample.parse(row, limits)) for id, row in enumerate(found[:count], first_id)
+        ]
+        # A fixed course needs no held-out rows.
+        return Domain(name, count, rows, [], rows[:_HELD_OUT] if backbone == "sclstm" else [])
+
+    first = Course(arper.learn, GenerationOptions(backbone=backbone, epochs=1), device)
+    first.teach(domain("hotels", 0, _EXEMPLARS + 20))  # a few rows are not fit to train on
+    figures: Figures = {}
+    for method in ("finetune", "arper"):
+        course, watch = copy.deepcopy(first), _Stopwatch()
+        course.options = GenerationOptions(backbone=backbone, method=method)
+        training = course.teach(domain("restaurants", 1_000, _NEW_ROWS), tell=watch).training
+        seconds = watch.seconds["consolidating"] + watch.seconds["training"]
+        figures[method] = training | {
+            "fisher_seconds": watch.seconds["consolidating"],
+            "seconds_an_epoch": seconds / training["epochs"],
+        }
+    return figures

@@ -1,0 +1,185 @@
+"""The servers that we are measured against: `python -m benchmarks.speed.peers FOLDER PORT SETUP`."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import litserve
+import numpy as np
+import torch
+import uvicorn
+from tokenizers import Tokenizer
+
+from benchmarks.speed.exports import PlainClassifier
+from everlearn.models.device import THREADS
+
+Batch = list[dict[str, Any]]
+
+_BEAM, _MAX_TOKENS = 4, 160
+
+
+class Setup(NamedTuple):
+    engine: str  # `litserve`, or a bare engine's type of weights
+    model: str
+    batch_size: int = 32
+    workers: int = 1
+    device: str = "cpu"
+
+
+class Transformers(litserve.LitAPI):  # type: ignore[misc]
+    def __init__(self, folder: Path, setup: Setup) -> None:
+        super().__init__(setup.batch_size, batch_timeout=0.005 if setup.batch_size > 1 else 0)
+        self._folder, self._setup = folder / setup.model, setup
+
+    def setup(self, device: str) -> None:
+        from transformers import (
+            AutoModel,
+            AutoModelForQuestionAnswering,
+            AutoModelForSeq2SeqLM,
+            AutoTokenizer,
+        )
+
+        torch.set_num_threads(max(THREADS // self._setup.workers, 1))
+        loaders: Any = {
+            "generator": AutoModelForSeq2SeqLM,
+            "classifier": AutoModel,
+            "reader": AutoModelForQuestionAnswering,
+        }
+        self._network = loaders[self._setup.model].from_pretrained(self._folder).to(self._setup.device)
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(self._folder)
+        if self._setup.model == "classifier":
+            self._network = PlainClassifier(
+                self._network, torch.load(self._folder / "head.pt", self._setup.device)
+            )
+
+    def decode_request(self, request: dict[str, Any]) -> dict[str, Any]:
+        return request
+
+    @torch.inference_mode()
+    def predict(self, given: Any) -> Any:
+        answer = {"generator": self._generate, "classifier": self._classify, "reader": self._answer}[
+            self._setup.model
+        ]
+        return answer(given) if isinstance(given, list) else answer([given])[0]
+
+    def _inputs(self, *texts: list[str], **options: Any) -> Any:
+        found = self._tokenizer(
+            *texts, padding=True, return_tensors="pt", return_token_type_ids=False, **options
+        )
+        return found.to(self._setup.device)
+
+    def _generate(self, batch: Batch) -> Batch:
+        inputs = self._inputs([one["text"] for one in batch])
+        made = self._network.generate(
+            **inputs, num_beams=_BEAM, max_new_tokens=_MAX_TOKENS, early_stopping=True
+        )
+        return [{"text": text} for text in self._tokenizer.batch_decode(made, skip_special_tokens=True)]
+
+    def _classify(self, batch: Batch) -> Batch:
+        return _labels(self._network(**self._inputs([one["text"] for one in batch])).cpu().numpy())
+
+    def _answer(self, batch: Batch) -> Batch:
+        texts = ([one[field] for one in batch] for field in ("question", "context"))
+        inputs = self._inputs(*texts, truncation="only_second", max_length=384)
+        logits = self._network(**inputs)
+        spans = zip(inputs.input_ids, logits.start_logits.argmax(1), logits.end_logits.argmax(1), strict=True)
+        return [{"answer": self._tokenizer.decode(ids[start : end + 1])} for ids, start, end in spans]
+
+
+def _labels(scores: Any) -> Batch:
+    return [{"label": int(row.argmax()), "score": float(row.max())} for row in scores]
+
+
+def _ctranslate2(folder: Path, setup: Setup) -> Callable[[Batch], Batch]:
+    import ctranslate2
+
+    tokenizer = Tokenizer.from_file(str(folder / "generator" / "tokenizer.json"))
+    translator = ctranslate2.Translator(
+        str(folder / "ctranslate2"),
+        setup.device,
+        compute_type=setup.engine,
+        inter_threads=setup.workers,
+        intra_threads=max(THREADS // setup.workers, 1),
+    )
+
+    def answer(batch: Batch) -> Batch:
+        prompts = [tokenizer.encode(one["text"]).tokens for one in batch]
+        made = translator.translate_batch(
+            prompts, beam_size=_BEAM, max_decoding_length=_MAX_TOKENS, max_batch_size=8
+        )
+        return [
+            {"text": tokenizer.decode(list(map(tokenizer.token_to_id, one.hypotheses[0])))} for one in made
+        ]
+
+    return answer
+
+
+def _onnx_runtime(folder: Path, setup: Setup) -> Callable[[Batch], Batch]:
+    import onnxruntime
+
+    tokenizer, options = (
+        Tokenizer.from_file(str(folder / "classifier" / "tokenizer.json")),
+        onnxruntime.SessionOptions(),
+    )
+    tokenizer.enable_padding()
+    options.intra_op_num_threads = THREADS
+    session = onnxruntime.InferenceSession(folder / "classifier" / f"{setup.engine}.onnx", options)
+
+    def answer(batch: Batch) -> Batch:
+        found = tokenizer.encode_batch([one["text"] for one in batch])
+        ids, mask = np.array([one.ids for one in found]), np.array([one.attention_mask for one in found])
+        return _labels(session.run(None, {"input_ids": ids, "attention_mask": mask})[0])
+
+    return answer
+
+
+class Bare:
+    """The least that serves an engine: whatever arrives while one batch runs makes up the next."""
+
+    def __init__(self, answer: Callable[[Batch], Batch], batch_size: int) -> None:
+        self._answer, self._batch_size = answer, batch_size
+        self._waiting: list[tuple[dict[str, Any], asyncio.Future[Any]]] = []
+        self._running: asyncio.Task[None] | None = None
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        body = b""
+        if scope["method"] == "POST":
+            reply = asyncio.get_running_loop().create_future()
+            self._waiting.append((json.loads((await receive())["body"]), reply))
+            if self._running is None or self._running.done():
+                self._running = asyncio.create_task(self._drain())
+            body = json.dumps(await reply).encode()
+        await send(
+            {
+                "type": "http.response.start",
+                "status": 200,
+                "headers": [(b"content-length", b"%d" % len(body))],
+            }
+        )
+        await send({"type": "http.response.body", "body": body})
+
+    async def _drain(self) -> None:
+        while batch := self._waiting[: self._batch_size]:
+            del self._waiting[: len(batch)]
+            replies = await asyncio.to_thread(self._answer, [request for request, _ in batch])
+            for (_, waiting), reply in zip(batch, replies, strict=True):
+                waiting.set_result(reply)
+
+
+def main() -> None:
+    folder, port, setup = Path(sys.argv[1]), int(sys.argv[2]), Setup(*json.loads(sys.argv[3]))
+    if setup.engine == "litserve":
+        server = litserve.LitServer(
+            Transformers(folder, setup), "cpu", workers_per_device=setup.workers, timeout=False
+        )
+        server.run("127.0.0.1", port, num_api_servers=1, log_level="warning", generate_client_file=False)
+    else:
+        answer = (_ctranslate2 if setup.model == "generator" else _onnx_runtime)(folder, setup)
+        uvicorn.run(Bare(answer, setup.batch_size), port=port, log_level="warning", lifespan="off")
+
+
+if __name__ == "__main__":
+    main()
