@@ -1,5 +1,6 @@
 """Checks a request's fields, and says what is wrong in one sentence."""
 
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
@@ -21,7 +22,7 @@ def validated(form: type[StrictT], fields: Any, what: str = "field") -> StrictT:
     """Builds `form`. A field that is null counts as left out, as most clients mean it."""
     if not isinstance(fields, dict):
         raise InvalidInput(f"expected a JSON object, not {json_type(fields)}")
-    known = [field.alias or name for name, field in form.model_fields.items()]
+    known = _field_names(form)
     for name in fields:
         if name not in known:
             raise InvalidInput(unknown(what, name, known))
@@ -31,6 +32,11 @@ def validated(form: type[StrictT], fields: Any, what: str = "field") -> StrictT:
         first = error.errors()[0]
         cause = "is missing" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ")
         raise InvalidInput(f"{what} {first['loc'][0]!r} {cause.removeprefix('Input ')}") from None
+
+
+@cache
+def _field_names(form: type[Strict]) -> list[str]:
+    return [field.alias or name for name, field in form.model_fields.items()]
 
 
 def is_name(name: str) -> bool:

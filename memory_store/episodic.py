@@ -5,6 +5,7 @@ from typing import Generic
 
 from everlearn.episodes import Array, Episode, ExampleT, Recollection
 from everlearn.examples import Example, QaExample
+from everlearn.giving_way import giving_way
 from everlearn.text import folded
 from memory_store.index import APPROXIMATE_FROM, KeyIndex, ToGpu
 
@@ -33,7 +34,7 @@ class EpisodicMemory(Generic[ExampleT]):
             self._index = KeyIndex(ids, keys, self._to_gpu, self._approximate_from)
         else:
             self._index.add(ids, keys)
-        for episode in episodes:
+        for episode in giving_way(episodes):
             self._episodes[episode.row.id] = episode
             if episode.row.taught_at:
                 self._taught.setdefault(question_of(episode.row.example), {})[episode.row.id] = episode

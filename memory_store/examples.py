@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from everlearn.examples import EXAMPLE_TYPES, Example, Kind, Row
+from everlearn.giving_way import giving_way
 from everlearn.reading.upload import Entry
 from memory_store.database import chunks
 from memory_store.holdout import MAX_HELD_OUT
@@ -92,7 +93,7 @@ def remembered_rows(
         .order_by(exemplars.c.position)
     )
     by_domain = defaultdict(list)
-    for domain, priority, *row in connection.execute(query):
+    for domain, priority, *row in giving_way(connection.execute(query)):
         by_domain[domain].append((to_row(model.kind, *row), priority))
     return dict(by_domain)
 

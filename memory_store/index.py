@@ -16,7 +16,7 @@ from everlearn.episodes import Array
 from everlearn.errors import InvalidInput
 
 MAX_NEIGHBOURS = 2_048  # the GPU's limit on k and on the lists probed, kept everywhere
-APPROXIMATE_FROM = 20_000
+APPROXIMATE_FROM = 5_000
 _SMALL_BATCH = 64
 _RECALL_K, _RECALL_SAMPLE = 32, 256
 _RECALL_TARGET = 0.98  # on stored keys, which leaves room for 0.95 on new queries
@@ -117,9 +117,17 @@ def _inverted_index(ids: Any, keys: Any) -> Any:
 
     sample = keys[np.random.default_rng(0).choice(len(keys), min(_RECALL_SAMPLE, len(keys)), replace=False)]
     # By distance, since equal keys tie. The slack is for half precision, and the +1 for the key itself.
-    radius = faiss.knn(sample, keys, _RECALL_K + 1)[0][:, -1:] * 1.001 + 1e-5
+    radius = _squares_to_kth(sample, keys, _RECALL_K + 1) * 1.001 + 1e-5
     while index.nprobe <= min(lists / 2, MAX_NEIGHBOURS):
         if (index.search(sample, _RECALL_K + 1)[0][:, 1:] <= radius).mean() >= _RECALL_TARGET:
             return index
         index.nprobe = math.ceil(index.nprobe * 1.3)
     return None
+
+
+def _squares_to_kth(queries: Any, keys: Any, k: int) -> Any:
+    """By matrix products. For so few queries FAISS would read all the keys again for each."""
+    lengths = np.einsum("ij,ij->i", keys, keys)
+    parts = (queries[at : at + _SMALL_BATCH] for at in range(0, len(queries), _SMALL_BATCH))
+    nearest = np.concatenate([np.partition(lengths - 2 * part @ keys.T, k - 1)[:, k - 1] for part in parts])
+    return (nearest + np.square(queries).sum(1))[:, None]

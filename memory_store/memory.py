@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from everlearn.errors import InvalidInput, NotFound
 from everlearn.examples import ClassificationExample, Example, Kind, Row
+from everlearn.giving_way import giving_way
 from everlearn.reading.upload import Entry
 from everlearn.text import folded
 from memory_store import audit, review
@@ -116,7 +117,9 @@ def update_since(connection: sa.Connection, model: Model, version: int, revision
     )
     query = _memory_query(model, version)
     if None in changed:
-        return Update(current, None, [to_row(model.kind, *found) for found in connection.execute(query)])
+        return Update(
+            current, None, [to_row(model.kind, *found) for found in giving_way(connection.execute(query))]
+        )
     ids = sorted({example_id for example_id in changed if example_id is not None})
     found_rows = (
         found for chunk in chunks(ids) for found in connection.execute(query.where(examples.c.id.in_(chunk)))

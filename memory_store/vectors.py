@@ -11,6 +11,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from everlearn.episodes import Array, ExampleT
 from everlearn.errors import DatabaseUnavailable
 from everlearn.examples import Row
+from everlearn.giving_way import giving_way
 from memory_store.database import Database, chunks
 from memory_store.tables import examples, vectors
 
@@ -28,13 +29,15 @@ class VectorCache:
     def get(
         self, encoder: str, rows: Sequence[Row[ExampleT]], compute: Callable[[Sequence[Row[ExampleT]]], Array]
     ) -> NDArray[np.float16]:
-        query = sa.select(vectors.c.example_id, vectors.c.data).where(vectors.c.encoder == encoder)
+        query = sa.select(vectors.c.example_id, vectors.c.data).where(
+            vectors.c.encoder == encoder, vectors.c.example_id.in_(sa.bindparam("ids", expanding=True))
+        )
         with self._database.read() as connection:
             found: dict[int, bytes] = {
                 example_id: data
                 for chunk in chunks(rows)
-                for example_id, data in connection.execute(
-                    query.where(vectors.c.example_id.in_([row.id for row in chunk]))
+                for example_id, data in giving_way(
+                    connection.execute(query, {"ids": [row.id for row in chunk]})
                 )
             }
         missing = sorted(

@@ -1,8 +1,10 @@
 """`everlearn serve`: the web server, and its learner."""
 
+import gc
 import ipaddress
 import logging
 import socket
+import sys
 import threading
 from contextlib import nullcontext
 from types import FrameType
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _FINISH_SECONDS = 10  # for the requests that are open
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_TURN_SECONDS = 0.0005  # the longest that a busy thread keeps the event loop waiting
 
 
 class _Server(uvicorn.Server):
@@ -55,6 +59,9 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
             from service.http.app import create_app  # imports torch, while the learner does the same
 
             app = create_app(settings, store, threading.Event())
+            gc.freeze()  # or each full collection would stop the server to go through all that was imported
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            sys.setswitchinterval(_TURN_SECONDS)
             config = uvicorn.Config(
                 app,
                 log_config=None,

@@ -18,6 +18,7 @@ from everlearn.generation.grammar import (
 from everlearn.generation.shapes import PLACEHOLDER, Part, Shape
 
 _OPENING = re.compile(rf"(?:^|[.!?] )({PLACEHOLDER.pattern})")
+_ABOUT_A_DATE, _PLURAL_ENDING = re.compile("date|day|time|check|when"), re.compile(r"s\b")
 _KINDS_OF_THING = word_set("airport hotel restaurant station range class")  # "the Grand Hotel hotel"
 _CURRENCIES = {"$": "dollars?|bucks", "£": "pounds?", "€": "euros?"}
 
@@ -52,7 +53,7 @@ def misfit(template: str, act: Act, shape: Shape) -> int:
             and re.search(rf"(?<!\w){re.escape(value)}(?:e?s)?(?!\w)", fixed)
         ):
             return 2
-    if any(plural(value) != value + "s" and f"{name}s" in template for name, value in values.items()):
+    if any(f"{name}s" in template and plural(value) != value + "s" for name, value in values.items()):
         return 2
     return int(any(values[opening][:1].islower() for opening in _OPENING.findall(template)))
 
@@ -61,9 +62,11 @@ def _agreeing(before: str, value: str, after: str, part: Part) -> tuple[str, str
     if is_one(value):
         before, after = in_singular(before, after)
         after = after_one_match(after) if part.slot in ("count", "choice") else after
-    if re.search("date|day|time|check|when", part.slot):
+    if _ABOUT_A_DATE.search(part.slot):
         before = before_a_date(before, value)
-    if re.match(r"s\b", after) and plural(value) != value + "s":  # "[type]s", where the value can't take it
+    if (
+        _PLURAL_ENDING.match(after) and plural(value) != value + "s"
+    ):  # "[type]s", where the value can't take it
         after = ("es" if plural(value) == value + "es" else "") + after[1:]
     return with_article(before, value, after), after
 

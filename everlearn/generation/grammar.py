@@ -4,6 +4,7 @@ Templates keep the plural, whatever the value of the row that they came from.
 """
 
 import re
+from functools import lru_cache
 
 from everlearn.generation.english import COUNTABLE, FUNCTION_WORDS, englishness, word_set
 from everlearn.generation.shapes import PLACEHOLDER
@@ -32,6 +33,7 @@ _VERBS = {"is": "are", "was": "were", "has": "have", "does": "do"} | {
 _SINGULAR_VERBS = {plural: singular for singular, plural in _VERBS.items()}
 _MARKS = ".,;:!?)"
 _ARTICLE = re.compile(r"\b(an?|An?) $")
+_ENDS_OF_ARTICLES = ("a ", "A ", "an ", "An ", "the ", "The ")
 _VOWEL_SOUND = re.compile(
     r"(?i:hour|honest|hono|heir|(?!uni(?![mn])|us[eu]|ut[io]|ur[aeio]|uk|eu|ew|one\b|once)[aeiouáàâäéèêíóöü])"
     r"|8|1[18](?:,?\d{3})*(?!\d)"
@@ -40,6 +42,7 @@ _SPELLED_OUT = re.compile(
     r"[A-Z]{1,3}(?![A-Za-z])|[A-Za-z](?![A-Za-z'’])|(?!St\b|Mt\b)[^aeiouyAEIOUY\W\d]{2,}\b"
 )
 _THERE = re.compile(r"\b([Tt]here)(?: (is|are|was|were)|('s))((?: \w+ly| only| just)? )$")
+_englishness = lru_cache(4096)(englishness)  # asked of a template for each value of each request
 
 
 def is_one(value: str) -> bool:
@@ -47,7 +50,7 @@ def is_one(value: str) -> bool:
 
 
 def takes_english_grammar(template: str, after: str) -> bool:
-    vote = englishness(template)
+    vote = _englishness(template)
     return vote > 0 or (vote == 0 and not COUNTABLE.isdisjoint(map(singular, _phrase(after))))
 
 
@@ -93,6 +96,8 @@ def after_one_match(after: str) -> str:
 
 def with_article(before: str, value: str, after: str) -> str:
     """ "A" or "an" by the value's sound, and no article before one that brings its own."""
+    if not before.endswith(_ENDS_OF_ARTICLES):
+        return before
     run = _phrase(after)
     if value.isdecimal() and len(run) == 1 and run[0] != singular(run[0]) in COUNTABLE:  # "a 2 rooms"
         return _ARTICLE.sub("", before)

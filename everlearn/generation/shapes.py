@@ -60,7 +60,11 @@ Shape = tuple[Part, ...]
 
 
 def shape_of(act: Act) -> Shape:
-    parts = [_part(item) for item in act]
+    return _with_placeholders(tuple(map(_part, act)))
+
+
+@lru_cache(maxsize=4096)
+def _with_placeholders(parts: Shape) -> Shape:
     quoted = {part for part in parts if part.form is Form.QUOTED}
     domains = Counter((part.intent, part.slot) for part in quoted)
     # Domains share placeholders, which helps a new one, unless two in one act could swap values.

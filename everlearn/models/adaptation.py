@@ -48,18 +48,17 @@ def adapt_class_head(
     """The queries' logits under a linear `head` [C, D] adapted for each of them.
 
     `queries` is [B, D], `features` [B, K, D], `labels` and `weights` [B, K], and `rates` [B]. Every
-    gradient is a sum of the neighbours' features, so W′ − W = Aᵀ·features, and the steps need only the
-    small A [B, K, C] and a K × K Gram matrix.
+    gradient is a sum of the neighbours' features, so a step moves the logits by a Gram matrix times the
+    errors, and W′ is never needed. The query rides along as one more neighbour, of no weight.
     """
-    base, gram = features @ head.T, features @ features.mT
-    targets = functional.one_hot(labels, len(head)).to(base)
-    pace = -(rates[:, None] * weights)[..., None]
-    decay = (1 - 2 * PULL * rates)[:, None, None]
-    change = torch.zeros_like(base)
+    points = torch.cat([features, queries[:, None]], 1)
+    logits = points @ head.T
+    pace = points @ points.mT * functional.pad(-rates[:, None] * weights, (0, 1))[:, None]
+    pull = (2 * PULL * rates)[:, None, None]
+    steady, kept = pull * logits - pace[..., :-1] @ functional.one_hot(labels, len(head)).to(logits), 1 - pull
     for _ in range(steps):
-        errors = torch.baddbmm(base, gram, change).softmax(2).sub_(targets)
-        change.mul_(decay).addcmul_(pace, errors)
-    return queries @ head.T + ((features @ queries[..., None]).mT @ change)[:, 0]
+        logits = torch.addcmul(steady, kept, logits).baddbmm_(pace, logits.softmax(2))
+    return logits[:, -1]
 
 
 def adapt_span_head(

@@ -102,8 +102,8 @@ class Pretrained:
         return _pack(self.network, self.tokenizer, self.role, self.max_tokens, self.has_types, self.has_head)
 
 
-def load(packed: bytes, device: torch.device) -> Pretrained:
-    checksum = hashlib.sha256(packed).hexdigest()
+def load(packed: bytes, device: torch.device, checksum: str = "") -> Pretrained:
+    checksum = checksum or hashlib.sha256(packed).hexdigest()
     with _loading:
         if found := _loaded.get((checksum, device)):
             return found
@@ -121,8 +121,8 @@ def load(packed: bytes, device: torch.device) -> Pretrained:
 
 def load_file(files: Mapping[str, bytes], name: str, device: torch.device) -> Pretrained:
     """Reads nothing if another version has loaded the same file."""
-    known = _loaded.get((files.checksums[name], device)) if isinstance(files, StoredFiles) else None
-    return known or load(files[name], device)
+    checksum = files.checksums[name] if isinstance(files, StoredFiles) else ""
+    return _loaded.get((checksum, device)) or load(files[name], device, checksum)
 
 
 def build(role: Role, config: dict[str, Any], tensors: dict[str, Tensor]) -> Any:

@@ -3,6 +3,7 @@
 import hashlib
 import ipaddress
 from contextvars import ContextVar
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, QueryParams
@@ -28,6 +29,7 @@ class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._allowed_hosts = {host.lower() for host in settings.allowed_hosts}
+        self._is_ours = lru_cache(16)(self._judge_host)
         # By digest, so that the time a lookup takes tells nothing of a key.
         self._roles = {
             _digest(key.get_secret_value()): role
@@ -67,7 +69,7 @@ class Guard:
         is_admin.set(True)
         audit.actor.set(f"address {(scope.get('client') or ['unknown'])[0]}")
 
-    def _is_ours(self, host: str) -> bool:
+    def _judge_host(self, host: str) -> bool:
         """A stranger's page can point its own name at us, but not an address or a name with no dot."""
         try:
             name = urlsplit(f"//{host}").hostname or ""

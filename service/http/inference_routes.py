@@ -1,8 +1,10 @@
 """`/generate`, `/classify` and `/answer`."""
 
+from collections.abc import Callable
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
 from pydantic_core import to_json
 
 from everlearn.errors import Forbidden
@@ -14,7 +16,15 @@ from service.inference.generation import GenerateReply, GenerateRequest
 from service.inference.qa import AnswerReply, AnswerRequest
 from service.inference.replier import InferenceReply, InferenceRequest
 
-router = APIRouter(tags=["inference"])
+
+class _DirectRoute(APIRoute):
+    """These read their own request and write their own reply, so the framework need do neither."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        return self.endpoint
+
+
+router = APIRouter(tags=["inference"], route_class=_DirectRoute)
 
 
 @router.post(

@@ -2,8 +2,8 @@
 
 import logging
 import re
+import secrets
 import time
-import uuid
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -27,7 +27,7 @@ class Observer:
             await self._app(scope, receive, send)
             return
         given = Headers(scope=scope).get("x-request-id", "")
-        request_id.set(given if _FIT_FOR_A_LOG.fullmatch(given) else uuid.uuid4().hex)
+        request_id.set(given if _FIT_FOR_A_LOG.fullmatch(given) else secrets.token_hex(16))
         started, status = time.perf_counter(), 500
 
         async def sending(message: Message) -> None:
@@ -44,5 +44,7 @@ class Observer:
             REQUESTS.labels(route, status).inc()
             REQUEST_SECONDS.labels(route).observe(seconds)
             is_a_change = scope["method"] != "GET" and route.startswith(_CHANGING)
-            if self._logs_every_request or is_a_change or (status >= 400 and route != "/readyz"):
+            # A flood of refusals is counted, and not logged: that would take the time of those who got in.
+            is_a_failure = status >= 400 and status != 429 and route != "/readyz"
+            if self._logs_every_request or is_a_change or is_a_failure:
                 log.info("%s %s: %d in %.1f ms", scope["method"], route, status, 1000 * seconds)

@@ -7,6 +7,7 @@ from typing import Any
 
 from everlearn.errors import InvalidInput, NotFound, TimedOut, TooLarge
 from everlearn.examples import DEFAULT_MODEL
+from everlearn.giving_way import urgently
 from everlearn.settings import Limits
 from everlearn.validation import validated
 from service.inference.batching import CallerGone, Lane
@@ -38,7 +39,8 @@ class Dispatcher:
         timeout_ms = min((request.timeout_ms for request, _ in checked if request.timeout_ms), default=None)
         try:
             async with asyncio.timeout(timeout_ms and timeout_ms / 1000):
-                replies = await self._answer(checked, in_array, caller_gone)
+                with urgently():
+                    replies = await self._answer(checked, in_array, caller_gone)
         except TimeoutError:
             raise TimedOut(f"there was no reply within timeout_ms ({timeout_ms:g})") from None
         for (request, _), reply in zip(checked, replies, strict=True):

@@ -1,6 +1,8 @@
 """`/generate`: look the act's shape up, or have the network word it, and fill the values in."""
 
 import random
+import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -16,15 +18,17 @@ from everlearn.generation.pins import Pins
 from everlearn.generation.plain import plain_wording
 from everlearn.generation.shapes import Form, Part, Shape, shape_of
 from everlearn.generation.templates import tidied
+from everlearn.giving_way import giving_way
 from everlearn.models.generation.generator import load_generator
 from everlearn.models.generation.speaker import Choice, Origin, Speaker
 from everlearn.settings import Limits
 from service.inference.plain_shapes import PlainShapes
-from service.inference.replier import InferenceReply, InferenceRequest
+from service.inference.replier import InferenceReply, InferenceRequest, Replier
 from service.inference.source import Source
 from service.metrics import GENERATED
 
 _CACHED_SHAPES = 20_000
+_WARMED_AT_ONCE = 16
 _SEED_CHOICES = 4
 
 
@@ -83,6 +87,7 @@ class GenerationReplier:
             self._generator.settle()
             self._generator.greedy([(Part("", "hello", "", Form.BARE),)])  # the first call is the slow one
         self.plain_shapes = PlainShapes()
+        self._demand = Counter[Shape]()  # of the cached shapes
         self._memory = self._read_memory()
 
     @property
@@ -99,7 +104,7 @@ class GenerationReplier:
         update = self._source.memory_since(memory.revision)
         rows: dict[int, Any] = {row.id: row for row in update.rows}
         if update.changed is None or memory.wording_ids.intersection(update.changed) - rows.keys():
-            self._memory = self._read_memory()
+            self._memory, self._demand = self._read_memory(), Counter()
         else:
             changed = set(update.changed)
             kept = {id: row for id, row in memory.taught.items() if id not in changed}
@@ -118,29 +123,57 @@ class GenerationReplier:
         return 1 / 32
 
     def replies(self, queries: Sequence[Query], check: Callable[[], None]) -> list[GenerateReply]:
-        assert self._generator  # without one, every reply is known
         memory = self._memory
         found = {
             query.shape: _pinned(memory, query.shape) or memory.choices.get(query.shape) for query in queries
         }
         missing = [shape for shape, choices in found.items() if choices is None]
-        speaker = Speaker(self._generator, memory.phrasebook)
-        for shape, choices in zip(missing, speaker.choices(missing, check), strict=True):
-            found[shape] = memory.choices[shape] = choices
-            if len(memory.choices) > _CACHED_SHAPES:
-                del memory.choices[next(iter(memory.choices))]
+        found |= self._work_out(missing, memory, check)
         return [self._reply(query, found[query.shape] or [], memory) for query in queries]
+
+    def take_over(self, old: Replier) -> None:
+        """Words the shapes that the old version was asked for most, for as long as the settings allow."""
+        if not (self._generator and isinstance(old, GenerationReplier)):
+            return
+        until, wanted = (
+            time.monotonic() + self._source.settings.warm_seconds,
+            old._demand.copy().most_common(),
+        )
+        for part in giving_way(
+            wanted[at : at + _WARMED_AT_ONCE] for at in range(0, len(wanted), _WARMED_AT_ONCE)
+        ):
+            if time.monotonic() >= until:
+                break
+            self._work_out([shape for shape, _ in part], self._memory, lambda: None)
+            self._demand.update({shape: count // 2 for shape, count in part if count > 1})
+
+    def _work_out(
+        self, shapes: list[Shape], memory: _Memory, check: Callable[[], None]
+    ) -> dict[Shape, list[Choice]]:
+        assert self._generator  # without one, every reply is known
+        found = dict(
+            zip(shapes, Speaker(self._generator, memory.phrasebook).choices(shapes, check), strict=True)
+        )
+        memory.choices.update(found)
+        while len(memory.choices) > _CACHED_SHAPES:
+            del memory.choices[oldest := next(iter(memory.choices))]
+            del self._demand[oldest]
+        return found
 
     def _read_memory(self) -> _Memory:
         update = self._source.memory_since(None)  # first, so that a change in between is seen again
         taught: dict[int, Any] = {row.id: row for row in update.rows if row.taught_at}
         stored: list[tuple[str, Any]] = self._source.exemplars()
-        phrasebook = Phrasebook(tidied(row.example.act, row.example.text, name) for name, row in stored)
+        phrasebook = Phrasebook(
+            tidied(row.example.act, row.example.text, name) for name, row in giving_way(stored)
+        )
         return _Memory(
             update.revision, taught, Pins(taught.values()), {row.id for _, row in stored}, phrasebook, {}
         )
 
     def _reply(self, query: Query, choices: list[Choice], memory: _Memory) -> GenerateReply:
+        if query.shape in memory.choices:
+            self._demand[query.shape] += 1
         if (
             query.n > 1
             or query.seed is not None

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from everlearn.errors import (
@@ -17,7 +17,8 @@ from everlearn.errors import (
     Unavailable,
 )
 from everlearn.examples import DEFAULT_MODEL, Kind
-from everlearn.models.device import set_up
+from everlearn.giving_way import in_the_background
+from everlearn.models.device import one_thread, set_up
 from everlearn.settings import Settings
 from memory_store.models import all_models, find_model, get_model
 from memory_store.records import Model
@@ -222,14 +223,18 @@ class Registry:
         failed_before = failure and (failure.model_id, failure.version) == (model.id, model.live_version)
         if failure and failed_before and time.monotonic() < failure.retry_at:
             return
-        failure = self._serve_live_version(model)
+        failure = self._serve_live_version(model, old)
         if failure and failure.is_damage and old is None:
             self._serve_an_ancestor(model)
 
-    def _serve_live_version(self, model: Model) -> LoadFailure | None:
+    def _serve_live_version(self, model: Model, old: Loaded | None) -> LoadFailure | None:
         started = time.monotonic()
         try:
-            self._catch_up(model.name, self._load(model, model.live_version))
+            with in_the_background() if old else nullcontext(), one_thread() if old else nullcontext():
+                new = self._load(model, model.live_version)
+                if old and old.model_id == model.id:
+                    new.replier.take_over(old.replier)
+            self._catch_up(model.name, new)
         except DatabaseUnavailable:
             raise
         except Exception as error:

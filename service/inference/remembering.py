@@ -14,7 +14,7 @@ from memory_store.episodic import EpisodicMemory
 from memory_store.index import gpu_copier
 from memory_store.memory import Update
 from memory_store.vectors import VectorCache
-from service.inference.replier import InferenceReply, InferenceRequest
+from service.inference.replier import InferenceReply, InferenceRequest, Replier
 from service.inference.source import Source
 
 
@@ -84,6 +84,9 @@ class Remembering(Generic[NetworkT, ExampleT]):
 
     def _suited(self, network: NetworkT, memory: EpisodicMemory[ExampleT]) -> NetworkT:
         return network
+
+    def take_over(self, old: Replier) -> None:
+        """Nothing is cached."""
 
     def known_reply(self, query: Query[ExampleT]) -> None:
         return None

@@ -40,6 +40,9 @@ class Replier(Protocol):
     def catch_up(self, memory_revision: int) -> None:
         """Takes in the memory's changes, at least up to that revision."""
 
+    def take_over(self, old: "Replier") -> None:
+        """Gets ready for the traffic that the version before it has had."""
+
     def known_reply(self, query: Any) -> InferenceReply | None:
         """The reply, if it takes no work by a network. Runs on the event loop."""
 

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from everlearn.episodes import Array, Episode, Vectors
 from everlearn.examples import ClassificationExample, Row
+from everlearn.giving_way import giving_way
 from everlearn.models import pretrained
 from everlearn.models.adaptation import Adaptation
 from everlearn.models.classification.head import Head
@@ -48,14 +49,16 @@ class Classifier:
         """The rows as the memory holds them, and their keys."""
         keyed = pooled_rows(self.keys, rows, vectors)
         pooled = keyed if self.encoder is self.keys else pooled_rows(self.encoder, rows, vectors)
-        features = torch.cat([self.head.features(part).half().cpu() for part in pooled.split(4096)])
-        return key_of(keyed), list(map(Episode, rows, features.numpy()))
+        features = torch.cat(
+            [self.head.features(part).half().cpu() for part in giving_way(pooled.split(256))]
+        )
+        return key_of(keyed), list(map(Episode, giving_way(rows), features.numpy()))
 
     def knowing(self, episodes: Sequence[Episode[ClassificationExample]]) -> Self:
         """With just the labels that the memory holds. One taught since training points at its examples."""
         trained = dict(zip(self.head.labels, self.head.weight, strict=True))
         held: dict[str, list[Array]] = {}
-        for row, features in episodes:
+        for row, features in giving_way(episodes):
             held.setdefault(row.example.label, []).append(features)
         labels = [label for label in trained if label in held] + sorted(held.keys() - trained.keys())
         weights = [trained[label] if label in trained else self._imprint(held[label]) for label in labels]
