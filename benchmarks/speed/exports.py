@@ -79,6 +79,7 @@ def _to_ctranslate2(folder: Path) -> None:
 def _to_onnx(folder: Path) -> None:
     """As ONNX Runtime's docs advise: its optimizer for transformers, and then dynamic quantization."""
     import onnx
+    from onnxruntime import InferenceSession
     from onnxruntime.quantization import quantize_dynamic
     from onnxruntime.transformers.optimizer import optimize_model
     from transformers import AutoModel
@@ -92,7 +93,9 @@ def _to_onnx(folder: Path) -> None:
         str(path), "bert", network.config.num_attention_heads, network.config.hidden_size
     )
     optimized.save_model_to_file(str(path))
-    print({name: count for name, count in optimized.get_fused_operator_statistics().items() if count})
+    ids, mask = torch.randint(1000, 2000, (3, 9)), (torch.arange(9) < torch.tensor([[9], [4], [6]])).long()
+    [found] = InferenceSession(path).run(None, {"input_ids": ids.numpy(), "attention_mask": mask.numpy()})
+    torch.testing.assert_close(torch.from_numpy(found), plain(ids, mask), atol=1e-3, rtol=0)
     quantize_dynamic(
         path,
         folder / "int8.onnx",

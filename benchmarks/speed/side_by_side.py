@@ -75,8 +75,9 @@ def resident_mib(process_id: int) -> float:
 def _peer(exports: Path, setup: tuple[Any, ...]) -> Iterator[tuple[str, int]]:
     port = free_port()
     command = [sys.executable, "-m", "benchmarks.speed.peers", str(exports), str(port), json.dumps(setup)]
-    quiet = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1"}
-    with subprocess.Popen(command, env=os.environ | quiet, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command, env=os.environ | {"HF_HUB_OFFLINE": "1"}, stdout=subprocess.DEVNULL
+    ) as process:
         try:
             while not _is_ready(port):
                 if process.poll() is not None:
