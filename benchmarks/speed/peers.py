@@ -97,6 +97,7 @@ def _ctranslate2(folder: Path, setup: Setup) -> Callable[[Batch], Batch]:
     import ctranslate2
 
     tokenizer = Tokenizer.from_file(str(folder / "generator" / "tokenizer.json"))
+    ids = tokenizer.get_vocab()
     translator = ctranslate2.Translator(
         str(folder / "ctranslate2"),
         setup.device,
@@ -110,9 +111,7 @@ def _ctranslate2(folder: Path, setup: Setup) -> Callable[[Batch], Batch]:
         made = translator.translate_batch(
             prompts, beam_size=_BEAM, max_decoding_length=_MAX_TOKENS, max_batch_size=8
         )
-        return [
-            {"text": tokenizer.decode(list(map(tokenizer.token_to_id, one.hypotheses[0])))} for one in made
-        ]
+        return [{"text": tokenizer.decode([ids[token] for token in one.hypotheses[0]])} for one in made]
 
     return answer
 

@@ -26,7 +26,7 @@ def fisher_of(
     and output gradients.
     """
     rows, network = sorted(generator.encode(exemplars), key=len), generator.trainable.eval()
-    totals = {weights: torch.zeros_like(weights) for weights in network.parameters()}
+    totals: dict[Tensor, Tensor] = {weights: torch.zeros_like(weights) for weights in network.parameters()}
     for start in range(0, len(rows), _FISHER_BATCH):
         tell(Progress(stage="consolidating", fraction=round(start / len(rows), 2)))
         batch = rows[start : start + _FISHER_BATCH]

@@ -57,7 +57,10 @@ class T5Graph:
         """[heads, ...], for each key's place less its query's."""
         reach = self.config["relative_attention_max_distance"]
         buckets = _buckets(self.config["relative_attention_num_buckets"], reach, side == "encoder")
-        return self._by_distance[side].take(buckets[distances.clip(-reach, reach) + reach], 1)
+        bias: NDArray[np.float32] = self._by_distance[side].take(
+            buckets[distances.clip(-reach, reach) + reach], 1
+        )
+        return bias
 
 
 @cache
