@@ -143,7 +143,7 @@ class Fleet(ExitStack):
     def _stop_traffic(self, number: int) -> None:
         traffic = self._traffic.pop(number)
         traffic.__exit__()
-        self.requests.update({name: traffic.summary()[name] for name in ("requests", "failed")})
+        self.requests.update(requests=len(traffic.seconds), failed=traffic.failed)
 
     def _stop_processes(self) -> None:
         for number in list(self._traffic):

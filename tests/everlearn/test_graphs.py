@@ -112,6 +112,7 @@ import torch
 from everlearn.models import encoder, pretrained
 encoder.Encoder(pretrained.load(pathlib.Path("weights").read_bytes(), torch.device("cpu"))).read(["hi"])
 assert "onnxruntime" in sys.modules and "transformers" not in sys.modules
+assert sys.float_info.min / 2 > 0, "denormal floats were left switched off"
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 

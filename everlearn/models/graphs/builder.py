@@ -1,6 +1,8 @@
 """Writes an ONNX graph node by node. A value is known by its name."""
 
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -114,11 +116,25 @@ class Graph:
         options.log_severity_level = 3
         options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads hold cores
         options.add_session_config_entry("session.set_denormal_as_zero", "1")
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        with _without_denormals():  # the first session would switch them off in this thread for good
+            session = onnxruntime.InferenceSession(
+                model.SerializeToString(), options, ["CPUExecutionProvider"]
+            )
 
         def run(inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[np.float32]]:
-            torch.set_flush_denormal(True)  # for this thread: attention makes denormal floats, which are slow
-            made: list[NDArray[np.float32]] = session.run(outputs, inputs)
+            with _without_denormals():
+                made: list[NDArray[np.float32]] = session.run(outputs, inputs)
             return made
 
         return run
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """In this thread. Attention makes such tiny floats, and they are slow."""
+    were_flushed = sys.float_info.min / 2 == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(were_flushed)
