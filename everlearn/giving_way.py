@@ -48,6 +48,10 @@ def in_the_background() -> Iterator[None]:
         _patience.since = None
 
 
+def is_in_the_background() -> bool:
+    return _patience.since is not None
+
+
 def giving_way(items: Iterable[T]) -> Iterator[T]:
     """The same items. In the background, each waits for a quiet moment."""
     for item in items:

@@ -14,6 +14,7 @@ import numpy as np
 
 from everlearn.episodes import Array
 from everlearn.errors import InvalidInput
+from everlearn.giving_way import is_in_the_background
 
 MAX_NEIGHBOURS = 2_048  # the GPU's limit on k and on the lists probed, kept everywhere
 APPROXIMATE_FROM = 5_000
@@ -51,7 +52,8 @@ class KeyIndex:
         self._on_gpu: Any = None
         self._ids = np.array(ids, dtype=np.int64)  # in a flat index's order, since it keeps no ids itself
         keys = np.ascontiguousarray(keys, dtype=np.float32)
-        self._index: Any = _inverted_index(self._ids, keys) if len(ids) >= approximate_from else None
+        with _threads(alone=is_in_the_background()):
+            self._index: Any = _inverted_index(self._ids, keys) if len(ids) >= approximate_from else None
         self.is_exact = self._index is None
         if self._index is None:
             self._index = faiss.IndexFlatL2(keys.shape[1])
@@ -81,7 +83,7 @@ class KeyIndex:
         if self._to_gpu and self._on_gpu is None:
             self._on_gpu = self._to_gpu(self._index)
         queries = np.ascontiguousarray(keys, dtype=np.float32)
-        with _threads_for(len(queries)):
+        with _threads(alone=len(queries) <= _SMALL_BATCH):
             squares, found = (self._on_gpu or self._index).search(queries, min(k, len(self._ids)))
         hits = []
         for query, row_squares, row in zip(queries, squares, found, strict=True):
@@ -96,10 +98,10 @@ class KeyIndex:
 
 
 @contextmanager
-def _threads_for(queries: int) -> Iterator[None]:
-    """FAISS has threads of its own, and for a small batch they would only fight torch's for the cores."""
+def _threads(alone: bool) -> Iterator[None]:
+    """FAISS has threads of its own, which for a small batch, or in a swap, would only fight for the cores."""
     threads = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(threads if queries > _SMALL_BATCH else 1)
+    faiss.omp_set_num_threads(1 if alone else threads)
     try:
         yield
     finally:

@@ -35,12 +35,13 @@ def child_learner(data_dir: Path) -> Iterator[None]:
 def _supervise(data_dir: Path, stop: threading.Event) -> None:
     while not stop.is_set():
         # The child ends when its input closes: on leaving this block, or when this process is killed.
-        # In its own session it is spared the terminal's Ctrl-C, which would look like a death.
+        # In its own group it is spared the terminal's Ctrl-C, which would look like a death. In its own
+        # session, Linux's autogroups would give it half the processor, whatever its priority.
         with subprocess.Popen(
             [*LEARNER_COMMAND, "--child"],
             stdin=subprocess.PIPE,
             env=learner_environment(data_dir),
-            start_new_session=True,
+            process_group=0,
         ) as child:
             log.info("started a learner as process %d", child.pid)
             while child.poll() is None and not stop.wait(0.2):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 from benchmarks.running import Steps, argument_parser, write_result
 from benchmarks.speed import alone, precision, under_stress
@@ -15,36 +16,42 @@ from benchmarks.speed.workloads import Workloads
 from everlearn.models.device import set_up
 from everlearn.settings import Settings
 
-PARTS = ["peers", "ours", "known", "modes", "disturbed", "overload", "start", "epochs", "precision"]
+PARTS = ["peers", "known", "modes", "disturbed", "overload", "start", "epochs", "precision"]
 CONNECTIONS = (1, 32)
+ROUNDS = 3
 
 
 def parts(folder: Path, loads: Workloads, device: str, steps: Steps) -> dict[str, Callable[[], Figures]]:
     installation, exports = folder / "installation", folder / "exports"
 
-    def our_figures(name: str, connections: int) -> Figures:
-        found: Figures = steps.once(
-            f"ours {name} {connections}", ours, installation, name, loads.requests(name), connections
-        )
-        return found
-
-    def peers_figures(name: str, connections: int) -> Figures:
+    def beside_peers(name: str, connections: int) -> Figures:
+        """The servers take turns, since a shared machine's speed drifts. Each one's middle round counts."""
+        requests, step = loads.requests(name), f"{name} {connections}"
         steps.once("export", export, installation, exports)
-        run = partial(theirs, exports, name, loads.requests(name), connections)
-        return {
-            peer: max(
-                (steps.once(f"peers {name} {connections} {setup}", run, (*setup, device)) for setup in tried),
-                key=lambda figures: figures["per_second"],
+
+        def pace(setup: tuple[Any, ...]) -> float:
+            return _pace(
+                steps.once(
+                    f"peers {step} {setup}", theirs, exports, name, requests, connections, (*setup, device)
+                )
             )
+
+        runs = {"everlearn": partial(ours, installation, name, requests, connections)} | {
+            peer: partial(theirs, exports, name, requests, connections, (*max(tried, key=pace), device))
             for peer, tried in setups(WORKS[name], connections).items()
         }
+        rounds = [
+            {server: steps.once(f"round {number} {step} {server}", run) for server, run in runs.items()}
+            for number in range(ROUNDS)
+        ]
+        ranked = {server: sorted((one[server] for one in rounds), key=_pace) for server in runs}
+        return {
+            server: found[ROUNDS // 2] | {"rounds_per_second": list(map(_pace, found))}
+            for server, found in ranked.items()
+        }
 
-    def of_each_work(figures: Callable[[str, int], Figures]) -> Figures:
-        return {name: {str(count): figures(name, count) for count in CONNECTIONS} for name in WORKS}
-
-    def overload() -> Figures:
-        requests, peak = cycle(loads.requests("classify")), our_figures("classify", 32)["per_second"]
-        return under_stress.overloaded(installation, "/classify", requests, peak)
+    def overload(name: str) -> Figures:
+        return under_stress.overloaded(installation, f"/{name}", cycle(loads.requests(name)))
 
     def epochs() -> Figures:
         backbones, on = ("sclstm", Settings().generator_backbone), set_up(Settings())
@@ -55,19 +62,28 @@ def parts(folder: Path, loads: Workloads, device: str, steps: Steps) -> dict[str
             steps.once(f"precision {name}", precision.scored, installation, loads, name)
             for name in ("float32", "auto")
         )
-        return precision.compared(*scores)
+        trained = {
+            name: steps.once(f"training {name}", precision.trained, folder / name, loads, name)
+            for name in ("float32", "auto")
+        }
+        return precision.compared(*scores) | {"training": trained}
 
     return {
-        "peers": partial(of_each_work, peers_figures),
-        "ours": partial(of_each_work, our_figures),
+        "peers": lambda: {
+            name: {str(count): beside_peers(name, count) for count in CONNECTIONS} for name in WORKS
+        },
         "known": partial(alone.known_shapes, installation, loads),
         "modes": partial(alone.adaptation_modes, installation, loads),
         "disturbed": partial(under_stress.disturbed, installation, loads),
-        "overload": overload,
+        "overload": lambda: {name: overload(name) for name in ("classify", "answer")},
         "start": partial(alone.starting, installation),
         "epochs": epochs,
         "precision": precisions,
     }
+
+
+def _pace(figures: Figures) -> float:
+    return float(figures["per_second"])
 
 
 def main() -> None:

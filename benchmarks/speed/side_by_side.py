@@ -30,20 +30,21 @@ class Work(NamedTuple):
 
 
 WORKS = {
-    "test acts": Work("/generate", "generator", 20),
-    "new shapes": Work("/generate", "generator", 15, ("int8", "float32")),
-    "classify": Work("/classify", "classifier", 8, ("int8", "float32")),
-    "answer": Work("/answer", "reader", 12),
+    "test acts": Work("/generate", "generator", 12),
+    "new shapes": Work("/generate", "generator", 10, ("int8", "float32")),
+    "classify": Work("/classify", "classifier", 5, ("int8", "float32")),
+    "answer": Work("/answer", "reader", 6),
 }
 
 
 def setups(work: Work, connections: int) -> dict[str, list[tuple[str, str, int, int]]]:
     """Those worth trying for each peer, as in `peers.Setup`. The fastest counts."""
     sizes = [(1, 1)] if connections == 1 else [(32, 1), (16 if work.model == "classifier" else 4, 2)]
-    workers = 2 if connections > 1 and work.model == "generator" else 1
-    return {"litserve": [("litserve", work.model, *size) for size in sizes]} | {
-        f"bare {engine}": [(engine, work.model, 32, workers)] for engine in work.engines
-    }
+    workers = (1, 2) if work.model == "generator" else (1,)
+    bare = [(engine, work.model, 32, count) for engine in work.engines for count in workers]
+    return {"litserve": [("litserve", work.model, *size) for size in sizes]} | (
+        {"bare": bare} if bare else {}
+    )
 
 
 def ours(installation: Path, name: str, requests: Rows, connections: int) -> Figures:

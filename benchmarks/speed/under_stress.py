@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -52,14 +52,15 @@ def disturbed(installation: Path, loads: Workloads) -> Figures:
     return figures
 
 
-def overloaded(installation: Path, route: str, requests: Iterator[Any], peak: float) -> Figures:
+def overloaded(installation: Path, route: str, requests: Iterator[Any]) -> Figures:
     with LocalServer(installation, ["--no-learner"]) as server:
-        back_to_back(server.url + route, [next(requests) for _ in range(64)], 32)
+        peak = summary(back_to_back(server.url + route, list(islice(requests, 5_000)), 32, 8))["per_second"]
         before = resident_mib(server.process.pid)
         samples = at_a_rate(server.url + route, requests, 10 * peak, _timer())
         after = resident_mib(server.process.pid)
     served, refused = ([one for one in samples if one.status == status] for status in (200, 429))
     return {
+        "peak_per_second": peak,
         "offered_per_second": len(samples) / _SECONDS,
         "share_of_peak": _rate(served, refused[0].sent, samples[-1].sent) / peak,
         "refusals": summary(refused),

@@ -82,7 +82,7 @@ def subshapes(shape: Shape) -> list[Shape]:
 
 def resized(row: Aligned, shape: Shape) -> Iterator[str]:
     """A row that lists two or more values of a slot, with as many as the shape has."""
-    if has_records(shape) or has_records(row.shape):
+    if len(set(shape)) == len(shape) or has_records(shape) or has_records(row.shape):
         return
     have, wanted = Counter(row.shape), Counter(shape)
     differing = [part for part in wanted if have[part] != wanted[part]]

@@ -53,12 +53,15 @@ class Chapter:
 
     def stored_pieces(self, shape: Shape) -> Iterator[Piece]:
         wanted, slots = Counter(shape), set(map(topic, shape))
-        for row in self.rows:
-            if not slots.isdisjoint(map(topic, row.shape)):
-                for piece in self._stored_pieces(row):
-                    fitted = _for_the_intents_of(shape, piece) if piece.is_phrase else piece
-                    if Counter(fitted.shape) <= wanted:
-                        yield fitted
+        rows = (row for row, topics in self._topics if not slots.isdisjoint(topics))
+        for piece in (piece for row in rows for piece in self._stored_pieces(row)):
+            fitted = _for_the_intents_of(shape, piece) if piece.is_phrase else piece
+            if all(fitted.shape.count(part) <= wanted.get(part, 0) for part in fitted.shape):
+                yield fitted
+
+    @cached_property
+    def _topics(self) -> list[tuple[Aligned, set[str]]]:
+        return [(row, set(map(topic, row.shape))) for row in self.rows]
 
     @cached_property
     def check_back(self) -> str:

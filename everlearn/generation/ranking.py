@@ -47,9 +47,9 @@ class Usage:
 
 
 def _likeness(one: Shape, other: Shape) -> float:
-    a, b = Counter(one), Counter(other)
+    shared = sum(min(one.count(part), other.count(part)) for part in set(one).intersection(other))
     same_intents = {part.intent for part in one} == {part.intent for part in other}
-    return ((a & b).total() + 0.5 * same_intents) / ((a | b).total() + 0.5)
+    return (shared + 0.5 * same_intents) / (len(one) + len(other) - shared + 0.5)
 
 
 def _grams(template: str) -> Iterator[Gram]:

@@ -30,10 +30,15 @@ _stemmer, _stemming = snowballstemmer.stemmer("english"), threading.Lock()
 
 
 def words(template: str) -> list[str]:
+    return list(_words(template))
+
+
+@lru_cache(maxsize=4_096)  # each check reads the same few sentences
+def _words(template: str) -> tuple[str, ...]:
     text = template.lower().replace("’", "'")
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)
-    return _TOKEN.findall(text)
+    return tuple(_TOKEN.findall(text))
 
 
 def is_word(token: str) -> bool:

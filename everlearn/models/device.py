@@ -12,7 +12,8 @@ from everlearn.settings import Settings
 Device = torch.device  # for those that only pass one on
 
 THREADS = min(torch.get_num_threads(), cpu_limit() or torch.get_num_threads())
-
+# Two batches on half the cores each beat one on all: one's Python runs beside the other's arithmetic.
+BATCHES_AT_ONCE = min(THREADS, 2)
 
 _is_exact = False
 
@@ -21,7 +22,7 @@ def set_up(settings: Settings) -> torch.device:
     """Sets this process's precision and threads, and gives its device."""
     global _is_exact
     _is_exact = settings.precision == "float32"
-    use_all_threads()
+    use_threads(THREADS)
     return choose_device(settings.device)
 
 
@@ -30,11 +31,12 @@ def uses_int8(device: torch.device) -> bool:
 
 
 def in_bf16(device: torch.device) -> torch.autocast:
-    """On a GPU that has it. Weights and optimizers stay in float32."""
-    is_wanted = (
-        device.type == "cuda" and not _is_exact and torch.cuda.is_bf16_supported(including_emulation=False)
-    )
-    return torch.autocast(device.type, torch.bfloat16, enabled=is_wanted)
+    """Where the hardware has it, and on a CPU only to train. Weights and optimizers stay in float32."""
+    if device.type == "cuda":
+        is_faster = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_faster = torch.is_grad_enabled() and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_faster and not _is_exact)
 
 
 def choose_device(setting: str) -> torch.device:
@@ -51,7 +53,9 @@ def choose_device(setting: str) -> torch.device:
 @contextmanager
 def one_thread() -> Iterator[None]:
     """For a small network, whose steps are too short to share, and which then leaves a core for serving."""
-    threads = torch.get_num_threads()
+    if (threads := torch.get_num_threads()) == 1:  # setting it makes a new pool, whatever the count
+        yield
+        return
     torch.set_num_threads(1)
     try:
         yield
@@ -59,10 +63,10 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def use_all_threads() -> None:
+def use_threads(count: int) -> None:
     """For a new thread, which would keep a count of 1 for good if another were in `one_thread` then."""
     torch.get_num_threads()  # or torch would set this thread's count later, over ours
-    torch.set_num_threads(THREADS)
+    torch.set_num_threads(count)
 
 
 def try_device(setting: str) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from everlearn.errors import Overloaded
-from everlearn.models.device import use_all_threads
+from everlearn.models.device import THREADS, use_threads
 from everlearn.settings import Limits
 from service.inference.replier import InferenceReply, Replier
 from service.metrics import BATCH_SIZE, STAGE_SECONDS, WAITING
@@ -28,17 +28,19 @@ _Caller = asyncio.Future[InferenceReply]
 
 
 class Lane:
-    """A line of queries, with one thread to answer them. Call it from the event loop only."""
+    """A line of queries, with `workers` threads to answer them. Call it from the event loop only."""
 
-    def __init__(self, name: str, limits: Limits, batches: bool = True) -> None:
+    def __init__(self, name: str, limits: Limits, batches: bool = True, workers: int = 1) -> None:
         self._name = name
         WAITING.labels(name).set_function(lambda: len(self._waiting))
         self._limits = limits
         self._batches = batches
         self._waiting: dict[_Caller, float] = {}  # since when
         self._callers: dict[_Job, list[_Caller]] = {}  # equal queries share one job, until it is answered
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="inference", initializer=use_all_threads)
-        self._draining: asyncio.Task[None] | None = None
+        self._running: set[_Job] = set()
+        self._workers = workers
+        self._threads = ThreadPoolExecutor(workers, "inference", use_threads, (max(THREADS // workers, 1),))
+        self._draining: list[asyncio.Task[None]] = []
 
     def submit(self, replier: Replier, query: Any) -> asyncio.Future[InferenceReply]:
         """Cancel the future to drop the work. The reply may be another caller's too, so don't change it."""
@@ -53,8 +55,9 @@ class Lane:
         self._callers.setdefault(job, []).append(caller)
         self._waiting[caller] = time.perf_counter()
         caller.add_done_callback(partial(self._leave, job))
-        if self._draining is None or self._draining.done():
-            self._draining = asyncio.create_task(self._drain())
+        self._draining = [task for task in self._draining if not task.done()]
+        if len(self._draining) < self._workers:
+            self._draining.append(asyncio.create_task(self._drain()))
         return caller
 
     def _leave(self, job: _Job, caller: _Caller) -> None:
@@ -72,13 +75,17 @@ class Lane:
             BATCH_SIZE.labels(self._name).observe(len(batch))
             for caller in (caller for job in batch for caller in self._waiting_for(job)):
                 STAGE_SECONDS.labels(self._name, "wait").observe(started - self._waiting.pop(caller, started))
+            self._running.update(batch)
             await self._answer(batch)
+            self._running.difference_update(batch)
             STAGE_SECONDS.labels(self._name, "compute").observe(time.perf_counter() - started)
 
     def _next_batch(self) -> list[_Job]:
         """One batch never spans two versions."""
         batch, room = list[_Job](), 1.0
-        for job in filter(self._waiting_for, self._callers):
+        for job in self._callers:
+            if job in self._running or not self._waiting_for(job):
+                continue
             room -= job.replier.share_of_a_batch(job.query) if self._batches else 1
             if batch and (room < 0 or job.replier is not batch[0].replier):
                 break
@@ -92,7 +99,9 @@ class Lane:
 
         queries = [job.query for job in batch]
         try:
-            replies = await asyncio.wrap_future(self._thread.submit(batch[0].replier.replies, queries, check))
+            replies = await asyncio.wrap_future(
+                self._threads.submit(batch[0].replier.replies, queries, check)
+            )
         except CallerGone:
             return  # anyone who has asked the same since is in the next batch
         except Exception as error:

@@ -23,7 +23,7 @@ from service.inference.source import Source
 
 _DEFAULT_TOP_K = 5
 _SUGGESTIONS = 5
-_CHARS_READ, _CHARS_IN_A_BATCH = 600, 2_400
+_CHARS_READ, _CHARS_IN_A_BATCH = 600, 1_200
 _MAX_DOUBT_CHARS = 2_000  # which bounds the review queue in bytes too
 
 
@@ -75,7 +75,7 @@ class ClassificationReplier(Remembering[Classifier, ClassificationExample]):
         return (self._renamed or network).knowing(memory.episodes())
 
     def share_of_a_batch(self, query: Query[ClassificationExample]) -> float:
-        return max(min(len(query.example.text), _CHARS_READ) / _CHARS_IN_A_BATCH, 1 / 32)
+        return max(min(len(query.example.text), _CHARS_READ) / _CHARS_IN_A_BATCH, 1 / 16)
 
     def replies(
         self, queries: Sequence[Query[ClassificationExample]], check: Callable[[], None]

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from everlearn.errors import InvalidInput, NotFound, TimedOut, TooLarge
 from everlearn.examples import DEFAULT_MODEL
 from everlearn.giving_way import urgently
+from everlearn.models.device import BATCHES_AT_ONCE
 from everlearn.settings import Limits
 from everlearn.validation import validated
 from service.inference.batching import CallerGone, Lane
@@ -38,7 +39,7 @@ class Dispatcher:
                 checked.append((request, request.query(self._limits)))
         timeout_ms = min((request.timeout_ms for request, _ in checked if request.timeout_ms), default=None)
         try:
-            async with asyncio.timeout(timeout_ms and timeout_ms / 1000):
+            async with asyncio.timeout(timeout_ms / 1000) if timeout_ms else nullcontext():
                 with urgently():
                     replies = await self._answer(checked, in_array, caller_gone)
         except TimeoutError:
@@ -79,7 +80,7 @@ class Dispatcher:
 
     def _lane(self, model: str) -> Lane:
         if model not in self._lanes:
-            self._lanes[model] = Lane(model, self._limits)
+            self._lanes[model] = Lane(model, self._limits, workers=BATCHES_AT_ONCE)
         return self._lanes[model]
 
     async def _version(self, name: str, number: int | None) -> Loaded:

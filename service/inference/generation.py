@@ -1,6 +1,7 @@
 """`/generate`: look the act's shape up, or have the network word it, and fill the values in."""
 
 import random
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -88,6 +89,7 @@ class GenerationReplier:
             self._generator.greedy([(Part("", "hello", "", Form.BARE),)])  # the first call is the slow one
         self.plain_shapes = PlainShapes()
         self._demand = Counter[Shape]()  # of the cached shapes
+        self._caching = threading.Lock()
         self._memory = self._read_memory()
 
     @property
@@ -120,7 +122,7 @@ class GenerationReplier:
         return None if choices is None else self._reply(query, choices, memory)
 
     def share_of_a_batch(self, query: Query) -> float:
-        return 1 / 32
+        return 1 / 16
 
     def replies(self, queries: Sequence[Query], check: Callable[[], None]) -> list[GenerateReply]:
         memory = self._memory
@@ -154,10 +156,11 @@ class GenerationReplier:
         found = dict(
             zip(shapes, Speaker(self._generator, memory.phrasebook).choices(shapes, check), strict=True)
         )
-        memory.choices.update(found)
-        while len(memory.choices) > _CACHED_SHAPES:
-            del memory.choices[oldest := next(iter(memory.choices))]
-            del self._demand[oldest]
+        with self._caching:
+            memory.choices.update(found)
+            while len(memory.choices) > _CACHED_SHAPES:
+                del memory.choices[oldest := next(iter(memory.choices))]
+                self._demand.pop(oldest, None)
         return found
 
     def _read_memory(self) -> _Memory:

@@ -28,12 +28,10 @@ def carry_out_in_child(job: Job, content: IO[bytes], settings: Settings) -> Outc
         "settings": settings.model_dump(mode="json", exclude=_UNNEEDED_SECRETS),
     }
     pipe = subprocess.PIPE
-    # In its own session it is spared the terminal's Ctrl-C, and has the server's time to finish.
+    # In its own group it is spared the terminal's Ctrl-C, and has the server's time to finish.
     with (
         suppress(BrokenPipeError),
-        subprocess.Popen(
-            _COMMAND, stdin=pipe, stdout=pipe, pass_fds=[descriptor], start_new_session=True
-        ) as child,
+        subprocess.Popen(_COMMAND, stdin=pipe, stdout=pipe, pass_fds=[descriptor], process_group=0) as child,
     ):
         assert child.stdin and child.stdout
         child.stdin.write(json.dumps(order).encode() + b"\n")

@@ -87,10 +87,10 @@ def test_t5s_states_are_the_same_in_any_batch(t5):
 
 
 def test_the_largest_weights_and_inputs_overflow_nothing_and_zeros_stay_zeros():
-    graph, rows = Graph(), np.array([[5] * 64, [0] * 64], np.float32)
-    given = graph.quantized(graph.input("rows"), graph.input("like"))
+    graph, rows = Graph(64), np.array([[5] * 64, [0] * 64], np.float32)
+    given = graph.quantized(graph.input("rows"))
     run = graph.compiled([graph.linear(given, np.array([[3] * 64, [-3] * 64, [0] * 64], np.float32))])
-    [found] = run({"rows": rows, "like": rows[:, 0].copy()})
+    [found] = run({"rows": rows})
     np.testing.assert_allclose(found, [[960, -960, 0], [0, 0, 0]], rtol=0.02)
 
 

@@ -129,3 +129,18 @@ def test_nobody_waits_for_a_stuck_model_past_a_timeout_or_a_hangup(
             asyncio.run(inference)
     finally:
         stuck.gate.set()
+
+
+def test_a_second_worker_passes_a_stuck_batch_and_does_not_repeat_it():
+    async def run():
+        lane, stuck, free = Lane("echo", Limits(), workers=2), Echo(), Echo()
+        first = lane.submit(stuck, "a")
+        await asyncio.to_thread(stuck.entered.wait)
+        free.gate.set()
+        try:
+            again, passing = lane.submit(stuck, "a"), await asyncio.wait_for(lane.submit(free, "b"), 30)
+        finally:
+            stuck.gate.set()
+        return passing, await first, await again, stuck.batches
+
+    assert asyncio.run(run()) == ("b", "a", "a", [["a"]])

@@ -43,12 +43,14 @@ class BertGraph:
         )
         embedded = words[np.concatenate(ids)] + kinds[np.concatenate(types) if types else 0]
         embedded += positions[np.concatenate([np.arange(len(text)) for text in ids]) + self._first_position]
-        return list(map(torch.from_numpy, self._run({"embedded": embedded, **layout(list(map(len, ids)))})))
+        texts = layout(list(map(len, ids)))
+        texts["padding"] = texts["padding"].repeat(texts["spread"].shape[1], 2)
+        return list(map(torch.from_numpy, self._run({"embedded": embedded, **texts})))
 
 
 class _Writer:
     def __init__(self, config: Mapping[str, Any], weights: Mapping[str, Any]) -> None:
-        self._graph, self._config, self._weights = Graph(), config, weights
+        self._graph, self._config, self._weights = Graph(config["hidden_size"]), config, weights
         self._texts = PackedTexts(self._graph, config["num_attention_heads"])
 
     def written(self, depths: Sequence[int]) -> Run:
@@ -59,23 +61,28 @@ class _Writer:
         return self._graph.compiled([states[depth] for depth in depths])
 
     def _attention(self, states: str, name: str) -> str:
-        graph, weights, given = self._graph, self._weights, self._graph.mixed(states, self._texts.tokens)
-        scale = (self._config["num_attention_heads"] / self._config["hidden_size"]) ** 0.5
-        queries = graph.linear(given, scale * weights[f"{name}.self.query.weight"])
-        queries = graph.op("Add", queries, scale * weights[f"{name}.self.query.bias"])
-        # The keys' bias cancels in the softmax, and the values' comes through it whole.
-        keys, values = (
-            graph.linear(given, weights[f"{name}.self.{part}.weight"]) for part in ("key", "value")
+        graph, scale = self._graph, (self._config["num_attention_heads"] / self._config["hidden_size"]) ** 0.5
+        parts = {"query": scale, "key": 1, "value": 1}
+        matrix, shifts = (
+            np.concatenate(
+                [factor * self._weights[f"{name}.self.{part}.{kind}"] for part, factor in parts.items()]
+            )
+            for kind in ("weight", "bias")
         )
-        bias = (weights[f"{name}.output.dense.weight"] * weights[f"{name}.self.value.bias"]).sum(1)
-        heard = self._texts.attention(queries, keys, values, self._texts.padding)
-        return self._added(states, graph.quantized(heard, self._texts.tokens), f"{name}.output", bias)
+        # The values' bias comes through attention whole, and is spared the rounding by being added after it.
+        values = shifts[-self._config["hidden_size"] :]
+        bias = (self._weights[f"{name}.output.dense.weight"] * values).sum(1)
+        values[:] = 0
+        heard = self._texts.self_attention(
+            graph.linear(graph.mixed(states), matrix), self._texts.padding, shifts
+        )
+        return self._added(states, graph.quantized(heard), f"{name}.output", bias)
 
     def _feed_forward(self, states: str, layer: str) -> str:
-        graph, tokens, name = self._graph, self._texts.tokens, f"{layer}.intermediate.dense"
-        wide = graph.linear(graph.mixed(states, tokens), self._weights[f"{name}.weight"])
+        graph, name = self._graph, f"{layer}.intermediate.dense"
+        wide = graph.linear(graph.mixed(states), self._weights[f"{name}.weight"])
         wide = graph.op(".BiasGelu", wide, self._weights[f"{name}.bias"])
-        return self._added(states, graph.quantized(wide, tokens, _GELU_FLOOR), f"{layer}.output")
+        return self._added(states, graph.quantized(wide, _GELU_FLOOR), f"{layer}.output")
 
     def _added(self, states: str, given: Quantized, name: str, bias: Any = 0) -> str:
         graph = self._graph

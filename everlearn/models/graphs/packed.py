@@ -31,7 +31,9 @@ class PackedTexts:
     def in_heads(self, rows: str, for_keys: bool = False) -> str:
         return self._graph.heads(self._graph.op("Gather", rows, self._spread), self._heads, for_keys)
 
-    def attention(self, queries: str, keys: str, values: str, bias: str) -> str:
+    def self_attention(self, projected: str, bias: str, shifts: Any = "") -> str:
+        """`projected` has queries, keys and values side by side. `bias` has a row for each query."""
         graph = self._graph
-        scores = graph.op("MatMul", self.in_heads(queries), self.in_heads(keys, for_keys=True))
-        return graph.op("Gather", graph.attention(scores, bias, self.in_heads(values)), self.tokens)
+        parts = graph.split(graph.op("Gather", projected, self._spread), 3)
+        heard = graph.op(".MultiHeadAttention", *parts, shifts, "", bias, num_heads=self._heads, scale=1.0)
+        return graph.op("Gather", graph.op("Flatten", heard, axis=2), self.tokens)

@@ -121,16 +121,14 @@ class T5Steps:
 
 class _Writer:
     def __init__(self, config: Mapping[str, Any], weights: Weights) -> None:
-        self._graph, self._config, self._weights = Graph(), config, weights
+        self._graph, self._config, self._weights = Graph(config["d_model"]), config, weights
         self._texts = PackedTexts(self._graph, config["num_heads"])
         self._states, self._bias = self._graph.input("embedded"), self._graph.input("bias")
 
     def reading(self) -> Run:
         """Gives the keys and the values that each layer of the decoder attends to."""
         for block in (f"encoder.block.{number}" for number in range(self._config["num_layers"])):
-            project = self._projector(f"{block}.layer.0.layer_norm")
-            queries, keys, values = (project(f"{block}.{_SELF}.{part}") for part in "qkv")
-            self._add(self._texts.attention(queries, keys, values, self._bias), f"{block}.{_SELF}.o")
+            self._add(self._texts.self_attention(self._projected(block), self._bias), f"{block}.{_SELF}.o")
             self._feed_forward(f"{block}.layer.1")
         project = self._projector("encoder.final_layer_norm")
         return self._graph.compiled(
@@ -144,13 +142,10 @@ class _Writer:
     def stepping(self) -> Run:
         """Gives each sentence's state, and then each layer's keys and values of what it has said."""
         graph, texts, config, said = self._graph, self._texts, self._config, list[str]()
-        parents, in_heads = graph.input("parents", np.int64), [-1, config["num_heads"], 1, config["d_kv"]]
+        parents, in_heads = graph.input("parents", np.int64), [-1, 3 * config["num_heads"], 1, config["d_kv"]]
         for number in range(config["num_decoder_layers"]):
             block, pair = f"decoder.block.{number}", (2 * number, 2 * number + 1)
-            project = self._projector(f"{block}.layer.0.layer_norm")
-            queries, *new = (
-                graph.op("Reshape", project(f"{block}.{_SELF}.{part}"), in_heads) for part in "qkv"
-            )
+            queries, *new = graph.split(graph.op("Reshape", self._projected(block), in_heads), 3, axis=1)
             keys, values = (
                 graph.op("Concat", graph.op("Gather", graph.input(f"said{at}"), parents), latest, axis=2)
                 for at, latest in zip(pair, new, strict=True)
@@ -174,14 +169,17 @@ class _Writer:
         else:
             self._add(graph.op("Relu", project(f"{name}.wi")), f"{name}.wo", floor=0)
 
+    def _projected(self, block: str) -> str:
+        """The queries, keys and values of self-attention, side by side."""
+        matrix = np.concatenate([self._weights(f"{block}.{_SELF}.{part}") for part in "qkv"])
+        return self._graph.linear(self._graph.mixed(self._normed(f"{block}.layer.0.layer_norm")), matrix)
+
     def _projector(self, norm: str) -> Callable[[str], str]:
-        given = self._graph.mixed(self._normed(norm), self._texts.tokens)
+        given = self._graph.mixed(self._normed(norm))
         return lambda name: self._graph.linear(given, self._weights(name))
 
     def _add(self, rows: str, name: str, floor: float | None = None) -> None:
-        change = self._graph.linear(
-            self._graph.quantized(rows, self._texts.tokens, floor), self._weights(name)
-        )
+        change = self._graph.linear(self._graph.quantized(rows, floor), self._weights(name))
         self._states = self._graph.op("Add", self._states, change)
 
     def _normed(self, norm: str) -> str:
