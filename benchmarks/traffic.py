@@ -28,7 +28,7 @@ class Traffic:
         self._thread.join()
 
     def summary(self) -> dict[str, float]:
-        percentiles = statistics.quantiles(self.seconds, n=100)
+        percentiles = statistics.quantiles(self.seconds, n=100, method="inclusive")
         return {
             "requests": len(self.seconds),
             "failed": self.failed,

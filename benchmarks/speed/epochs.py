@@ -32,13 +32,16 @@ class _Stopwatch:
 
 
 def epoch_costs(loads: Workloads, backbone: str, device: Device) -> Figures:
-    def domain(name: str, first_id: int, count: int) -> Domain[GenerationExample]:
-        found, limits = read_rows(loads.data / "generation" / "sgd" / name / "train.jsonl.gz"), Limits()
-        rows = [
+    def rows(name: str, split: str, first_id: int, count: int) -> list[Row[GenerationExample]]:
+        found, limits = read_rows(loads.data / "generation" / "sgd" / name / f"{split}.jsonl.gz"), Limits()
+        return [
             Row(id, GenerationExample.parse(row, limits)) for id, row in enumerate(found[:count], first_id)
         ]
+
+    def domain(name: str, first_id: int, count: int) -> Domain[GenerationExample]:
         # A fixed course needs no held-out rows.
-        return Domain(name, count, rows, [], rows[:_HELD_OUT] if backbone == "sclstm" else [])
+        held_out = rows(name, "valid", first_id + count, _HELD_OUT if backbone == "sclstm" else 0)
+        return Domain(name, count, rows(name, "train", first_id, count), [], held_out)
 
     first = Course(arper.learn, GenerationOptions(backbone=backbone, epochs=1), device)
     first.teach(domain("hotels", 0, _EXEMPLARS + 20))  # a few rows are not fit to train on
