@@ -4,12 +4,16 @@ One departure: saying a placeholder always takes one off its item's count. The p
 to learn that, which takes more rows than most users have. The gate still handles everything else.
 """
 
+from contextlib import nullcontext
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence
+
+from everlearn.models.device import in_bf16
+from everlearn.models.generation.unrolled import Unrolled
 
 
 class State(NamedTuple):
@@ -68,19 +72,29 @@ class Sclstm(nn.Module):
 
     def forward(self, words: PackedSequence, acts: Tensor) -> tuple[Tensor, Tensor]:
         """The logits after each packed word, and each row's penalty. `acts` are in the packed order."""
-        if self.training:
-            distinct, places = words.data.unique(return_inverse=True)  # a batch repeats most of its words
-            inputs = self.from_word(self.dropout(self.embedding(distinct))).index_select(0, places)
-        else:  # the Fisher information needs each row's own
-            inputs = self.from_word(self.embedding(words.data))
-        said = self._said(words.data)
-        (state, penalties), outputs, sizes = self.start_reading(words, acts), [], words.batch_sizes.tolist()
+        (state, penalties), sizes = self.start_reading(words, acts), words.batch_sizes.tolist()
+        hidden = (self._at_once if self.training else self._step_by_step)(words.data, sizes, state)
+        with in_bf16(self.device) if self.training else nullcontext():
+            return self.output(self.dropout(hidden)).float(), penalties
+
+    def _at_once(self, words: Tensor, sizes: list[int], state: State) -> Tensor:
+        distinct, places = words.unique(return_inverse=True)  # a batch repeats most of its words
+        inputs = self.from_word(self.dropout(self.embedding(distinct))).index_select(0, places)
+        weights = self.from_hidden.weight, self.from_act.weight
+        hidden: Tensor = Unrolled.apply(  # type: ignore[no-untyped-call]
+            inputs, state.hidden, *weights, state.unsaid, self._said(words), sizes
+        )
+        return hidden
+
+    def _step_by_step(self, words: Tensor, sizes: list[int], state: State) -> Tensor:
+        """The Fisher information needs each layer's own call."""
+        inputs, said, outputs = self.from_word(self.embedding(words)), self._said(words), []
         for step_inputs, step_said in zip(inputs.split(sizes), said.split(sizes), strict=True):
             if len(step_inputs) < len(state.hidden):
                 state = state.select(slice(len(step_inputs)))
             state = self._step(step_inputs, step_said, state)
             outputs.append(state.hidden)
-        return self.output(self.dropout(torch.cat(outputs))), penalties
+        return torch.cat(outputs)
 
     def _said(self, words: Tensor) -> Tensor:
         features = functional.one_hot(self.says[words] + 1, self.from_act.in_features + 1)
