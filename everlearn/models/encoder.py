@@ -27,7 +27,7 @@ class Encoder:
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained = pretrained
         self.depths = pretrained.depths
-        self.name = f"pooled-1:{pretrained.checksum}"  # change the number with what `read` computes
+        self.name = f"pooled-1:{pretrained.cache_key}"  # change the number with what `read` computes
 
     def tokens(self, text: str) -> list[int]:
         """A long text's start and end: a review's verdict often comes last."""

@@ -32,7 +32,8 @@ os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # it would open a 
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
-_loading = threading.RLock()  # `transformers` patches torch while it loads
+_loading = threading.RLock()  # `transformers` patches torch while it loads, and two threads can't import it
+_downloading = threading.Lock()
 _loaded: "weakref.WeakValueDictionary[tuple[str, torch.device], Pretrained]" = weakref.WeakValueDictionary()
 
 
@@ -64,6 +65,11 @@ class Pretrained:
     def graph(self) -> BertGraph | None:
         """Gives the states at `depths`, in place of the network."""
         return self._graph if self.allows_graphs and is_bert(self.config) else None
+
+    @property
+    def cache_key(self) -> str:
+        """For its vectors, which differ a little with the arithmetic. Pruning looks for the checksum last."""
+        return f"{'int8' if self.allows_graphs and is_bert(self.config) else 'float'}:{self.checksum}"
 
     @cached_property
     def _graph(self) -> BertGraph:
@@ -126,9 +132,9 @@ def load_file(files: Mapping[str, bytes], name: str, device: torch.device) -> Pr
 
 
 def build(role: Role, config: dict[str, Any], tensors: dict[str, Tensor]) -> Any:
-    import transformers
-
     with _loading:
+        import transformers
+
         settings = transformers.AutoConfig.for_model(**config)
         if "scale_decoder_outputs" in config:  # T5 works it out afresh, from a flag that it has overwritten
             settings.scale_decoder_outputs = config["scale_decoder_outputs"]
@@ -142,15 +148,17 @@ def build(role: Role, config: dict[str, Any], tensors: dict[str, Tensor]) -> Any
 
 def download(name: str, role: Role) -> bytes:
     """From a folder, the local cache, or else the hub. It runs no code from there."""
-    import transformers
+    with _loading:
+        from transformers import AutoConfig, AutoTokenizer
+        from transformers.utils.hub import cached_file
 
     for offline in (True, False):
         source: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
         try:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
-            loader = _loader(role, transformers.AutoConfig.from_pretrained(name, **source))
+            tokenizer = AutoTokenizer.from_pretrained(name, **source)
+            loader = _loader(role, AutoConfig.from_pretrained(name, **source))
             with contextlib.suppress(OSError):  # the long wait, outside the lock; shards come below
-                transformers.utils.hub.cached_file(name, "model.safetensors", local_files_only=offline)
+                cached_file(name, "model.safetensors", local_files_only=offline)
             with _loading:
                 network, info = loader.from_pretrained(
                     name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **source
@@ -184,9 +192,14 @@ def download(name: str, role: Role) -> bytes:
     return _pack(network, backend, role, max_tokens, has_types, has_head)
 
 
-@lru_cache(maxsize=4)
 def default_backbone(name: str, role: Role, device: torch.device) -> Pretrained:
     """For version 0, which has no files. Kept, so that creating a model does not load it again."""
+    with _downloading:
+        return _default_backbone(name, role, device)
+
+
+@lru_cache(maxsize=4)
+def _default_backbone(name: str, role: Role, device: torch.device) -> Pretrained:
     return load(download(name, role), device)
 
 

@@ -40,8 +40,7 @@ class Dispatcher:
         timeout_ms = min((request.timeout_ms for request, _ in checked if request.timeout_ms), default=None)
         try:
             async with asyncio.timeout(timeout_ms / 1000) if timeout_ms else nullcontext():
-                with urgently():
-                    replies = await self._answer(checked, in_array, caller_gone)
+                replies = await self._answer(checked, in_array, caller_gone)
         except TimeoutError:
             raise TimedOut(f"there was no reply within timeout_ms ({timeout_ms:g})") from None
         for (request, _), reply in zip(checked, replies, strict=True):
@@ -72,7 +71,9 @@ class Dispatcher:
                     lane = self._slow_lane if request.is_slow else self._lane(key[0])
                     waiting[index] = lane.submit(loaded.replier, query)
             if waiting:
-                known |= zip(waiting, await _unless_gone(list(waiting.values()), caller_gone), strict=True)
+                with nullcontext() if any(request.is_slow for request, _ in checked) else urgently():
+                    replies = await _unless_gone(list(waiting.values()), caller_gone)
+                known |= zip(waiting, replies, strict=True)
         finally:
             for future in waiting.values():
                 future.cancel()

@@ -233,7 +233,7 @@ class Registry:
             with in_the_background() if old else nullcontext(), one_thread() if old else nullcontext():
                 new = self._load(model, model.live_version)
                 if old and old.model_id == model.id:
-                    new.replier.take_over(old.replier)
+                    _warm(new, old)
             self._catch_up(model.name, new)
         except DatabaseUnavailable:
             raise
@@ -274,6 +274,13 @@ class Registry:
             version = usable_version(connection, model, number)
         replier = _REPLIERS[model.kind](Source(self._store, self._settings, self._device, model, version))
         return Loaded(model.id, model.kind, number, replier)
+
+
+def _warm(new: Loaded, old: Loaded) -> None:
+    try:
+        new.replier.take_over(old.replier)
+    except Exception as error:  # one odd request of the past must not keep a version out
+        log.warning("version %d goes live cold: %s", new.version, _told(error), exc_info=True)
 
 
 def _told(error: Exception) -> str:

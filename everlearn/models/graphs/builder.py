@@ -136,8 +136,8 @@ class Graph:
             ir_version=11,
         )
         options = onnxruntime.SessionOptions()
-        # A narrow network gains little from more threads, and leaves half the cores to a second batch.
-        options.intra_op_num_threads = THREADS if self._width >= _WIDE else THREADS // BATCHES_AT_ONCE
+        # A narrow network gains little from more threads, and leaves a core to a second batch's own thread.
+        options.intra_op_num_threads = THREADS if self._width >= _WIDE else THREADS - BATCHES_AT_ONCE + 1
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False  # it would keep a plan for every shape of input
         options.log_severity_level = 3

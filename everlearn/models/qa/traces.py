@@ -49,13 +49,13 @@ def stored_cues(keys: Encoder, rows: Rows, vectors: Vectors) -> Tensor:
     def compute(missing: Rows) -> Array:
         return cues(keys, [row.example for row in missing]).numpy()
 
-    return torch.from_numpy(vectors.get(f"cues-1:{keys.pretrained.checksum}", rows, compute))
+    return torch.from_numpy(vectors.get(f"cues-1:{keys.pretrained.cache_key}", rows, compute))
 
 
 def stored_candidates(reader: Reader, rows: Rows, vectors: Vectors) -> Tensor:
     """[rows, POSITIONS, width + 2], for `Candidates.of`."""
     flat = vectors.get(
-        f"candidates-1:{reader.pretrained.checksum}", rows, lambda missing: _candidates(reader, missing)
+        f"candidates-1:{reader.pretrained.cache_key}", rows, lambda missing: _candidates(reader, missing)
     )
     return torch.from_numpy(flat).view(len(rows), POSITIONS, -1)
 
