@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -26,24 +25,26 @@ def parts(folder: Path, loads: Workloads, device: str, steps: Steps) -> dict[str
 
     def beside_peers(name: str, connections: int) -> Figures:
         """The servers take turns, since a shared machine's speed drifts. Each one's middle round counts."""
-        requests, step = loads.requests(name), f"{name} {connections}"
+        requests = loads.requests(name)
         steps.once("export", export, installation, exports)
 
-        def pace(setup: tuple[Any, ...]) -> float:
-            return _pace(
-                steps.once(
-                    f"peers {step} {setup}", theirs, exports, name, requests, connections, (*setup, device)
-                )
+        def run(peer_setup: tuple[Any, ...] | None, number: int) -> Figures:
+            timed = (
+                partial(theirs, exports, setup=(*peer_setup, device))
+                if peer_setup
+                else partial(ours, installation)
             )
+            figures: Figures = steps.once(
+                f"{name} {connections} {peer_setup} {number}", timed, name, requests, connections
+            )
+            return figures
 
-        runs = {"everlearn": partial(ours, installation, name, requests, connections)} | {
-            peer: partial(theirs, exports, name, requests, connections, (*max(tried, key=pace), device))
+        # A peer's first round is the best of the setups tried.
+        runs = {
+            peer: max(tried, key=lambda setup: _pace(run(setup, 0)))
             for peer, tried in setups(WORKS[name], connections).items()
-        }
-        rounds = [
-            {server: steps.once(f"round {number} {step} {server}", run) for server, run in runs.items()}
-            for number in range(ROUNDS)
-        ]
+        } | {"everlearn": None}
+        rounds = [{server: run(setup, number) for server, setup in runs.items()} for number in range(ROUNDS)]
         ranked = {server: sorted((one[server] for one in rounds), key=_pace) for server in runs}
         return {
             server: found[ROUNDS // 2] | {"rounds_per_second": list(map(_pace, found))}
@@ -51,7 +52,7 @@ def parts(folder: Path, loads: Workloads, device: str, steps: Steps) -> dict[str
         }
 
     def overload(name: str) -> Figures:
-        return under_stress.overloaded(installation, f"/{name}", cycle(loads.requests(name)))
+        return under_stress.overloaded(installation, f"/{name}", loads.endless(name))
 
     def epochs() -> Figures:
         backbones, on = ("sclstm", Settings().generator_backbone), set_up(Settings())

@@ -124,7 +124,7 @@ def _onnx_runtime(folder: Path, setup: Setup) -> Callable[[Batch], Batch]:
         onnxruntime.SessionOptions(),
     )
     tokenizer.enable_padding()
-    options.intra_op_num_threads = THREADS
+    options.intra_op_num_threads = max(THREADS // setup.workers, 1)
     session = onnxruntime.InferenceSession(folder / "classifier" / f"{setup.engine}.onnx", options)
 
     def answer(batch: Batch) -> Batch:
@@ -138,18 +138,19 @@ def _onnx_runtime(folder: Path, setup: Setup) -> Callable[[Batch], Batch]:
 class Bare:
     """The least that serves an engine: whatever arrives while one batch runs makes up the next."""
 
-    def __init__(self, answer: Callable[[Batch], Batch], batch_size: int) -> None:
-        self._answer, self._batch_size = answer, batch_size
+    def __init__(self, answer: Callable[[Batch], Batch], setup: Setup) -> None:
+        self._answer, self._batch_size, self._workers = answer, setup.batch_size, setup.workers
         self._waiting: list[tuple[dict[str, Any], asyncio.Future[Any]]] = []
-        self._running: asyncio.Task[None] | None = None
+        self._running: list[asyncio.Task[None]] = []
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         body = b""
         if scope["method"] == "POST":
             reply = asyncio.get_running_loop().create_future()
             self._waiting.append((json.loads((await receive())["body"]), reply))
-            if self._running is None or self._running.done():
-                self._running = asyncio.create_task(self._drain())
+            self._running = [task for task in self._running if not task.done()]
+            if len(self._running) < self._workers:
+                self._running.append(asyncio.create_task(self._drain()))
             body = json.dumps(await reply).encode()
         await send(
             {
@@ -177,7 +178,7 @@ def main() -> None:
         server.run("127.0.0.1", port, num_api_servers=1, log_level="warning", generate_client_file=False)
     else:
         answer = (_ctranslate2 if setup.model == "generator" else _onnx_runtime)(folder, setup)
-        uvicorn.run(Bare(answer, setup.batch_size), port=port, log_level="warning", lifespan="off")
+        uvicorn.run(Bare(answer, setup), port=port, log_level="warning", lifespan="off")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import httpx
@@ -40,8 +41,7 @@ WORKS = {
 def setups(work: Work, connections: int) -> dict[str, list[tuple[str, str, int, int]]]:
     """Those worth trying for each peer, as in `peers.Setup`. The fastest counts."""
     sizes = [(1, 1)] if connections == 1 else [(32, 1), (16 if work.model == "classifier" else 4, 2)]
-    workers = (1, 2) if work.model == "generator" else (1,)
-    bare = [(engine, work.model, 32, count) for engine in work.engines for count in workers]
+    bare = [(engine, work.model, *size) for engine in work.engines for size in ((32, 1), (16, 2))]
     return {"litserve": [("litserve", work.model, *size) for size in sizes]} | (
         {"bare": bare} if bare else {}
     )
@@ -62,8 +62,10 @@ def theirs(exports: Path, name: str, requests: Rows, connections: int, setup: tu
     with _peer(exports, setup) as (url, process_id):
         back_to_back(url, requests[-_WARM_UP:], min(connections, _WARM_UP))
         samples = back_to_back(url, requests[:-_WARM_UP], connections, work.seconds)
-        print(setup, samples[0].body, file=sys.stderr)
-        return summary(samples) | {"resident_mib": resident_mib(process_id), "setup": setup}
+        figures = summary(samples) | {"resident_mib": resident_mib(process_id), "setup": setup}
+    if work.model == "generator":  # a peer that said nothing, or never stopped, would be no measure
+        figures["words_a_reply"] = fmean(len(json.loads(one.body)["text"].split()) for one in samples)
+    return figures
 
 
 def resident_mib(process_id: int) -> float:

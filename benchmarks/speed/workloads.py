@@ -2,8 +2,10 @@
 
 import random
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +69,11 @@ class Workloads:
         if name == "answer":
             return [{"question": row["question"], "context": row["context"]} for row in self.questions()]
         return self.test_acts if name == "test acts" else self.new_shapes
+
+    def endless(self, name: str) -> Iterator[dict[str, Any]]:
+        """Each lap has its number added, since equal requests would share one computation."""
+        field, requests = "text" if name == "classify" else "question", self.requests(name)
+        return (one | {field: f"{one[field]} {lap}"} for lap in count() for one in requests)
 
     def install(self, classifier: Path, folder: Path) -> None:
         """Three models. One pass over the acts is enough for sentences of the usual length."""
