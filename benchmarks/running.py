@@ -107,8 +107,9 @@ def machine() -> dict[str, Any]:
     }
 
 
+def markdown_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, cells))} |" for cells in (titles, ["---"] * len(titles), *rows))
+
+
 def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """As Markdown, for the docs."""
-    for cells in (titles, ["---"] * len(titles), *rows):
-        print("| " + " | ".join(map(str, cells)) + " |")
-    print()
+    print(markdown_table(titles, rows), end="\n\n")

@@ -23,7 +23,7 @@ class NotRunYet(Exception):
 class Ledger(Generic[TrialT]):
     """Several processes may work on one. With no `run`, it only reads."""
 
-    def __init__(self, name: str, work: Path, run: Callable[[TrialT], Result] | None) -> None:
+    def __init__(self, name: str, work: Path = Path(), run: Callable[[TrialT], Result] | None = None) -> None:
         self._path, self._claims, self._run = RESULTS / "papers" / f"{name}.jsonl", work / "claims", run
 
     def result(self, trial: TrialT) -> Result:
