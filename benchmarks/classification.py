@@ -17,7 +17,7 @@ from benchmarks.running import (
     read_rows,
     write_result,
 )
-from examples.local_server import LocalServer
+from service.local_server import LocalServer
 
 Rows = list[dict[str, Any]]
 

@@ -17,9 +17,9 @@ import httpx
 from benchmarks.services import running_postgres, running_redis, running_s3
 from benchmarks.traffic import Traffic
 from everlearn.settings import Settings
-from examples.local_server import LocalServer
 from memory_store import schema
 from memory_store.store import open_database, open_store
+from service.local_server import LocalServer
 
 LEASE_SECONDS = 3.0
 _ACTS = [{"act": f"inform(colour=shade {number})"} for number in range(50)]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.running import Steps, argument_parser, learn_once, read_rows, write_result
-from examples.local_server import LocalServer
+from service.local_server import LocalServer
 
 Rows = list[dict[str, Any]]
 

@@ -26,8 +26,8 @@ from everlearn.generation.shapes import shape_of
 from everlearn.generation.templates import Aligned, tidied
 from everlearn.models.generation.generator import Generator
 from everlearn.settings import Limits
-from examples.local_server import LocalServer
 from service.cli.local import read_file
+from service.local_server import LocalServer
 
 BACKBONES = ["sclstm", "scvae", "google-t5/t5-small", "distilbert/distilgpt2"]
 SOURCES = ["memory", "model", "composed", "plain"]

@@ -23,12 +23,12 @@ from everlearn.examples import ClassificationExample
 from everlearn.models.classification.classifier import key_of
 from everlearn.reading.upload import Entry
 from everlearn.settings import Settings
-from examples.local_server import LocalServer
 from memory_store import tables
 from memory_store.examples import insert_rows
 from memory_store.index import KeyIndex
 from memory_store.models import get_model
 from memory_store.store import open_database
+from service.local_server import LocalServer
 
 SIZES = (100_000, 1_000_000)
 QUERIES, K, ROWS_AT_ONCE = 500, 32, 10_000

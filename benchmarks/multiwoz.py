@@ -24,7 +24,7 @@ from everlearn.generation.metrics import bleu, slot_error_rate
 from everlearn.generation.templates import align
 from everlearn.models.generation.generator import Generator
 from everlearn.settings import Limits
-from examples.local_server import LocalServer
+from service.local_server import LocalServer
 
 DOMAINS = ["attraction", "train", "hotel", "booking", "restaurant", "taxi"]  # the paper's first order
 REQUESTS_PER_SECOND = 20

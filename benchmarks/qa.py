@@ -15,7 +15,7 @@ from benchmarks.running import (
     write_result,
 )
 from everlearn.qa_metrics import answer_f1
-from examples.local_server import LocalServer
+from service.local_server import LocalServer
 
 Rows = list[dict[str, Any]]
 

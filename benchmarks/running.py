@@ -17,10 +17,10 @@ import torch
 
 from everlearn.models.generation.generator import Generator, load_generator
 from everlearn.settings import Settings
-from examples.local_server import LocalServer
 from memory_store.models import get_model
 from memory_store.store import open_store
 from memory_store.versions import find_version
+from service.local_server import LocalServer
 
 RESULTS = Path(__file__).parent / "results"
 

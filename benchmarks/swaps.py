@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.running import learn_once, resident_mib, write_result
 from benchmarks.traffic import Traffic
-from examples.local_server import LocalServer
+from service.local_server import LocalServer
 
 SAMPLES = Path(__file__).parents[1] / "examples" / "data"
 # For each model: its route, the fields of a row that make a request, and its two tasks.

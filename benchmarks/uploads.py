@@ -16,7 +16,7 @@ from typing import Any, Self
 
 from benchmarks.running import print_table, write_result
 from benchmarks.traffic import Traffic
-from examples.local_server import LocalServer
+from service.local_server import LocalServer
 
 SIZES = (10_000, 100_000, 1_000_000)
 FORMS = ("csv", "json")

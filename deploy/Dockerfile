@@ -19,9 +19,10 @@ RUN case "$DEVICE" in cpu | cuda) ;; *) echo "DEVICE must be cpu or cuda" >&2; e
 # faiss-gpu installs the same files as faiss-cpu, which must go first.
 # hadolint ignore=DL3013
 RUN --mount=type=bind,target=/source \
-    pip install --no-cache-dir "/source[fleet,otel]" \
+    pip install --no-cache-dir --constraint /source/deploy/requirements.lock "/source[fleet,otel]" \
     && if [ "$DEVICE" = cuda ]; then \
-        pip uninstall --yes faiss-cpu && pip install --no-cache-dir faiss-gpu==1.15.1; \
+        pip uninstall --yes faiss-cpu \
+        && pip install --no-cache-dir --constraint /source/deploy/requirements.lock faiss-gpu==1.15.1; \
     fi
 
 RUN groupadd --gid 10001 everlearn \

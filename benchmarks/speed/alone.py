@@ -10,7 +10,7 @@ from benchmarks.large_memory import grow
 from benchmarks.speed.load import back_to_back
 from benchmarks.speed.side_by_side import Figures, resident_mib
 from benchmarks.speed.workloads import Workloads, shape
-from examples.local_server import EVERLEARN, LocalServer
+from service.local_server import EVERLEARN, LocalServer
 
 _TURNS = 10
 _STORED_EXAMPLES = 100_000

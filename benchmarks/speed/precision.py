@@ -10,7 +10,7 @@ from benchmarks.speed.side_by_side import Figures
 from benchmarks.speed.workloads import Workloads
 from benchmarks.value_errors import names_in, value_errors
 from everlearn.qa_metrics import answer_f1
-from examples.local_server import LocalServer
+from service.local_server import LocalServer
 
 
 def scored(installation: Path, loads: Workloads, precision: str) -> dict[str, Any]:

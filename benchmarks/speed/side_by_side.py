@@ -17,7 +17,7 @@ import psutil
 from benchmarks.services import free_port
 from benchmarks.speed.load import back_to_back, summary
 from benchmarks.speed.workloads import Rows, as_prompts
-from examples.local_server import LocalServer
+from service.local_server import LocalServer
 
 Figures = dict[str, Any]
 _WARM_UP = 4  # requests, from the end of the list, which no timed run gets to

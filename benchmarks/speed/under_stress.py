@@ -11,7 +11,7 @@ from typing import Any
 from benchmarks.speed.load import Sample, at_a_rate, back_to_back, summary
 from benchmarks.speed.side_by_side import Figures, resident_mib
 from benchmarks.speed.workloads import Workloads
-from examples.local_server import LocalServer
+from service.local_server import LocalServer
 
 _SECONDS = 20
 _KNOWN_ACTS = 200

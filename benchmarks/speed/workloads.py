@@ -14,7 +14,7 @@ from everlearn.acts import parse_act
 from everlearn.generation.shapes import Shape, items_of, shape_of
 from everlearn.models.generation.prompts import Prompt
 from everlearn.settings import Limits
-from examples.local_server import LocalServer
+from service.local_server import LocalServer
 
 Rows = list[dict[str, Any]]
 

@@ -20,7 +20,7 @@ import httpx
 import yaml
 
 from everlearn import Client
-from examples.local_server import LocalServer
+from service.local_server import LocalServer
 
 BOT = Path(__file__).parent
 KEY = "the+bot's/key=&"

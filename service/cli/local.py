@@ -1,6 +1,7 @@
 """Commands that need no running server."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -98,6 +99,18 @@ def download() -> None:
         if name not in NETWORKS:
             pretrained.download(name, role)
         print(f"{name} is ready.")
+
+
+@commands.command()
+def demo(
+    leave: Annotated[bool, typer.Option("--exit", help="Stop at the end, and don't keep serving.")] = False,
+) -> None:
+    """Teach a throwaway server from sample files, and show what it learned."""
+    from service.demo import show_all
+
+    download()
+    with suppress(KeyboardInterrupt):
+        show_all(keep_serving=not leave)
 
 
 def read_file(file: Path, kind: str | None = None, columns: str | None = None) -> "Upload":

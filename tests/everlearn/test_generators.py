@@ -71,6 +71,18 @@ def test_a_row_has_the_same_loss_in_any_batch(generator, float32):
     torch.testing.assert_close(generator.losses(rows), alone, atol=1e-4, rtol=1e-3)
 
 
+def test_sclstms_written_out_gradient_is_autograds(device, float32):
+    generator = untrained_generator("sclstm", device)
+    generator.grow(HOTELS + TRAINS)
+    network, rows = generator.trainable, generator.encode(HOTELS + TRAINS)
+    network.dropout.p = 0
+    gradients = []
+    for training in (True, False):
+        network.train(training)
+        gradients.append(torch.autograd.grad(generator.losses(rows).sum(), list(network.parameters())))
+    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+
+
 def test_an_act_has_the_same_beam_in_any_batch_and_once_settled(generator):
     best = generator.greedy(SHAPES)
     generator.settle()

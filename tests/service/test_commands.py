@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from examples.local_server import EVERLEARN, LocalServer
+from service.local_server import EVERLEARN, LocalServer
 from tests.harness import SAMPLES
 
 

@@ -16,10 +16,10 @@ from everlearn.reading.record import Record
 from everlearn.reading.upload import read_upload
 from everlearn.reports import Progress
 from everlearn.settings import MIB, Limits
-from examples.local_server import LocalServer
 from memory_store import examples, intake, models, queue, tasks
 from memory_store.records import Mode
 from service.http.submissions import SMALL_BYTES
+from service.local_server import LocalServer
 from tests.harness import eventually
 
 ROWS = [{"text": f"{n} " + "word " * 20, "label": f"l{n % 7}", "domain": "ab"[n % 2]} for n in range(2_500)]

@@ -8,7 +8,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from examples.local_server import EVERLEARN, LocalServer
+from service.local_server import EVERLEARN, LocalServer
 from tests.harness import BARELY, eventually, sample
 
 SHORT_LEASE = {"EVERLEARN_LEASE_SECONDS": "2"}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -11,7 +12,7 @@ from typing import Any, Self
 
 import httpx
 
-EVERLEARN = str(Path(sys.executable).with_name("everlearn"))
+EVERLEARN = shutil.which("everlearn", path=Path(sys.executable).parent) or "everlearn"
 
 
 class LocalServer:

@@ -1,18 +1,18 @@
-"""`make demo`: teaches a fresh server all three kinds of model, and shows that it keeps what it learned."""
+"""`everlearn demo`: teaches a fresh server all three kinds of model, and shows that it keeps them."""
 
-import argparse
 import shlex
-import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-from examples.local_server import EVERLEARN, LocalServer
+from service.local_server import EVERLEARN, LocalServer
 
-DATA = Path("examples/data")
-DATA_DIR = Path(".demo")
+# A wheel carries the folder inside this package. A checkout has it among the examples.
+_PACKAGED = Path(__file__).with_name("_samples")
+SAMPLES = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[1] / "examples" / "data"
 
 HOTEL_ACTS = [
     "inform(name=Marigold House; area=old town) request(day)",
@@ -24,7 +24,7 @@ PASSAGE = "The sauna at Marigold House is open from 7 am until 9 pm, and costs Â
 
 def run(server: LocalServer, *arguments: str) -> None:
     print(f"$ everlearn {shlex.join(arguments)}", flush=True)
-    subprocess.run([EVERLEARN, *arguments, "--url", server.url], check=True)
+    subprocess.run([EVERLEARN, *arguments, "--url", server.url], cwd=SAMPLES, check=True)
 
 
 def say(heading: str) -> None:
@@ -35,10 +35,10 @@ def show_generation(server: LocalServer) -> None:
     say("Nothing is trained yet, so the reply is plain")
     run(server, "generate", HOTEL_ACTS[0])
     say("Teach it hotels, on the backbone that learns in seconds. The default, T5, takes a minute or two")
-    run(server, "learn", str(DATA / "hotels.jsonl"), "-o", "backbone=sclstm")
+    run(server, "learn", "hotels.jsonl", "-o", "backbone=sclstm")
     run(server, "generate", HOTEL_ACTS[0])
     say("Teach it trains, then parcels. Each report scores the earlier domains too")
-    run(server, "learn", str(DATA / "trains.jsonl"), str(DATA / "parcels.jsonl"))
+    run(server, "learn", "trains.jsonl", "parcels.jsonl")
     run(server, "generate", "inform(destination=Port Ellen; fare=Â£14.20) request(seats)")
     run(server, "generate", "inform(parcel=ZX0071; day=Friday; time=9:45)")
     say("Two domains later, it still speaks of hotels")
@@ -48,7 +48,7 @@ def show_generation(server: LocalServer) -> None:
 
 def show_classification(server: LocalServer) -> None:
     say("Teach it four intents, and then two more from ten rows")
-    run(server, "learn", str(DATA / "travel_intents.jsonl"), str(DATA / "parcel_intents.jsonl"))
+    run(server, "learn", "travel_intents.jsonl", "parcel_intents.jsonl")
     for text in (
         "Any rooms left for Thursday?",
         "I'm still waiting for my package",
@@ -67,21 +67,20 @@ def show_answers(server: LocalServer) -> None:
     for question in ("What does the sauna cost?", "Is there a pool?"):
         run(server, "answer", question, "--context", PASSAGE)
     say("It learns from questions too")
-    run(server, "learn", str(DATA / "policies.jsonl"))
+    run(server, "learn", "policies.jsonl")
     run(server, "answer", "When is the sauna open?", "--context", PASSAGE)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--exit", action="store_true", help="stop at the end, and don't keep serving")
-    keep_serving = not parser.parse_args().exit
+def show_all(keep_serving: bool) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the server is stopped too
     with socket.socket() as probe:
         port = "8000" if keep_serving and probe.connect_ex(("127.0.0.1", 8000)) else "0"
-    shutil.rmtree(DATA_DIR, ignore_errors=True)
 
-    print(f"Starting a server, with its data in {DATA_DIR}/. The sample data is model-written.", flush=True)
-    with LocalServer(DATA_DIR, ["--port", port], {"EVERLEARN_REVIEW_SIZE": "100"}) as server:
+    print(f"Starting a server that keeps nothing. Its model-written samples are in {SAMPLES}", flush=True)
+    with (
+        tempfile.TemporaryDirectory(prefix="everlearn-demo-") as folder,
+        LocalServer(Path(folder), ["--port", port], {"EVERLEARN_REVIEW_SIZE": "100"}) as server,
+    ):
         show_generation(server)
         show_classification(server)
         show_answers(server)
@@ -91,10 +90,3 @@ def main() -> None:
             print("requests that it was unsure of. Or in another terminal, try")
             print(f"""curl {server.url}/generate -d '{{"act": "{HOTEL_ACTS[1]}"}}'""", flush=True)
             server.process.wait()
-
-
-if __name__ == "__main__":
-    try:
-        main()
-    except KeyboardInterrupt:
-        print()
