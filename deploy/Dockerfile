@@ -29,7 +29,9 @@ RUN groupadd --gid 10001 everlearn \
     && useradd --no-log-init --uid 10001 --gid 10001 --home-dir /var/lib/everlearn everlearn \
     && install -d -o 10001 -g 10001 /var/lib/everlearn /var/cache/everlearn
 
-ENV EVERLEARN_DATA_DIR=/var/lib/everlearn \
+# The image has no C compiler, which some of torch's CUDA kernels would otherwise need at their first call.
+ENV TORCH_DISABLE_NATIVE_JIT=1 \
+    EVERLEARN_DATA_DIR=/var/lib/everlearn \
     HF_HOME=/var/cache/everlearn \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 # By number, so that Kubernetes can tell that it is not root.

@@ -84,6 +84,11 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     return f"unknown {what} {excerpt(name)}" + (f"; known: {', '.join(choices[:20])}" if choices else "")
 
 
+def told(error: Exception) -> str:
+    """For a log or a reply. Only our own messages are sure to hold no user's text."""
+    return str(error) if isinstance(error, EverlearnError) else type(error).__name__
+
+
 def excerpt(text: str, length: int = 60) -> str:
     """Users' text, quoted and cut short, so that it is safe in a message or a log."""
     return repr(text if len(text) <= length else text[:length] + "…")

@@ -108,6 +108,13 @@ OPTION_TYPES: dict[Kind, type[Options]] = {
 }
 
 
+def given_options(kind: Kind, given: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    """Those that a request names, checked."""
+    options = validated(OPTION_TYPES[kind], given, "option").model_dump(exclude_unset=True)
+    settings.check_backbones(options)
+    return options
+
+
 def effective_options(
     kind: Kind, given: dict[str, Any], parents: dict[str, Any], settings: Settings
 ) -> Options:

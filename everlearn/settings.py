@@ -64,6 +64,7 @@ class Settings(Limits):
     question_backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
     warm_seconds: float = Field(default=5.0, ge=0, le=600)
     lease_seconds: PositiveFloat = 15.0
+    rasa_mapping: Path | None = None
 
     gate_margin: float = Field(default=10.0, ge=0, le=100)
     stage_versions: bool = False

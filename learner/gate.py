@@ -37,6 +37,16 @@ class Measure(NamedTuple):
         return f"{(points - self.offset) / self.factor:.{3 if self.factor == 100 else 1}f}"
 
 
+class Guess(NamedTuple):
+    """What a model that had learned nothing would score, as a mean over groups of held-out rows."""
+
+    score: str
+    groups: list[list[Row[Any]]]
+    points: float
+    way: str = "guessing, at"
+    is_luck: bool = True
+
+
 _MEASURES = {
     Kind.GENERATION: [Measure("served_bleu", 100), Measure("plain", -1, 100)],
     Kind.CLASSIFICATION: [Measure("accuracy")],
@@ -100,34 +110,49 @@ def _no_better_than_guessing(
     kind: Kind, domain: Domain[Any], scores: TaskScores, scorer: Scorer[Any]
 ) -> Iterator[str]:
     """On the task's own rows, or the earlier ones of its name would carry it."""
-    measure, rows = _MEASURES[kind][0], domain.newly_held_out
-    if kind is Kind.QA:  # never answering is right on the others
-        rows = [row for row in rows if row.example.answers]
-    if len(rows) < _MIN_ROWS_TO_JUDGE_LEARNING:
+    measure, guess = _MEASURES[kind][0], _GUESSES[kind](domain)
+    if (rows := sum(map(len, guess.groups))) < _MIN_ROWS_TO_JUDGE_LEARNING:
         return
-    # Each label counts alike, so that always giving the commonest is guessing too.
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row.example.label if kind is Kind.CLASSIFICATION else ""].append(row)
     found = (
         scores.after if group == domain.held_out else scorer(replace(domain, held_out=group))
-        for group in groups.values()
+        for group in guess.groups
     )
     points = fmean(measure.points(one) or 0 for one in found)
-    if kind is Kind.GENERATION:
-        # Halved: rows written in nearly plain words are not at fault, and shuffled ones score nothing.
-        guess, noise, way = _plain_bleu(rows, domain.name) / 2, 0.0, "half of what plain wording gets,"
-    else:
-        guess, way = 100 / len(groups) if kind is Kind.CLASSIFICATION else _F1_BY_CHANCE, "guessing, at"
-        errors = (_error(guess, len(group)) for group in groups.values())
-        noise = _STANDARD_ERRORS * math.hypot(*errors) / len(groups)
-    can_tell = noise < (100 - guess) / 2
-    if can_tell and points <= guess + noise:
-        name = "balanced accuracy" if kind is Kind.CLASSIFICATION else measure.name
+    errors = [_error(guess.points, len(group)) for group in guess.groups if guess.is_luck]
+    noise = _STANDARD_ERRORS * math.hypot(*errors) / len(guess.groups)
+    can_tell = noise < (100 - guess.points) / 2
+    if can_tell and points <= guess.points + noise:
         yield (
-            f"{name} on the new rows of {domain.name!r} is {measure.shown(points)}, which on {len(rows)} "
-            f"rows is no better than {way} {measure.shown(guess)}"
+            f"{guess.score} on the new rows of {domain.name!r} is {measure.shown(points)}, which on {rows} "
+            f"rows is no better than {guess.way} {measure.shown(guess.points)}"
         )
+
+
+def _guessed_labels(domain: Domain[Any]) -> Guess:
+    """Each label counts alike, so that always giving the commonest is guessing too."""
+    groups = defaultdict(list)
+    for row in domain.newly_held_out:
+        groups[row.example.label].append(row)
+    return Guess("balanced accuracy", list(groups.values()), 100 / max(len(groups), 1))
+
+
+def _guessed_spans(domain: Domain[Any]) -> Guess:
+    """Never answering is right on the rows with no answer."""
+    return Guess("f1", [[row for row in domain.newly_held_out if row.example.answers]], _F1_BY_CHANCE)
+
+
+def _guessed_sentences(domain: Domain[Any]) -> Guess:
+    """Halved: rows written in nearly plain words are not at fault, and shuffled ones score nothing."""
+    rows = list(domain.newly_held_out)
+    points = _plain_bleu(rows, domain.name) / 2 if rows else 0.0
+    return Guess("served_bleu", [rows], points, "half of what plain wording gets,", is_luck=False)
+
+
+_GUESSES = {
+    Kind.GENERATION: _guessed_sentences,
+    Kind.CLASSIFICATION: _guessed_labels,
+    Kind.QA: _guessed_spans,
+}
 
 
 def _texts_of_other_acts(domain: Domain[Any]) -> Iterator[str]:

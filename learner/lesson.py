@@ -37,7 +37,7 @@ class Lesson(Generic[ExampleT, OptionsT]):
     vectors: Vectors
     device: torch.device
     tell: Callable[[Progress], None]  # call it often: it raises once the task should stop
-    cases: Sequence[Row[ExampleT]] = ()  # the gate scores each one by itself
+    cases: Sequence[Row[ExampleT]] = ()  # the gate scores each one by itself, so they may choose nothing
     renamings: Sequence[tuple[str, str]] = ()  # of labels, since the parent was trained
 
     @cached_property
@@ -47,7 +47,6 @@ class Lesson(Generic[ExampleT, OptionsT]):
     @cached_property
     def held_out_rows(self) -> list[Row[ExampleT]]:
         rows = [row for domain in self.domains for row in (*domain.held_out, *domain.newly_held_out)]
-        rows += self.cases
         return list({row.id: row for row in rows}.values())
 
     @cached_property

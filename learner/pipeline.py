@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -70,6 +70,8 @@ def train(
         inputs.domains, options, files, memory, vectors, device, tell, inputs.cases, inputs.renamings
     )
     outcome = METHODS[task.kind](lesson)
+    if parent and not builds_on_parent:  # the method's `before` is then the untaught backbone's
+        outcome = replace(outcome, before=None)
 
     scores = []
     for index, domain in enumerate(inputs.domains):

@@ -23,7 +23,10 @@ _CONNECTION_DEFAULTS = {
     "tcp_user_timeout": "15000",
     "keepalives_idle": "10",
     "keepalives_interval": "2",
+    "client_encoding": "utf8",
 }
+_READ_ONLY = "25006"
+_OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 T = TypeVar("T")
 P = ParamSpec("P")
 MAX_ID = 2**63 - 1
@@ -116,7 +119,7 @@ def _engine(url: str | sa.URL) -> sa.Engine:
     if parsed.get_backend_name() not in ("postgresql", "postgres"):
         raise InvalidInput("EVERLEARN_DATABASE_URL must start with sqlite:// or postgresql://")
     try:
-        return sa.create_engine(
+        engine = sa.create_engine(
             parsed.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **parsed.query}),
             pool_pre_ping=True,
             hide_parameters=True,
@@ -124,10 +127,22 @@ def _engine(url: str | sa.URL) -> sa.Engine:
     except ImportError:
         raise Unavailable("PostgreSQL needs a driver: run `pip install 'psycopg[binary]'`") from None
 
+    @sa.event.listens_for(engine, "handle_error")
+    def leave_a_demoted_server(context: sa.engine.ExceptionContext) -> None:
+        # After a failover it still answers pings, so the pool would keep its connections for good.
+        if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+            context.is_disconnect = True
+
+    return engine
+
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
     if url.database in (None, "", ":memory:"):
         raise InvalidInput("EVERLEARN_DATABASE_URL must name a file, since the learner is another process")
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise Unavailable(
+            f"Python has SQLite {sqlite3.sqlite_version}; Everlearn needs 3.35 or later, or PostgreSQL"
+        )
     Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
     engine = sa.create_engine(url, connect_args={"timeout": 60}, max_overflow=-1, hide_parameters=True)
 

@@ -59,8 +59,11 @@ class RedisSignals(Signals):
 
         try:
             self._telling, self._waiting = client(0.25), client(_SWEEP_SECONDS + 1)
+            self._telling.connection_pool.make_connection()  # it connects to nothing yet
         except ValueError:
             raise InvalidInput("EVERLEARN_REDIS_URL is not a URL such as redis://host:6379/0") from None
+        except TypeError as error:
+            raise InvalidInput(f"EVERLEARN_REDIS_URL has an unknown option: {error}") from None
         self._error, self._refusal = redis.RedisError, redis.ResponseError
         self._consumer = f"{socket.gethostname()}-{os.getpid()}"
         self._is_down = False

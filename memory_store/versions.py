@@ -1,6 +1,7 @@
 """Versions, the tasks that each one holds, and which one is live."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import sqlalchemy as sa
@@ -35,14 +36,7 @@ def usable_version(connection: sa.Connection, model: Model, number: int) -> Vers
 
 def ancestry(connection: sa.Connection, model_id: int, number: int) -> list[Report]:
     """The reports of a version and of its ancestors, newest first."""
-    query = sa.select(versions.c.number, versions.c.parent, versions.c.report).where(
-        versions.c.model_id == model_id
-    )
-    by_number, reports = {row.number: row for row in connection.execute(query)}, []
-    while number in by_number:
-        reports.append(Report.model_validate(by_number[number].report))
-        number = by_number[number].parent
-    return reports
+    return list(map(Report.model_validate, _lineage(connection, model_id, number, versions.c.report)))
 
 
 def list_versions(connection: sa.Connection, model_id: int, after: int, limit: int) -> list[Version]:
@@ -84,7 +78,7 @@ def promote(
 ) -> None:
     model = _lock_expecting(connection, name, expected_live)
     version = usable_version(connection, model, number)
-    kept = _lineage(connection, model.id, number)
+    kept = set(_lineage(connection, model.id, number, versions.c.task_id))
     dropped = [
         task_name
         for task_name, task_ids in domains_in_use(connection, model.id, model.live_version).items()
@@ -103,15 +97,13 @@ def promote(
     audit.record(connection, "promote", name, version=number, was=model.live_version, dropped=dropped)
 
 
-def _lineage(connection: sa.Connection, model_id: int, number: int) -> set[int]:
-    """The tasks that made a version and its ancestors."""
-    query = sa.select(versions.c.number, versions.c.parent, versions.c.task_id)
-    by_number = {row.number: row for row in connection.execute(query.where(versions.c.model_id == model_id))}
-    task_ids = set()
+def _lineage(connection: sa.Connection, model_id: int, number: int, column: sa.Column[Any]) -> Iterator[Any]:
+    """One column of a version and of its ancestors, newest first."""
+    query = sa.select(versions.c.number, versions.c.parent, column).where(versions.c.model_id == model_id)
+    by_number = {row.number: row for row in connection.execute(query)}
     while number in by_number:
-        task_ids.add(by_number[number].task_id)
-        number = by_number[number].parent
-    return task_ids
+        _, number, value = by_number[number]
+        yield value
 
 
 def _lock_expecting(connection: sa.Connection, name: str, expected_live: int | None) -> Model:

@@ -35,6 +35,16 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a GPU, and may skip even under --no-skips")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run, tests that share a costly fixture go to one process."""
+    for item in items:
+        shares_with_folder = (item.path.parent / "conftest.py").exists()
+        item.add_marker(
+            pytest.mark.xdist_group(item.path.parent.name if shares_with_folder else item.path.stem)
+        )
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("there is no CUDA device")

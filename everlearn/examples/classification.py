@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from everlearn.errors import InvalidInput
-from everlearn.examples.fields import text_field
+from everlearn.examples.fields import checked_label, text_field
 from everlearn.settings import Limits
 
 
@@ -18,11 +17,7 @@ class ClassificationExample:
 
     @classmethod
     def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:
-        label = text_field(row, "label", limits).strip()
-        if len(label) > limits.max_value_chars:
-            raise InvalidInput(f"'label' is longer than {limits.cite('max_value_chars')}")
-        if "\0" in label:
-            raise InvalidInput("'label' holds a NUL character")
+        label = checked_label(text_field(row, "label", limits), "label", limits)
         return cls(text_field(row, "text", limits).strip(), label)
 
     @classmethod

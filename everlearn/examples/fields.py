@@ -24,3 +24,12 @@ def checked_text(text: str, field: str, limits: Limits) -> str:
     if len(text) > limits.max_text_chars:
         raise InvalidInput(f"{field!r} is longer than {limits.cite('max_text_chars')}")
     return text
+
+
+def checked_label(text: str, field: str, limits: Limits) -> str:
+    label = checked_text(text, field, limits).strip()
+    if len(label) > limits.max_value_chars:
+        raise InvalidInput(f"{field!r} is longer than {limits.cite('max_value_chars')}")
+    if "\0" in label:
+        raise InvalidInput(f"{field!r} holds a NUL character")
+    return label

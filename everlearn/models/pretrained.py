@@ -32,6 +32,8 @@ os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # it would open a 
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
+_FEWEST_TOKENS = 8
+
 _loading = threading.RLock()  # `transformers` patches torch while it loads, and two threads can't import it
 _downloading = threading.Lock()
 _loaded: "weakref.WeakValueDictionary[tuple[str, torch.device], Pretrained]" = weakref.WeakValueDictionary()
@@ -156,6 +158,8 @@ def download(name: str, role: Role) -> bytes:
         source: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
         try:
             tokenizer = AutoTokenizer.from_pretrained(name, **source)
+            if len(tokenizer) - len(tokenizer.all_special_ids) < _FEWEST_TOKENS:
+                raise OSError("its tokenizer's files are missing.")  # and `transformers` made an empty one
             loader = _loader(role, AutoConfig.from_pretrained(name, **source))
             with contextlib.suppress(OSError):  # the long wait, outside the lock; shards come below
                 cached_file(name, "model.safetensors", local_files_only=offline)
@@ -164,10 +168,11 @@ def download(name: str, role: Role) -> bytes:
                     name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **source
                 )
             break
-        except (OSError, ValueError) as error:
+        except Exception as error:  # the hub's client, safetensors and torch each have their own
             if not offline:
+                cause = str(error).strip().partition("\n")[0] or type(error).__name__
                 raise Unavailable(
-                    f"can't load the backbone {excerpt(name, 200)}: {str(error).splitlines()[0]} "
+                    f"can't load the backbone {excerpt(name, 200)}: {cause} "
                     "It must be a Hugging Face model or a folder, with safetensors weights. With no "
                     "network, run `everlearn download` where there is one, and copy the hub's cache here"
                 ) from None

@@ -20,14 +20,14 @@ from everlearn.models.classification.classifier import (
 )
 from everlearn.models.classification.scope import calibration_from_memory
 from everlearn.models.encoder import Encoder
-from everlearn.reports import Progress
+from everlearn.reports import Progress, Scores
 from everlearn.text import folded
 from learner.classification import heads, tuning
 from learner.classification.calibration import MIN_ROWS, calibrated, with_step
 from learner.classification.exam import Exam
 from learner.classification.heads import ClassificationLesson
 from learner.classification.states import MiddleStates
-from learner.lesson import Outcome, Scorer
+from learner.lesson import Domain, Outcome, Scorer
 from learner.mbpa.writing import distinct_rows, write_memory
 
 _ODDITIES_LISTED = 10
@@ -68,11 +68,17 @@ def learn(lesson: ClassificationLesson) -> Outcome[ClassificationExample]:
     elif lesson.held_out_rows:
         classifier = with_step(classifier, exam())
 
+    case_exam = cache(partial(Exam, classifier, memory, lesson.cases, vectors, states))
+
+    def after(domain: Domain[ClassificationExample]) -> Scores:
+        is_held_out = len(domain.held_out) > 1 or domain.held_out[0] not in lesson.cases
+        return (exam if is_held_out else case_exam)().scores(classifier, domain)
+
     return Outcome(
         files=files | classifier.save_learned(),
         exemplars=exemplars,
         before=_scorer(parent, lesson, states) if parent and lesson.parent_memory else None,
-        after=lambda domain: exam().scores(classifier, domain),
+        after=after,
         training={
             "method": options.method,
             "rows": len(lesson.new_rows),

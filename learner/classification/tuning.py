@@ -16,7 +16,7 @@ from everlearn.reports import Progress
 from learner.classification.calibration import MIN_ROWS, best_temperature
 from learner.classification.exam import Exam
 from learner.classification.states import MiddleStates
-from learner.mbpa.replay import descend, warm_up_then_decay
+from learner.descent import descend, warm_up_then_decay
 
 _MAX_NEW, _MAX_REPLAYED, _HEAD_ROWS = 6_000, 1_000, 1_200
 _BATCH_SIZE, _LEARNING_RATE, _HEAD_LEARNING_RATE = 16, 3e-4, 1e-3

@@ -21,6 +21,7 @@ _MIN_STEPS_PER_EPOCH = 8  # patience counts epochs, so an epoch of a small task 
 _MIN_GAIN = 1e-3
 _WARM_UP = 0.1  # of a fixed course
 _BATCHES_SORTED_TOGETHER = 6
+_SCORED_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -100,11 +101,11 @@ def fit(
 
 @torch.no_grad()
 def row_losses(
-    generator: Generator, rows: Sequence[Any], check: Callable[[], None] = lambda: None, batch_size: int = 32
+    generator: Generator, rows: Sequence[Any], check: Callable[[], None] = lambda: None
 ) -> list[float]:
     generator.trainable.eval()
     order, losses = sorted(range(len(rows)), key=lambda index: len(rows[index])), dict[int, float]()
-    for batch in (order[start : start + batch_size] for start in range(0, len(rows), batch_size)):
+    for batch in (order[start : start + _SCORED_AT_ONCE] for start in range(0, len(rows), _SCORED_AT_ONCE)):
         check()
         losses.update(zip(batch, generator.losses([rows[index] for index in batch]).tolist(), strict=True))
     return [losses[index] for index in range(len(rows))]

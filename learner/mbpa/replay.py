@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from everlearn.episodes import ExampleT
-from everlearn.errors import InvalidInput
 from everlearn.examples import Row
 from everlearn.options import MbpaOptions
 from everlearn.reports import Progress
+from learner.descent import descend
 from learner.lesson import Lesson
 
 T = TypeVar("T")
@@ -50,20 +50,3 @@ def train_one_pass(
         if (loss := loss_of([row.example for row in batch])) is not None:
             descend(optimizer, loss)
             lesson.tell(Progress(stage="training", fraction=done / len(batches), epoch=1, loss=loss.item()))
-
-
-def descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
-    if not loss.isfinite():
-        raise InvalidInput("training diverged; try a lower learning_rate")
-    optimizer.zero_grad()
-    loss.backward()
-    torch.nn.utils.clip_grad_norm_(
-        [weights for group in optimizer.param_groups for weights in group["params"]], 1.0
-    )
-    optimizer.step()
-
-
-def warm_up_then_decay(optimizer: torch.optim.Optimizer, steps: int) -> torch.optim.lr_scheduler.LRScheduler:
-    return torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps), 1.0)
-    )

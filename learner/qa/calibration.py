@@ -9,7 +9,7 @@ from everlearn.episodes import Vectors
 from everlearn.models.qa.answerer import HEAD_STEPS, Answerer, Calibration
 from everlearn.models.qa.prediction import judge
 from everlearn.models.qa.traces import Rows, stored_cues
-from learner.qa.exam import Attempts, mean_f1
+from learner.qa.exam import Attempt, Attempts, mean_f1
 
 _SAMPLE = 500
 _MIN_TOPIC_SPREAD = 0.2  # or else one passage, or a few alike, would blow their differences up
@@ -49,13 +49,13 @@ def chosen_on_held_out(
     unadapted = mean_f1(results[None], rows, calibration)
     step = next((step for step in HEAD_STEPS if mean_f1(results[step], rows, calibration) >= unadapted), 0.0)
     if len(rows) >= _MIN_ROWS:
-        calibration = _with_platt_scaling(calibration, results[step or None])
+        calibration = _with_platt_scaling(calibration, [results[step or None][row.id] for row in rows])
     return replace(answerer, adaptation=replace(answerer.adaptation, head_step=step), calibration=calibration)
 
 
-def _with_platt_scaling(calibration: Calibration, attempts: Attempts) -> Calibration:
+def _with_platt_scaling(calibration: Calibration, attempts: list[Attempt]) -> Calibration:
     """Makes a familiar question's score the chance that its best span is right."""
-    answered = [attempt for attempt in attempts.values() if attempt.spans]
+    answered = [attempt for attempt in attempts if attempt.spans]
     raw = torch.tensor(
         [judge(one.spans, one.doubt, one.gate, calibration).spans[0][0] for one in answered]
     ).logit(1e-6)

@@ -12,8 +12,9 @@ from everlearn.models.qa.reader import Reader
 from everlearn.models.qa.traces import Candidates, stored_candidates
 from everlearn.options import QaOptions
 from everlearn.reports import Progress
+from learner.descent import descend, warm_up_then_decay
 from learner.lesson import Lesson
-from learner.mbpa.replay import Trainer, descend, train_one_pass, warm_up_then_decay
+from learner.mbpa.replay import Trainer, train_one_pass
 
 QaLesson = Lesson[QaExample, QaOptions]
 

@@ -7,7 +7,7 @@ from everlearn.models import pretrained
 from everlearn.models.adaptation import Adaptation
 from everlearn.models.qa.answerer import HEAD_STEPS, KEY_FILE, READER_FILE, Answerer
 from learner.lesson import Outcome
-from learner.mbpa.writing import write_memory
+from learner.mbpa.writing import distinct_rows, write_memory
 from learner.qa import heads
 from learner.qa.calibration import chosen_on_held_out, measured_on_memory
 from learner.qa.exam import Entrant, scores, sit
@@ -41,13 +41,14 @@ def learn(lesson: QaLesson) -> Outcome[QaExample]:
     answerer = measured_on_memory(answerer, memory, vectors)
 
     held_out = lesson.held_out_rows
-    if not held_out:  # a server must find the memory encoded, which the exam otherwise sees to
+    examined = distinct_rows(held_out, list(lesson.cases))
+    if not examined:  # a server must find the memory encoded, which the exam otherwise sees to
         answerer.episodes(memory, vectors)
     old = Entrant(parent, lesson.parent_memory, list({None, parent.adaptation.head_step or None}))
     new = Entrant(answerer, memory, [None, *HEAD_STEPS])
     sittings = [[old], [new]] if trains_reader else [[old, new]]
     before, after = (
-        result for entrants in sittings for result in sit(entrants, held_out, vectors, lesson.tell)
+        result for entrants in sittings for result in sit(entrants, examined, vectors, lesson.tell)
     )
     answerer = chosen_on_held_out(answerer, after, held_out, options.answer_bias)
 

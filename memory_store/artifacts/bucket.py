@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from everlearn.errors import DamagedArtifact, InvalidInput, Outage, Unavailable
 from everlearn.settings import Settings
+
+_PASSING = (408, 429, 500, 502, 503, 504)
 
 
 class Bucket:
@@ -59,8 +60,16 @@ class Bucket:
         with self._reporting(key):
             try:
                 content: bytes = self._client.get_object(**self._place(key))["Body"].read()
-            except (errors.NoSuchKey, errors.NoSuchBucket):
-                raise DamagedArtifact(f"can't read {self.describe(key)}: it is missing") from None
+            except errors.NoSuchKey:
+                folder = "".join(key.rpartition("/")[:2])
+                beside = self._client.list_objects_v2(
+                    Bucket=self._bucket, Prefix=self._prefix + folder, MaxKeys=1
+                )
+                if beside.get("Contents"):
+                    raise DamagedArtifact(f"can't read {self.describe(key)}: it is missing") from None
+                raise Unavailable(
+                    f"{self.describe(folder)} is empty; is EVERLEARN_ARTIFACTS_URL right?"
+                ) from None
         return content
 
     def delete(self, key: str) -> None:
@@ -91,6 +100,7 @@ class Bucket:
     def _reporting(self, key: str) -> Iterator[None]:
         """An outage passes, so work waits for it. A refusal needs an operator."""
         from botocore import exceptions
+        from urllib3.exceptions import SSLError
 
         try:
             yield
@@ -98,11 +108,13 @@ class Bucket:
             exceptions.ConnectionError,
             exceptions.HTTPClientError,
             exceptions.IncompleteReadError,
+            exceptions.CredentialRetrievalError,
+            SSLError,  # botocore lets it through while a body is read
         ) as error:
             raise Outage(f"S3 can't be reached for {self.describe(key)}: {type(error).__name__}") from None
         except exceptions.ClientError as error:
             status = error.response["ResponseMetadata"]["HTTPStatusCode"]
-            is_passing = status >= 500 and status != HTTPStatus.INSUFFICIENT_STORAGE
+            is_passing = status in _PASSING or error.response["Error"].get("Code") == "RequestTimeout"
             raise (Outage if is_passing else Unavailable)(
                 f"S3 refused {self.describe(key)}: {error}"
             ) from None

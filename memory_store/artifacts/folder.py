@@ -1,5 +1,6 @@
 """Files on a disk."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -23,10 +24,16 @@ class Folder:
             raise Unavailable(f"can't store a file in {path.parent}: {error.strerror}") from error
 
     def read(self, key: str) -> bytes:
+        path = self._root / key
         try:
-            return (self._root / key).read_bytes()
+            return path.read_bytes()
         except OSError as error:
-            raise DamagedArtifact(f"can't read {self._root / key}: {error.strerror}") from error
+            # With the model's folder gone too, the volume is more likely missing than the file lost.
+            is_lost = isinstance(error, FileNotFoundError) and path.parent.is_dir()
+            is_damage = is_lost or error.errno == errno.EIO
+            raise (DamagedArtifact if is_damage else Unavailable)(
+                f"can't read {path}: {error.strerror}"
+            ) from error
 
     def delete(self, key: str) -> None:
         if (path := self._root / key).is_dir():

@@ -107,10 +107,12 @@ def answer(
 
 def _show_neighbours(reply: dict[str, Any]) -> None:
     if neighbours := reply.get("neighbours"):
-        rows = (
-            [near["id"], f"{near['distance']:.3f}", *example_cells(near["example"])] for near in neighbours
-        )
-        print_table(["id", "distance", "text", "label or answer"], rows)
+        rows = [[near["id"], f"{near['distance']:.3f}"] for near in neighbours]
+        if "example" not in neighbours[0]:  # as with an inference key
+            print_table(["id", "distance"], rows)
+        else:
+            rows = [row + example_cells(near["example"]) for row, near in zip(rows, neighbours, strict=True)]
+            print_table(["id", "distance", "text", "label or answer"], rows)
 
 
 def _ask(

@@ -29,6 +29,7 @@ from service.http.problems import install_problem_handlers
 from service.http.tracing import tracer_provider
 from service.inference.dispatch import Dispatcher
 from service.inference.doubt_keeper import DoubtKeeper
+from service.inference.follower import Follower
 from service.inference.registry import Registry
 
 _ROUTES = (
@@ -45,18 +46,19 @@ _ROUTES = (
 def create_app(settings: Settings, store: Store, stopping: threading.Event) -> FastAPI:
     """Setting `stopping` ends the event streams, which would otherwise hold up a shutdown."""
     registry = Registry(store, settings)
+    follower = Follower(registry, store.signals)
     doubts = DoubtKeeper(store.database, settings.review_size)
     tracer = tracer_provider(settings.otel_endpoint) if settings.otel_endpoint else None
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        follower = threading.Thread(target=registry.follow, args=(stopping,), name="registry", daemon=True)
-        follower.start()
+        following = threading.Thread(target=follower.run, args=(stopping,), name="follower", daemon=True)
+        following.start()
         doubts.start()
         yield
         stopping.set()
-        registry.wake()
-        await asyncio.to_thread(follower.join, 5)
+        follower.wake()
+        await asyncio.to_thread(following.join, 5)
         await asyncio.to_thread(doubts.stop)
         if tracer:
             tracer.shutdown()
@@ -76,7 +78,9 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
             "auto_configure": False,
         },
     )
-    app.state.parts = Parts(settings, store, registry, Dispatcher(registry, settings, doubts), stopping)
+    app.state.parts = Parts(
+        settings, store, registry, follower, Dispatcher(registry, settings, doubts), stopping
+    )
     install_problem_handlers(app)
     app.add_middleware(Guard, settings)
     app.add_middleware(Observer, settings.log_every_request)

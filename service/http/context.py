@@ -10,6 +10,7 @@ from everlearn.errors import NotFound, excerpt
 from everlearn.settings import Settings
 from memory_store.store import Store
 from service.inference.dispatch import Dispatcher
+from service.inference.follower import Follower
 from service.inference.registry import Registry
 
 
@@ -18,6 +19,7 @@ class Parts:
     settings: Settings
     store: Store
     registry: Registry
+    follower: Follower
     dispatcher: Dispatcher
     stopping: threading.Event
     draining: threading.Event = field(default_factory=threading.Event)  # still serving, but no longer ready

@@ -22,7 +22,7 @@ async def ready(parts: Context) -> dict[str, str]:
     """200 once the live versions are loaded, and until the server is told to stop."""
     if parts.draining.is_set():
         raise Unavailable("the server is stopping")
-    if not parts.registry.ready:
+    if not parts.follower.ready:
         has_failed = parts.registry.unloadable()  # why is not for a caller with no key
         raise Unavailable(
             "a live version can't be loaded; the log says why"

@@ -8,16 +8,18 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from everlearn.errors import InvalidInput
-from everlearn.examples import ClassificationExample, Kind
-from everlearn.options import OPTION_TYPES
+from everlearn.examples import Kind
+from everlearn.examples.fields import checked_label
+from everlearn.options import given_options
 from everlearn.reports import Report
 from everlearn.validation import Strict, validated
 from memory_store import memory, models, tasks, versions
 from memory_store.labels import rename_label as rename_stored_label
+from memory_store.records import Task
 from service.http.bodies import documented, json_body, optional_form
 from service.http.context import Context, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
-from service.http.task_routes import TaskReply, task_replies
+from service.http.task_routes import TaskReply, announced
 from service.inference.generation import GenerationReplier
 from service.inference.plain_shapes import PlainShape
 
@@ -155,25 +157,21 @@ async def retrain(request: Request, parts: Context, name: str) -> TaskReply:
     """Queues a task that trains afresh on all the rows in use."""
     form = await optional_form(request, Retraining, parts.settings)
 
-    def queue() -> TaskReply:
-        with parts.store.database.write() as connection:
-            model = models.get_model(connection, name, lock=True)
-            options = validated(OPTION_TYPES[model.kind], form.options, "option")
-            given = options.model_dump(exclude_unset=True)
-            parts.settings.check_backbones(given)
-            stage = parts.settings.stage_versions if form.stage is None else form.stage
-            task = tasks.submit_retraining(connection, model, given, stage)
-        parts.store.signals.task_queued(task.id)
-        return task_replies(parts, [task])[0]
+    def submit(connection: Any) -> Task:
+        model = models.get_model(connection, name, lock=True)
+        options = given_options(model.kind, form.options, parts.settings)
+        stage = parts.settings.stage_versions if form.stage is None else form.stage
+        return tasks.submit_retraining(connection, model, options, stage)
 
-    return await run_in_threadpool(queue)
+    task = await run_in_threadpool(parts.store.database.apply, submit)
+    return (await run_in_threadpool(announced, parts, [task.id]))[0]
 
 
 @router.patch("/{name}/labels", openapi_extra=documented(Renaming))
 async def rename_label(request: Request, parts: Context, name: str) -> ModelReply:
     """Renames a label in every row and version, or merges it into another."""
     form = validated(Renaming, await json_body(request, parts.settings))
-    new = ClassificationExample.parse({"text": "-", "label": form.to}, parts.settings).label
+    new = checked_label(form.to, "to", parts.settings)
     await run_in_threadpool(parts.store.change, rename_stored_label, name, form.old, new)
     return await run_in_threadpool(get_model, parts, name)
 

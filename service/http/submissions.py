@@ -17,7 +17,7 @@ from everlearn.reading.upload import task_name_for
 from everlearn.settings import MIB, Limits
 from service.http.bodies import documented, limited
 from service.http.context import Parts
-from service.uploads.job import Action, Job, Outcome, carry_out, needing_disk
+from service.uploads.job import Action, Job, Receipt, carry_out, needing_disk
 from service.uploads.process import carry_out_in_child
 from service.uploads.request import TaskFields, TaskJson
 
@@ -39,7 +39,7 @@ def documented_submission() -> dict[str, Any]:
     return description
 
 
-async def take_upload(request: Request, action: Action, key: str | None, parts: Parts) -> Outcome:
+async def take_upload(request: Request, action: Action, key: str | None, parts: Parts) -> Receipt:
     """Once the body is here the work goes on without its caller, whose retry then finds the task."""
     is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
     with needing_disk():

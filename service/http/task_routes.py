@@ -54,8 +54,8 @@ async def submit_task(
     request: Request, response: Response, parts: Context, idempotency_key: IdempotencyKey = None
 ) -> TaskReply:
     """Checks and stores a batch of examples, and queues them to be learned."""
-    outcome = await take_upload(request, "submit", idempotency_key, parts)
-    [task] = await run_in_threadpool(_announced, parts, outcome.task_ids)
+    receipt = await take_upload(request, "submit", idempotency_key, parts)
+    [task] = await run_in_threadpool(announced, parts, receipt.task_ids)
     response.headers["Location"] = f"/tasks/{task.id}"
     return task
 
@@ -65,8 +65,8 @@ async def split_into_tasks(
     request: Request, parts: Context, idempotency_key: IdempotencyKey = None
 ) -> TaskList:
     """Queues a task for each domain of the examples: all of them, or none."""
-    outcome = await take_upload(request, "split", idempotency_key, parts)
-    return TaskList(items=await run_in_threadpool(_announced, parts, outcome.task_ids))
+    receipt = await take_upload(request, "split", idempotency_key, parts)
+    return TaskList(items=await run_in_threadpool(announced, parts, receipt.task_ids))
 
 
 @router.post("/check", openapi_extra=documented_submission())
@@ -77,7 +77,7 @@ async def check_upload(request: Request, parts: Context) -> Preview:
     return preview
 
 
-def _announced(parts: Parts, task_ids: list[int]) -> list[TaskReply]:
+def announced(parts: Parts, task_ids: list[int]) -> list[TaskReply]:
     with parts.store.database.read() as connection:
         queued = [tasks.get_task(connection, task_id) for task_id in task_ids]
     for task_id in task_ids:

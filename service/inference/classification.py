@@ -57,22 +57,18 @@ class ClassificationReplier(Remembering[Classifier, ClassificationExample]):
         super().__init__(source)
         files = source.files()
         self._trained = Classifier.load(files, source.device) if files else None
-        self._renamed = self._trained
         self.catch_up(source.model.memory_revision)
         if self._network and self._network.head.labels:
             self.replies([Query(ClassificationExample("Warm up.", ""), 1, False, "head")], lambda: None)
 
     def _network_for(self, rows: Rows) -> Classifier:
         if self._trained:
-            self._renamed = self._trained.renamed(
-                self._source.renamings()
-            )  # each renaming reloads the memory
-            return self._renamed
+            return self._trained.renamed(self._source.renamings())  # each renaming reloads the memory
         backbone = default_backbone(self._source.settings.classifier_backbone, "encoder", self._source.device)
         return untrained(Encoder(backbone), rows, self._vectors, Adaptation.of(MbpaOptions(), HEAD_STEPS[0]))
 
     def _suited(self, network: Classifier, memory: EpisodicMemory[ClassificationExample]) -> Classifier:
-        return (self._renamed or network).knowing(memory.episodes())
+        return network.knowing(memory.episodes())
 
     def share_of_a_batch(self, query: Query[ClassificationExample]) -> float:
         return max(min(len(query.example.text), _CHARS_READ) / _CHARS_IN_A_BATCH, 1 / 16)

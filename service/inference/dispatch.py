@@ -62,7 +62,7 @@ class Dispatcher:
             for index, (request, query) in enumerate(checked):
                 key = (request.model or DEFAULT_MODEL[request.kind], request.version)
                 with _blaming(index, in_array):
-                    loaded = versions[key] = versions.get(key) or await self._version(*key)
+                    loaded = versions[key] = versions.get(key) or await self._registry.version(*key)
                     if loaded.kind is not request.kind:
                         raise InvalidInput(f"{key[0]!r} is a {loaded.kind} model, not a {request.kind} model")
                 if reply := loaded.replier.known_reply(query):
@@ -83,12 +83,6 @@ class Dispatcher:
         if model not in self._lanes:
             self._lanes[model] = Lane(model, self._limits, workers=BATCHES_AT_ONCE)
         return self._lanes[model]
-
-    async def _version(self, name: str, number: int | None) -> Loaded:
-        loaded = self._registry.live(name)
-        if loaded and number in (None, loaded.version):
-            return loaded
-        return await asyncio.to_thread(self._registry.fetch, name, number)
 
 
 @contextmanager

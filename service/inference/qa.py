@@ -51,7 +51,7 @@ class QaReplier(Remembering[Answerer, QaExample]):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         files = source.files()
-        self._trained = Answerer.load(files, source.device) if files else None
+        self._answerer = Answerer.load(files, source.device) if files else None
         self.catch_up(source.model.memory_revision)
         if self._network:
             self.replies([Query(QaExample("Is it warm?", "It is warm.", ()), 1, False, "head")], lambda: None)
@@ -59,11 +59,12 @@ class QaReplier(Remembering[Answerer, QaExample]):
     def _network_for(self, rows: Rows) -> Answerer:
         """Version 0's is downloaded when it is first needed: many servers never answer a question."""
         settings, device = self._source.settings, self._source.device
-        return self._trained or Answerer.untaught(
+        self._answerer = self._answerer or Answerer.untaught(
             default_backbone(settings.question_backbone, "encoder", device),
             default_backbone(settings.reader_backbone, "reader", device),
             Adaptation.of(MbpaOptions(), HEAD_STEPS[0]),
         )
+        return self._answerer
 
     def share_of_a_batch(self, query: Query[QaExample]) -> float:
         return (len(query.example.question) + len(query.example.context) + 100) / _CHARS_IN_A_BATCH

@@ -1,11 +1,12 @@
 """Keeps each model's live version loaded. A swap replaces one reference, once the new version is warm."""
 
+import asyncio
 import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 from everlearn.errors import (
@@ -15,6 +16,7 @@ from everlearn.errors import (
     EverlearnError,
     Outage,
     Unavailable,
+    told,
 )
 from everlearn.examples import DEFAULT_MODEL, Kind
 from everlearn.giving_way import in_the_background
@@ -37,7 +39,6 @@ _REPLIERS: dict[Kind, Callable[[Source], Replier]] = {
     Kind.CLASSIFICATION: ClassificationReplier,
     Kind.QA: QaReplier,
 }
-_Step = Callable[[str], object]
 _RETRY_SECONDS = 0.25  # while a load fails, plus five times as long as it took
 _NAMED_VERSIONS_KEPT = 2
 # The default models answer before any task has created them.
@@ -73,9 +74,6 @@ class Registry:
         self._load_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._memory_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._named_lock = threading.Lock()
-        self._complaints: dict[str, str] = {}
-        self._woken = threading.Event()
-        self.ready = False
 
     def live(self, name: str) -> Loaded | None:
         """What is being served. Never waits."""
@@ -84,11 +82,15 @@ class Registry:
     def serving(self) -> dict[str, int]:
         return {name: loaded.version for name, loaded in self._live.copy().items()}
 
-    def wake(self) -> None:
-        self._woken.set()
-
     def failure(self, name: str) -> LoadFailure | None:
         return self._failures.get(name)
+
+    async def version(self, name: str, number: int | None = None) -> Loaded:
+        """`fetch` for the event loop, which it leaves only if there is something to load."""
+        loaded = self.live(name)
+        if loaded and number in (None, loaded.version):
+            return loaded
+        return await asyncio.to_thread(self.fetch, name, number)
 
     def fetch(self, name: str, number: int | None) -> Loaded:
         """The live or a numbered version, loaded now if need be."""
@@ -106,7 +108,7 @@ class Registry:
 
     def sync(self, name: str, wanted: bool = False) -> None:
         """Returns once this server answers from what SQL says is live, or has failed to load it."""
-        self._catch_up(name)
+        self.catch_up(name)
         with self._load_locks[name]:
             model, loaded = self._stored(name), self.live(name)
             if model is None and (wanted or loaded):
@@ -120,36 +122,8 @@ class Registry:
 
     def sync_memory(self, name: str) -> None:
         """Returns once this server's answers show every write to the memory. It waits for no swap."""
-        if not self._catch_up(name):
+        if not self.catch_up(name):
             self.sync(name)
-
-    def follow(self, stop: threading.Event) -> None:
-        """Reads SQL when woken, and now and then. An outage changes nothing that is being served."""
-        signals = self._store.signals
-        threading.Thread(target=signals.listen, args=(self.wake, stop), name="signals", daemon=True).start()
-        # A thread for each model and step, so that a slow load holds up no other model and no deletion.
-        threads: dict[tuple[str, _Step], threading.Thread] = {}
-        while not stop.is_set():
-            threads = {job: thread for job, thread in threads.items() if thread.is_alive()}
-            with self._complaining("the models"):
-                for name in self._out_of_date():
-                    job: tuple[str, _Step] = (
-                        name,
-                        self._catch_up if (name, self.sync) in threads else self.sync,
-                    )
-                    if job not in threads:
-                        threads[job] = threading.Thread(target=self._run_or_complain, args=job, name="sync")
-                        threads[job].start()
-                if not self.ready:
-                    for thread in threads.values():
-                        thread.join()
-                    self.ready = not self.unloadable()
-            # Sooner while a load is under way, which may have begun before the last change.
-            is_unsettled = threads or self._complaints
-            self._woken.wait(_RETRY_SECONDS if is_unsettled else signals.poll_seconds)
-            self._woken.clear()
-        for thread in threads.values():
-            thread.join()
 
     def unloadable(self) -> list[str]:
         """The models that this server has no version of at all, for want of the artifact store or the hub."""
@@ -163,7 +137,7 @@ class Registry:
         with self._store.database.read() as connection:
             return find_model(connection, name)
 
-    def _catch_up(self, name: str, successor: Loaded | None = None) -> bool:
+    def catch_up(self, name: str, successor: Loaded | None = None) -> bool:
         """Brings the served memory up to date, or that of a `successor`, which is then served.
 
         False if no version of the stored model is served.
@@ -190,7 +164,7 @@ class Registry:
             self._live[name] = loaded
             return bool(loaded.model_id)
 
-    def _out_of_date(self) -> set[str]:
+    def out_of_date(self) -> set[str]:
         with self._store.database.read() as connection:
             stored = {model.name: model for model in all_models(connection)}
         names, live = set(self._failures), self._live.copy()
@@ -200,23 +174,6 @@ class Registry:
             if wanted != (loaded and (loaded.model_id, loaded.version, loaded.replier.memory_revision)):
                 names.add(name)
         return names
-
-    def _run_or_complain(self, name: str, step: _Step) -> None:
-        with self._complaining(f"model {name!r}"):
-            step(name)
-
-    @contextmanager
-    def _complaining(self, subject: str) -> Iterator[None]:
-        """Logs an error once, and not at every poll."""
-        try:
-            yield
-        except Exception as error:
-            if self._complaints.get(subject) != str(error):
-                is_bug = not isinstance(error, EverlearnError)
-                log.warning("can't follow %s: %s", subject, _told(error), exc_info=is_bug)
-            self._complaints[subject] = str(error)
-        else:
-            self._complaints.pop(subject, None)
 
     def _swap(self, model: Model, old: Loaded | None) -> None:
         failure = self.failure(model.name)
@@ -234,11 +191,11 @@ class Registry:
                 new = self._load(model, model.live_version)
                 if old and old.model_id == model.id:
                     _warm(new, old)
-            self._catch_up(model.name, new)
+            self.catch_up(model.name, new)
         except DatabaseUnavailable:
             raise
         except Exception as error:
-            reason = f"version {model.live_version} of {model.name!r} can't be loaded: {_told(error)}"
+            reason = f"version {model.live_version} of {model.name!r} can't be loaded: {told(error)}"
             if (earlier := self.failure(model.name)) is None or earlier.reason != reason:
                 log.error("%s", reason, exc_info=not isinstance(error, EverlearnError))
             is_outage, ended = isinstance(error, Outage), time.monotonic()
@@ -259,7 +216,7 @@ class Registry:
                 version = find_version(connection, model.id, number)
             number = version.parent if version else 0
             with suppress(Unavailable, Conflict):
-                self._catch_up(model.name, self._load(model, number))
+                self.catch_up(model.name, self._load(model, number))
                 return
 
     def _fetch_named(self, model: Model, number: int) -> Loaded:
@@ -280,9 +237,4 @@ def _warm(new: Loaded, old: Loaded) -> None:
     try:
         new.replier.take_over(old.replier)
     except Exception as error:  # one odd request of the past must not keep a version out
-        log.warning("version %d goes live cold: %s", new.version, _told(error), exc_info=True)
-
-
-def _told(error: Exception) -> str:
-    """Only our own messages are sure to hold no user's text."""
-    return str(error) if isinstance(error, EverlearnError) else type(error).__name__
+        log.warning("version %d goes live cold: %s", new.version, told(error), exc_info=True)

@@ -75,6 +75,7 @@ class Remembering(Generic[NetworkT, ExampleT]):
         self._vectors = VectorCache(source.store.database)
         self._to_gpu = gpu_copier(str(source.device))
         self._memory = EpisodicMemory[ExampleT]()
+        self._base: NetworkT | None = None
         self._network: NetworkT | None = None  # as it suits the memory at `memory_revision`
         self._lock = threading.Lock()
 
@@ -100,23 +101,24 @@ class Remembering(Generic[NetworkT, ExampleT]):
         if update.changed is None:
             self._load(update)
             return
-        assert self._network
-        added = self._network.episodes(update.rows, self._vectors) if update.rows else None
+        assert self._base
+        added = self._base.episodes(update.rows, self._vectors) if update.rows else None
         with self._lock:
             self._memory.remove(update.changed)
             if added:
                 self._memory.add(*added)
-            self._network, self.memory_revision = self._suited(self._network, self._memory), update.revision
+            self._network, self.memory_revision = self._suited(self._base, self._memory), update.revision
 
     def _load(self, update: Update) -> None:
         rows: list[Any] = update.rows
         memory = EpisodicMemory[ExampleT](self._to_gpu)
-        network = self._network_for(rows) if rows or self._source.version else None
-        if network and rows:
-            memory.add(*network.episodes(rows, self._vectors))
-        network = network and self._suited(network, memory)
+        base = self._network_for(rows) if rows or self._source.version else None
+        if base and rows:
+            memory.add(*base.episodes(rows, self._vectors))
+        network = base and self._suited(base, memory)
         with self._lock:
-            self._network, self._memory, self.memory_revision = network, memory, update.revision
+            self._base, self._network = base, network
+            self._memory, self.memory_revision = memory, update.revision
 
     def _recall(
         self, queries: Sequence[Query[ExampleT]], keys: Array, k: int

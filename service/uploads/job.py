@@ -8,12 +8,11 @@ from pydantic import BaseModel
 
 from everlearn.errors import Unavailable
 from everlearn.examples import DEFAULT_MODEL
-from everlearn.options import OPTION_TYPES
+from everlearn.options import given_options
 from everlearn.reading.columns import Columns
 from everlearn.reading.upload import read_upload
 from everlearn.reports import Preview
 from everlearn.settings import Settings
-from everlearn.validation import validated
 from memory_store import intake
 from memory_store.database import Database
 from memory_store.records import Mode
@@ -28,12 +27,12 @@ class Job(BaseModel):
     idempotency_key: str | None
 
 
-class Outcome(BaseModel):
+class Receipt(BaseModel):
     preview: Preview | None = None
     task_ids: list[int] = []
 
 
-def carry_out(job: Job, content: IO[bytes], settings: Settings, database: Database) -> Outcome:
+def carry_out(job: Job, content: IO[bytes], settings: Settings, database: Database) -> Receipt:
     task, records = (
         from_json(content, settings) if job.form is None else from_form(job.form, content, settings)
     )
@@ -41,14 +40,13 @@ def carry_out(job: Job, content: IO[bytes], settings: Settings, database: Databa
     with needing_disk():
         upload = read_upload(records, columns.kind, settings, columns)
         uploads = upload.split(task.name) if job.action == "split" else {task.name: upload}
-    options = validated(OPTION_TYPES[upload.kind], task.options, "option").model_dump(exclude_unset=True)
-    settings.check_backbones(options)
+    options = given_options(upload.kind, task.options, settings)
     if job.action == "check":
-        return Outcome(preview=upload.preview(task.name, task.model))
+        return Receipt(preview=upload.preview(task.name, task.model))
     model = task.model or DEFAULT_MODEL[upload.kind]
     stage = settings.stage_versions if task.stage is None else task.stage
     submission = intake.Submission(model, uploads, Mode(task.mode), options, job.idempotency_key, stage)
-    return Outcome(task_ids=[queued.id for queued in intake.submit(database, submission)])
+    return Receipt(task_ids=[queued.id for queued in intake.submit(database, submission)])
 
 
 @contextmanager

@@ -12,13 +12,13 @@ from everlearn import errors
 from everlearn.settings import Settings
 from memory_store import audit
 from memory_store.store import open_database
-from service.uploads.job import Job, Outcome, carry_out
+from service.uploads.job import Job, Receipt, carry_out
 
 _COMMAND = [sys.executable, "-P", "-m", "service.uploads.process"]
 _UNNEEDED_SECRETS = {"api_keys", "admin_keys", "s3_secret_access_key"}
 
 
-def carry_out_in_child(job: Job, content: IO[bytes], settings: Settings) -> Outcome:
+def carry_out_in_child(job: Job, content: IO[bytes], settings: Settings) -> Receipt:
     descriptor = content.fileno()
     content.flush()
     order = {
@@ -41,7 +41,7 @@ def carry_out_in_child(job: Job, content: IO[bytes], settings: Settings) -> Outc
             reply = json.loads(line)
             if "error" in reply:
                 raise getattr(errors, reply["error"])(reply["detail"], **reply["members"])
-            return Outcome.model_validate(reply)
+            return Receipt.model_validate(reply)
         child.wait()
     if child.returncode == 1:
         raise RuntimeError("the upload's process failed, as its traceback shows")

@@ -53,11 +53,8 @@ def installation(tmp_path_factory):
 
 
 def serving_the_bot(settings):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("EVERLEARN_RASA_MAPPING", str(BOT / "everlearn.yml"))
-        with listening(settings) as url:
-            patch.undo()
-            yield url
+    with listening(settings.model_copy(update={"rasa_mapping": BOT / "everlearn.yml"})) as url:
+        yield url
 
 
 @pytest.fixture(scope="package")

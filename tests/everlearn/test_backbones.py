@@ -65,3 +65,9 @@ def test_a_span_never_cuts_a_price():
 def test_a_backbone_that_cannot_be_loaded_says_what_to_do(tmp_path):
     with pytest.raises(Unavailable, match="everlearn download"):
         pretrained.download(str(tmp_path), "encoder")
+
+
+def test_a_folder_with_no_tokenizer_is_refused(encoder, tmp_path):
+    encoder.network.save_pretrained(tmp_path)
+    with pytest.raises(Unavailable, match="tokenizer's files are missing"):
+        pretrained.download(str(tmp_path), "encoder")

@@ -114,6 +114,17 @@ def test_a_version_must_pass_the_stored_cases(site, encoder):
     assert site.learn("travel", sample("travel_intents"), {})["version"] == 2
 
 
+def test_cases_have_no_say_in_what_is_learned(sqlite_site, encoder):
+    site, cases = sqlite_site, {"examples": ROWS[:: len(ROWS) // 40]}
+    with_cases, without = (site.submit("travel", sample("travel_intents"), {}, model=name) for name in "ab")
+    site.post("/models/a/cases", cases)
+    assert (site.finish(with_cases)["status"], site.finish(without)["status"]) == ("rejected", "published")
+    one, other = (site.classify("Any rooms left?", model=name, version=1) for name in "ab")
+    assert (one["score"], one["familiarity"]) == pytest.approx(
+        (other["score"], other["familiarity"]), abs=1e-3
+    )
+
+
 def test_a_generator_must_have_a_wording_for_its_cases(sqlite_site):
     case = {"act": "inform(colour=red)", "domain": "shop", "text": "It comes in red."}
     sqlite_site.post("/models/generator/cases", {"examples": [case]})
@@ -137,6 +148,18 @@ def test_a_reader_must_answer_its_cases(sqlite_site, reader):
     _, wrong_id = sqlite_site.post("/models/reader/cases", {"examples": [case("Ada"), case("May")]})["ids"]
     task = sqlite_site.finish(sqlite_site.submit("policies", sample("policies", 4), {}))
     assert task["report"]["gate"]["reasons"] == [f"it fails the must-pass case {wrong_id}"]
+
+
+def test_a_retrained_reader_is_compared_with_the_live_one(sqlite_site, reader):
+    site = sqlite_site
+    rows = [
+        {"question": f"Who is in room {n}?", "context": f"Ada Byron is in room {n}.", "answers": ["Byron"]}
+        for n in range(60)
+    ]
+    [live] = site.learn("rooms", rows, {"method": "mbpa", "batch_size": 8})["report"]["tasks"]
+    assert live["after"] != live["before"]
+    retraining = site.finish(site.post("/models/reader/retrain", {"options": {"method": "auto"}}))
+    assert retraining["report"]["tasks"][0]["before"] == live["after"]
 
 
 @pytest.mark.parametrize(("setting", "field"), [(True, {}), (False, {"stage": True})])

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from service.cli import inference
 from service.local_server import EVERLEARN, LocalServer
 from tests.harness import SAMPLES
 
@@ -109,3 +110,8 @@ def test_learn_splits_a_file_and_follows_each_task(url, tmp_path):
     report = everlearn("learn", file, "--split", "--model", "mixed", "-o", "epochs=1", url=url, status=1)
     assert "(bus): failed" in report
     assert "(taxi): published" in report
+
+
+def test_an_explanation_with_no_texts_still_prints(capsys):
+    inference._show_neighbours({"neighbours": [{"id": 41, "distance": 0.25}]})
+    assert capsys.readouterr().out.split()[-2:] == ["41", "0.250"]

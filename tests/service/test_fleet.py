@@ -3,12 +3,15 @@ from contextlib import ExitStack
 
 import pytest
 import redis as redis_client
+import sqlalchemy as sa
 
 from benchmarks import fleet
-from everlearn.errors import DamagedArtifact
+from everlearn.errors import DamagedArtifact, DatabaseUnavailable, InvalidInput, Unavailable
 from everlearn.settings import Settings
 from memory_store.artifacts import Artifacts
+from memory_store.database import Database
 from memory_store.signals import GROUP, STREAM, RedisSignals
+from service.inference import registry
 from tests.harness import Site, eventually, sample
 
 
@@ -33,7 +36,7 @@ def test_a_replica_that_hardly_polls_hears_of_a_change_through_redis(tmp_path, r
         other.generate("bye")
         eventually(
             lambda: (
-                client.pubsub_numsub("everlearn:changes")[0][1] >= 2 and other.app.state.parts.registry.ready
+                client.pubsub_numsub("everlearn:changes")[0][1] >= 2 and other.app.state.parts.follower.ready
             )
         )
         one.learn("hotels", sample("hotels", 5))
@@ -73,8 +76,10 @@ def test_s3_keeps_checks_mends_and_deletes_files(s3):
     with pytest.raises(DamagedArtifact, match="s3://made-on-demand/a/b/model-1/"):
         artifacts.get(1, checksums)
     assert artifacts.get(1, artifacts.put(1, files)) == files
-    artifacts.delete_model(1)
     with pytest.raises(DamagedArtifact, match="missing"):
+        artifacts.get(1, {"w.bin": "0" * 64})
+    artifacts.delete_model(1)
+    with pytest.raises(Unavailable, match="model-1/ is empty"):
         artifacts.get(1, checksums)
     assert artifacts.get(11, checksums) == files
 
@@ -106,3 +111,47 @@ def test_a_server_that_starts_without_s3_is_not_ready_and_serves_nothing_older(t
             s3.start()
         eventually(lambda: site.http.get("/readyz").is_success)
         assert site.generate("bye")["version"] == 1
+
+
+@pytest.mark.parametrize("place", ["folder", "s3://mistyped", "s3://kept/mistyped"])
+def test_a_server_pointed_at_the_wrong_weights_is_not_ready(tmp_path, s3, place):
+    settings = Settings(data_dir=tmp_path, artifacts_url="s3://kept/right", **s3.settings)
+    with Site(settings) as site:
+        site.learn("hotels", sample("hotels", 5))
+    wrong = place if "://" in place else str(tmp_path / place)
+    with Site(settings.model_copy(update={"artifacts_url": wrong})) as site:
+        assert "can't be loaded" in site.refusal(503, "POST", "/generate", {"act": "bye"})
+        assert "can't be loaded" in site.refusal(503, "GET", "/readyz")
+
+
+def test_a_server_whose_first_load_lost_the_database_is_not_ready(sqlite_site, monkeypatch):
+    sqlite_site.learn("hotels", sample("hotels", 5))
+    tries = []
+
+    def cut_off(source):
+        tries.append(source)
+        raise DatabaseUnavailable("the database can't be used")
+
+    monkeypatch.setitem(registry._REPLIERS, "generation", cut_off)
+    with Site(sqlite_site.settings) as site:
+        eventually(lambda: len(tries) > 1)
+        assert site.http.get("/readyz").status_code == 503
+        monkeypatch.undo()
+        eventually(lambda: site.http.get("/readyz").is_success)
+        assert site.app.state.parts.registry.serving() == {"generator": 1}
+
+
+def test_connections_to_a_demoted_postgresql_are_given_up(postgres):
+    database, create = Database(postgres.create_database("demoted")), sa.text("CREATE TABLE notes (id int)")
+    with database.write() as connection:
+        connection.execute(sa.text("SET default_transaction_read_only = on"))
+    with pytest.raises(DatabaseUnavailable, match="read-only"), database.write() as connection:
+        connection.execute(create)
+    with database.write() as connection:
+        connection.execute(create)
+    database.close()
+
+
+def test_a_misspelt_option_of_redis_is_named(redis):
+    with pytest.raises(InvalidInput, match="socket_timeuot"):
+        RedisSignals(f"{redis.url}?socket_timeuot=1")

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from everlearn.examples import Row
+from learner.descent import descend, warm_up_then_decay
 from learner.lesson import Lesson
-from learner.mbpa.replay import Groups, LossOf, descend, warm_up_then_decay
+from learner.mbpa.replay import Groups, LossOf
 
 _STEPS_BETWEEN_REFERENCES = 4
 

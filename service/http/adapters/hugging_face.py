@@ -10,7 +10,7 @@ from everlearn.examples import Kind
 from everlearn.models.adaptation import Mode
 from everlearn.settings import Limits
 from everlearn.validation import Strict, validated
-from service.http.adapters.translating import envelope, loaded_model, replies_to
+from service.http.adapters.translating import envelope, replies_to
 from service.http.bodies import documented, json_body
 from service.http.context import Context
 from service.http.problems import BARE_ERRORS
@@ -74,7 +74,7 @@ async def hugging_face(
     inputs = form.inputs if in_array else [form.inputs]
     if len(inputs) > parts.settings.max_batch:
         raise TooLarge(f"there are more inputs than {parts.settings.cite('max_batch')}")
-    kind = (await loaded_model(parts, model)).kind
+    kind = (await parts.registry.version(model)).kind
     if kind is Kind.CLASSIFICATION:
         return await _classify(request, model, inputs, form.parameters, parts.settings)
     if kind is Kind.QA:

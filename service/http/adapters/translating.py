@@ -1,22 +1,12 @@
-"""What the adapters share: a model's kind from its name, and a list of replies for a list of requests."""
+"""What the adapters share: a list of replies for a list of requests, and a lenient reading of bodies."""
 
-import asyncio
 from typing import Any
 
 from fastapi import Request
 
 from everlearn.validation import StrictT, validated
-from service.http.context import Parts
 from service.http.inference_routes import permitted_reply
-from service.inference.registry import Loaded
 from service.inference.replier import InferenceRequest
-
-
-async def loaded_model(parts: Parts, name: str, version: int | None = None) -> Loaded:
-    loaded = parts.registry.live(name)
-    if loaded and version in (None, loaded.version):
-        return loaded
-    return await asyncio.to_thread(parts.registry.fetch, name, version)
 
 
 async def replies_to(

@@ -12,7 +12,7 @@ from service.http import health_routes
 from service.http.adapters.open_inference import wire
 from service.http.adapters.open_inference.signatures import SIGNATURES, Signature
 from service.http.adapters.open_inference.wire import InferReply, InferRequest, Tensor
-from service.http.adapters.translating import envelope, loaded_model, replies_to
+from service.http.adapters.translating import envelope, replies_to
 from service.http.bodies import documented
 from service.http.context import Context, Parts, path_id
 from service.http.problems import BARE_ERRORS
@@ -80,13 +80,13 @@ async def version_metadata(parts: Context, name: str, number: str) -> ModelMetad
 @router.get("/models/{name}/ready")
 async def model_ready(parts: Context, name: str) -> ModelReadiness:
     """200 if the model is loaded, or can be."""
-    await loaded_model(parts, name)
+    await parts.registry.version(name)
     return ModelReadiness(name=name, ready=True)
 
 
 @router.get("/models/{name}/versions/{number}/ready")
 async def version_ready(parts: Context, name: str, number: str) -> ModelReadiness:
-    await loaded_model(parts, name, path_id(number, "version"))
+    await parts.registry.version(name, path_id(number, "version"))
     return ModelReadiness(name=name, ready=True)
 
 
@@ -102,7 +102,7 @@ async def version_infer(request: Request, parts: Context, name: str, number: str
 
 
 async def _metadata(parts: Parts, name: str, version: int | None) -> ModelMetadata:
-    loaded = await loaded_model(parts, name, version)
+    loaded = await parts.registry.version(name, version)
     signature = SIGNATURES[loaded.kind]
     return ModelMetadata(
         name=name,
@@ -118,7 +118,7 @@ async def _metadata(parts: Parts, name: str, version: int | None) -> ModelMetada
 
 async def _infer(request: Request, parts: Parts, name: str, version: int | None) -> Response:
     form, packed = await wire.read_request(request, parts.settings)
-    signature = SIGNATURES[(await loaded_model(parts, name, version)).kind]
+    signature = SIGNATURES[(await parts.registry.version(name, version)).kind]
     shared = _parameters(form.parameters, signature) | {"model": name, "version": version}
     wanted = _wanted_outputs(form, signature)
     rows = _rows(form, packed, signature, parts.settings)

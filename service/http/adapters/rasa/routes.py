@@ -1,13 +1,11 @@
 """`/rasa/nlg`. Any error would leave the bot silent, so whatever can be said instead is said with a 200."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
 from prometheus_client import Counter
 from pydantic import BaseModel, Field
-from pydantic_settings import BaseSettings, SettingsConfigDict
 from starlette.concurrency import run_in_threadpool
 
 from everlearn.errors import EverlearnError, InvalidInput, TooLarge, excerpt
@@ -32,12 +30,6 @@ _REFUSED = "the act is past a limit, or the model is no generator"
 _TOKEN = {"name": "token", "in": "query", "description": "A key", "schema": {"type": "string"}}
 
 
-class RasaSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="EVERLEARN_", env_ignore_empty=True, frozen=True)
-
-    rasa_mapping: Path | None = None
-
-
 class Provenance(BaseModel):
     source: str = Field(description="One of `/generate`'s, `domain`, `fallback` or `nothing`")
     version: int | None = None
@@ -50,8 +42,8 @@ class NlgReply(Message):
 
 def install(app: FastAPI) -> None:
     """A mapping that can't be read stops the server from starting."""
-    mapping = RasaSettings().rasa_mapping
-    app.state.rasa_files = mapping and BotFiles(mapping, app.state.parts.settings)
+    settings = app.state.parts.settings
+    app.state.rasa_files = settings.rasa_mapping and BotFiles(settings.rasa_mapping, settings)
     app.include_router(router)
 
 
