@@ -76,7 +76,9 @@ def parts(folder: Path, loads: Workloads, device: str, steps: Steps) -> dict[str
         "known": partial(alone.known_shapes, installation, loads),
         "modes": partial(alone.adaptation_modes, installation, loads),
         "disturbed": partial(under_stress.disturbed, installation, loads),
-        "overload": lambda: {name: overload(name) for name in ("classify", "answer")},
+        "overload": lambda: {
+            name: steps.once(f"overload {name}", overload, name) for name in ("classify", "answer")
+        },
         "start": partial(alone.starting, installation),
         "epochs": epochs,
         "precision": precisions,

@@ -16,6 +16,7 @@ from service.local_server import LocalServer
 _SECONDS = 20
 _KNOWN_ACTS = 200
 _RATES = {"/generate": 100, "/classify": 20}
+_MAX_WAITING = {"/classify": 1_024, "/answer": 64}  # the default, and what the manual advises
 _MODELS = {"/generate": "generator", "/classify": "classifier"}
 
 
@@ -53,13 +54,15 @@ def disturbed(installation: Path, loads: Workloads) -> Figures:
 
 
 def overloaded(installation: Path, route: str, requests: Iterator[Any]) -> Figures:
-    with LocalServer(installation, ["--no-learner"]) as server:
+    limits = {"EVERLEARN_MAX_WAITING": str(_MAX_WAITING[route])}
+    with LocalServer(installation, ["--no-learner"], limits) as server:
         peak = summary(back_to_back(server.url + route, list(islice(requests, 5_000)), 32, 8))["per_second"]
         before = resident_mib(server.process.pid)
         samples = at_a_rate(server.url + route, requests, 10 * peak, _timer())
         after = resident_mib(server.process.pid)
     served, refused = ([one for one in samples if one.status == status] for status in (200, 429))
     return {
+        "max_waiting": _MAX_WAITING[route],
         "peak_per_second": peak,
         "offered_per_second": len(samples) / _SECONDS,
         "share_of_peak": _rate(served, refused[0].sent, samples[-1].sent) / peak,
