@@ -26,6 +26,7 @@ from service.http.description import install_description
 from service.http.guard import Guard
 from service.http.observing import Observer
 from service.http.problems import install_problem_handlers
+from service.http.shedding import Shedder
 from service.http.tracing import tracer_provider
 from service.inference.dispatch import Dispatcher
 from service.inference.doubt_keeper import DoubtKeeper
@@ -82,6 +83,7 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
         settings, store, registry, follower, Dispatcher(registry, settings, doubts), stopping
     )
     install_problem_handlers(app)
+    app.add_middleware(Shedder, app.state.parts.dispatcher)
     app.add_middleware(Guard, settings)
     app.add_middleware(Observer, settings.log_every_request)
     for routes in _ROUTES:

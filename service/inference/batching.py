@@ -42,12 +42,18 @@ class Lane:
         self._threads = ThreadPoolExecutor(workers, "inference", use_threads, (max(THREADS // workers, 1),))
         self._draining: list[asyncio.Task[None]] = []
 
+    def refusal(self) -> Overloaded | None:
+        """None while there is room."""
+        if len(self._waiting) < self._limits.max_waiting:
+            return None
+        return Overloaded(
+            f"as many requests wait for this model as {self._limits.cite('max_waiting')} allows"
+        )
+
     def submit(self, replier: Replier, query: Any) -> asyncio.Future[InferenceReply]:
         """Cancel the future to drop the work. The reply may be another caller's too, so don't change it."""
-        if len(self._waiting) >= self._limits.max_waiting:
-            raise Overloaded(
-                f"as many requests wait for this model as {self._limits.cite('max_waiting')} allows"
-            )
+        if refusal := self.refusal():
+            raise refusal
         job, caller = (
             _Job(replier, replier.memory_revision, query),
             asyncio.get_running_loop().create_future(),

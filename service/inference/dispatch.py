@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from everlearn.errors import InvalidInput, NotFound, TimedOut, TooLarge
+from everlearn.errors import InvalidInput, NotFound, Overloaded, TimedOut, TooLarge
 from everlearn.examples import DEFAULT_MODEL
 from everlearn.giving_way import urgently
 from everlearn.models.device import BATCHES_AT_ONCE
@@ -48,6 +48,10 @@ class Dispatcher:
             if self._doubts and isinstance(reply, ClassifyReply) and reply.doubt and request.version is None:
                 self._doubts.offer(reply.doubt)
         return replies if in_array else replies[0]
+
+    def refusals(self) -> dict[str, Overloaded]:
+        """By model, for those whose line is full."""
+        return {model: refusal for model, lane in self._lanes.items() if (refusal := lane.refusal())}
 
     async def _answer(
         self,
