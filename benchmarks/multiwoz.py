@@ -31,6 +31,7 @@ REQUESTS_PER_SECOND = 20
 UNQUOTED = {"yes", "no", "true", "false", "none", "dontcare", "?"}
 
 Rows = list[dict[str, Any]]
+AS_PUBLISHED = {"backbone": "sclstm", "rehearsal_ratio": 0, "ewc_weight": 300}
 
 
 def says_every_value(request: dict[str, Any], reply: dict[str, Any]) -> bool:
@@ -54,7 +55,7 @@ def step(
     random.Random(0).shuffle(requests)
     rows = read_rows(data / domain / "train.jsonl.gz")
     with Traffic(f"{server.url}/generate", requests, says_every_value, REQUESTS_PER_SECOND) as traffic:
-        task = learn_once(server, domain, rows, method=method, backbone="sclstm")
+        task = learn_once(server, domain, rows, method=method, **AS_PUBLISHED)
         time.sleep(1)  # the traffic goes on past the swap
     generator, seen = live_generator(folder), DOMAINS[: DOMAINS.index(domain) + 1]
     all_seen = [row for name in seen for row in tests[name]]

@@ -30,11 +30,12 @@ class Training(NamedTuple):
     replay_ratio: float
     epochs: int
     patience: int | None  # None is a fixed course, over which the learning rate falls to 0
+    rehearsal_ratio: float = 0.0
 
 
 _TOKENS_IN_TWO_MINUTES = 42_000  # of new rows, through t5-small on two cores, with their share of replay
 _FROM_NOTHING = {
-    "sclstm": Training(300.0, 5e-3, 64, 0.25, math.inf, 100, 5),
+    "sclstm": Training(30.0, 5e-3, 64, 0.25, math.inf, 100, 5, rehearsal_ratio=1.0),
     "scvae": Training(300.0, 2e-3, 64, 0.25, math.inf, 100, 5),
 }
 
@@ -51,6 +52,7 @@ class GenerationOptions(Options):
     batch_size: int | None = Field(default=None, ge=1, le=4096)
     dropout: float | None = Field(default=None, ge=0, lt=1)
     replay_ratio: float | None = Field(default=None, gt=0, le=1_000_000)
+    rehearsal_ratio: float | None = Field(default=None, ge=0, le=100)
     epochs: int | None = Field(default=None, ge=1, le=10_000)
     patience: int | None = Field(default=None, ge=1, le=10_000)
 

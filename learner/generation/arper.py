@@ -18,6 +18,7 @@ from learner.generation.ewc import Consolidation, adaptive_weight, fisher_of
 from learner.generation.exemplars import prioritize
 from learner.generation.fitting import Rows, fit, row_losses
 from learner.generation.material import Material
+from learner.generation.rehearsal import rehearsals
 from learner.generation.scoring import scorer
 from learner.lesson import Lesson, Outcome
 from memory_store.records import Exemplar
@@ -52,8 +53,8 @@ def _learn(lesson: GenerationLesson) -> Outcome[GenerationExample]:
             f"{options.backbone} can't spell {len(uploaded) - len(new)} of the rows, so they are served from "
             "memory and were not trained on. The backbone sclstm spells any language"
         )
-    rehearsed = domains if options.method == "arper" else []
-    exemplars = list(filter(generator.can_spell, _exemplars(rehearsed, options.memory_budget)))
+    replayed = domains if options.method == "arper" else []
+    exemplars = list(filter(generator.can_spell, _exemplars(replayed, options.memory_budget)))
     training = _train(generator, new, exemplars, domains, lesson) if new else {}
 
     lesson.tell(Progress(stage="choosing exemplars", fraction=1.0))
@@ -82,6 +83,9 @@ def _train(
     old_words = generator.words
     anchors = [weights.detach().clone() for weights in generator.trainable.parameters()]
     fisher = fisher_of(generator, exemplars, lesson.tell) if exemplars and training.ewc_weight else None
+    rehearsed = rehearsals(
+        generator, exemplars, training.rehearsal_ratio * len(new), lesson.options.seed, lesson.tell
+    )
     generator.grow(new + exemplars)
     weight = adaptive_weight(training.ewc_weight, old_words, generator.words - old_words) if fisher else 0.0
     practice = [] if lesson.options.backbone in NETWORKS else drills(new, _DRILLS, lesson.options.seed)
@@ -95,11 +99,11 @@ def _train(
         validation += _validation_exemplars(
             generator, [d for d in domains if exemplars and not d.new], lesson
         )
-    rows = Rows(*map(generator.encode, (new, exemplars, validation, practice)))
+    rows = Rows(*map(generator.encode, (new, exemplars, validation, practice, rehearsed)))
     fitted = fit(
         generator, rows, Consolidation(anchors, fisher, weight) if fisher else None, training, lesson.tell
     )
-    return {"ewc_weight": weight, **asdict(fitted)}
+    return {"ewc_weight": weight, "rehearsed": len(rehearsed), **asdict(fitted)}
 
 
 def _exemplars(domains: list[Material], budget: int) -> list[Aligned]:

@@ -32,6 +32,7 @@ class Rows:
     exemplars: Sequence[Any]
     validation: Sequence[Any]
     drills: Sequence[Any] = ()  # each is used once
+    rehearsals: Sequence[Any] = ()
 
 
 @dataclass(frozen=True)
@@ -112,17 +113,17 @@ def row_losses(
 
 
 def _epochs(rows: Rows, training: Training) -> Iterator[list[list[Any]]]:
-    """Each epoch's batches: all the new rows, and the next share of the exemplars."""
+    """Each epoch's batches: all the new rows, and the next share of the exemplars and rehearsals."""
     replayed = math.ceil(min(len(rows.exemplars), training.replay_ratio * len(rows.new)))
-    exemplars = cycle(_shuffled(rows.exemplars))
+    rehearsed = math.ceil(min(len(rows.rehearsals), training.rehearsal_ratio * len(rows.new)))
+    exemplars, rehearsals = cycle(_shuffled(rows.exemplars)), cycle(rows.rehearsals)
     drills = iter(rows.drills)
     size = min(training.batch_size, math.ceil((len(rows.new) + replayed) / _MIN_STEPS_PER_EPOCH))
     # Rows of like length waste less on padding. The recurrent networks, which stop early, pad nothing.
     span = size * (1 if training.patience else _BATCHES_SORTED_TOGETHER)
     while True:
-        mixed = _shuffled(
-            [*rows.new, *islice(exemplars, replayed), *islice(drills, len(rows.drills) // training.epochs)]
-        )
+        old = [*islice(exemplars, replayed), *islice(rehearsals, rehearsed)]
+        mixed = _shuffled([*rows.new, *old, *islice(drills, len(rows.drills) // training.epochs)])
         mixed = [row for at in range(0, len(mixed), span) for row in sorted(mixed[at : at + span], key=len)]
         parts = torch.arange(len(mixed)).tensor_split(math.ceil(len(mixed) / size))
         yield _shuffled([[mixed[index] for index in part.tolist()] for part in parts])
