@@ -3,6 +3,7 @@
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.papers.arper.studies import Table
@@ -28,4 +29,16 @@ def plot_forgetting(table: Table, path: Path) -> None:
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(table), frameon=False
     )
+    figure.savefig(path, dpi=110)
+
+
+def plot_weight_change(table: Table, path: Path) -> None:
+    grids = {"ARPER": table["ARPER"], "Prioritized replay + dropout": table["+ dropout"]}
+    changes = {name: np.array(results[0]["weight_change"]) / 1000 for name, results in grids.items()}
+    figure = Figure(figsize=(7.5, 3.2), layout="constrained")
+    panels, top = figure.subplots(1, 2), max(change.max() for change in changes.values())
+    for axes, (name, change) in zip(panels, changes.items(), strict=True):
+        image = axes.imshow(change, vmin=0, vmax=top)
+        axes.set(title=name, xlabel="Hidden units", ylabel="Gates", xticks=[], yticks=[])
+    figure.colorbar(image, ax=panels, label="Mean change of a weight")
     figure.savefig(path, dpi=110)

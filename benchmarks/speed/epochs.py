@@ -46,11 +46,17 @@ def epoch_costs(loads: Workloads, backbone: str, device: Device) -> Figures:
     first = Course(arper.learn, GenerationOptions(backbone=backbone, epochs=1), device)
     first.teach(domain("hotels", 0, _EXEMPLARS + 20))  # a few rows are not fit to train on
     figures: Figures = {}
-    for method in ("finetune", "arper"):
+    methods = {
+        "finetune": GenerationOptions(backbone=backbone, method="finetune"),
+        "arper": GenerationOptions(backbone=backbone, rehearsal_ratio=0),
+    }
+    if (default := GenerationOptions(backbone=backbone)).training(_NEW_ROWS, 1).rehearsal_ratio:
+        methods["rehearsing"] = default
+    for method, options in methods.items():
         course, watch = copy.deepcopy(first), _Stopwatch()
-        course.options = GenerationOptions(backbone=backbone, method=method)
+        course.options = options
         training = course.teach(domain("restaurants", 1_000, _NEW_ROWS), tell=watch).training
-        seconds = watch.seconds["consolidating"] + watch.seconds["training"]
+        seconds = sum(watch.seconds[stage] for stage in ("consolidating", "rehearsing", "training"))
         figures[method] = training | {
             "fisher_seconds": watch.seconds["consolidating"],
             "seconds_an_epoch": seconds / training["epochs"],

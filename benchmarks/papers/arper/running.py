@@ -50,7 +50,8 @@ def _product(trial: Trial, tasks: list[Task], device: torch.device) -> Iterator[
     for number, task in enumerate(tasks):
         started, taught = time.process_time(), tasks[: number + 1] if trial.replay == "all" else [task]
         outcome = course.teach(*(one.domain for one in taught))
-        cost = {"epochs": outcome.training["epochs"], "cpu_seconds": time.process_time() - started}
+        epochs: Any = outcome.training["epochs"]
+        cost = {"epochs": epochs, "cpu_seconds_an_epoch": (time.process_time() - started) / epochs}
         yield load_generator(outcome.files, device), cost
 
 

@@ -8,12 +8,17 @@ from typing import Any
 from benchmarks.papers.arper.tasks import ORDERS
 from benchmarks.papers.arper.trial import Trial
 from benchmarks.papers.ledger import Ledger, Result
+from everlearn.options import GenerationOptions
 
 Table = dict[str, list[Result]]  # each method's results, one for each order
 Trials = Ledger[Trial]
 
 FIRST = Trial(ORDERS[0])
-_EWC_WEIGHTS = (30, 100, 300, 1000, 3000)
+_EWC_WEIGHTS = (100, 300, 1000)
+_CANDIDATES = [
+    {"rehearsal_ratio": ratio, "ewc_weight": weight}
+    for ratio, weight in [(0.0, 300.0), (0.5, 300.0), (1.0, 300.0), (1.0, 30.0)]
+]
 
 
 def omega(result: Result, split: str, tasks: str, score: str) -> float:
@@ -65,6 +70,35 @@ def baselines(ledger: Trials) -> Table:
     return over(ledger, ORDERS[:2], methods)
 
 
+def candidates(ledger: Trials) -> Table:
+    """What the product's defaults for `sclstm` were chosen from. The report shows validation rows."""
+    return over(
+        ledger, ORDERS[:2], {_named(options): replace(FIRST, options=options) for options in _CANDIDATES}
+    )
+
+
+def small(ledger: Trials) -> Table:
+    """The first candidate and the last, on tasks of the size that most users have."""
+    start, ends = replace(FIRST, most_rows=150), (_CANDIDATES[0], _CANDIDATES[-1])
+    return over(ledger, ORDERS[:2], {_named(options): replace(start, options=options) for options in ends})
+
+
+def defaults(ledger: Trials) -> Table:
+    chosen = {
+        name: getattr(GenerationOptions(backbone="sclstm").training(1, 1), name) for name in _CANDIDATES[0]
+    }
+    methods = {
+        "Everlearn": replace(FIRST, options=chosen),
+        "Full, as published": replace(FIRST, replay="all"),
+        "Full, with Everlearn's training": replace(FIRST, replay="all", options={}),
+    }
+    return over(ledger, ORDERS[:2], methods)
+
+
+def _named(options: dict[str, Any]) -> str:
+    return ", ".join(f"`{name}` {value:g}" for name, value in options.items())
+
+
 def intents(ledger: Trials) -> Table:
     return over(ledger, ["intents"], _main_methods(ledger, Trial("intents"), (30, 300, 3000)))
 
@@ -87,5 +121,6 @@ def _pretrained(ledger: Trials, backbone: str) -> Table:
 
 
 STUDIES: dict[str, Callable[[Trials], Table]] = {
-    study.__name__: study for study in (domains, baselines, intents, scvae, gpt2, t5)
+    study.__name__: study
+    for study in (domains, baselines, intents, scvae, gpt2, t5, candidates, small, defaults)
 }

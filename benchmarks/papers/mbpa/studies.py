@@ -13,6 +13,7 @@ Trials = Ledger[Trial]
 CLASSIFICATION = Trial("classification", 0, "sentence-transformers/all-MiniLM-L6-v2", 500, 300)
 QA = Trial("qa", 0, "deepset/tinyroberta-squad2", 160, 100)
 _SPARSE = 0.01
+_RATES = {"classification": (1e-5, 5e-5, 2e-4), "qa": (1e-5, 4e-5)}
 
 
 def _step_chosen(results: list[Result], way: str) -> str:
@@ -47,13 +48,19 @@ def _published(ledger: Trials, start: Trial, rates: tuple[float, ...]) -> dict[s
         "MbPA": (start, "K=32"),
         "Random neighbours": (replay, "random"),
         "MbPA++": (replay, "K=32"),
-        "MTL": (replace(start, training="joint"), "none"),
     }
-    return {name: (_tuned(ledger, trial, way, rates), way) for name, (trial, way) in methods.items()}
+    tuned = {name: (_tuned(ledger, trial, way, rates), way) for name, (trial, way) in methods.items()}
+    return tuned | {"MTL": _joint(ledger, start, rates)}
+
+
+def _joint(ledger: Trials, start: Trial, rates: tuple[float, ...]) -> tuple[Trial, str]:
+    """The upper bound may also pass over its rows more than once."""
+    once = _tuned(ledger, replace(start, training="joint"), "none", rates)
+    return ledger.best([once, replace(once, epochs=3)], lambda result: -result["valid"]["none"]), "none"
 
 
 def _classifiers(ledger: Trials) -> dict[str, tuple[Trial, str]]:
-    return _published(ledger, CLASSIFICATION, (1e-5, 5e-5, 2e-4))
+    return _published(ledger, CLASSIFICATION, _RATES["classification"])
 
 
 def classification(ledger: Trials) -> Table:
@@ -67,9 +74,29 @@ def memory(ledger: Trials) -> Table:
 
 
 def qa(ledger: Trials) -> Table:
-    return _table(ledger, 1, _published(ledger, QA, (1e-5, 4e-5)))
+    return _table(ledger, 1, _published(ledger, QA, _RATES["qa"]))
+
+
+def classifier(ledger: Trials) -> Table:
+    """The product's defaults, on the same encoder and rows."""
+    product = replace(CLASSIFICATION, training="product")
+    methods = {
+        "Everlearn": (product, "served"),
+        "Everlearn, 10% kept": (replace(product, write_probability=0.1), "served"),
+        "MTL": _joint(ledger, CLASSIFICATION, _RATES["classification"]),
+    }
+    return _table(ledger, 4, methods)
+
+
+def reader(ledger: Trials) -> Table:
+    """The product's defaults, on the same reader and rows."""
+    methods = {
+        "Everlearn": (replace(QA, training="product"), "served"),
+        "MTL": _joint(ledger, QA, _RATES["qa"]),
+    }
+    return _table(ledger, 1, methods)
 
 
 STUDIES: dict[str, Callable[[Trials], Table]] = {
-    study.__name__: study for study in (classification, memory, qa)
+    study.__name__: study for study in (classification, memory, qa, classifier, reader)
 }

@@ -1,0 +1,36 @@
+from dataclasses import dataclass
+
+import pytest
+
+from benchmarks.papers import ledger as ledgers
+from benchmarks.papers import report
+from benchmarks.papers.ledger import Ledger, NotRunYet
+
+
+@dataclass(frozen=True)
+class Trial:
+    rate: float
+    seed: int = 0
+
+
+def test_a_ledger_runs_each_trial_once_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr(ledgers, "RESULTS", tmp_path)
+    ran = []
+
+    def run(trial):
+        ran.append(trial.rate)
+        return {"loss": abs(trial.rate - 2)}
+
+    Ledger("toy", tmp_path, run).results([Trial(1), Trial(2)])
+    best = Ledger("toy", tmp_path, run).best([Trial(1), Trial(2), Trial(3)], lambda result: result["loss"])
+
+    assert (best, ran) == (Trial(2), [1, 2, 3])
+    assert Ledger("toy").result(Trial(3))["loss"] == 1
+    with pytest.raises(NotRunYet):
+        Ledger("toy").result(Trial(3, seed=1))
+
+
+def test_the_pages_tables_are_those_of_the_committed_trials():
+    page = report.PAGE.read_text(encoding="utf-8")
+    assert "<!-- end -->" in page
+    assert report.rewritten(page) == page
