@@ -80,7 +80,7 @@ def test_the_published_method_trains_the_encoder_and_keeps_the_keys(sqlite_site,
 
     sqlite_site.learn("parcels", PARCELS[:2], {})
     with sqlite_site.store.database.read() as connection:
-        cached = {row.encoder.partition(":")[2] for row in connection.execute(vectors.select())}
+        cached = {row.encoder.rpartition(":")[2] for row in connection.execute(vectors.select())}
     assert (first["encoder.safetensors"] in cached, second["encoder.safetensors"] in cached) == (False, True)
 
 

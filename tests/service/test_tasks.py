@@ -107,7 +107,8 @@ def test_too_many_domains_are_not_split(sqlite_site):
 
 def test_a_report_scores_every_task_so_far(site):
     first = site.learn("hotels", sample("hotels", 70))["report"]["tasks"]
-    hotels, trains = site.learn("trains", sample("trains", 60))["report"]["tasks"]
+    forgetful = {"epochs": 3, "method": "finetune"}  # so that the first task's scores must change
+    hotels, trains = site.learn("trains", sample("trains", 60), forgetful)["report"]["tasks"]
     assert [(scores["name"], scores["held_out"]) for scores in (hotels, trains)] == [
         ("hotels", 7),
         ("trains", 6),
