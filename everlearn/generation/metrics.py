@@ -1,13 +1,13 @@
 """Slot error rate and BLEU-4, on templates, as Mi et al. (2020) define them."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 
 from sacrebleu.metrics.bleu import BLEU
 
-from everlearn.generation.shapes import PLACEHOLDER, Shape, placeholders
+from everlearn.generation.shapes import PLACEHOLDER, Shape, placeholders, placeholders_in
 
 _WORD = re.compile(rf"{PLACEHOLDER.pattern}|\w+|\S")
 
@@ -16,7 +16,7 @@ def slot_error_rate(templates: Sequence[str], shapes: Sequence[Shape]) -> float 
     """Missing, repeated and extra values, as a percentage of those to be quoted. None if there are none."""
     errors = total = 0
     for template, shape in zip(templates, shapes, strict=True):
-        wanted, spoken = placeholders(shape), Counter(PLACEHOLDER.findall(template))
+        wanted, spoken = placeholders(shape), placeholders_in(template)
         errors += (wanted - spoken).total() + (spoken - wanted).total()
         total += wanted.total()
     return 100 * errors / total if total else None

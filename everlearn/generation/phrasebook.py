@@ -12,7 +12,7 @@ from everlearn.generation.glossary import Glossary, topic, word_pairs
 from everlearn.generation.intents import DESCRIBING, Role, role_of
 from everlearn.generation.phrases import as_sentences, heads, phrases
 from everlearn.generation.ranking import Usage
-from everlearn.generation.shapes import PLACEHOLDER, Part, Shape, has_records, items_of
+from everlearn.generation.shapes import PLACEHOLDER, Part, Shape, has_records, items_of, placeholders_in
 from everlearn.generation.surface import is_question, joined, sentences
 from everlearn.generation.templates import Aligned
 
@@ -188,7 +188,7 @@ class Phrasebook:
 
 def _readings(text: str, shape: Shape) -> Iterator[Shape]:
     """What the text might state: its values, with as many of the other items as possible."""
-    spoken, quoted = Counter(PLACEHOLDER.findall(text)), []
+    spoken, quoted = placeholders_in(text), []
     for at, part in enumerate(shape):
         if spoken[part.placeholder] > 0:
             spoken[part.placeholder] -= 1

@@ -76,6 +76,10 @@ def _with_placeholders(parts: Shape) -> Shape:
     )
 
 
+def placeholders_in(template: str) -> Counter[str]:
+    return Counter(PLACEHOLDER.findall(template))
+
+
 def placeholders(shape: Shape) -> Counter[str]:
     return Counter(part.placeholder for part in shape if part.placeholder)
 

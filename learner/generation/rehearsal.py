@@ -2,10 +2,10 @@
 
 import math
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from everlearn.generation.shapes import PLACEHOLDER, Shape, placeholders
+from everlearn.generation.shapes import Shape, placeholders, placeholders_in
 from everlearn.generation.templates import Aligned
 from everlearn.models.generation.generator import Generator
 from everlearn.reports import Progress
@@ -32,7 +32,7 @@ def rehearsals(
         tell(Progress(stage="rehearsing", fraction=round(start / len(shapes), 2)))
         part = shapes[start : start + _WORDED_AT_ONCE]
         for shape, beam in zip(part, generator.propose(part), strict=True):
-            sound = (one for one in beam if Counter(PLACEHOLDER.findall(one)) == placeholders(shape))
+            sound = (one for one in beam if placeholders_in(one) == placeholders(shape))
             if template := next(sound, None):
                 rows.append(Aligned(shape, template, None))
     return rows

@@ -1,6 +1,6 @@
 """Which trials make up each of MbPA++'s tables. Learning rates and steps are chosen on validation rows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from statistics import fmean
 
@@ -22,8 +22,8 @@ def _step_chosen(results: list[Result], way: str) -> str:
     return max(tried, key=lambda name: fmean(result["valid"][name] for result in results))
 
 
-def _tuned(ledger: Trials, trial: Trial, way: str, rates: Iterable[float]) -> Trial:
-    tried = (replace(trial, learning_rate=rate) for rate in rates)
+def _tuned(ledger: Trials, trial: Trial, way: str) -> Trial:
+    tried = (replace(trial, learning_rate=rate) for rate in _RATES[trial.kind])
     return ledger.best(tried, lambda result: -result["valid"][_step_chosen([result], way)])
 
 
@@ -39,7 +39,7 @@ def _table(ledger: Trials, orders: int, methods: dict[str, tuple[Trial, str]]) -
     return table
 
 
-def _published(ledger: Trials, start: Trial, rates: tuple[float, ...]) -> dict[str, tuple[Trial, str]]:
+def _published(ledger: Trials, start: Trial) -> dict[str, tuple[Trial, str]]:
     replay = replace(start, replay_share=_SPARSE)
     methods = {
         "Enc-Dec": (start, "none"),
@@ -49,32 +49,28 @@ def _published(ledger: Trials, start: Trial, rates: tuple[float, ...]) -> dict[s
         "Random neighbours": (replay, "random"),
         "MbPA++": (replay, "K=32"),
     }
-    tuned = {name: (_tuned(ledger, trial, way, rates), way) for name, (trial, way) in methods.items()}
-    return tuned | {"MTL": _joint(ledger, start, rates)}
+    tuned = {name: (_tuned(ledger, trial, way), way) for name, (trial, way) in methods.items()}
+    return tuned | {"MTL": _joint(ledger, start)}
 
 
-def _joint(ledger: Trials, start: Trial, rates: tuple[float, ...]) -> tuple[Trial, str]:
+def _joint(ledger: Trials, start: Trial) -> tuple[Trial, str]:
     """The upper bound may also pass over its rows more than once."""
-    once = _tuned(ledger, replace(start, training="joint"), "none", rates)
+    once = _tuned(ledger, replace(start, training="joint"), "none")
     return ledger.best([once, replace(once, epochs=3)], lambda result: -result["valid"]["none"]), "none"
 
 
-def _classifiers(ledger: Trials) -> dict[str, tuple[Trial, str]]:
-    return _published(ledger, CLASSIFICATION, _RATES["classification"])
-
-
 def classification(ledger: Trials) -> Table:
-    return _table(ledger, 4, _classifiers(ledger))
+    return _table(ledger, 4, _published(ledger, CLASSIFICATION))
 
 
 def memory(ledger: Trials) -> Table:
-    best, way = _classifiers(ledger)["MbPA++"]
+    best, way = _published(ledger, CLASSIFICATION)["MbPA++"]
     sizes = {f"{share:.0%} kept": (replace(best, write_probability=share), way) for share in (0.1, 0.5, 1.0)}
     return _table(ledger, 1, sizes | {f"K = {count}": (best, f"K={count}") for count in (8, 16, 32, 64, 128)})
 
 
 def qa(ledger: Trials) -> Table:
-    return _table(ledger, 1, _published(ledger, QA, _RATES["qa"]))
+    return _table(ledger, 1, _published(ledger, QA))
 
 
 def classifier(ledger: Trials) -> Table:
@@ -83,7 +79,7 @@ def classifier(ledger: Trials) -> Table:
     methods = {
         "Everlearn": (product, "served"),
         "Everlearn, 10% kept": (replace(product, write_probability=0.1), "served"),
-        "MTL": _joint(ledger, CLASSIFICATION, _RATES["classification"]),
+        "MTL": _joint(ledger, CLASSIFICATION),
     }
     return _table(ledger, 4, methods)
 
@@ -92,7 +88,7 @@ def reader(ledger: Trials) -> Table:
     """The product's defaults, on the same reader and rows."""
     methods = {
         "Everlearn": (replace(QA, training="product"), "served"),
-        "MTL": _joint(ledger, QA, _RATES["qa"]),
+        "MTL": _joint(ledger, QA),
     }
     return _table(ledger, 1, methods)
 

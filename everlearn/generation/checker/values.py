@@ -1,12 +1,10 @@
 """Each value is spoken once, and where it belongs."""
 
-from collections import Counter
-
 from everlearn.generation.checker.draft import Draft
 from everlearn.generation.english import HARMLESS
 from everlearn.generation.glossary import neighbours
 from everlearn.generation.senses import DIRECTIONS, senses
-from everlearn.generation.shapes import PLACEHOLDER, placeholders, readable
+from everlearn.generation.shapes import PLACEHOLDER, placeholders, placeholders_in, readable
 from everlearn.generation.words import is_word
 
 _JOURNEY = {"depart", "arrive", *DIRECTIONS}
@@ -15,7 +13,7 @@ _SHOWN_BY_A_VALUE = {"name", "time", "date", "place", "kind"}
 
 
 def each_spoken_once(draft: Draft) -> str | None:
-    wanted, spoken = placeholders(draft.shape), Counter(PLACEHOLDER.findall(draft.template))
+    wanted, spoken = placeholders(draft.shape), placeholders_in(draft.template)
     if missing := wanted - spoken:
         return f"it lacks {readable(next(iter(missing)))}"
     if extra := spoken - wanted:
