@@ -1,7 +1,8 @@
 """Chooses where the networks run, on how many threads, and how precisely."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -35,8 +36,14 @@ def in_bf16(device: torch.device) -> torch.autocast:
     if device.type == "cuda":
         is_faster = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        is_faster = torch.is_grad_enabled() and torch.cpu.get_capabilities().get("avx512_bf16", False)
+        is_faster = torch.is_grad_enabled() and gains_from_bf16(torch.cpu.get_capabilities())
     return torch.autocast(device.type, torch.bfloat16, enabled=is_faster and not _is_exact)
+
+
+def gains_from_bf16(processor: Mapping[str, Any]) -> bool:
+    """Without AMX, Intel's bf16 instructions multiply at two thirds of float32's speed."""
+    is_intel = "Intel" in processor.get("cpu_name", "")
+    return bool(processor.get("amx_bf16" if is_intel else "avx512_bf16"))
 
 
 def choose_device(setting: str) -> torch.device:
