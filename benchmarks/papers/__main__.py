@@ -1,6 +1,10 @@
 """Reproduces both papers with the learner's own code. Start it once for each core."""
 
+import json
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import torch
 
@@ -11,14 +15,30 @@ from benchmarks.papers.ledger import Ledger, Result
 from benchmarks.papers.mbpa import classification, qa
 from benchmarks.papers.mbpa import studies as mbpa
 from benchmarks.papers.mbpa.trial import Trial
+from benchmarks.papers.study import Study
 from benchmarks.running import argument_parser
 from everlearn.models.device import choose_device
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    field, _, value = text.partition("=")
+    with suppress(ValueError):
+        return field, json.loads(value)
+    return field, value
 
 
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("studies", nargs="+", choices=[*arper.STUDIES, *mbpa.STUDIES])
     parser.add_argument("--device", default="auto")
+    parser.add_argument(
+        "--set",
+        nargs="+",
+        default=[],
+        type=_assignment,
+        metavar="FIELD=VALUE",
+        help="fields of the trial that a study starts from, such as its backbone and size",
+    )
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
@@ -30,13 +50,14 @@ def main() -> None:
             trial, data, vectors[trial.kind], device
         )
 
+    run_arper = partial(running.run, data=data, work=work, device=device)
     for name in arguments.studies:
-        if name in arper.STUDIES:
-            arper.STUDIES[name](
-                Ledger("arper", work, partial(running.run, data=data, work=work, device=device))
-            )
-        else:
-            mbpa.STUDIES[name](Ledger("mbpa", work, run_mbpa))
+        study: Study[Any] = arper.STUDIES.get(name) or mbpa.STUDIES[name]
+        ledger = (
+            Ledger[Any]("arper", work, run_arper) if name in arper.STUDIES else Ledger("mbpa", work, run_mbpa)
+        )
+        study = replace(study, start=replace(study.start, **dict(arguments.set)))
+        print(f"{name}\n\n{study.table(ledger)}\n")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,16 @@
 """Which trials make up each of ARPER's tables. Each method's own value is chosen on validation rows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from statistics import fmean
+from functools import partial
+from statistics import fmean, mode
 from typing import Any
 
 from benchmarks.papers.arper.tasks import ORDERS
 from benchmarks.papers.arper.trial import Trial
 from benchmarks.papers.ledger import Ledger, Result
+from benchmarks.papers.study import Study, spread
+from benchmarks.running import markdown_table
 from everlearn.options import GenerationOptions
 
 Table = dict[str, list[Result]]  # each method's results, one for each order
@@ -15,6 +18,7 @@ Trials = Ledger[Trial]
 
 FIRST = Trial(ORDERS[0])
 _EWC_WEIGHTS = (100, 300, 1000)
+_OMEGAS = [("all", "ser", 1), ("all", "bleu", 3), ("first", "ser", 1), ("first", "bleu", 3)]
 _CANDIDATES = [
     {"rehearsal_ratio": ratio, "ewc_weight": weight}
     for ratio, weight in [(0.0, 300.0), (0.5, 300.0), (1.0, 300.0), (1.0, 30.0)]
@@ -46,51 +50,43 @@ def _main_methods(ledger: Trials, start: Trial, ewc_weights: Iterable[float]) ->
     }
 
 
-def domains(ledger: Trials) -> Table:
-    return over(ledger, ORDERS, _main_methods(ledger, FIRST, _EWC_WEIGHTS))
+def domains(ledger: Trials, start: Trial) -> Table:
+    return over(ledger, ORDERS, _main_methods(ledger, start, _EWC_WEIGHTS))
 
 
-def baselines(ledger: Trials) -> Table:
-    arper = tuned(ledger, FIRST, "ewc", _EWC_WEIGHTS)
+def baselines(ledger: Trials, start: Trial) -> Table:
+    arper = tuned(ledger, start, "ewc", _EWC_WEIGHTS)
     methods = {
-        "Herding": replace(FIRST, replay="herding"),
-        "Random": replace(FIRST, replay="random"),
-        "Prioritized replay": FIRST,
-        "+ L2": tuned(ledger, FIRST, "l2", (1e-4, 1e-3, 1e-2)),
-        "+ distillation": tuned(ledger, FIRST, "distillation", (0.1, 0.5, 2)),
-        "+ dropout": tuned(ledger, FIRST, "dropout", (0.1, 0.25, 0.5)),
+        "Herding": replace(start, replay="herding"),
+        "Random": replace(start, replay="random"),
+        "Prioritized replay": start,
+        "+ L2": tuned(ledger, start, "l2", (1e-4, 1e-3, 1e-2)),
+        "+ distillation": tuned(ledger, start, "distillation", (0.1, 0.5, 2)),
+        "+ dropout": tuned(ledger, start, "dropout", (0.1, 0.25, 0.5)),
         "ARPER": arper,
         "ARPER, pseudo-exemplars": replace(arper, pseudo=True),
         "ARPER, no replay": replace(arper, trains_on_exemplars=False),
         "ARPER, random exemplars": replace(arper, replay="random"),
         "ARPER, fixed λ": tuned(ledger, replace(arper, adaptive=False), "ewc", (arper.ewc, 3 * arper.ewc)),
         "ARPER, M = 500": replace(arper, budget=500),
-        "Full": replace(FIRST, replay="all"),
+        "Full": replace(start, replay="all"),
     }
     return over(ledger, ORDERS[:2], methods)
 
 
-def candidates(ledger: Trials) -> Table:
-    """What the product's defaults for `sclstm` were chosen from. The report shows validation rows."""
-    return over(
-        ledger, ORDERS[:2], {_named(options): replace(FIRST, options=options) for options in _CANDIDATES}
-    )
+def candidates(tried: list[dict[str, float]], ledger: Trials, start: Trial) -> Table:
+    """What the product's defaults for `sclstm` were chosen from."""
+    return over(ledger, ORDERS[:2], {_named(options): replace(start, options=options) for options in tried})
 
 
-def small(ledger: Trials) -> Table:
-    """The first candidate and the last, on tasks of the size that most users have."""
-    start, ends = replace(FIRST, most_rows=150), (_CANDIDATES[0], _CANDIDATES[-1])
-    return over(ledger, ORDERS[:2], {_named(options): replace(start, options=options) for options in ends})
-
-
-def defaults(ledger: Trials) -> Table:
+def defaults(ledger: Trials, start: Trial) -> Table:
     chosen = {
         name: getattr(GenerationOptions(backbone="sclstm").training(1, 1), name) for name in _CANDIDATES[0]
     }
     methods = {
-        "Everlearn": replace(FIRST, options=chosen),
-        "Full, as published": replace(FIRST, replay="all"),
-        "Full, with Everlearn's training": replace(FIRST, replay="all", options={}),
+        "Everlearn": replace(start, options=chosen),
+        "Full, as published": replace(start, replay="all"),
+        "Full, with Everlearn's training": replace(start, replay="all", options={}),
     }
     return over(ledger, ORDERS[:2], methods)
 
@@ -99,28 +95,44 @@ def _named(options: dict[str, Any]) -> str:
     return ", ".join(f"`{name}` {value:g}" for name, value in options.items())
 
 
-def intents(ledger: Trials) -> Table:
-    return over(ledger, ["intents"], _main_methods(ledger, Trial("intents"), (30, 300, 3000)))
+def one_order(ewc_weights: Iterable[float], ledger: Trials, start: Trial) -> Table:
+    return over(ledger, [start.order], _main_methods(ledger, start, ewc_weights))
 
 
-def scvae(ledger: Trials) -> Table:
-    return over(ledger, ORDERS[:1], _main_methods(ledger, replace(FIRST, backbone="scvae"), (100, 1000)))
+def shown(table: Table, split: str = "test") -> str:
+    processor = mode(result["processor"] for results in table.values() for result in results)
+
+    def cells(results: list[Result]) -> list[str]:
+        timed = [result for result in results if result["processor"] == processor]
+        epochs = [step["cpu_seconds_an_epoch"] for result in timed for step in result["steps"][1:]]
+        return [
+            *(
+                spread([omega(result, split, tasks, score) for result in results], digits)
+                for tasks, score, digits in _OMEGAS
+            ),
+            f"{fmean(epochs):.1f}" if epochs else "",
+        ]
+
+    cost = f"Seconds an epoch, {processor.split()[0].removesuffix('(R)')}"
+    titles = ["Method", "Ω_all SER %", "Ω_all BLEU", "Ω_first SER %", "Ω_first BLEU", cost]
+    return markdown_table(titles, [[name, *cells(results)] for name, results in table.items()])
 
 
-def gpt2(ledger: Trials) -> Table:
-    return _pretrained(ledger, "distilbert/distilgpt2")
+def _pretrained(backbone: str) -> Study[Trial]:
+    start = Trial(ORDERS[0][:3], backbone, most_rows=200, budget=40)
+    return Study(start, partial(one_order, (10, 300)), shown)
 
 
-def t5(ledger: Trials) -> Table:
-    return _pretrained(ledger, "google-t5/t5-small")
-
-
-def _pretrained(ledger: Trials, backbone: str) -> Table:
-    start = replace(FIRST, backbone=backbone, most_rows=300, budget=75)
-    return over(ledger, ORDERS[:1], _main_methods(ledger, start, (3, 30, 300)))
-
-
-STUDIES: dict[str, Callable[[Trials], Table]] = {
-    study.__name__: study
-    for study in (domains, baselines, intents, scvae, gpt2, t5, candidates, small, defaults)
+STUDIES: dict[str, Study[Trial]] = {
+    "domains": Study(FIRST, domains, shown),
+    "baselines": Study(FIRST, baselines, shown),
+    "intents": Study(Trial("intents"), partial(one_order, (30, 300, 3000)), shown),
+    "scvae": Study(replace(FIRST, backbone="scvae"), partial(one_order, (100, 1000)), shown),
+    "gpt2": _pretrained("distilbert/distilgpt2"),
+    "t5": _pretrained("google-t5/t5-small"),
+    "candidates": Study(FIRST, partial(candidates, _CANDIDATES), partial(shown, split="valid")),
+    "small": Study(
+        replace(FIRST, most_rows=150), partial(candidates, _CANDIDATES[::3]), partial(shown, split="valid")
+    ),
+    "defaults": Study(FIRST, defaults, shown),
 }

@@ -1,19 +1,24 @@
 """Which trials make up each of MbPA++'s tables. Learning rates and steps are chosen on validation rows."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 
 from benchmarks.papers.ledger import Ledger, Result
 from benchmarks.papers.mbpa.trial import Trial
+from benchmarks.papers.study import Study, spread
+from benchmarks.running import markdown_table
 
 Table = dict[str, list[float]]  # each method's test score, one for each order
 Trials = Ledger[Trial]
 
-CLASSIFICATION = Trial("classification", 0, "sentence-transformers/all-MiniLM-L6-v2", 500, 300)
-QA = Trial("qa", 0, "deepset/tinyroberta-squad2", 160, 100)
+_TINY = "google/bert_uncased_L-2_H-128_A-2"
+_CLASSIFICATION = Trial("classification", 0, _TINY, 2000, 600)
+_QA = Trial("qa", 0, _TINY, 1000, 300)
 _SPARSE = 0.01
-_RATES = {"classification": (1e-5, 5e-5, 2e-4), "qa": (1e-5, 4e-5)}
+_READER = "deepset/tinyroberta-squad2"
+_RATES = {_TINY: (1e-4, 3e-4, 1e-3), _READER: (1e-5, 4e-5)}
+_USUAL_RATES = (1e-5, 5e-5, 2e-4)
 
 
 def _step_chosen(results: list[Result], way: str) -> str:
@@ -23,7 +28,7 @@ def _step_chosen(results: list[Result], way: str) -> str:
 
 
 def _tuned(ledger: Trials, trial: Trial, way: str) -> Trial:
-    tried = (replace(trial, learning_rate=rate) for rate in _RATES[trial.kind])
+    tried = (replace(trial, learning_rate=rate) for rate in _RATES.get(trial.backbone, _USUAL_RATES))
     return ledger.best(tried, lambda result: -result["valid"][_step_chosen([result], way)])
 
 
@@ -59,40 +64,63 @@ def _joint(ledger: Trials, start: Trial) -> tuple[Trial, str]:
     return ledger.best([once, replace(once, epochs=3)], lambda result: -result["valid"]["none"]), "none"
 
 
-def classification(ledger: Trials) -> Table:
-    return _table(ledger, 4, _published(ledger, CLASSIFICATION))
+def published(orders: int, ledger: Trials, start: Trial) -> Table:
+    return _table(ledger, orders, _published(ledger, start))
 
 
-def memory(ledger: Trials) -> Table:
-    best, way = _published(ledger, CLASSIFICATION)["MbPA++"]
+def memory(ledger: Trials, start: Trial) -> Table:
+    best, way = _published(ledger, start)["MbPA++"]
     sizes = {f"{share:.0%} kept": (replace(best, write_probability=share), way) for share in (0.1, 0.5, 1.0)}
     return _table(ledger, 1, sizes | {f"K = {count}": (best, f"K={count}") for count in (8, 16, 32, 64, 128)})
 
 
-def qa(ledger: Trials) -> Table:
-    return _table(ledger, 1, _published(ledger, QA))
+def modes(ledger: Trials, start: Trial) -> str:
+    """MbPA++ on a sample of the test rows, with each of the server's ways to adapt."""
+    best = _tuned(ledger, replace(start, replay_share=_SPARSE), "K=32")
+    found = ledger.result(replace(best, fully_adapted_rows=16))["modes"]
+    rows = [
+        [
+            f"`{mode}`",
+            f"{sum(one['right'])} of {len(one['right'])}",
+            f"{1000 * one['cpu_seconds_a_text']:,.1f}",
+        ]
+        for mode, one in found.items()
+    ]
+    return markdown_table(["Adaptation", "Right", "CPU ms a text"], rows)
 
 
-def classifier(ledger: Trials) -> Table:
+def classifier(ledger: Trials, start: Trial) -> Table:
     """The product's defaults, on the same encoder and rows."""
-    product = replace(CLASSIFICATION, training="product")
+    product = replace(start, training="product")
     methods = {
         "Everlearn": (product, "served"),
         "Everlearn, 10% kept": (replace(product, write_probability=0.1), "served"),
-        "MTL": _joint(ledger, CLASSIFICATION),
+        "MTL": _joint(ledger, start),
     }
     return _table(ledger, 4, methods)
 
 
-def reader(ledger: Trials) -> Table:
+def reader(ledger: Trials, start: Trial) -> Table:
     """The product's defaults, on the same reader and rows."""
     methods = {
-        "Everlearn": (replace(QA, training="product"), "served"),
-        "MTL": _joint(ledger, QA),
+        "Everlearn": (replace(start, training="product"), "served"),
+        "MTL": (_tuned(ledger, replace(start, training="joint"), "none"), "none"),
     }
     return _table(ledger, 1, methods)
 
 
-STUDIES: dict[str, Callable[[Trials], Table]] = {
-    study.__name__: study for study in (classification, memory, qa, classifier, reader)
+def _shown(title: str, table: Table) -> str:
+    return markdown_table(["Method", title], [[name, spread(scores, 1)] for name, scores in table.items()])
+
+
+_ACCURACY, _F1 = partial(_shown, "Accuracy %"), partial(_shown, "F1")
+STUDIES: dict[str, Study[Trial]] = {
+    "classification": Study(_CLASSIFICATION, partial(published, 4), _ACCURACY),
+    "memory": Study(_CLASSIFICATION, memory, _ACCURACY),
+    "modes": Study(_CLASSIFICATION, modes, str),
+    "qa": Study(_QA, partial(published, 1), _F1),
+    "classifier": Study(
+        Trial("classification", 0, "sentence-transformers/all-MiniLM-L6-v2", 500, 300), classifier, _ACCURACY
+    ),
+    "reader": Study(Trial("qa", 0, _READER, 160, 100), reader, _F1),
 }
