@@ -15,6 +15,7 @@ from everlearn.models.encoder import Encoder, by_length
 from everlearn.options import ClassificationOptions
 from everlearn.reports import Progress
 from learner.classification.calibration import MIN_ROWS, best_temperature
+from learner.classification.dropped import Dropped
 from learner.lesson import Lesson
 from learner.mbpa.replay import Trainer, train_one_pass
 from learner.mbpa.writing import distinct_rows
@@ -27,21 +28,36 @@ _SETTINGS = ((0.5, 10.0), (0.0, 3.0))
 _HEAD_LEARNING_RATE = 0.05  # the features have unit length, so the weights must grow large
 
 
-def refit(lesson: ClassificationLesson, encoder: Encoder, memory: list[Row[ClassificationExample]]) -> Head:
+def refit(lesson: ClassificationLesson, encoder: Encoder, memory: Rows) -> tuple[Head, Dropped]:
     """A head fitted on all labels at once has nothing to forget."""
-    rows = _evenly_sampled(distinct_rows(lesson.new_rows, memory), lesson.options.seed)
-    pooled = pooled_rows(encoder, rows, lesson.vectors).to(lesson.device)
+    dropped, kept = Dropped.inherited(lesson), {row.id for row in memory}
+    for domain in lesson.domains:
+        lost = [row for row, _ in domain.remembered if row.id not in kept]
+        dropped.add(domain.name, lost, encoder, lesson.vectors)
+    head = _best_head(lesson, encoder, memory, dropped)
+    for domain in lesson.domains:  # after the fit, which has these rows themselves
+        dropped.add(domain.name, [row for row in domain.new if row.id not in kept], encoder, lesson.vectors)
+    return head, dropped
+
+
+def _best_head(lesson: ClassificationLesson, encoder: Encoder, memory: Rows, dropped: Dropped) -> Head:
+    rows = _evenly_sampled(distinct_rows(lesson.new_rows, list(memory)), lesson.options.seed)
+    new_ids = {row.id for row in lesson.new_rows}
+    old = [row for row in memory if row.id not in new_ids and not row.taught_at]
+    pooled, weights = dropped.standing_in(
+        rows, pooled_rows(encoder, rows, lesson.vectors).to(lesson.device), old
+    )
     labels = [row.example.label for row in rows]
     known = set(labels)
     held_out = [row for row in lesson.held_out_rows if row.example.label in known]
     if len(held_out) < MIN_ROWS:
-        return Head.fit(pooled, labels)
+        return Head.fit(pooled, labels, weights=weights)
 
     tests = pooled_rows(encoder, held_out, lesson.vectors)
     tried: list[tuple[float, Head]] = []
     for whiten, freedom in _SETTINGS:
         lesson.tell(Progress(stage="fitting the head", fraction=len(tried) / len(_SETTINGS)))
-        head = Head.fit(pooled, labels, whiten, freedom)
+        head = Head.fit(pooled, labels, whiten, freedom, weights)
         truth = head.indices([row.example.label for row in held_out])
         tried.append((best_temperature(head.features(tests) @ head.weight.T, truth)[0], head))
     return min(tried, key=lambda entry: entry[0])[1]

@@ -52,7 +52,8 @@ def learn(lesson: ClassificationLesson) -> Outcome[ClassificationExample]:
     else:
         states = MiddleStates(parent.encoder if parent else keys, lesson.tell)
         pooled_rows(states.encoder, lesson.new_rows + lesson.held_out_rows, vectors, states.offer)
-        head = heads.refit(lesson, states.encoder, memory)
+        head, dropped = heads.refit(lesson, states.encoder, memory)
+        files |= dropped.save()
     specialists = parent.specialists if parent and parent.encoder is states.encoder else ()
     adaptation = Adaptation.of(options, HEAD_STEPS[0])
     classifier = _measured_on_memory(Classifier(keys, states.encoder, head, adaptation), memory, vectors)

@@ -20,6 +20,7 @@ from learner.descent import descend, warm_up_then_decay
 
 _MAX_NEW, _MAX_REPLAYED, _HEAD_ROWS = 6_000, 1_000, 1_200
 _BATCH_SIZE, _LEARNING_RATE, _HEAD_LEARNING_RATE = 16, 3e-4, 1e-3
+_MAX_EPOCHS, _ROWS_IN_ALL_EPOCHS = 3, 3_000
 _SHARES = (0.0, 0.35, 0.7, 1.0)
 
 
@@ -72,7 +73,7 @@ def _tune(
     draws: random.Random,
     tell: Callable[[Progress], None],
 ) -> Specialist:
-    """One epoch. The head is fitted first, or its early errors would scramble the layers."""
+    """Few rows get more epochs. The head is fitted first, or its early errors would scramble the layers."""
     tell(Progress(stage="tuning"))
     specialist, scale = _with_fitted_head(start, states, labels)
     specialist, places = (
@@ -88,14 +89,18 @@ def _tune(
 
     # Texts of like length go together, within blocks small enough to keep the labels mixed.
     order = sorted(range(len(states)), key=lambda index: (index // 256, len(states[index])))
-    batches = [order[at : at + _BATCH_SIZE] for at in range(0, len(order), _BATCH_SIZE)]
-    draws.shuffle(batches)
+    epoch = [order[at : at + _BATCH_SIZE] for at in range(0, len(order), _BATCH_SIZE)]
+    batches = []
+    for _ in range(min(_MAX_EPOCHS, max(1, _ROWS_IN_ALL_EPOCHS // len(states)))):
+        draws.shuffle(epoch)
+        batches += epoch
     schedule = warm_up_then_decay(optimizer, len(batches))
     for done, batch in enumerate(batches, 1):
         loss = functional.cross_entropy(specialist.logits([states[index] for index in batch]), targets[batch])
         descend(optimizer, loss)
         schedule.step()
-        tell(Progress(stage="tuning", fraction=done / len(batches), epoch=1, loss=loss.item()))
+        number = 1 + (done - 1) // len(epoch)
+        tell(Progress(stage="tuning", fraction=done / len(batches), epoch=number, loss=loss.item()))
     optimizer.zero_grad()
     return replace(
         specialist, layers=specialist.layers.requires_grad_(False), weight=specialist.weight.detach()

@@ -127,7 +127,9 @@ STUDIES: dict[str, Study[Trial]] = {
     "domains": Study(FIRST, domains, shown),
     "baselines": Study(FIRST, baselines, shown),
     "intents": Study(Trial("intents"), partial(one_order, (30, 300, 3000)), shown),
-    "scvae": Study(replace(FIRST, backbone="scvae"), partial(one_order, (100, 1000)), shown),
+    "scvae": Study(
+        Trial(ORDERS[0][:3], "scvae", most_rows=600, budget=100), partial(one_order, (30, 300)), shown
+    ),
     "gpt2": _pretrained("distilbert/distilgpt2"),
     "t5": _pretrained("google-t5/t5-small"),
     "candidates": Study(FIRST, partial(candidates, _CANDIDATES), partial(shown, split="valid")),

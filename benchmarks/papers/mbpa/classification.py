@@ -28,7 +28,6 @@ from learner.classification.states import MiddleStates
 from learner.lesson import Lesson
 from learner.mbpa.replay import Trainer
 
-NEIGHBOURS = (8, 16, 32, 64, 128)
 STEPS = (3, 10, 30, 100)
 
 
@@ -52,7 +51,7 @@ def run(trial: Trial, data: Path, vectors: VectorsInRam, device: torch.device) -
     for split in SPLITS:
         rows = [row for task in tasks for row in task.scored[split]]
         truth = classifier.head.indices([row.example.label for row in rows])
-        ways = _ways_to_adapt(classifier, course, rows, adapts=trial.training == "stream")
+        ways = _ways_to_adapt(classifier, course, rows, trial)
         result[split] = {
             way: 100 * (logits.argmax(1) == truth).double().mean().item() for way, logits in ways
         }
@@ -63,13 +62,13 @@ def run(trial: Trial, data: Path, vectors: VectorsInRam, device: torch.device) -
 
 
 def _ways_to_adapt(
-    classifier: Classifier, course: Course[Any], rows: Rows, adapts: bool
+    classifier: Classifier, course: Course[Any], rows: Rows, trial: Trial
 ) -> Iterator[tuple[str, Tensor]]:
     """As published, with equal weights on the neighbours, but of the head alone."""
     head, vectors, memory = classifier.head, course.vectors, course.memory
     queries = head.features(pooled_rows(classifier.encoder, rows, vectors))
     yield "none", queries @ head.weight.T
-    if not adapts:
+    if trial.training != "stream":
         return
     stored = head.features(pooled_rows(classifier.encoder, memory, vectors))
     labels = head.indices([row.example.label for row in memory])
@@ -77,7 +76,7 @@ def _ways_to_adapt(
         torch.from_numpy(key_of(pooled_rows(classifier.keys, one, vectors))) for one in (rows, memory)
     )
     nearest = torch.cdist(asked, kept).argsort(1)
-    choices = {f"K={count}": nearest[:, :count] for count in NEIGHBOURS}
+    choices = {f"K={count}": nearest[:, :count] for count in trial.neighbours}
     choices["random"] = torch.rand(nearest.shape).argsort(1)[:, :32]
     for name, chosen in choices.items():
         weights = torch.full(chosen.shape, 1 / chosen.shape[1]).to(queries)

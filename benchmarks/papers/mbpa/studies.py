@@ -71,7 +71,8 @@ def published(orders: int, ledger: Trials, start: Trial) -> Table:
 def memory(ledger: Trials, start: Trial) -> Table:
     best, way = _published(ledger, start)["MbPA++"]
     sizes = {f"{share:.0%} kept": (replace(best, write_probability=share), way) for share in (0.1, 0.5, 1.0)}
-    return _table(ledger, 1, sizes | {f"K = {count}": (best, f"K={count}") for count in (8, 16, 32, 64, 128)})
+    swept = replace(best, neighbours=(8, 16, 32, 64, 128))
+    return _table(ledger, 1, sizes | {f"K = {count}": (swept, f"K={count}") for count in swept.neighbours})
 
 
 def modes(ledger: Trials, start: Trial) -> str:

@@ -18,5 +18,6 @@ class Trial:
     replay_share: float = 0.0
     write_probability: float = 1.0
     epochs: int = 1  # of `joint`
+    neighbours: tuple[int, ...] = (32,)  # each K to adapt with
     fully_adapted_rows: int = 0  # of each test set
     options: dict[str, Any] | None = None  # of `product`

@@ -36,13 +36,21 @@ class Head:
         return cls(known, centre, None, centre.new_zeros(len(known), centre.numel()))
 
     @classmethod
-    def fit(cls, pooled: Tensor, labels: Sequence[str], whiten: float = 0.0, freedom: float = 10.0) -> Self:
+    def fit(
+        cls,
+        pooled: Tensor,
+        labels: Sequence[str],
+        whiten: float = 0.0,
+        freedom: float = 10.0,
+        weights: Tensor | None = None,
+    ) -> Self:
         """Logistic regression with C = `freedom`. `whiten`, up to 1, plays down variation within labels."""
         head = cls.blank(pooled, labels)
         targets = head.indices(labels)
         if whiten:
             head = replace(head, whitening=_whitening(head.features(pooled), targets, whiten))
-        return replace(head, weight=_regress(head.features(pooled), targets, freedom))
+        weights = head.centre.new_ones(len(labels)) if weights is None else weights
+        return replace(head, weight=_regress(head.features(pooled), targets, weights, freedom))
 
     def tensors(self) -> dict[str, Tensor]:
         named = {"centre": self.centre, "whitening": self.whitening, "weight": self.weight}
@@ -69,9 +77,9 @@ def _whitening(features: Tensor, targets: Tensor, amount: float) -> Tensor | Non
     return scaled
 
 
-def _regress(features: Tensor, targets: Tensor, freedom: float) -> Tensor:
+def _regress(features: Tensor, targets: Tensor, weights: Tensor, freedom: float) -> Tensor:
     # Halfway to balanced, so that a new label with five rows is not drowned by old ones with hundreds.
-    importance = torch.bincount(targets)[targets].float().rsqrt()
+    importance = weights * torch.bincount(targets, weights)[targets].rsqrt()
     importance /= importance.mean()
     weight = (10 * functional.normalize(_class_means(features, targets), dim=1)).requires_grad_()
     optimizer = torch.optim.LBFGS(
