@@ -23,6 +23,7 @@ Rows = list[dict[str, Any]]
 
 FIVE_SETS = ["yelp", "agnews", "dbpedia", "amazon", "yahoo"]  # the paper's first order
 ROWS_OF_EACH_SET = 3_000
+LABELS_OF_A_TASK = 11
 CORRECTIONS = 50
 
 
@@ -69,11 +70,25 @@ def scored(server: LocalServer, test: Rows, replies: Rows) -> dict[str, float]:
     }
 
 
+def increments(folder: Path) -> dict[str, Rows]:
+    """A set's training rows as tasks: by their domains, or else by groups of labels."""
+    rows, tasks = read_rows(folder / "train.jsonl.gz"), defaultdict(list)
+    if "domain" in rows[0]:
+        for row in rows:
+            tasks[row["domain"]].append(row)
+        return dict(sorted(tasks.items()))
+    labels = sorted({row["label"] for row in rows})
+    random.Random(0).shuffle(labels)
+    return {
+        f"labels {at + 1} to {at + LABELS_OF_A_TASK}": [
+            row for row in rows if row["label"] in labels[at : at + LABELS_OF_A_TASK]
+        ]
+        for at in range(0, len(labels), LABELS_OF_A_TASK)
+    }
+
+
 def clinc150(server: LocalServer, steps: Steps, data: Path) -> dict[str, Any]:
-    tasks = defaultdict(list)
-    for row in read_rows(data / "clinc150" / "train.jsonl.gz"):
-        tasks[row["domain"]].append(row)
-    result = learn_in_turn(server, steps, dict(sorted(tasks.items())))
+    result = learn_in_turn(server, steps, increments(data / "clinc150"))
     test = read_rows(data / "clinc150" / "test.jsonl.gz")
     inside, outside = (
         classify(server, test),
@@ -88,12 +103,8 @@ def clinc150(server: LocalServer, steps: Steps, data: Path) -> dict[str, Any]:
 
 
 def banking77(server: LocalServer, steps: Steps, data: Path) -> dict[str, Any]:
-    train, test = (read_rows(data / "banking77" / f"{split}.jsonl.gz") for split in ("train", "test"))
-    labels = sorted({row["label"] for row in train})
-    random.Random(0).shuffle(labels)
-    groups = {f"labels {start + 1} to {start + 11}": labels[start : start + 11] for start in range(0, 77, 11)}
-    tasks = {name: [row for row in train if row["label"] in group] for name, group in groups.items()}
-    result = learn_in_turn(server, steps, tasks)
+    test = read_rows(data / "banking77" / "test.jsonl.gz")
+    result = learn_in_turn(server, steps, increments(data / "banking77"))
     for taught in server.http.get("/memory", params={"taught": True}).json()[
         "items"
     ]:  # by a run that was cut off

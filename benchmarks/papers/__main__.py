@@ -1,6 +1,7 @@
 """Reproduces both papers with the learner's own code. Start it once for each core."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -8,14 +9,13 @@ from typing import Any
 
 import torch
 
-from benchmarks.papers.arper import running
-from benchmarks.papers.arper import studies as arper
+from benchmarks.papers.arper import running as arper
 from benchmarks.papers.course import VectorsInRam
 from benchmarks.papers.ledger import Ledger, Result
 from benchmarks.papers.mbpa import classification, qa
-from benchmarks.papers.mbpa import studies as mbpa
 from benchmarks.papers.mbpa.trial import Trial
-from benchmarks.papers.study import Study
+from benchmarks.papers.rivals import running as rivals
+from benchmarks.papers.studies import STUDIES
 from benchmarks.running import argument_parser
 from everlearn.models.device import choose_device
 
@@ -29,7 +29,7 @@ def _assignment(text: str) -> tuple[str, Any]:
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("studies", nargs="+", choices=[*arper.STUDIES, *mbpa.STUDIES])
+    parser.add_argument("studies", nargs="+", choices=STUDIES)
     parser.add_argument("--device", default="auto")
     parser.add_argument(
         "--set",
@@ -50,14 +50,15 @@ def main() -> None:
             trial, data, vectors[trial.kind], device
         )
 
-    run_arper = partial(running.run, data=data, work=work, device=device)
+    runners: dict[str, Callable[[Any], Result]] = {
+        "arper": partial(arper.run, data=data, work=work, device=device),
+        "mbpa": run_mbpa,
+        "rivals": partial(rivals.run, data=data, work=work),
+    }
     for name in arguments.studies:
-        study: Study[Any] = arper.STUDIES.get(name) or mbpa.STUDIES[name]
-        ledger = (
-            Ledger[Any]("arper", work, run_arper) if name in arper.STUDIES else Ledger("mbpa", work, run_mbpa)
-        )
+        study, ledger = STUDIES[name]
         study = replace(study, start=replace(study.start, **dict(arguments.set)))
-        print(f"{name}\n\n{study.table(ledger)}\n")
+        print(f"{name}\n\n{study.table(Ledger(ledger, work, runners[ledger]))}\n")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.papers.arper import studies as arper
 from benchmarks.papers.ledger import Ledger, NotRunYet
-from benchmarks.papers.mbpa import studies as mbpa
+from benchmarks.papers.studies import STUDIES
 
 PAGE = Path(__file__).parents[2] / "docs" / "papers.md"
 
@@ -17,10 +17,9 @@ def rewritten(page: str) -> str:
     return _BLOCK.sub(lambda block: f"{block[1]}{_table_of(block[2])}\n{block[3]}", page)
 
 
-def _table_of(study: str) -> str:
-    if study in arper.STUDIES:
-        return arper.STUDIES[study].table(Ledger("arper"))
-    return mbpa.STUDIES[study].table(Ledger("mbpa"))
+def _table_of(name: str) -> str:
+    study, ledger = STUDIES[name]
+    return study.table(Ledger(ledger))
 
 
 def main() -> None:
