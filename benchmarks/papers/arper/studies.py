@@ -74,6 +74,11 @@ def baselines(ledger: Trials, start: Trial) -> Table:
     return over(ledger, ORDERS[:2], methods)
 
 
+def scarce(ledger: Trials, start: Trial) -> Table:
+    methods = {"Prioritized replay": start, "ARPER": tuned(ledger, start, "ewc", _EWC_WEIGHTS[1:])}
+    return over(ledger, [start.order], methods)
+
+
 def candidates(tried: list[dict[str, float]], ledger: Trials, start: Trial) -> Table:
     """What the product's defaults for `sclstm` were chosen from."""
     return over(ledger, ORDERS[:2], {_named(options): replace(start, options=options) for options in tried})
@@ -119,13 +124,14 @@ def shown(table: Table, split: str = "test") -> str:
 
 
 def _pretrained(backbone: str) -> Study[Trial]:
-    start = Trial(ORDERS[0][:3], backbone, most_rows=200, budget=40)
+    start = Trial(ORDERS[0][:3], backbone, most_rows=100, budget=20)
     return Study(start, partial(one_order, (10, 300)), shown)
 
 
 STUDIES: dict[str, Study[Trial]] = {
     "domains": Study(FIRST, domains, shown),
     "baselines": Study(FIRST, baselines, shown),
+    "scarce": Study(replace(FIRST, budget=40), scarce, shown),
     "intents": Study(Trial("intents"), partial(one_order, (30, 300, 3000)), shown),
     "scvae": Study(
         Trial(ORDERS[0][:3], "scvae", most_rows=600, budget=100), partial(one_order, (30, 300)), shown

@@ -17,7 +17,9 @@ _CLASSIFICATION = Trial("classification", 0, _TINY, 2000, 600)
 _QA = Trial("qa", 0, _TINY, 1000, 300)
 _SPARSE = 0.01
 _READER = "deepset/tinyroberta-squad2"
-_RATES = {_TINY: (1e-4, 3e-4, 1e-3), _READER: (1e-5, 4e-5)}
+_ENCODER = "intfloat/e5-small-v2"
+_FEW_ROWS = Trial("classification", 0, _ENCODER, 500, 300)
+_RATES = {_TINY: (1e-4, 3e-4, 1e-3), _ENCODER: (5e-5, 2e-4), _READER: (1e-5, 4e-5)}
 _USUAL_RATES = (1e-5, 5e-5, 2e-4)
 
 
@@ -90,7 +92,7 @@ def modes(ledger: Trials, start: Trial) -> str:
     return markdown_table(["Adaptation", "Right", "CPU ms a text"], rows)
 
 
-def classifier(ledger: Trials, start: Trial) -> Table:
+def classifier(orders: int, ledger: Trials, start: Trial) -> Table:
     """The product's defaults, on the same encoder and rows."""
     product = replace(start, training="product")
     methods = {
@@ -98,7 +100,7 @@ def classifier(ledger: Trials, start: Trial) -> Table:
         "Everlearn, 10% kept": (replace(product, write_probability=0.1), "served"),
         "MTL": _joint(ledger, start),
     }
-    return _table(ledger, 4, methods)
+    return _table(ledger, orders, methods)
 
 
 def reader(ledger: Trials, start: Trial) -> Table:
@@ -120,8 +122,11 @@ STUDIES: dict[str, Study[Trial]] = {
     "memory": Study(_CLASSIFICATION, memory, _ACCURACY),
     "modes": Study(_CLASSIFICATION, modes, str),
     "qa": Study(_QA, partial(published, 1), _F1),
-    "classifier": Study(
-        Trial("classification", 0, "sentence-transformers/all-MiniLM-L6-v2", 500, 300), classifier, _ACCURACY
+    "classifier": Study(_FEW_ROWS, partial(classifier, 4), _ACCURACY),
+    "minilm": Study(
+        replace(_FEW_ROWS, backbone="sentence-transformers/all-MiniLM-L6-v2"),
+        partial(classifier, 1),
+        _ACCURACY,
     ),
     "reader": Study(Trial("qa", 0, _READER, 160, 100), reader, _F1),
 }
