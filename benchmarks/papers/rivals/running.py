@@ -52,7 +52,7 @@ def _theirs(trial: Trial, tasks: list[Rows], test: Rows, scratch: Path, work: Pa
     asked.write_text(json.dumps(job))
     version, script = _RIVALS[trial.system]
     python = _python_with(f"{trial.system}=={version}", work / trial.system)
-    command = [python, "-P", Path(__file__).with_name(script), asked, answered]
+    command: list[str | Path] = [python, "-P", Path(__file__).with_name(script), asked, answered]
     subprocess.run(command, check=True, cwd=scratch, env=os.environ | _NO_TELEMETRY)
 
     result = json.loads(answered.read_text())
