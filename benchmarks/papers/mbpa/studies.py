@@ -77,6 +77,19 @@ def memory(ledger: Trials, start: Trial) -> Table:
     return _table(ledger, 1, sizes | {f"K = {count}": (swept, f"K={count}") for count in swept.neighbours})
 
 
+def dense(ledger: Trials, start: Trial) -> Table:
+    """With about as many replayed rows as the paper's 1% comes to."""
+    sparse, table = _published(ledger, start)["MbPA++"][0], Table()
+    for share in (0.0, _SPARSE, 0.5):
+        trial = replace(sparse, replay_share=share)
+        table |= _table(
+            ledger,
+            1,
+            {f"{share:.0%} replay": (trial, "none"), f"{share:.0%} replay, adapted": (trial, "K=32")},
+        )
+    return table
+
+
 def modes(ledger: Trials, start: Trial) -> str:
     """MbPA++ on a sample of the test rows, with each of the server's ways to adapt."""
     best = _tuned(ledger, replace(start, replay_share=_SPARSE), "K=32")
@@ -120,6 +133,7 @@ _ACCURACY, _F1 = partial(_shown, "Accuracy %"), partial(_shown, "F1")
 STUDIES: dict[str, Study[Trial]] = {
     "classification": Study(_CLASSIFICATION, partial(published, 4), _ACCURACY),
     "memory": Study(_CLASSIFICATION, memory, _ACCURACY),
+    "dense": Study(_CLASSIFICATION, dense, _ACCURACY),
     "modes": Study(_CLASSIFICATION, modes, str),
     "qa": Study(_QA, partial(published, 1), _F1),
     "classifier": Study(_FEW_ROWS, partial(classifier, 4), _ACCURACY),
