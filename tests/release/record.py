@@ -37,7 +37,7 @@ def fill(site):
         site.learn(name, sample(name, 20), {"backbone": "t5", "epochs": 3}, model="t5")
 
     site.learn("travel", sample("travel_intents"), {"backbone": "bert"})
-    site.learn("parcels", sample("parcel_intents"), {})
+    site.learn("parcels", sample("parcel_intents"), {"write_probability": 0.5})
     site.post("/models/classifier/rollback")
     site.teach({"text": "Get me a human", "label": "human_agent"})
     site.call("DELETE", f"/memory/{site.teach({'text': 'Forget me', 'label': 'gone'})[0]}")

@@ -29,11 +29,15 @@ def rivals(ledger: Ledger[Trial], start: Trial) -> Table:
 
 def shown(table: Table) -> str:
     rows = [
-        [name, system, f"{result['test']:.1f}", f"{result['seconds'][-1]:.0f}"]
+        [name, system, f"{result['test']:.1f}", f"{result['seconds'][-1]:.0f}", _short(result["processor"])]
         for name, results in table.items()
         for system, result in results.items()
     ]
-    return markdown_table(["Data", "System", "Final accuracy %", "Seconds for the last update"], rows)
+    return markdown_table(["Data", "System", "Final accuracy %", "Seconds for the last update", "On"], rows)
+
+
+def _short(processor: str) -> str:
+    return processor.replace("(R)", "").replace(" Processor @", ",")
 
 
 STUDIES = {"rivals": Study(Trial("setfit", "", "intfloat/e5-small-v2", steps=300), rivals, shown)}
