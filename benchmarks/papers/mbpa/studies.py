@@ -46,9 +46,9 @@ def _table(ledger: Trials, orders: int, methods: dict[str, tuple[Trial, str]]) -
     return table
 
 
-def _published(ledger: Trials, start: Trial) -> dict[str, tuple[Trial, str]]:
+def _sequential(start: Trial) -> dict[str, tuple[Trial, str]]:
     replay = replace(start, replay_share=_SPARSE)
-    methods = {
+    return {
         "Enc-Dec": (start, "none"),
         "A-GEM": (replace(start, training="agem"), "none"),
         "Replay": (replay, "none"),
@@ -56,18 +56,27 @@ def _published(ledger: Trials, start: Trial) -> dict[str, tuple[Trial, str]]:
         "Random neighbours": (replay, "random"),
         "MbPA++": (replay, "K=32"),
     }
-    tuned = {name: (_tuned(ledger, trial, way), way) for name, (trial, way) in methods.items()}
-    return tuned | {"MTL": _joint(ledger, start)}
 
 
-def _joint(ledger: Trials, start: Trial) -> tuple[Trial, str]:
-    """The upper bound may also pass over its rows more than once."""
-    once = _tuned(ledger, replace(start, training="joint"), "none")
+def _published(ledger: Trials, start: Trial) -> dict[str, tuple[Trial, str]]:
+    tuned = {name: (_tuned(ledger, trial, way), way) for name, (trial, way) in _sequential(start).items()}
+    return tuned | {"MTL": _upper_bound(ledger, _tuned(ledger, replace(start, training="joint"), "none"))}
+
+
+def _upper_bound(ledger: Trials, once: Trial) -> tuple[Trial, str]:
+    """It may also pass over its rows more than once."""
     return ledger.best([once, replace(once, epochs=3)], lambda result: -result["valid"]["none"]), "none"
 
 
-def published(orders: int, ledger: Trials, start: Trial) -> Table:
-    return _table(ledger, orders, _published(ledger, start))
+def classification(ledger: Trials, start: Trial) -> Table:
+    return _table(ledger, 4, _published(ledger, start))
+
+
+def qa(ledger: Trials, start: Trial) -> Table:
+    """Its trials are slow, so all methods take Enc-Dec's learning rate."""
+    start = _tuned(ledger, start, "none")
+    bound = _upper_bound(ledger, replace(start, training="joint"))
+    return _table(ledger, 1, _sequential(start) | {"MTL": bound})
 
 
 def memory(ledger: Trials, start: Trial) -> Table:
@@ -105,15 +114,15 @@ def modes(ledger: Trials, start: Trial) -> str:
     return markdown_table(["Adaptation", "Right", "CPU ms a text"], rows)
 
 
-def classifier(orders: int, ledger: Trials, start: Trial) -> Table:
+def classifier(ledger: Trials, start: Trial) -> Table:
     """The product's defaults, on the same encoder and rows."""
     product = replace(start, training="product")
     methods = {
         "Everlearn": (product, "served"),
         "Everlearn, 10% kept": (replace(product, write_probability=0.1), "served"),
-        "MTL": _joint(ledger, start),
+        "MTL": (_tuned(ledger, replace(start, training="joint"), "none"), "none"),
     }
-    return _table(ledger, orders, methods)
+    return _table(ledger, 4, methods)
 
 
 def reader(ledger: Trials, start: Trial) -> Table:
@@ -131,16 +140,11 @@ def _shown(title: str, table: Table) -> str:
 
 _ACCURACY, _F1 = partial(_shown, "Accuracy %"), partial(_shown, "F1")
 STUDIES: dict[str, Study[Trial]] = {
-    "classification": Study(_CLASSIFICATION, partial(published, 4), _ACCURACY),
+    "classification": Study(_CLASSIFICATION, classification, _ACCURACY),
     "memory": Study(_CLASSIFICATION, memory, _ACCURACY),
     "dense": Study(_CLASSIFICATION, dense, _ACCURACY),
     "modes": Study(_CLASSIFICATION, modes, str),
-    "qa": Study(_QA, partial(published, 1), _F1),
-    "classifier": Study(_FEW_ROWS, partial(classifier, 4), _ACCURACY),
-    "minilm": Study(
-        replace(_FEW_ROWS, backbone="sentence-transformers/all-MiniLM-L6-v2"),
-        partial(classifier, 1),
-        _ACCURACY,
-    ),
+    "qa": Study(_QA, qa, _F1),
+    "classifier": Study(_FEW_ROWS, classifier, _ACCURACY),
     "reader": Study(Trial("qa", 0, _READER, 160, 100), reader, _F1),
 }
