@@ -2,9 +2,7 @@
 
 import argparse
 import json
-import time
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from benchmarks.running import learn_once, resident_mib, write_result
@@ -29,7 +27,7 @@ def sample(name: str) -> list[dict[str, Any]]:
 def run(folder: Path, model: str, swaps: int) -> dict[str, Any]:
     route, fields, names = MODELS[model]
     requests = [{field: row[field] for field in fields} for row in sample(names[0])[:5]]
-    seconds, resident = [], []
+    resident = []
     with LocalServer(folder) as server:
         for number, name in enumerate(names, 1):
             learn_once(server, f"{name} {number}", sample(name)[:40])
@@ -37,15 +35,14 @@ def run(folder: Path, model: str, swaps: int) -> dict[str, Any]:
             server.url + route, requests, lambda _, one: one["version"], _REQUESTS_PER_SECOND
         ) as load:
             for swap in range(swaps):
-                wanted, started = swap % 2 + 1, time.perf_counter()
+                wanted = swap % 2 + 1
                 server.post(f"/models/{model}/versions/{wanted}/promote", {"force": True})
-                seconds.append(time.perf_counter() - started)
                 if {reply["version"] for reply in server.post(route, requests)} != {wanted}:
                     raise RuntimeError(f"version {wanted} of {model} is not being served")
                 resident.append(resident_mib(server.process.pid))
     return {
-        "seconds_a_swap": median(seconds),
-        "traffic": load.summary(),
+        "requests": len(load.seconds),
+        "failed": load.failed,
         "resident_mib": {
             "settled": resident[SETTLED_AFTER_SWAPS - 1],
             "peak": max(resident),
@@ -56,7 +53,7 @@ def run(folder: Path, model: str, swaps: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--swaps", type=int, default=100)
+    parser.add_argument("--swaps", type=int, default=50)
     parser.add_argument("--work", type=Path, default=Path(".benchmarks"), help="delete it to start afresh")
     arguments = parser.parse_args()
     results = {model: run(arguments.work / f"swaps-{model}", model, arguments.swaps) for model in MODELS}

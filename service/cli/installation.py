@@ -69,7 +69,8 @@ def doctor(data_dir: DataDir = None, as_json: Annotated[bool, typer.Option("--js
 
 
 def _summary(counts: dict[str, int]) -> str:
-    return ", ".join(f"{counts[table]:,} {table}" for table in ("models", "tasks", "versions", "examples"))
+    shown = {noun: counts[f"{noun}s"] for noun in ("model", "task", "version", "example")}
+    return ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in shown.items())
 
 
 def _database(settings: "Settings") -> str:

@@ -173,7 +173,7 @@ def test_the_commands_export_import_and_examine(sqlite_site, tmp_path, redis):
         return CliRunner().invoke(app, list(map(str, arguments)), env=environment)
 
     sqlite_site.learn("hotels", sample("hotels", 5))
-    assert "1 models" in everlearn("export", tmp_path / "a.tar", "--data-dir", tmp_path).output
+    assert "1 model," in everlearn("export", tmp_path / "a.tar", "--data-dir", tmp_path).output
     assert "5 examples" in everlearn("import", tmp_path / "a.tar", "--data-dir", tmp_path / "b").output
     assert everlearn("doctor", "--data-dir", tmp_path, EVERLEARN_REDIS_URL=redis.url).exit_code == 0
     result = everlearn(
