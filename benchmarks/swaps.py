@@ -53,7 +53,7 @@ def run(folder: Path, model: str, swaps: int) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--swaps", type=int, default=50)
+    parser.add_argument("--swaps", type=int, default=200)
     parser.add_argument("--work", type=Path, default=Path(".benchmarks"), help="delete it to start afresh")
     arguments = parser.parse_args()
     results = {model: run(arguments.work / f"swaps-{model}", model, arguments.swaps) for model in MODELS}
