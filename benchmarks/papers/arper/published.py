@@ -13,7 +13,7 @@ from benchmarks.papers.arper.tasks import Task
 from benchmarks.papers.arper.trial import Trial
 from everlearn.generation.templates import Aligned
 from everlearn.models.generation.generator import Generator, load_generator, untrained_generator
-from everlearn.models.generation.recurrent import NETWORKS, RecurrentGenerator
+from everlearn.models.generation.recurrent import RecurrentGenerator
 from everlearn.options import GenerationOptions, Training
 from learner.budget import share_budget
 from learner.generation.ewc import Consolidation, adaptive_weight, fisher_of
@@ -78,9 +78,8 @@ def _train(
 
 
 def _training(trial: Trial, generator: Generator, new: list[Aligned]) -> Training:
-    """The product's batch size and patience, since the paper's suit six times our rows."""
-    epochs = None if trial.backbone in NETWORKS else 2
-    options = GenerationOptions(backbone=trial.backbone, dropout=trial.dropout, epochs=epochs)
+    """The product's batch size, epochs and patience, since the paper's suit six times our rows."""
+    options = GenerationOptions(backbone=trial.backbone, dropout=trial.dropout)
     return options.training(len(new), sum(map(len, generator.encode(new))))._replace(replay_ratio=math.inf)
 
 
