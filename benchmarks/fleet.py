@@ -13,8 +13,8 @@ from typing import Any
 from benchmarks.fleet_processes import Fleet, until
 from benchmarks.running import resident_mib, write_result
 from benchmarks.swaps import SETTLED_AFTER_SWAPS
-from everlearn.errors import Outage
-from everlearn.models.generation.transformer import BASE_FILE
+from everlearn.core.errors import Outage
+from everlearn.generation.networks.transformer import BASE_FILE
 from memory_store import memory, models, tasks, versions
 from memory_store.artifacts import key_of
 from memory_store.records import UNFINISHED, Status

@@ -16,7 +16,7 @@ import httpx
 
 from benchmarks.services import running_postgres, running_redis, running_s3
 from benchmarks.traffic import Traffic
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from memory_store import schema
 from memory_store.store import open_database, open_store
 from service.local_server import LocalServer

@@ -21,11 +21,11 @@ from benchmarks.running import (
 )
 from benchmarks.value_errors import names_in, value_errors
 from everlearn.acts import parse_act
+from everlearn.core.settings import Limits
 from everlearn.generation.metrics import bleu, slot_error_rate
+from everlearn.generation.networks.generator import Generator
 from everlearn.generation.shapes import shape_of
 from everlearn.generation.templates import Aligned, tidied
-from everlearn.models.generation.generator import Generator
-from everlearn.settings import Limits
 from service.cli.local import read_file
 from service.local_server import LocalServer
 

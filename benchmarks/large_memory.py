@@ -18,11 +18,11 @@ import sqlalchemy as sa
 import torch
 
 from benchmarks.running import Steps, argument_parser, read_rows, write_result
-from everlearn.episodes import Array
-from everlearn.examples import ClassificationExample
-from everlearn.models.classification.classifier import key_of
-from everlearn.reading.upload import Entry
-from everlearn.settings import Settings
+from everlearn.classification.classifier import key_of
+from everlearn.classification.example import ClassificationExample
+from everlearn.core.episodes import Array
+from everlearn.core.settings import Settings
+from everlearn.ingest.upload import Entry
 from memory_store import tables
 from memory_store.examples import insert_rows
 from memory_store.index import KeyIndex

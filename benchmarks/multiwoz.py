@@ -19,11 +19,11 @@ from benchmarks.running import (
     write_result,
 )
 from benchmarks.traffic import Traffic
-from everlearn.examples import GenerationExample
+from everlearn.core.settings import Limits
+from everlearn.generation.example import GenerationExample
 from everlearn.generation.metrics import bleu, slot_error_rate
+from everlearn.generation.networks.generator import Generator
 from everlearn.generation.templates import align
-from everlearn.models.generation.generator import Generator
-from everlearn.settings import Limits
 from service.local_server import LocalServer
 
 DOMAINS = ["attraction", "train", "hotel", "booking", "restaurant", "taxi"]  # the paper's first order

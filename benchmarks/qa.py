@@ -14,7 +14,7 @@ from benchmarks.running import (
     read_rows,
     write_result,
 )
-from everlearn.qa_metrics import answer_f1
+from everlearn.qa.metrics import answer_f1
 from service.local_server import LocalServer
 
 Rows = list[dict[str, Any]]

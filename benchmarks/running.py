@@ -15,8 +15,8 @@ from typing import Any
 
 import torch
 
-from everlearn.models.generation.generator import Generator, load_generator
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
+from everlearn.generation.networks.generator import Generator, load_generator
 from memory_store.models import get_model
 from memory_store.store import open_store
 from memory_store.versions import find_version

@@ -6,14 +6,13 @@ The names here are its Python client. Each is imported when it is first used, so
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from everlearn.errors import (
+from everlearn.core.errors import (
     Conflict,
     EverlearnError,
     Forbidden,
     InvalidInput,
     NotFound,
     Overloaded,
-    TaskFailed,
     TimedOut,
     TooLarge,
     Unauthorized,
@@ -47,7 +46,16 @@ __all__ = [
 if TYPE_CHECKING:
     from everlearn.client.clients import AsyncClient, Client
     from everlearn.client.convlab_nlg import ConvLabNLG
-    from everlearn.client.replies import Answer, Classification, Forgotten, Generation, Model, Task, Taught
+    from everlearn.client.replies import (
+        Answer,
+        Classification,
+        Forgotten,
+        Generation,
+        Model,
+        Task,
+        TaskFailed,
+        Taught,
+    )
 else:
 
     def __getattr__(name: str) -> object:

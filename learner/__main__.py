@@ -7,9 +7,9 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-from everlearn.errors import EverlearnError
-from everlearn.logs import configure_logging
-from everlearn.settings import load_settings
+from everlearn.core.errors import EverlearnError
+from everlearn.core.logs import configure_logging
+from everlearn.core.settings import load_settings
 
 if TYPE_CHECKING:
     from learner.worker import Worker

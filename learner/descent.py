@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from everlearn.errors import InvalidInput
+from everlearn.core.errors import InvalidInput
 
 
 def descend(optimizer: torch.optim.Optimizer, loss: Tensor) -> None:

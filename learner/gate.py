@@ -7,13 +7,13 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from everlearn.examples import Kind, Row
+from everlearn.core.examples import Kind, Row
+from everlearn.core.reports import Report, Scores, TaskScores, Verdict
 from everlearn.generation.metrics import bleu
 from everlearn.generation.plain import plain_wording
 from everlearn.generation.shapes import PLACEHOLDER, placeholders
 from everlearn.generation.templates import align, tidied
-from everlearn.reports import Report, Scores, TaskScores, Verdict
-from learner.lesson import Domain, Scorer
+from learner.training import Domain, Scorer
 
 _STANDARD_ERRORS = 2.0
 _MIN_ROWS_TO_JUDGE_LEARNING = 20

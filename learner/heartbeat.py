@@ -5,8 +5,8 @@ import threading
 import time
 from typing import Self
 
-from everlearn.errors import Unavailable
-from everlearn.reports import Progress
+from everlearn.core.errors import Unavailable
+from everlearn.core.reports import Progress
 from memory_store import queue
 from memory_store.database import Database
 
@@ -37,7 +37,7 @@ class Heartbeat:
         self._ended.set()
         self._thread.join()
 
-    def tell(self, progress: Progress) -> None:
+    def on_progress(self, progress: Progress) -> None:
         if self._lost:
             raise LeaseLost
         self._progress = progress

@@ -8,16 +8,16 @@ from typing import Any, TypeVar
 
 import torch
 
-from everlearn.errors import Conflict, Outage
-from everlearn.examples import Example, Kind, Row
-from everlearn.options import effective_options
-from everlearn.reports import Progress, Report, TaskScores
-from everlearn.settings import Settings
+from everlearn.core.errors import Conflict, Outage
+from everlearn.core.examples import Example, Kind, Row
+from everlearn.core.reports import Progress, Report, TaskScores
+from everlearn.core.settings import Settings
+from everlearn.kinds import KINDS
 from learner import gate
 from learner.classification import method as classification
 from learner.generation import arper
-from learner.lesson import Domain, Lesson, Outcome
 from learner.qa import method as qa
+from learner.training import Domain, TrainingInput, TrainingResult
 from memory_store import examples, versions
 from memory_store.cases import list_cases
 from memory_store.database import Database
@@ -30,7 +30,7 @@ from memory_store.store import Store
 from memory_store.tasks import check_backbone
 from memory_store.vectors import VectorCache
 
-METHODS: dict[Kind, Callable[[Lesson[Any, Any]], Outcome[Any]]] = {
+METHODS: dict[Kind, Callable[[TrainingInput[Any, Any]], TrainingResult[Any]]] = {
     Kind.GENERATION: arper.learn,
     Kind.CLASSIFICATION: classification.learn,
     Kind.QA: qa.learn,
@@ -41,7 +41,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class _Inputs:
+class _Gathered:
     parent: Version | None
     task_ids: list[int]  # of the version to be
     domains: list[Domain[Example]]
@@ -52,61 +52,73 @@ class _Inputs:
 
 
 def train(
-    store: Store, task: Task, settings: Settings, device: torch.device, tell: Callable[[Progress], None]
+    store: Store,
+    task: Task,
+    settings: Settings,
+    device: torch.device,
+    on_progress: Callable[[Progress], None],
 ) -> Candidate:
     started = time.monotonic()
-    inputs = _gather(store.database, task)
-    parent = inputs.parent
-    options = effective_options(task.kind, task.options, parent.options if parent else {}, settings)
+    gathered = _gather(store.database, task)
+    parent = gathered.parent
+    options = KINDS[task.kind].effective_options(task.options, parent.options if parent else {}, settings)
     builds_on_parent = parent and task.mode is not Mode.RETRAIN
     files = None
     if parent and builds_on_parent:
-        files = _patiently(partial(store.artifacts.get, task.model_id, parent.files), tell)
+        files = _patiently(partial(store.artifacts.get, task.model_id, parent.files), on_progress)
 
     torch.manual_seed(options.seed)
-    vectors = VectorCache(store.database, lambda done: tell(Progress(stage="encoding", fraction=done)))
-    memory = inputs.memory if builds_on_parent else [row for row in inputs.memory if row.taught_at]
-    lesson = Lesson(
-        inputs.domains, options, files, memory, vectors, device, tell, inputs.cases, inputs.renamings
+    vectors = VectorCache(store.database, lambda done: on_progress(Progress(stage="encoding", fraction=done)))
+    memory = gathered.memory if builds_on_parent else [row for row in gathered.memory if row.taught_at]
+    inputs = TrainingInput(
+        gathered.domains,
+        options,
+        files,
+        memory,
+        vectors,
+        device,
+        on_progress,
+        gathered.cases,
+        gathered.renamings,
     )
-    outcome = METHODS[task.kind](lesson)
+    result = METHODS[task.kind](inputs)
     if parent and not builds_on_parent:  # the method's `before` is then the untaught backbone's
-        outcome = replace(outcome, before=None)
+        result = replace(result, before=None)
 
     scores = []
-    for index, domain in enumerate(inputs.domains):
-        tell(Progress(stage="scoring", fraction=index / len(inputs.domains)))
-        scores.append(_score(domain, outcome, parent))
-    scored = list(zip(inputs.domains, scores, strict=True))
+    for index, domain in enumerate(gathered.domains):
+        on_progress(Progress(stage="scoring", fraction=index / len(gathered.domains)))
+        scores.append(_score(domain, result, parent))
+    scored = list(zip(gathered.domains, scores, strict=True))
     verdict = gate.judge(
-        task.kind, scored, inputs.ancestry, inputs.cases, outcome.after, settings.gate_margin
+        task.kind, scored, gathered.ancestry, gathered.cases, result.after, settings.gate_margin
     )
-    tell(Progress(stage="publishing", fraction=1.0))
-    checksums = _patiently(partial(store.artifacts.put, task.model_id, outcome.files), tell)
+    on_progress(Progress(stage="publishing", fraction=1.0))
+    checksums = _patiently(partial(store.artifacts.put, task.model_id, result.files), on_progress)
     seconds = round(time.monotonic() - started, 1)
     return Candidate(
         parent=parent.number if parent else 0,
-        task_ids=inputs.task_ids,
+        task_ids=gathered.task_ids,
         options=options.model_dump(),
         files=checksums,
-        exemplars=outcome.exemplars,
+        exemplars=result.exemplars,
         report=Report(
-            tasks=scores, training=outcome.training, notes=outcome.notes, seconds=seconds, gate=verdict
+            tasks=scores, training=result.training, notes=result.notes, seconds=seconds, gate=verdict
         ),
     )
 
 
-def _patiently(use_artifacts: Callable[[], T], tell: Callable[[Progress], None]) -> T:
+def _patiently(use_artifacts: Callable[[], T], on_progress: Callable[[Progress], None]) -> T:
     """Waits an outage out under the lease, so that no training is thrown away."""
     while True:
         try:
             return use_artifacts()
         except Outage as error:
-            tell(Progress(stage=f"waiting: {error}"))
+            on_progress(Progress(stage=f"waiting: {error}"))
             time.sleep(_RETRY_SECONDS)
 
 
-def _gather(database: Database, task: Task) -> _Inputs:
+def _gather(database: Database, task: Task) -> _Gathered:
     """Reads the new rows, the exemplars and the held-out rows, and no others: the cost stays bounded."""
     with database.read() as connection:
         model = get_model(connection, task.model)
@@ -141,19 +153,19 @@ def _gather(database: Database, task: Task) -> _Inputs:
     if not any(domain.new for domain in domains):
         raise Conflict("no row is left to train on: each was deleted, retired or is held out for scoring")
     task_ids = [task_id for ids in tasks_by_name.values() for task_id in ids]
-    return _Inputs(parent, task_ids, domains, memory, cases, renamings, ancestry)
+    return _Gathered(parent, task_ids, domains, memory, cases, renamings, ancestry)
 
 
-def _score(domain: Domain[Example], outcome: Outcome[Example], parent: Version | None) -> TaskScores:
+def _score(domain: Domain[Example], result: TrainingResult[Example], parent: Version | None) -> TaskScores:
     before = after = None
     if len(domain.held_out) >= _MIN_ROWS_TO_SCORE:
-        after = outcome.after(domain)
+        after = result.after(domain)
         earlier = (
             next((task for task in parent.report.tasks if task.name == domain.name), None) if parent else None
         )
         is_unchanged = earlier and not domain.new and earlier.held_out == len(domain.held_out)
-        if outcome.before and (outcome.rescores_parent or not is_unchanged):
-            before = outcome.before(domain)
+        if result.before and (result.rescores_parent or not is_unchanged):
+            before = result.before(domain)
         elif earlier:  # also in retraining, the way out of damaged weights, which must not need them
             before = earlier.after
     return TaskScores(

@@ -4,9 +4,9 @@ import logging
 import time
 from contextlib import suppress
 
-from everlearn.errors import EverlearnError, Outage
-from everlearn.models.device import set_up
-from everlearn.settings import Settings
+from everlearn.core.errors import EverlearnError, Outage
+from everlearn.core.settings import Settings
+from everlearn.nn.device import set_up
 from learner import pipeline
 from learner.heartbeat import Heartbeat, LeaseLost
 from memory_store import queue
@@ -73,7 +73,9 @@ class Worker:
     def _run(self, lease: queue.Lease) -> None:
         with Heartbeat(self._store.database, lease) as heartbeat:
             prune(self._store, lease, self._settings.keep_versions - 1)  # the task makes one more
-            candidate = pipeline.train(self._store, lease.task, self._settings, self._device, heartbeat.tell)
+            candidate = pipeline.train(
+                self._store, lease.task, self._settings, self._device, heartbeat.on_progress
+            )
             # Publishing may wait for a large upload's lock, and the lease must last until then.
             version = self._store.change(queue.publish, lease, candidate)
         if version is None:

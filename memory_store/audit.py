@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from everlearn.validation import is_name
+from everlearn.core.validation import is_name
 from memory_store.database import in_utc, now
 from memory_store.tables import audit
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from everlearn.errors import NotFound
-from everlearn.examples import DEFAULT_MODEL, Example, Kind, Row
-from everlearn.reading.upload import Entry
+from everlearn.core.errors import NotFound
+from everlearn.core.examples import Example, Kind, Row
+from everlearn.ingest.upload import Entry
+from everlearn.kinds import DEFAULT_MODELS
 from memory_store import audit
 from memory_store.database import MAX_ID, chunks
 from memory_store.examples import find_or_insert, to_row
@@ -18,7 +19,7 @@ from memory_store.tables import examples, task_examples
 
 def add_cases(connection: sa.Connection, name: str, kind: Kind, entries: Sequence[Entry]) -> list[int]:
     """A row that the model did not hold is held out, so that no later upload trains on it."""
-    if name not in DEFAULT_MODEL.values():
+    if name not in DEFAULT_MODELS:
         get_model(connection, name)  # a misspelt name would leave the real model unguarded
     model = lock_or_create_model(connection, name, kind)
     restart_running(connection, model.id)

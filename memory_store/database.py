@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
-from everlearn.errors import DatabaseUnavailable, InvalidInput, Unavailable
+from everlearn.core.errors import DatabaseUnavailable, InvalidInput, Unavailable
 
 log = logging.getLogger(__name__)
 

@@ -3,10 +3,11 @@
 from collections.abc import Hashable, Sequence
 from typing import Generic
 
-from everlearn.episodes import Array, Episode, ExampleT, Recollection
-from everlearn.examples import Example, QaExample
-from everlearn.giving_way import giving_way
-from everlearn.text import folded
+from everlearn.core.episodes import Array, Episode, ExampleT, Recollection
+from everlearn.core.examples import Example
+from everlearn.core.priority import yield_to_requests
+from everlearn.core.text import folded
+from everlearn.qa.example import QaExample
 from memory_store.index import APPROXIMATE_FROM, KeyIndex, ToGpu
 
 
@@ -34,7 +35,7 @@ class EpisodicMemory(Generic[ExampleT]):
             self._index = KeyIndex(ids, keys, self._to_gpu, self._approximate_from)
         else:
             self._index.add(ids, keys)
-        for episode in giving_way(episodes):
+        for episode in yield_to_requests(episodes):
             self._episodes[episode.row.id] = episode
             if episode.row.taught_at:
                 self._taught.setdefault(question_of(episode.row.example), {})[episode.row.id] = episode

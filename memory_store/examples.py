@@ -7,9 +7,10 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from everlearn.examples import EXAMPLE_TYPES, Example, Kind, Row
-from everlearn.giving_way import giving_way
-from everlearn.reading.upload import Entry
+from everlearn.core.examples import Example, Kind, Row
+from everlearn.core.priority import yield_to_requests
+from everlearn.ingest.upload import Entry
+from everlearn.kinds import KINDS
 from memory_store.database import chunks
 from memory_store.holdout import MAX_HELD_OUT
 from memory_store.records import UNFINISHED, Exemplar, Model
@@ -93,7 +94,7 @@ def remembered_rows(
         .order_by(exemplars.c.position)
     )
     by_domain = defaultdict(list)
-    for domain, priority, *row in giving_way(connection.execute(query)):
+    for domain, priority, *row in yield_to_requests(connection.execute(query)):
         by_domain[domain].append((to_row(model.kind, *row), priority))
     return dict(by_domain)
 
@@ -120,7 +121,7 @@ def is_in_use(model_id: int, version: int) -> sa.Exists:
 
 
 def to_row(kind: Kind, example_id: int, content: str, taught_at: int | None) -> Row[Example]:
-    return Row(example_id, EXAMPLE_TYPES[kind].from_json(json.loads(content)), taught_at)
+    return Row(example_id, KINDS[kind].example.from_json(json.loads(content)), taught_at)
 
 
 def _brought_by(task_ids: sa.Select[int]) -> sa.Exists:

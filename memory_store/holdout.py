@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from heapq import nsmallest
 
-from everlearn.reading.upload import Entry
+from everlearn.ingest.upload import Entry
 
 MIN_TASK_ROWS = 60  # a smaller task needs every row to learn from
 MAX_HELD_OUT = 200

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import faiss
 import numpy as np
 
-from everlearn.episodes import Array
-from everlearn.errors import InvalidInput
-from everlearn.giving_way import is_in_the_background
+from everlearn.core.episodes import Array
+from everlearn.core.errors import InvalidInput
+from everlearn.core.priority import is_in_the_background
 
 MAX_NEIGHBOURS = 2_048  # the GPU's limit on k and on the lists probed, kept everywhere
 APPROXIMATE_FROM = 5_000

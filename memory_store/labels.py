@@ -4,9 +4,10 @@ import json
 
 import sqlalchemy as sa
 
-from everlearn.errors import InvalidInput, NotFound, unknown
-from everlearn.examples import ClassificationExample, Kind
-from everlearn.reading.upload import Entry
+from everlearn.classification.example import ClassificationExample
+from everlearn.core.errors import InvalidInput, NotFound, unknown
+from everlearn.core.examples import Kind
+from everlearn.ingest.upload import Entry
 from memory_store import audit, review
 from memory_store.examples import ids_by_digest
 from memory_store.models import get_model, log_memory_change

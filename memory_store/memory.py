@@ -7,11 +7,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from everlearn.errors import InvalidInput, NotFound
-from everlearn.examples import ClassificationExample, Example, Kind, Row
-from everlearn.giving_way import giving_way
-from everlearn.reading.upload import Entry
-from everlearn.text import folded
+from everlearn.classification.example import ClassificationExample
+from everlearn.core.errors import InvalidInput, NotFound
+from everlearn.core.examples import Example, Kind, Row
+from everlearn.core.priority import yield_to_requests
+from everlearn.core.text import folded
+from everlearn.ingest.upload import Entry
 from memory_store import audit, review
 from memory_store.database import MAX_ID, chunks
 from memory_store.examples import find_or_insert, is_in_use, to_row
@@ -118,7 +119,9 @@ def update_since(connection: sa.Connection, model: Model, version: int, revision
     query = _memory_query(model, version)
     if None in changed:
         return Update(
-            current, None, [to_row(model.kind, *found) for found in giving_way(connection.execute(query))]
+            current,
+            None,
+            [to_row(model.kind, *found) for found in yield_to_requests(connection.execute(query))],
         )
     ids = sorted({example_id for example_id in changed if example_id is not None})
     found_rows = (

@@ -5,9 +5,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from everlearn.errors import Conflict, NotFound, unknown
-from everlearn.examples import DEFAULT_MODEL, Kind
-from everlearn.validation import is_name
+from everlearn.core.errors import Conflict, NotFound, unknown
+from everlearn.core.examples import Kind
+from everlearn.core.validation import is_name
+from everlearn.kinds import DEFAULT_MODELS
 from memory_store import audit
 from memory_store.records import Model
 from memory_store.tables import memory_changes, models
@@ -34,7 +35,7 @@ def get_model(connection: sa.Connection, name: str, lock: bool = False) -> Model
 
 
 def lock_or_create_model(connection: sa.Connection, name: str, kind: Kind) -> Model:
-    for other_kind, default_name in DEFAULT_MODEL.items():
+    for default_name, other_kind in DEFAULT_MODELS.items():
         if name == default_name and kind is not other_kind:
             raise Conflict(f"the name {name!r} is kept for a {other_kind} model, and these are {kind} rows")
     while (model := find_model(connection, name, lock=True)) is None:

@@ -4,8 +4,8 @@ import logging
 
 import sqlalchemy as sa
 
-from everlearn.errors import Unavailable
-from everlearn.reports import Progress
+from everlearn.core.errors import Unavailable
+from everlearn.core.reports import Progress
 from memory_store import audit, queue
 from memory_store.database import end_if_frozen
 from memory_store.models import find_model

@@ -11,7 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from everlearn.reports import Progress, Report
+from everlearn.core.reports import Progress, Report
 from memory_store import audit
 from memory_store.database import Database, end_if_frozen, now
 from memory_store.examples import record_exemplars

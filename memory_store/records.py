@@ -5,8 +5,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from everlearn.examples import Kind
-from everlearn.reports import Progress, Report, RowCounts
+from everlearn.core.examples import Kind
+from everlearn.core.reports import Progress, Report, RowCounts
 
 
 class Status(StrEnum):

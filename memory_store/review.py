@@ -9,8 +9,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from everlearn.errors import NotFound
-from everlearn.text import folded
+from everlearn.core.errors import NotFound
+from everlearn.core.text import folded
 from memory_store import audit
 from memory_store.database import chunks, in_utc, now
 from memory_store.models import find_model

@@ -8,7 +8,7 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from everlearn.errors import Unavailable
+from everlearn.core.errors import Unavailable
 from memory_store.database import Database
 
 _MIGRATION_LOCK = 0x45_56_4C_52  # any number, as long as every process uses the same

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from everlearn.errors import InvalidInput, Unavailable
+from everlearn.core.errors import InvalidInput, Unavailable
 
 log = logging.getLogger(__name__)
 

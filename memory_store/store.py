@@ -6,8 +6,8 @@ from typing import Concatenate
 
 import sqlalchemy as sa
 
-from everlearn.errors import Unavailable
-from everlearn.settings import Settings
+from everlearn.core.errors import Unavailable
+from everlearn.core.settings import Settings
 from memory_store import schema
 from memory_store.artifacts import Artifacts
 from memory_store.database import Database, P, T

@@ -4,9 +4,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from everlearn.errors import Conflict, NotFound, unknown
-from everlearn.examples import Kind
-from everlearn.reports import Progress, Report, RowCounts
+from everlearn.core.errors import Conflict, NotFound, unknown
+from everlearn.core.examples import Kind
+from everlearn.core.reports import Progress, Report, RowCounts
 from memory_store import audit
 from memory_store.database import MAX_ID, in_utc, now
 from memory_store.models import find_model, get_model, log_memory_change

@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import sqlalchemy as sa
 
-from everlearn.errors import Conflict, InvalidInput
+from everlearn.core.errors import Conflict, InvalidInput
 from memory_store import audit, schema
 from memory_store.artifacts import Artifacts, key_of
 from memory_store.database import Database, in_utc

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 from sqlalchemy.dialects import postgresql, sqlite
 
-from everlearn.episodes import Array, ExampleT
-from everlearn.errors import DatabaseUnavailable
-from everlearn.examples import Row
-from everlearn.giving_way import giving_way
+from everlearn.core.episodes import Array, ExampleT
+from everlearn.core.errors import DatabaseUnavailable
+from everlearn.core.examples import Row
+from everlearn.core.priority import yield_to_requests
 from memory_store.database import Database, chunks
 from memory_store.tables import examples, vectors
 
@@ -36,7 +36,7 @@ class VectorCache:
             found: dict[int, bytes] = {
                 example_id: data
                 for chunk in chunks(rows)
-                for example_id, data in giving_way(
+                for example_id, data in yield_to_requests(
                     connection.execute(query, {"ids": [row.id for row in chunk]})
                 )
             }

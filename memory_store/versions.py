@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from everlearn.errors import Conflict, NotFound
-from everlearn.reports import Progress, Report
+from everlearn.core.errors import Conflict, NotFound
+from everlearn.core.reports import Progress, Report
 from memory_store import audit
 from memory_store.database import in_utc
 from memory_store.models import get_model, update_model

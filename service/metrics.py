@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from prometheus_client import Counter, Gauge, Histogram, Metric
 from prometheus_client.core import GaugeMetricFamily
 
-from everlearn.errors import Outage
+from everlearn.core.errors import Outage
 from memory_store.models import all_models
 from memory_store.records import Status
 from memory_store.store import Store

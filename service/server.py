@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 import uvicorn
 
-from everlearn.errors import InvalidInput, Unavailable
-from everlearn.logs import configure_logging
-from everlearn.settings import Settings
+from everlearn.core.errors import InvalidInput, Unavailable
+from everlearn.core.logs import configure_logging
+from everlearn.core.settings import Settings
 from memory_store.store import open_store
 from service.learner_process import child_learner
 

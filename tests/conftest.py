@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from benchmarks import services
-from everlearn.errors import Unavailable
-from everlearn.models import pretrained
-from everlearn.models.device import set_up
-from everlearn.settings import Limits, Settings
+from everlearn.core.errors import Unavailable
+from everlearn.core.settings import Limits, Settings
+from everlearn.nn import pretrained
+from everlearn.nn.device import set_up
 from memory_store import schema
 from memory_store.store import open_database, open_store
 from tests.harness import Site

@@ -17,7 +17,7 @@ from benchmarks.papers.mbpa.trial import Trial
 from benchmarks.papers.rivals import running as rivals
 from benchmarks.papers.studies import STUDIES
 from benchmarks.running import argument_parser
-from everlearn.models.device import choose_device
+from everlearn.nn.device import choose_device
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from everlearn.episodes import Array, ExampleT
-from everlearn.examples import Row
-from everlearn.options import Options
-from everlearn.reports import Progress
-from learner.lesson import Domain, Lesson, Outcome
+from everlearn.core.episodes import Array, ExampleT
+from everlearn.core.examples import Row
+from everlearn.core.options import Options
+from everlearn.core.reports import Progress
+from learner.training import Domain, TrainingInput, TrainingResult
 
 _ROWS_AT_ONCE = 256
 
@@ -34,7 +34,7 @@ class VectorsInRam:
 class Course(Generic[ExampleT]):
     def __init__(
         self,
-        learn: Callable[[Lesson[ExampleT, Any]], Outcome[ExampleT]],
+        learn: Callable[[TrainingInput[ExampleT, Any]], TrainingResult[ExampleT]],
         options: Options,
         device: torch.device,
         vectors: VectorsInRam | None = None,
@@ -47,21 +47,23 @@ class Course(Generic[ExampleT]):
         self._rows: dict[int, Row[ExampleT]] = {}
 
     def teach(
-        self, *new: Domain[ExampleT], tell: Callable[[Progress], None] = lambda _: None
-    ) -> Outcome[ExampleT]:
+        self, *new: Domain[ExampleT], on_progress: Callable[[Progress], None] = lambda _: None
+    ) -> TrainingResult[ExampleT]:
         """One task. A domain that is given again takes the place of its earlier self."""
         self._domains |= {domain.name: domain for domain in new}
         self._rows |= {row.id: row for domain in new for row in domain.new}
         torch.manual_seed(self.options.seed)
         domains = list(self._domains.values())
-        outcome = self._learn(
-            Lesson(domains, self.options, self.files, self.memory, self.vectors, self._device, tell)
+        result = self._learn(
+            TrainingInput(
+                domains, self.options, self.files, self.memory, self.vectors, self._device, on_progress
+            )
         )
         for name, domain in self._domains.items():
             kept = [
-                (self._rows[one.example_id], one.priority) for one in outcome.exemplars if one.domain == name
+                (self._rows[one.example_id], one.priority) for one in result.exemplars if one.domain == name
             ]
             self._domains[name] = replace(domain, new=[], remembered=kept)
-        self.files = outcome.files
-        self.memory = [self._rows[id] for id in sorted({one.example_id for one in outcome.exemplars})]
-        return outcome
+        self.files = result.files
+        self.memory = [self._rows[id] for id in sorted({one.example_id for one in result.exemplars})]
+        return result

@@ -12,8 +12,8 @@ from benchmarks.speed.epochs import epoch_costs
 from benchmarks.speed.exports import export
 from benchmarks.speed.side_by_side import WORKS, Figures, ours, setups, theirs
 from benchmarks.speed.workloads import Workloads
-from everlearn.models.device import set_up
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
+from everlearn.nn.device import set_up
 
 PARTS = ["peers", "known", "modes", "disturbed", "overload", "start", "epochs", "precision"]
 CONNECTIONS = (1, 32)

@@ -8,13 +8,14 @@ from benchmarks.papers.course import Course
 from benchmarks.running import read_rows
 from benchmarks.speed.side_by_side import Figures
 from benchmarks.speed.workloads import Workloads
-from everlearn.examples import GenerationExample, Row
-from everlearn.models.device import Device
-from everlearn.options import GenerationOptions
-from everlearn.reports import Progress
-from everlearn.settings import Limits
+from everlearn.core.examples import Row
+from everlearn.core.reports import Progress
+from everlearn.core.settings import Limits
+from everlearn.generation.example import GenerationExample
+from everlearn.generation.options import GenerationOptions
+from everlearn.nn.device import Device
 from learner.generation import arper
-from learner.lesson import Domain
+from learner.training import Domain
 
 _EXEMPLARS, _NEW_ROWS, _HELD_OUT = 250, 1_000, 100
 
@@ -55,7 +56,7 @@ def epoch_costs(loads: Workloads, backbone: str, device: Device) -> Figures:
     for method, options in methods.items():
         course, watch = copy.deepcopy(first), _Stopwatch()
         course.options = options
-        training = course.teach(domain("restaurants", 1_000, _NEW_ROWS), tell=watch).training
+        training = course.teach(domain("restaurants", 1_000, _NEW_ROWS), on_progress=watch).training
         seconds = sum(watch.seconds[stage] for stage in ("consolidating", "rehearsing", "training"))
         figures[method] = training | {
             "fisher_seconds": watch.seconds["consolidating"],

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.running import live_files
-from everlearn.models import pretrained
-from everlearn.models.classification.classifier import Classifier
-from everlearn.models.encoder import mean_over_tokens
-from everlearn.models.generation.adapters import layer_sizes, merged, new_adapters
-from everlearn.models.generation.transformer import BASE_FILE
-from everlearn.models.packing import unpack
-from everlearn.models.qa.answerer import Answerer
+from everlearn.classification.classifier import Classifier
+from everlearn.generation.networks.adapters import layer_sizes, merged, new_adapters
+from everlearn.generation.networks.transformer import BASE_FILE
+from everlearn.nn import pretrained
+from everlearn.nn.encoder import mean_over_tokens
+from everlearn.nn.packing import unpack
+from everlearn.qa.answerer import Answerer
 
 CPU = torch.device("cpu")
 

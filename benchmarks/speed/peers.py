@@ -14,7 +14,7 @@ import uvicorn
 from tokenizers import Tokenizer
 
 from benchmarks.speed.exports import PlainClassifier
-from everlearn.models.device import THREADS
+from everlearn.nn.device import THREADS
 
 Batch = list[dict[str, Any]]
 

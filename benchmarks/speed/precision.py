@@ -9,7 +9,7 @@ from benchmarks.running import ask, learn_once, live_generator
 from benchmarks.speed.side_by_side import Figures
 from benchmarks.speed.workloads import Workloads
 from benchmarks.value_errors import names_in, value_errors
-from everlearn.qa_metrics import answer_f1
+from everlearn.qa.metrics import answer_f1
 from service.local_server import LocalServer
 
 

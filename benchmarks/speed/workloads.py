@@ -11,9 +11,9 @@ from typing import Any
 
 from benchmarks.running import learn_once, read_rows
 from everlearn.acts import parse_act
+from everlearn.core.settings import Limits
+from everlearn.generation.networks.prompts import Prompt
 from everlearn.generation.shapes import Shape, items_of, shape_of
-from everlearn.models.generation.prompts import Prompt
-from everlearn.settings import Limits
 from service.local_server import LocalServer
 
 Rows = list[dict[str, Any]]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from everlearn.errors import InvalidInput, excerpt
+from everlearn.core.errors import InvalidInput, excerpt
 
 _CONVLAB3_GROUPS = ("categorical", "non-categorical", "binary")
 

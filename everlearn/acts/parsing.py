@@ -7,9 +7,9 @@ from typing import Any
 from everlearn.acts.corpora import as_entries
 from everlearn.acts.items import Act, Item
 from everlearn.acts.typed import typed_items
-from everlearn.errors import InvalidInput, excerpt, unknown
-from everlearn.json_text import json_type, parse_json, scalar_text
-from everlearn.settings import Limits
+from everlearn.core.errors import InvalidInput, excerpt, unknown
+from everlearn.core.json_text import json_type, parse_json, scalar_text
+from everlearn.core.settings import Limits
 
 _FIELDS = ("domain", "intent", "slot", "value", "literal", "slots")
 _TEXTS_OF_AN_ITEM = 4

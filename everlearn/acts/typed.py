@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NoReturn
 
 from everlearn.acts.items import Item
-from everlearn.errors import InvalidInput, excerpt
+from everlearn.core.errors import InvalidInput, excerpt
 
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 _INTENT = re.compile(r"\??(\w[\w.-]*+)\s*+")

@@ -7,7 +7,7 @@ from pydantic import RootModel
 
 from everlearn.client.replies import Answer, Classification, Generation
 from everlearn.client.steps import Caller, ReplyT, Steps, post
-from everlearn.errors import InvalidInput
+from everlearn.core.errors import InvalidInput
 
 Act = str | Sequence[Any] | Mapping[str, Any]
 

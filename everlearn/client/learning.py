@@ -13,9 +13,9 @@ import httpx
 from everlearn.client import wire
 from everlearn.client.addresses import model_path
 from everlearn.client.inference import several
-from everlearn.client.replies import Forgotten, Model, Reply, Task, Taught
+from everlearn.client.replies import Forgotten, Model, Reply, Task, TaskFailed, Taught
 from everlearn.client.steps import Call, Caller, Pause, Steps, Tell, post
-from everlearn.errors import Conflict, InvalidInput, NotFound, Overloaded, TaskFailed, TimedOut, Unavailable
+from everlearn.core.errors import Conflict, InvalidInput, NotFound, Overloaded, TimedOut, Unavailable
 
 Rows = Iterable[Mapping[str, Any]]
 OnProgress = Callable[[Task], object]

@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from everlearn.reports import Progress, Report, RowCounts
+from everlearn.core.errors import EverlearnError
+from everlearn.core.reports import Progress, Report, RowCounts
 
 
 class Reply(BaseModel):
@@ -96,3 +97,12 @@ class Taught(Reply):
 class Forgotten(Reply):
     ids: list[int]
     all_listed: bool = True  # False where a lost reply may have named other rows. They are gone all the same
+
+
+class TaskFailed(EverlearnError):
+    """A task that a client waited for was rejected, failed or cancelled."""
+
+    @property
+    def task(self) -> Task:
+        task: Task = self.members["task"]
+        return task

@@ -12,7 +12,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from everlearn.client import wire
-from everlearn.errors import EverlearnError
+from everlearn.core.errors import EverlearnError
 
 T = TypeVar("T")
 ReplyT = TypeVar("ReplyT", bound=BaseModel)

@@ -9,8 +9,8 @@ from typing import Any
 
 import httpx
 
-from everlearn import errors
-from everlearn.errors import EverlearnError, InvalidInput, TimedOut, Unavailable
+from everlearn.core import errors
+from everlearn.core.errors import EverlearnError, InvalidInput, TimedOut, Unavailable
 
 _BY_STATUS: dict[int, type[EverlearnError]] = {
     error.status: error

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from everlearn.generation.intents import DESCRIBING, Role, role_of
-from everlearn.generation.phrasebook import Piece
 from everlearn.generation.phrases import as_sentences, attached
 from everlearn.generation.shapes import PLACEHOLDER, Part, Shape, has_records
 from everlearn.generation.surface import is_question, joined, sentences
+from everlearn.generation.template_index import Piece
 from everlearn.generation.templates import Aligned
 
 _SPLITTABLE = (

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 
-from everlearn.examples import GenerationExample, Row
+from everlearn.core.examples import Row
 from everlearn.generation.checker import order_objection, pin_objection
-from everlearn.generation.phrasebook import Phrasebook
+from everlearn.generation.example import GenerationExample
 from everlearn.generation.shapes import Shape, items_of
+from everlearn.generation.template_index import TemplateIndex
 from everlearn.generation.templates import Aligned, align
 
 
-def refusal(example: GenerationExample, phrasebook: Phrasebook) -> str | None:
+def refusal(example: GenerationExample, phrasebook: TemplateIndex) -> str | None:
     """Why the example can't be a pin."""
     row = align(example.act, example.text)
     shape = phrasebook.placed(row.shape)

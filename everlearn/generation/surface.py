@@ -2,9 +2,9 @@
 
 import re
 
+from everlearn.core.text import UNSPACED
 from everlearn.generation.english import asks_by_its_words, is_english
 from everlearn.generation.shapes import CLOSE, OPEN
-from everlearn.text import UNSPACED
 
 SENTENCE_START = re.compile(rf"(?:^|(?<=[.!?] )(?<![ .]\w\. )(?<!etc\. ))[^\W\d_{OPEN}{CLOSE}][\w'’]*")
 

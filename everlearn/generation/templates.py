@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 from everlearn.acts import Act, with_domain
+from everlearn.core.text import is_edge
 from everlearn.generation.grammar import in_plural, is_one, plural, takes_english_grammar
 from everlearn.generation.senses import senses
 from everlearn.generation.shapes import CLOSE, OPEN, PLACEHOLDER, Part, Shape, has_records, shape_of
 from everlearn.generation.surface import polished, untokenized
-from everlearn.text import is_edge
 
 Span = tuple[int, int]
 

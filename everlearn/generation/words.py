@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import snowballstemmer  # type: ignore[import-untyped]
 
+from everlearn.core.text import UNSPACED
 from everlearn.generation.shapes import OPEN, PLACEHOLDER
-from everlearn.text import UNSPACED
 
 # A word of a script with combining vowels, such as Hindi, is not all `\w`.
 _TOKEN = re.compile(

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from everlearn.models.classification.classifier import HEAD_STEPS, Classifier
-from everlearn.models.classification.prediction import best_fit
-from everlearn.models.classification.scope import scope_from_held_out
-from learner.classification.exam import Exam
+from everlearn.classification.classifier import HEAD_STEPS, Classifier
+from everlearn.classification.prediction import best_fit
+from everlearn.classification.scope import scope_from_held_out
+from learner.classification.evaluator import Evaluator
 
 MIN_ROWS = 30  # fewer would set these figures by chance
 _TEMPERATURES = [2 ** (power / 8) for power in range(-16, 17)]
@@ -28,7 +28,7 @@ def best_temperature(logits: Tensor, truth: Tensor) -> tuple[float, float]:
     )
 
 
-def with_step(classifier: Classifier, exam: Exam) -> Classifier:
+def with_step(classifier: Classifier, exam: Evaluator) -> Classifier:
     """The first step that does no harm. A few hundred rows can't tell finer differences from noise."""
     unadapted = exam.right(None, classifier.specialists).sum()
     step = next(
@@ -37,7 +37,7 @@ def with_step(classifier: Classifier, exam: Exam) -> Classifier:
     return replace(classifier, adaptation=replace(classifier.adaptation, head_step=step))
 
 
-def calibrated(classifier: Classifier, exam: Exam) -> Classifier:
+def calibrated(classifier: Classifier, exam: Evaluator) -> Classifier:
     def temperature(step: float | None) -> float:
         return best_temperature(exam.log_probs(step, classifier.specialists), exam.truth)[1]
 

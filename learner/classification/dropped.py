@@ -8,11 +8,11 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from everlearn.episodes import Vectors
-from everlearn.models.classification.classifier import Rows, pooled_rows
-from everlearn.models.encoder import Encoder
-from everlearn.models.packing import pack, unpack
-from learner.lesson import Lesson
+from everlearn.classification.classifier import Rows, pooled_rows
+from everlearn.core.episodes import Vectors
+from everlearn.nn.encoder import Encoder
+from everlearn.nn.packing import pack, unpack
+from learner.training import TrainingInput
 
 _FILE = "dropped.safetensors"
 _ROWS_AT_ONCE = 1_024
@@ -26,15 +26,15 @@ class Dropped:
     sums: dict[tuple[str, str], Tensor] = field(default_factory=dict)
 
     @classmethod
-    def inherited(cls, lesson: Lesson[Any, Any]) -> Self:
+    def inherited(cls, inputs: TrainingInput[Any, Any]) -> Self:
         dropped = cls()
-        if lesson.parent and _FILE in lesson.parent:
-            tensors, config = unpack(lesson.parent[_FILE])
+        if inputs.parent and _FILE in inputs.parent:
+            tensors, config = unpack(inputs.parent[_FILE])
             # A task that was replaced or retired has nothing remembered.
-            in_use = {domain.name for domain in lesson.domains if domain.remembered}
+            in_use = {domain.name for domain in inputs.domains if domain.remembered}
             for (name, label, count), total in zip(config["groups"], tensors["sums"], strict=True):
                 if name in in_use:
-                    dropped._add((name, _renamed(label, lesson.renamings)), count, total)
+                    dropped._add((name, _renamed(label, inputs.renamings)), count, total)
         return dropped
 
     def save(self) -> dict[str, bytes]:

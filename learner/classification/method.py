@@ -5,11 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 
-from everlearn.episodes import Vectors
-from everlearn.examples import ClassificationExample
-from everlearn.models import pretrained
-from everlearn.models.adaptation import Adaptation
-from everlearn.models.classification.classifier import (
+from everlearn.classification.classifier import (
     HEAD_STEPS,
     KEY_FILE,
     TASK_FILE,
@@ -18,77 +14,81 @@ from everlearn.models.classification.classifier import (
     key_of,
     pooled_rows,
 )
-from everlearn.models.classification.scope import calibration_from_memory
-from everlearn.models.encoder import Encoder
-from everlearn.reports import Progress, Scores
-from everlearn.text import folded
+from everlearn.classification.example import ClassificationExample
+from everlearn.classification.scope import calibration_from_memory
+from everlearn.core.episodes import Vectors
+from everlearn.core.reports import Progress, Scores
+from everlearn.core.text import folded
+from everlearn.nn import pretrained
+from everlearn.nn.adaptation import Adaptation
+from everlearn.nn.encoder import Encoder
 from learner.classification import heads, tuning
 from learner.classification.calibration import MIN_ROWS, calibrated, with_step
-from learner.classification.exam import Exam
-from learner.classification.heads import ClassificationLesson
+from learner.classification.evaluator import Evaluator
+from learner.classification.heads import ClassificationInput
 from learner.classification.states import MiddleStates
-from learner.lesson import Domain, Outcome, Scorer
 from learner.mbpa.writing import distinct_rows, write_memory
+from learner.training import Domain, Scorer, TrainingResult
 
 _ODDITIES_LISTED = 10
 
 
-def learn(lesson: ClassificationLesson) -> Outcome[ClassificationExample]:
-    options, vectors = lesson.options, lesson.vectors
+def learn(inputs: ClassificationInput) -> TrainingResult[ClassificationExample]:
+    options, vectors = inputs.options, inputs.vectors
     parent = (
-        Classifier.load(lesson.parent, lesson.device).renamed(lesson.renamings) if lesson.parent else None
+        Classifier.load(inputs.parent, inputs.device).renamed(inputs.renamings) if inputs.parent else None
     )
-    if lesson.parent:
-        files = {name: lesson.parent[name] for name in (KEY_FILE, TASK_FILE) if name in lesson.parent}
+    if inputs.parent:
+        files = {name: inputs.parent[name] for name in (KEY_FILE, TASK_FILE) if name in inputs.parent}
     else:
         files = {KEY_FILE: pretrained.download(options.backbone, "encoder")}
-    keys = parent.keys if parent else Encoder(pretrained.load(files[KEY_FILE], lesson.device))
-    exemplars, memory = write_memory(lesson, group_of=lambda example, _: example.label)
+    keys = parent.keys if parent else Encoder(pretrained.load(files[KEY_FILE], inputs.device))
+    exemplars, memory = write_memory(inputs, group_of=lambda example, _: example.label)
 
     if options.method == "mbpa":
-        trained, head = heads.train_as_published(lesson, keys, parent, memory)
+        trained, head = heads.train_as_published(inputs, keys, parent, memory)
         files[TASK_FILE] = trained.pretrained.save()
-        states = MiddleStates(Encoder(pretrained.load(files[TASK_FILE], lesson.device)), lesson.tell)
+        states = MiddleStates(Encoder(pretrained.load(files[TASK_FILE], inputs.device)), inputs.on_progress)
     else:
-        states = MiddleStates(parent.encoder if parent else keys, lesson.tell)
-        pooled_rows(states.encoder, lesson.new_rows + lesson.held_out_rows, vectors, states.offer)
-        head, dropped = heads.refit(lesson, states.encoder, memory)
+        states = MiddleStates(parent.encoder if parent else keys, inputs.on_progress)
+        pooled_rows(states.encoder, inputs.new_rows + inputs.held_out_rows, vectors, states.offer)
+        head, dropped = heads.refit(inputs, states.encoder, memory)
         files |= dropped.save()
     specialists = parent.specialists if parent and parent.encoder is states.encoder else ()
     adaptation = Adaptation.of(options, HEAD_STEPS[0])
     classifier = _measured_on_memory(Classifier(keys, states.encoder, head, adaptation), memory, vectors)
 
-    lesson.tell(Progress(stage="calibrating"))
-    exam = cache(partial(Exam, classifier, memory, lesson.held_out_rows, vectors, states))
-    if len(lesson.held_out_rows) >= MIN_ROWS:
+    inputs.on_progress(Progress(stage="calibrating"))
+    exam = cache(partial(Evaluator, classifier, memory, inputs.held_out_rows, vectors, states))
+    if len(inputs.held_out_rows) >= MIN_ROWS:
         if options.method == "auto":
             classifier = _with_specialists(
-                replace(classifier, specialists=specialists), lesson, memory, exam(), states
+                replace(classifier, specialists=specialists), inputs, memory, exam(), states
             )
         classifier = calibrated(with_step(classifier, exam()), exam())
-    elif lesson.held_out_rows:
+    elif inputs.held_out_rows:
         classifier = with_step(classifier, exam())
 
-    case_exam = cache(partial(Exam, classifier, memory, lesson.cases, vectors, states))
+    case_exam = cache(partial(Evaluator, classifier, memory, inputs.cases, vectors, states))
 
     def after(domain: Domain[ClassificationExample]) -> Scores:
-        is_held_out = len(domain.held_out) > 1 or domain.held_out[0] not in lesson.cases
+        is_held_out = len(domain.held_out) > 1 or domain.held_out[0] not in inputs.cases
         return (exam if is_held_out else case_exam)().scores(classifier, domain)
 
-    return Outcome(
+    return TrainingResult(
         files=files | classifier.save_learned(),
         exemplars=exemplars,
-        before=_scorer(parent, lesson, states) if parent and lesson.parent_memory else None,
+        before=_scorer(parent, inputs, states) if parent and inputs.parent_memory else None,
         after=after,
         training={
             "method": options.method,
-            "rows": len(lesson.new_rows),
+            "rows": len(inputs.new_rows),
             "labels": len(head.labels),
             "memory": len(memory),
             "adaptation_step": classifier.adaptation.head_step,
             "tuned_labels": [label for specialist in classifier.specialists for label in specialist.labels],
         },
-        notes=list(_oddities(lesson.new_rows, memory)),
+        notes=list(_oddities(inputs.new_rows, memory)),
     )
 
 
@@ -101,27 +101,29 @@ def _measured_on_memory(classifier: Classifier, memory: Rows, vectors: Vectors) 
 
 
 def _with_specialists(
-    classifier: Classifier, lesson: ClassificationLesson, memory: Rows, exam: Exam, states: MiddleStates
+    classifier: Classifier, inputs: ClassificationInput, memory: Rows, exam: Evaluator, states: MiddleStates
 ) -> Classifier:
     step = with_step(replace(classifier, specialists=()), exam).adaptation.head_step
     specialists = tuning.weighed(classifier.specialists, exam, step)
-    for domain in lesson.domains:
+    for domain in inputs.domains:
         places = exam.places_of(domain.held_out)
         if domain.new and len(places) >= MIN_ROWS:
             accuracy = 100 * exam.right(step, specialists)[places].mean().item()
-            if accuracy < lesson.options.tune_below:
+            if accuracy < inputs.options.tune_below:
                 specialists = tuning.with_tuning(
-                    specialists, domain.new, memory, exam, step, states, lesson.tell
+                    specialists, domain.new, memory, exam, step, states, inputs.on_progress
                 )
     return replace(classifier, specialists=tuple(specialists))
 
 
 def _scorer(
-    parent: Classifier, lesson: ClassificationLesson, states: MiddleStates
+    parent: Classifier, inputs: ClassificationInput, states: MiddleStates
 ) -> Scorer[ClassificationExample]:
-    own_states = states if states.encoder is parent.encoder else MiddleStates(parent.encoder, lesson.tell)
+    own_states = (
+        states if states.encoder is parent.encoder else MiddleStates(parent.encoder, inputs.on_progress)
+    )
     exam = cache(
-        partial(Exam, parent, lesson.parent_memory, lesson.held_out_rows, lesson.vectors, own_states)
+        partial(Evaluator, parent, inputs.parent_memory, inputs.held_out_rows, inputs.vectors, own_states)
     )
     return lambda domain: exam().scores(parent, domain)
 

@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 from torch import Tensor
 
-from everlearn.models.classification.classifier import Rows
-from everlearn.models.encoder import Encoder
-from everlearn.reports import Progress
+from everlearn.classification.classifier import Rows
+from everlearn.core.reports import Progress
+from everlearn.nn.encoder import Encoder
 
 _MAX_OFFERED = 4_000
 _ROWS_AT_ONCE = 64
 
 
 class MiddleStates:
-    def __init__(self, encoder: Encoder, tell: Callable[[Progress], None]) -> None:
+    def __init__(self, encoder: Encoder, on_progress: Callable[[Progress], None]) -> None:
         self.encoder = encoder
-        self._tell = tell
+        self._on_progress = on_progress
         self._kept: dict[int, Tensor] = {}
 
     def offer(self, rows: Rows, states: list[Tensor]) -> None:
@@ -28,7 +28,7 @@ class MiddleStates:
             (row for row in rows if row.id not in self._kept), key=lambda row: len(row.example.text)
         )
         for start in range(0, len(missing), _ROWS_AT_ONCE):
-            self._tell(Progress(stage="encoding", fraction=start / len(missing)))
+            self._on_progress(Progress(stage="encoding", fraction=start / len(missing)))
             part = missing[start : start + _ROWS_AT_ONCE]
             self._keep(part, self.encoder.read([row.example.text for row in part]).states)
         return [self._kept[row.id] for row in rows]

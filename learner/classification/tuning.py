@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from everlearn.models.classification.classifier import Rows
-from everlearn.models.classification.head import Head
-from everlearn.models.classification.specialist import Specialist
-from everlearn.models.encoder import by_length
-from everlearn.reports import Progress
+from everlearn.classification.classifier import Rows
+from everlearn.classification.head import Head
+from everlearn.classification.specialist import Specialist
+from everlearn.core.reports import Progress
+from everlearn.nn.encoder import by_length
 from learner.classification.calibration import MIN_ROWS, best_temperature
-from learner.classification.exam import Exam
+from learner.classification.evaluator import Evaluator
 from learner.classification.states import MiddleStates
 from learner.descent import descend, warm_up_then_decay
 
@@ -24,7 +24,7 @@ _MAX_EPOCHS, _ROWS_IN_ALL_EPOCHS = 3, 3_000
 _SHARES = (0.0, 0.35, 0.7, 1.0)
 
 
-def weighed(specialists: Sequence[Specialist], exam: Exam, step: float) -> list[Specialist]:
+def weighed(specialists: Sequence[Specialist], exam: Evaluator, step: float) -> list[Specialist]:
     """Each with the share that suits today's held-out rows. One that no longer helps is dropped."""
     kept = []
     for specialist in specialists:
@@ -38,10 +38,10 @@ def with_tuning(
     specialists: list[Specialist],
     new: Rows,
     memory: Rows,
-    exam: Exam,
+    exam: Evaluator,
     step: float,
     states: MiddleStates,
-    tell: Callable[[Progress], None],
+    on_progress: Callable[[Progress], None],
 ) -> list[Specialist]:
     """One specialist for the new rows' labels, in place of those that share a label with it, if better."""
     labels = {row.example.label for row in new}
@@ -57,7 +57,7 @@ def with_tuning(
     old = [row for row in memory if row.example.label in labels and row.id not in new_ids]
     rows = draws.sample(new, min(len(new), _MAX_NEW)) + draws.sample(old, min(len(old), _MAX_REPLAYED))
     draws.shuffle(rows)
-    tuned = _tune(start, states.of(rows), [row.example.label for row in rows], draws, tell)
+    tuned = _tune(start, states.of(rows), [row.example.label for row in rows], draws, on_progress)
 
     challengers = weighed([tuned], exam, step)
     places = _places_with(tuned.labels, exam)
@@ -71,10 +71,10 @@ def _tune(
     states: list[Tensor],
     labels: list[str],
     draws: random.Random,
-    tell: Callable[[Progress], None],
+    on_progress: Callable[[Progress], None],
 ) -> Specialist:
     """Few rows get more epochs. The head is fitted first, or its early errors would scramble the layers."""
-    tell(Progress(stage="tuning"))
+    on_progress(Progress(stage="tuning"))
     specialist, scale = _with_fitted_head(start, states, labels)
     specialist, places = (
         specialist.trainable(),
@@ -100,7 +100,7 @@ def _tune(
         descend(optimizer, loss)
         schedule.step()
         number = 1 + (done - 1) // len(epoch)
-        tell(Progress(stage="tuning", fraction=done / len(batches), epoch=number, loss=loss.item()))
+        on_progress(Progress(stage="tuning", fraction=done / len(batches), epoch=number, loss=loss.item()))
     optimizer.zero_grad()
     return replace(
         specialist, layers=specialist.layers.requires_grad_(False), weight=specialist.weight.detach()
@@ -121,10 +121,10 @@ def _with_fitted_head(start: Specialist, states: list[Tensor], labels: list[str]
     return replace(start, labels=head.labels, centre=head.centre[0], weight=head.weight / scale), scale
 
 
-def _places_with(labels: list[str], exam: Exam) -> list[int]:
+def _places_with(labels: list[str], exam: Evaluator) -> list[int]:
     wanted = set(labels)
     return [place for place, row in enumerate(exam.rows) if row.example.label in wanted]
 
 
-def _loss(specialists: Sequence[Specialist], exam: Exam, step: float, places: list[int]) -> float:
+def _loss(specialists: Sequence[Specialist], exam: Evaluator, step: float, places: list[int]) -> float:
     return best_temperature(exam.log_probs(step, specialists)[places], exam.truth[places])[0]

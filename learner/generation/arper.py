@@ -4,26 +4,26 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from everlearn.errors import InvalidInput
-from everlearn.examples import GenerationExample
+from everlearn.core.errors import InvalidInput
+from everlearn.core.reports import Progress
+from everlearn.generation.example import GenerationExample
+from everlearn.generation.networks.generator import Generator, load_generator, untrained_generator
+from everlearn.generation.networks.recurrent import NETWORKS
+from everlearn.generation.options import GenerationOptions
 from everlearn.generation.templates import Aligned
-from everlearn.models.device import one_thread
-from everlearn.models.generation.generator import Generator, load_generator, untrained_generator
-from everlearn.models.generation.recurrent import NETWORKS
-from everlearn.options import GenerationOptions
-from everlearn.reports import Progress
+from everlearn.nn.device import one_thread
 from learner.budget import share_budget
+from learner.generation.domain_rows import DomainRows
 from learner.generation.drills import drills
 from learner.generation.ewc import Consolidation, adaptive_weight, fisher_of
 from learner.generation.exemplars import prioritize
 from learner.generation.fitting import Rows, fit, row_losses
-from learner.generation.material import Material
 from learner.generation.rehearsal import rehearsals
 from learner.generation.scoring import scorer
-from learner.lesson import Lesson, Outcome
+from learner.training import TrainingInput, TrainingResult
 from memory_store.records import Exemplar
 
-GenerationLesson = Lesson[GenerationExample, GenerationOptions]
+GenerationInput = TrainingInput[GenerationExample, GenerationOptions]
 
 _MIN_EXEMPLARS = 10  # of each domain, however small it is beside the others
 _WORDINGS = 1000  # of each domain, kept for serving. Its exemplars are the first of them
@@ -31,22 +31,22 @@ _VALIDATION_EXEMPLARS = 100
 _DRILLS = 200
 
 
-def learn(lesson: GenerationLesson) -> Outcome[GenerationExample]:
+def learn(inputs: GenerationInput) -> TrainingResult[GenerationExample]:
     # The recurrent networks' steps are too small to share out.
-    with one_thread() if lesson.options.backbone in NETWORKS else contextlib.nullcontext():
-        return _learn(lesson)
+    with one_thread() if inputs.options.backbone in NETWORKS else contextlib.nullcontext():
+        return _learn(inputs)
 
 
-def _learn(lesson: GenerationLesson) -> Outcome[GenerationExample]:
-    options = lesson.options
-    domains = [Material.of(domain) for domain in lesson.domains]
+def _learn(inputs: GenerationInput) -> TrainingResult[GenerationExample]:
+    options = inputs.options
+    domains = [DomainRows.of(domain) for domain in inputs.domains]
     notes = [note for domain in domains for note in domain.notes()]
     if not (uploaded := [row for domain in domains for row in domain.new.values()]):
         raise InvalidInput("; ".join(["no row is left to train on", *notes[:4]]))
-    if lesson.parent is None:
-        generator = untrained_generator(options.backbone, lesson.device)
+    if inputs.parent is None:
+        generator = untrained_generator(options.backbone, inputs.device)
     else:
-        generator = load_generator(lesson.parent, lesson.device)
+        generator = load_generator(inputs.parent, inputs.device)
     new = list(filter(generator.can_spell, uploaded))
     if len(new) < len(uploaded):
         notes.append(
@@ -55,17 +55,17 @@ def _learn(lesson: GenerationLesson) -> Outcome[GenerationExample]:
         )
     replayed = domains if options.method == "arper" else []
     exemplars = list(filter(generator.can_spell, _exemplars(replayed, options.memory_budget)))
-    training = _train(generator, new, exemplars, domains, lesson) if new else {}
+    training = _train(generator, new, exemplars, domains, inputs) if new else {}
 
-    lesson.tell(Progress(stage="choosing exemplars", fraction=1.0))
-    files, kept = generator.save(), list(_next_wordings(generator, domains, lesson))
+    inputs.on_progress(Progress(stage="choosing exemplars", fraction=1.0))
+    files, kept = generator.save(), list(_next_wordings(generator, domains, inputs))
     rows = {(domain.name, id): row for domain in domains for id, row in domain.rows.items()}
     remembered = [row for domain in domains for row in domain.remembered.values()]
-    return Outcome(
+    return TrainingResult(
         files=files,
         exemplars=kept,
-        before=scorer(lesson.parent, remembered, lesson.device) if lesson.parent else None,
-        after=scorer(files, [rows[one.domain, one.example_id] for one in kept], lesson.device),
+        before=scorer(inputs.parent, remembered, inputs.device) if inputs.parent else None,
+        after=scorer(files, [rows[one.domain, one.example_id] for one in kept], inputs.device),
         training={"method": options.method, "rows": len(new), "replayed": len(exemplars), **training},
         notes=notes,
         rescores_parent=False,
@@ -76,19 +76,21 @@ def _train(
     generator: Generator,
     new: list[Aligned],
     exemplars: list[Aligned],
-    domains: list[Material],
-    lesson: GenerationLesson,
+    domains: list[DomainRows],
+    inputs: GenerationInput,
 ) -> dict[str, object]:
-    training = lesson.options.training(len(new), sum(map(len, generator.encode(new))))
+    training = inputs.options.training(len(new), sum(map(len, generator.encode(new))))
     old_words = generator.words
     anchors = [weights.detach().clone() for weights in generator.trainable.parameters()]
-    fisher = fisher_of(generator, exemplars, lesson.tell) if exemplars and training.ewc_weight else None
+    fisher = (
+        fisher_of(generator, exemplars, inputs.on_progress) if exemplars and training.ewc_weight else None
+    )
     rehearsed = rehearsals(
-        generator, exemplars, training.rehearsal_ratio * len(new), lesson.options.seed, lesson.tell
+        generator, exemplars, training.rehearsal_ratio * len(new), inputs.options.seed, inputs.on_progress
     )
     generator.grow(new + exemplars)
     weight = adaptive_weight(training.ewc_weight, old_words, generator.words - old_words) if fisher else 0.0
-    practice = [] if lesson.options.backbone in NETWORKS else drills(new, _DRILLS, lesson.options.seed)
+    practice = [] if inputs.options.backbone in NETWORKS else drills(new, _DRILLS, inputs.options.seed)
     generator.grow(practice)
 
     validation: list[Aligned] = []
@@ -97,16 +99,20 @@ def _train(
             row for domain in domains if domain.new for row in domain.held_out or domain.new.values()
         ]
         validation += _validation_exemplars(
-            generator, [d for d in domains if exemplars and not d.new], lesson
+            generator, [d for d in domains if exemplars and not d.new], inputs
         )
     rows = Rows(*map(generator.encode, (new, exemplars, validation, practice, rehearsed)))
     fitted = fit(
-        generator, rows, Consolidation(anchors, fisher, weight) if fisher else None, training, lesson.tell
+        generator,
+        rows,
+        Consolidation(anchors, fisher, weight) if fisher else None,
+        training,
+        inputs.on_progress,
     )
     return {"ewc_weight": weight, "rehearsed": len(rehearsed), **asdict(fitted)}
 
 
-def _exemplars(domains: list[Material], budget: int) -> list[Aligned]:
+def _exemplars(domains: list[DomainRows], budget: int) -> list[Aligned]:
     """The front of each domain's ranking, so that its list shrinks from the back as domains are added."""
     lists = {d.name: [row for id, row in d.remembered.items() if id not in d.new] for d in domains}
     sizes = {domain.name: max(domain.size - len(domain.new), 1) for domain in domains if lists[domain.name]}
@@ -115,7 +121,7 @@ def _exemplars(domains: list[Material], budget: int) -> list[Aligned]:
 
 
 def _validation_exemplars(
-    generator: Generator, earlier: list[Material], lesson: GenerationLesson
+    generator: Generator, earlier: list[DomainRows], inputs: GenerationInput
 ) -> list[Aligned]:
     """Lets early stopping see the old tasks: in their held-out rows, where they have any."""
     pools = {domain.name: domain.held_out or list(domain.remembered.values()) for domain in earlier}
@@ -124,27 +130,27 @@ def _validation_exemplars(
     return [
         pool[index]
         for name, pool in pools.items()
-        for index, _ in _ranked(generator, pool, lesson)[: places[name]]
+        for index, _ in _ranked(generator, pool, inputs)[: places[name]]
     ]
 
 
 def _next_wordings(
-    generator: Generator, domains: list[Material], lesson: GenerationLesson
+    generator: Generator, domains: list[DomainRows], inputs: GenerationInput
 ) -> Iterator[Exemplar]:
     """Ranks the domains that have new rows. The others keep their ranking."""
     for domain in domains:
         ranking = domain.priorities
         if domain.new:
             ids, rows = list(domain.rows), list(domain.rows.values())
-            ranking = [(ids[index], priority) for index, priority in _ranked(generator, rows, lesson)]
-        for example_id, priority in ranking[: max(_WORDINGS, lesson.options.memory_budget)]:
+            ranking = [(ids[index], priority) for index, priority in _ranked(generator, rows, inputs)]
+        for example_id, priority in ranking[: max(_WORDINGS, inputs.options.memory_budget)]:
             yield Exemplar(example_id, domain.name, priority)
 
 
 def _ranked(
-    generator: Generator, rows: Sequence[Aligned], lesson: GenerationLesson
+    generator: Generator, rows: Sequence[Aligned], inputs: GenerationInput
 ) -> list[tuple[int, float]]:
     losses = row_losses(
-        generator, generator.encode(rows), lambda: lesson.tell(Progress(stage="ranking rows"))
+        generator, generator.encode(rows), lambda: inputs.on_progress(Progress(stage="ranking rows"))
     )
-    return prioritize([row.shape for row in rows], losses, lesson.options.beta)
+    return prioritize([row.shape for row in rows], losses, inputs.options.beta)

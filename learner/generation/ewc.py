@@ -10,15 +10,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from everlearn.core.reports import Progress
+from everlearn.generation.networks.generator import Generator
 from everlearn.generation.templates import Aligned
-from everlearn.models.generation.generator import Generator
-from everlearn.reports import Progress
 
 _FISHER_BATCH = 16
 
 
 def fisher_of(
-    generator: Generator, exemplars: Sequence[Aligned], tell: Callable[[Progress], None]
+    generator: Generator, exemplars: Sequence[Aligned], on_progress: Callable[[Progress], None]
 ) -> list[Tensor]:
     """The mean of each example's squared gradient. A batch's gradient would let examples cancel out.
 
@@ -28,7 +28,7 @@ def fisher_of(
     rows, network = sorted(generator.encode(exemplars), key=len), generator.trainable.eval()
     totals: dict[Tensor, Tensor] = {weights: torch.zeros_like(weights) for weights in network.parameters()}
     for start in range(0, len(rows), _FISHER_BATCH):
-        tell(Progress(stage="consolidating", fraction=round(start / len(rows), 2)))
+        on_progress(Progress(stage="consolidating", fraction=round(start / len(rows), 2)))
         batch = rows[start : start + _FISHER_BATCH]
         with _calls_of(network) as calls:
             loss = generator.losses(batch).sum()

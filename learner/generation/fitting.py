@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch import nn
 
-from everlearn.errors import InvalidInput
-from everlearn.models.generation.generator import Generator
-from everlearn.options import Training
-from everlearn.reports import Progress
+from everlearn.core.errors import InvalidInput
+from everlearn.core.reports import Progress
+from everlearn.generation.networks.generator import Generator
+from everlearn.generation.options import Training
 from learner.generation.ewc import Consolidation
 
 _CLIP_NORM = 0.5
@@ -47,7 +47,7 @@ def fit(
     rows: Rows,
     consolidation: Consolidation | None,
     training: Training,
-    tell: Callable[[Progress], None],
+    on_progress: Callable[[Progress], None],
 ) -> Fit:
     """Trains in place. With `patience`, it ends on the weights of the best epoch."""
     network, patience = generator.trainable, training.patience
@@ -66,7 +66,7 @@ def fit(
                 done = (epoch - 1 + (step + 0.5) / len(batches)) / training.epochs
                 optimizer.param_groups[0]["lr"] = training.learning_rate * min(done / _WARM_UP, 1 - done)
                 progress = progress.model_copy(update={"fraction": round(done, 2)})
-            tell(progress)
+            on_progress(progress)
             loss = generator.losses(batch).mean()
             optimizer.zero_grad()
             loss.backward()

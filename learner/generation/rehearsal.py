@@ -5,10 +5,10 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from everlearn.core.reports import Progress
+from everlearn.generation.networks.generator import Generator
 from everlearn.generation.shapes import Shape, placeholders, placeholders_in
 from everlearn.generation.templates import Aligned
-from everlearn.models.generation.generator import Generator
-from everlearn.reports import Progress
 
 _KEPT, _BORROWED = 0.8, 0.5  # the chances of each item of the first act, and of the second
 _TRIES_FOR_EACH = 5
@@ -21,7 +21,7 @@ def rehearsals(
     exemplars: Sequence[Aligned],
     each_epoch: float,
     seed: int,
-    tell: Callable[[Progress], None],
+    on_progress: Callable[[Progress], None],
 ) -> list[Aligned]:
     """A wording with a missing or an extra value is left out."""
     if not exemplars:
@@ -29,7 +29,7 @@ def rehearsals(
     count = min(math.ceil(_EPOCHS_WORTH * each_epoch), _MOST)
     shapes, rows = _crossed([row.shape for row in exemplars], count, random.Random(seed)), []
     for start in range(0, len(shapes), _WORDED_AT_ONCE):
-        tell(Progress(stage="rehearsing", fraction=round(start / len(shapes), 2)))
+        on_progress(Progress(stage="rehearsing", fraction=round(start / len(shapes), 2)))
         part = shapes[start : start + _WORDED_AT_ONCE]
         for shape, beam in zip(part, generator.propose(part), strict=True):
             sound = (one for one in beam if placeholders_in(one) == placeholders(shape))

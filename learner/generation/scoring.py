@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import torch
 
-from everlearn.examples import GenerationExample
+from everlearn.core.reports import Scores
+from everlearn.generation.example import GenerationExample
 from everlearn.generation.metrics import bleu, slot_error_rate
-from everlearn.generation.phrasebook import Phrasebook
+from everlearn.generation.networks.generator import load_generator
 from everlearn.generation.plain import plain_wording
+from everlearn.generation.realizer import Realizer
+from everlearn.generation.template_index import TemplateIndex
 from everlearn.generation.templates import Aligned, tidied
-from everlearn.models.generation.generator import load_generator
-from everlearn.models.generation.speaker import Speaker
-from everlearn.reports import Scores
-from learner.generation.material import aligned
-from learner.lesson import Domain, Scorer
+from learner.generation.domain_rows import aligned
+from learner.training import Domain, Scorer
 
 
 def scorer(
@@ -22,14 +22,14 @@ def scorer(
     """`ser` and `bleu` are the network's own: the checker keeps the served SER at 0, hiding forgetting."""
     generator = load_generator(files, device)
     generator.settle()
-    speaker = Speaker(generator, Phrasebook(wordings))
+    realizer = Realizer(generator, TemplateIndex(wordings))
 
     def score(domain: Domain[GenerationExample]) -> Scores:
         rows = [aligned(row, domain.name) for row in domain.held_out]
         shapes, references = [row.shape for row in rows], [row.template for row in rows]
         distinct = list(dict.fromkeys(shapes))
         greedy = dict(zip(distinct, generator.greedy(distinct), strict=True))
-        own, passed = [greedy[shape] for shape in shapes], speaker.choices(shapes)
+        own, passed = [greedy[shape] for shape in shapes], realizer.choices(shapes)
         acts = [row.example.act for row in domain.held_out]
         served = [
             choices[0].template if choices else tidied(act, plain_wording(act), domain.name).template

@@ -7,17 +7,17 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from everlearn.episodes import ExampleT
-from everlearn.examples import Row
-from everlearn.options import MbpaOptions
-from everlearn.reports import Progress
+from everlearn.core.episodes import ExampleT
+from everlearn.core.examples import Row
+from everlearn.core.options import MbpaOptions
+from everlearn.core.reports import Progress
 from learner.descent import descend
-from learner.lesson import Lesson
+from learner.training import TrainingInput
 
 T = TypeVar("T")
 Groups = list[dict[str, Any]]  # an optimizer's parameter groups
 LossOf = Callable[[list[ExampleT]], Tensor | None]
-Trainer = Callable[[Lesson[ExampleT, Any], list[Row[ExampleT]], Groups, LossOf[ExampleT]], None]
+Trainer = Callable[[TrainingInput[ExampleT, Any], list[Row[ExampleT]], Groups, LossOf[ExampleT]], None]
 
 
 def sparse_replay(
@@ -37,16 +37,21 @@ def sparse_replay(
 
 
 def train_one_pass(
-    lesson: Lesson[ExampleT, Any], memory: list[Row[ExampleT]], groups: Groups, loss_of: LossOf[ExampleT]
+    inputs: TrainingInput[ExampleT, Any],
+    memory: list[Row[ExampleT]],
+    groups: Groups,
+    loss_of: LossOf[ExampleT],
 ) -> None:
     """`memory` is what will be stored at the end."""
-    new, options = lesson.new_rows, lesson.options
+    new, options = inputs.new_rows, inputs.options
     written, coming = {row.id for row in memory}, {row.id for row in new}
     earlier = [row for row in memory if row.id not in coming]
-    seen = sum(domain.size for domain in lesson.domains) - len(new)
+    seen = sum(domain.size for domain in inputs.domains) - len(new)
     batches = list(sparse_replay(new, earlier, lambda row: row.id in written, seen, options))
     optimizer = torch.optim.Adam(groups, lr=options.learning_rate, fused=True)
     for done, batch in enumerate(batches, 1):
         if (loss := loss_of([row.example for row in batch])) is not None:
             descend(optimizer, loss)
-            lesson.tell(Progress(stage="training", fraction=done / len(batches), epoch=1, loss=loss.item()))
+            inputs.on_progress(
+                Progress(stage="training", fraction=done / len(batches), epoch=1, loss=loss.item())
+            )

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple
 
-from everlearn.episodes import ExampleT
-from everlearn.examples import Row
-from learner.lesson import Lesson
+from everlearn.core.episodes import ExampleT
+from everlearn.core.examples import Row
+from learner.training import TrainingInput
 from memory_store.records import Exemplar
 
 _MIN_OF_EACH_GROUP = 3
@@ -19,15 +19,15 @@ class Written(NamedTuple, Generic[ExampleT]):
 
 
 def write_memory(
-    lesson: Lesson[ExampleT, Any], group_of: Callable[[ExampleT, str], str]
+    inputs: TrainingInput[ExampleT, Any], group_of: Callable[[ExampleT, str], str]
 ) -> Written[ExampleT]:
     """Each row draws a number once. It is written if that is below the probability, and the highest go first.
 
     So a full memory is an even sample of all tasks. Every group, such as a label, keeps at least one row.
     """
-    options, draws = lesson.options, random.Random(lesson.options.seed + sum(d.size for d in lesson.domains))
+    options, draws = inputs.options, random.Random(inputs.options.seed + sum(d.size for d in inputs.domains))
     drawn: list[tuple[float, str, Row[ExampleT]]] = []
-    for domain in lesson.domains:
+    for domain in inputs.domains:
         known = {row.id for row, _ in domain.remembered}
         drawn += [(number, domain.name, row) for row, number in domain.remembered]
         drawn += [(draws.random(), domain.name, row) for row in domain.new if row.id not in known]
@@ -41,9 +41,9 @@ def write_memory(
         if rank < _MIN_OF_EACH_GROUP or number < options.write_probability:
             ranked.append((min(rank, _MIN_OF_EACH_GROUP), Exemplar(row.id, name, number), row))
     ranked.sort(key=lambda entry: entry[0])
-    kept = ranked[: max(options.memory_budget - len(lesson.taught), len(seen))]
+    kept = ranked[: max(options.memory_budget - len(inputs.taught), len(seen))]
     return Written(
-        [exemplar for _, exemplar, _ in kept], distinct_rows([row for *_, row in kept], lesson.taught)
+        [exemplar for _, exemplar, _ in kept], distinct_rows([row for *_, row in kept], inputs.taught)
     )
 
 

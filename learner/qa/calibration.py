@@ -5,11 +5,11 @@ from dataclasses import replace
 import torch
 from torch.nn import functional
 
-from everlearn.episodes import Vectors
-from everlearn.models.qa.answerer import HEAD_STEPS, Answerer, Calibration
-from everlearn.models.qa.prediction import judge
-from everlearn.models.qa.traces import Rows, stored_cues
-from learner.qa.exam import Attempt, Attempts, mean_f1
+from everlearn.core.episodes import Vectors
+from everlearn.qa.answerer import HEAD_STEPS, Answerer, Calibration
+from everlearn.qa.prediction import judge
+from everlearn.qa.traces import Rows, stored_cues
+from learner.qa.evaluator import Attempt, Attempts, mean_f1
 
 _SAMPLE = 500
 _MIN_TOPIC_SPREAD = 0.2  # or else one passage, or a few alike, would blow their differences up

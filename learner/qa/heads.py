@@ -6,31 +6,32 @@ import random
 import torch
 from torch import Tensor
 
-from everlearn.examples import QaExample, Row
-from everlearn.models.qa.answerer import Answerer
-from everlearn.models.qa.reader import Reader
-from everlearn.models.qa.traces import Candidates, stored_candidates
-from everlearn.options import QaOptions
-from everlearn.reports import Progress
+from everlearn.core.examples import Row
+from everlearn.core.reports import Progress
+from everlearn.qa.answerer import Answerer
+from everlearn.qa.example import QaExample
+from everlearn.qa.options import QaOptions
+from everlearn.qa.reader import Reader
+from everlearn.qa.traces import Candidates, stored_candidates
 from learner.descent import descend, warm_up_then_decay
-from learner.lesson import Lesson
 from learner.mbpa.replay import Trainer, train_one_pass
+from learner.training import TrainingInput
 
-QaLesson = Lesson[QaExample, QaOptions]
+QaInput = TrainingInput[QaExample, QaOptions]
 
 _EPOCHS, _BATCH_SIZE, _LEARNING_RATE, _REPLAYED = 3, 16, 1e-3, 100
 _MAX_NEW = 10_000  # their states are all in RAM, and a head this small has no use for more
 
 
-def train_head(lesson: QaLesson, answerer: Answerer, memory: list[Row[QaExample]]) -> Tensor:
+def train_head(inputs: QaInput, answerer: Answerer, memory: list[Row[QaExample]]) -> Tensor:
     """Goes on from the last head, with the new rows and a few old ones."""
-    new_ids = {row.id for row in lesson.new_rows}
+    new_ids = {row.id for row in inputs.new_rows}
     old = [row for row in memory if row.id not in new_ids]
-    draws, new = random.Random(lesson.options.seed), lesson.new_rows
+    draws, new = random.Random(inputs.options.seed), inputs.new_rows
     rows = (draws.sample(new, _MAX_NEW) if len(new) > _MAX_NEW else new) + draws.sample(
         old, min(len(old), _REPLAYED)
     )
-    stored = stored_candidates(answerer.reader, rows, lesson.vectors)
+    stored = stored_candidates(answerer.reader, rows, inputs.vectors)
     useful = Candidates.of(stored).targets.flatten(1).any(1).nonzero()[:, 0]
     if not len(useful):
         return answerer.head
@@ -45,12 +46,14 @@ def train_head(lesson: QaLesson, answerer: Answerer, memory: list[Row[QaExample]
             loss = -(targets * logits.log_softmax(1)).sum(1).mean()
             descend(optimizer, loss)
             schedule.step()
-            lesson.tell(Progress(stage="training", fraction=epoch / _EPOCHS, epoch=epoch, loss=loss.item()))
+            inputs.on_progress(
+                Progress(stage="training", fraction=epoch / _EPOCHS, epoch=epoch, loss=loss.item())
+            )
     return head.detach()
 
 
 def train_as_published(
-    lesson: QaLesson, start: Reader, memory: list[Row[QaExample]], train: Trainer[QaExample] = train_one_pass
+    inputs: QaInput, start: Reader, memory: list[Row[QaExample]], train: Trainer[QaExample] = train_one_pass
 ) -> bytes:
     """The whole reader, in one pass with sparse replay. Returns its file."""
     reader = Reader(start.pretrained.trainable())
@@ -59,5 +62,5 @@ def train_as_published(
         golds = [gold for example in examples if (gold := reader.gold(example))]
         return reader.losses(golds).mean() if golds else None
 
-    train(lesson, memory, [{"params": reader.pretrained.network.train().parameters()}], loss_of)
+    train(inputs, memory, [{"params": reader.pretrained.network.train().parameters()}], loss_of)
     return reader.pretrained.save()

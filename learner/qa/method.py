@@ -2,24 +2,24 @@
 
 from dataclasses import replace
 
-from everlearn.examples import QaExample
-from everlearn.models import pretrained
-from everlearn.models.adaptation import Adaptation
-from everlearn.models.qa.answerer import HEAD_STEPS, KEY_FILE, READER_FILE, Answerer
-from learner.lesson import Outcome
+from everlearn.nn import pretrained
+from everlearn.nn.adaptation import Adaptation
+from everlearn.qa.answerer import HEAD_STEPS, KEY_FILE, READER_FILE, Answerer
+from everlearn.qa.example import QaExample
 from learner.mbpa.writing import distinct_rows, write_memory
 from learner.qa import heads
 from learner.qa.calibration import chosen_on_held_out, measured_on_memory
-from learner.qa.exam import Entrant, scores, sit
-from learner.qa.heads import QaLesson
+from learner.qa.evaluator import Candidate, scores, sit
+from learner.qa.heads import QaInput
+from learner.training import TrainingResult
 
 
-def learn(lesson: QaLesson) -> Outcome[QaExample]:
-    options, vectors, device = lesson.options, lesson.vectors, lesson.device
+def learn(inputs: QaInput) -> TrainingResult[QaExample]:
+    options, vectors, device = inputs.options, inputs.vectors, inputs.device
     adaptation = Adaptation.of(options, HEAD_STEPS[0])
-    if lesson.parent:
-        files = {name: lesson.parent[name] for name in (KEY_FILE, READER_FILE)}
-        parent = Answerer.load(lesson.parent, device)
+    if inputs.parent:
+        files = {name: inputs.parent[name] for name in (KEY_FILE, READER_FILE)}
+        parent = Answerer.load(inputs.parent, device)
     else:
         files = {
             KEY_FILE: pretrained.download(options.question_backbone, "encoder"),
@@ -27,49 +27,49 @@ def learn(lesson: QaLesson) -> Outcome[QaExample]:
         }
         keys, reader = (pretrained.load(files[name], device) for name in (KEY_FILE, READER_FILE))
         parent = Answerer.untaught(keys, reader, adaptation)
-    exemplars, memory = write_memory(lesson, group_of=lambda _, domain: domain)
+    exemplars, memory = write_memory(inputs, group_of=lambda _, domain: domain)
 
     # A plain encoder has never learned to read, and its head alone can't make up for that.
     trains_reader = options.method == "mbpa" or not parent.reader.pretrained.has_head
     if trains_reader:
-        files[READER_FILE] = heads.train_as_published(lesson, parent.reader, memory)
+        files[READER_FILE] = heads.train_as_published(inputs, parent.reader, memory)
         answerer = Answerer.untaught(
             parent.keys.pretrained, pretrained.load(files[READER_FILE], device), adaptation
         )
     else:
-        answerer = replace(parent, head=heads.train_head(lesson, parent, memory), adaptation=adaptation)
+        answerer = replace(parent, head=heads.train_head(inputs, parent, memory), adaptation=adaptation)
     answerer = measured_on_memory(answerer, memory, vectors)
 
-    held_out = lesson.held_out_rows
-    examined = distinct_rows(held_out, list(lesson.cases))
+    held_out = inputs.held_out_rows
+    examined = distinct_rows(held_out, list(inputs.cases))
     if not examined:  # a server must find the memory encoded, which the exam otherwise sees to
         answerer.episodes(memory, vectors)
-    old = Entrant(parent, lesson.parent_memory, list({None, parent.adaptation.head_step or None}))
-    new = Entrant(answerer, memory, [None, *HEAD_STEPS])
+    old = Candidate(parent, inputs.parent_memory, list({None, parent.adaptation.head_step or None}))
+    new = Candidate(answerer, memory, [None, *HEAD_STEPS])
     sittings = [[old], [new]] if trains_reader else [[old, new]]
     before, after = (
-        result for entrants in sittings for result in sit(entrants, examined, vectors, lesson.tell)
+        result for entrants in sittings for result in sit(entrants, examined, vectors, inputs.on_progress)
     )
     answerer = chosen_on_held_out(answerer, after, held_out, options.answer_bias)
 
-    return Outcome(
+    return TrainingResult(
         files=files | answerer.save_learned(),
         exemplars=exemplars,
         before=lambda domain: scores(parent, before, domain.held_out),
         after=lambda domain: scores(answerer, after, domain.held_out),
         training={
             "method": "mbpa" if trains_reader else "auto",
-            "rows": len(lesson.new_rows),
+            "rows": len(inputs.new_rows),
             "memory": len(memory),
             "adaptation_step": answerer.adaptation.head_step,
             "answer_bias": answerer.calibration.answer_bias,
         },
-        notes=[] if trains_reader else _notes(lesson),
+        notes=[] if trains_reader else _notes(inputs),
     )
 
 
-def _notes(lesson: QaLesson) -> list[str]:
-    count = sum(not row.example.answers for row in lesson.new_rows)
+def _notes(inputs: QaInput) -> list[str]:
+    count = sum(not row.example.answers for row in inputs.new_rows)
     note = (
         f"rows with no answer: {count}. They don't train the head; held-out ones set how readily it answers"
     )

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from everlearn.errors import DamagedArtifact, InvalidInput
-from everlearn.settings import Settings
-from everlearn.stored_files import StoredFiles
+from everlearn.core.errors import DamagedArtifact, InvalidInput
+from everlearn.core.settings import Settings
+from everlearn.core.stored_files import StoredFiles
 from memory_store.artifacts.bucket import Bucket
 from memory_store.artifacts.folder import Folder
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
-from everlearn.errors import DamagedArtifact, InvalidInput, Outage, Unavailable
-from everlearn.settings import Settings
+from everlearn.core.errors import DamagedArtifact, InvalidInput, Outage, Unavailable
+from everlearn.core.settings import Settings
 
 _PASSING = (408, 429, 500, 502, 503, 504)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from everlearn.errors import DamagedArtifact, Unavailable
+from everlearn.core.errors import DamagedArtifact, Unavailable
 
 
 class Folder:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from everlearn.errors import EverlearnError
+from everlearn.core.errors import EverlearnError
 from service.cli import evaluation, inference, installation, learning, local, memory, operating
 
 app = typer.Typer(

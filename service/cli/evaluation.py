@@ -67,7 +67,7 @@ def _batches(requests: Rows) -> Iterator[Rows]:
 
 
 def _generation(rows: Rows, replies: Rows) -> dict[str, float | None]:
-    from everlearn.examples import GenerationExample
+    from everlearn.generation.example import GenerationExample
     from everlearn.generation.metrics import bleu, slot_error_rate
     from everlearn.generation.templates import align
 
@@ -93,7 +93,7 @@ def _classification(rows: Rows, replies: Rows) -> dict[str, float | None]:
 
 
 def _qa(rows: Rows, replies: Rows) -> dict[str, float | None]:
-    from everlearn.qa_metrics import answer_f1
+    from everlearn.qa.metrics import answer_f1
 
     pairs = zip(rows, replies, strict=True)
     return {

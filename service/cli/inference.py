@@ -8,7 +8,7 @@ from typing import IO, Annotated, Any
 
 import typer
 
-from everlearn.errors import EverlearnError, InvalidInput
+from everlearn.core.errors import EverlearnError, InvalidInput
 from service.cli.display import example_cells, inert, print_json, print_table
 from service.cli.remote import DEFAULT_URL, AsJson, ModelName, Remote, Url
 
@@ -140,8 +140,8 @@ def _ask(
 
 @contextmanager
 def _opened(file: Path) -> Iterator[IO[str]]:
-    from everlearn.reading.streams import decoded, decompressed
-    from everlearn.settings import load_settings
+    from everlearn.core.settings import load_settings
+    from everlearn.ingest.streams import decoded, decompressed
 
     with file.open("rb") as raw, decompressed(raw, load_settings()) as content, decoded(content) as text:
         yield text

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from everlearn.errors import EverlearnError, Unavailable
+from everlearn.core.errors import EverlearnError, Unavailable
 from service.cli.display import inert, print_json
 from service.cli.local import DataDir
 
 if TYPE_CHECKING:
-    from everlearn.settings import Settings
+    from everlearn.core.settings import Settings
 
 commands = typer.Typer()
 
@@ -22,7 +22,7 @@ commands = typer.Typer()
 @commands.command()
 def export(file: Annotated[Path, typer.Argument(dir_okay=False)], data_dir: DataDir = None) -> None:
     """Write every model, row, task and version to one file. The server may keep running."""
-    from everlearn.settings import load_settings
+    from everlearn.core.settings import load_settings
     from memory_store.store import open_store
     from memory_store.transfer import export_all
 
@@ -37,7 +37,7 @@ def import_(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], data_dir: DataDir = None
 ) -> None:
     """Fill an empty installation from an export, on any database and artifact store."""
-    from everlearn.settings import load_settings
+    from everlearn.core.settings import load_settings
     from memory_store import audit
     from memory_store.artifacts import Artifacts
     from memory_store.store import open_database
@@ -51,7 +51,7 @@ def import_(
 @commands.command()
 def doctor(data_dir: DataDir = None, as_json: Annotated[bool, typer.Option("--json")] = False) -> None:
     """Check the database and its schema, the artifact store, Redis, the device and FAISS."""
-    from everlearn.settings import load_settings
+    from everlearn.core.settings import load_settings
 
     settings, findings = load_settings(data_dir), []
     for name, check in _CHECKS.items():
@@ -105,7 +105,7 @@ def _redis(settings: "Settings") -> str:
 
 
 def _device(settings: "Settings") -> str:
-    from everlearn.models.device import try_device
+    from everlearn.nn.device import try_device
 
     return try_device(settings.device)
 

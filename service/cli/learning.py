@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from everlearn.errors import EverlearnError, InvalidInput, Unavailable
+from everlearn.core.errors import EverlearnError, InvalidInput, Unavailable
 from service.cli.display import describe_rows, inert, print_json, print_outcome
 from service.cli.local import ColumnNames, KindName
 from service.cli.remote import DEFAULT_URL, AsJson, ModelName, Remote, Url, model_path
@@ -43,7 +43,7 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Upload examples, follow the training, and print the report."""
-    from everlearn.reading.upload import task_name_for
+    from everlearn.ingest.upload import task_name_for
 
     if split and replace and len(files) > 1:
         raise InvalidInput(

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from everlearn.errors import InvalidInput
+from everlearn.core.errors import InvalidInput
 from service.cli.display import describe_preview, print_json
 
 if TYPE_CHECKING:
-    from everlearn.reading.upload import Upload
+    from everlearn.ingest.upload import Upload
 
 commands = typer.Typer()
 
@@ -33,7 +33,7 @@ def serve(
     learner: Annotated[bool, typer.Option(help="Run a learner as a child process.")] = True,
 ) -> None:
     """Run the server."""
-    from everlearn.settings import load_settings
+    from everlearn.core.settings import load_settings
     from service import server
 
     server.serve(load_settings(data_dir), host, port, learner)
@@ -42,7 +42,7 @@ def serve(
 @commands.command()
 def learner(data_dir: DataDir = None) -> None:
     """Run a learner alone, for a server started with --no-learner."""
-    from everlearn.settings import load_settings
+    from everlearn.core.settings import load_settings
     from service.learner_process import LEARNER_COMMAND, learner_environment
 
     os.execve(LEARNER_COMMAND[0], LEARNER_COMMAND, learner_environment(load_settings(data_dir).data_dir))
@@ -51,7 +51,7 @@ def learner(data_dir: DataDir = None) -> None:
 @commands.command()
 def migrate(data_dir: DataDir = None) -> None:
     """Bring the database to this release's schema."""
-    from everlearn.settings import load_settings
+    from everlearn.core.settings import load_settings
     from memory_store import schema
     from memory_store.store import open_database
 
@@ -68,7 +68,7 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print what was found as JSON.")] = False,
 ) -> None:
     """Read a file as an upload would, and say what it holds."""
-    from everlearn.reading.upload import task_name_for
+    from everlearn.ingest.upload import task_name_for
 
     upload = read_file(file, kind, columns)
     preview = upload.preview(task_name_for(file.name)).model_dump(mode="json")
@@ -84,9 +84,9 @@ def check(
 @commands.command()
 def download() -> None:
     """Fetch the default backbones ahead of time, for an image or a machine with no network."""
-    from everlearn.models import pretrained
-    from everlearn.models.generation.recurrent import NETWORKS
-    from everlearn.settings import load_settings
+    from everlearn.core.settings import load_settings
+    from everlearn.generation.networks.recurrent import NETWORKS
+    from everlearn.nn import pretrained
 
     settings = load_settings()
     roles: dict[str, pretrained.Role] = {
@@ -114,10 +114,10 @@ def demo(
 
 
 def read_file(file: Path, kind: str | None = None, columns: str | None = None) -> "Upload":
-    from everlearn.reading.columns import Columns
-    from everlearn.reading.files import file_records
-    from everlearn.reading.upload import read_upload
-    from everlearn.settings import load_settings
+    from everlearn.core.settings import load_settings
+    from everlearn.ingest.columns import Columns
+    from everlearn.ingest.files import file_records
+    from everlearn.ingest.upload import read_upload
 
     limits, named = load_settings(), Columns.parse(columns, kind)
     with file.open("rb") as content:

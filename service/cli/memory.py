@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from everlearn.errors import InvalidInput
+from everlearn.core.errors import InvalidInput
 from service.cli.display import example_cells, print_json, print_table
 from service.cli.local import ColumnNames, read_file
 from service.cli.remote import DEFAULT_URL, AsJson, ModelName, Remote, Url

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from everlearn.errors import InvalidInput
+from everlearn.core.errors import InvalidInput
 from service.cli.display import describe_rows, format_score, print_json, print_outcome, print_table
 from service.cli.remote import DEFAULT_URL, AsJson, ModelName, Remote, Url, model_path
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from everlearn.client.addresses import DEFAULT_URL, model_path
-from everlearn.errors import Unauthorized, Unavailable
+from everlearn.core.errors import Unauthorized, Unavailable
 
 if TYPE_CHECKING:
     import httpx

@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from memory_store.store import Store
 from service.http import (
     adapters,
@@ -21,17 +21,17 @@ from service.http import (
     review_routes,
     task_routes,
 )
+from service.http.auth import AuthMiddleware
 from service.http.context import Parts
 from service.http.description import install_description
-from service.http.guard import Guard
 from service.http.observing import Observer
 from service.http.problems import install_problem_handlers
 from service.http.shedding import Shedder
 from service.http.tracing import tracer_provider
-from service.inference.dispatch import Dispatcher
-from service.inference.doubt_keeper import DoubtKeeper
-from service.inference.follower import Follower
-from service.inference.registry import Registry
+from service.runtime.dispatch import Dispatcher
+from service.runtime.registry import Registry
+from service.runtime.review_writer import ReviewWriter
+from service.runtime.version_watcher import VersionWatcher
 
 _ROUTES = (
     inference_routes,
@@ -47,8 +47,8 @@ _ROUTES = (
 def create_app(settings: Settings, store: Store, stopping: threading.Event) -> FastAPI:
     """Setting `stopping` ends the event streams, which would otherwise hold up a shutdown."""
     registry = Registry(store, settings)
-    follower = Follower(registry, store.signals)
-    doubts = DoubtKeeper(store.database, settings.review_size)
+    follower = VersionWatcher(registry, store.signals)
+    doubts = ReviewWriter(store.database, settings.review_size)
     tracer = tracer_provider(settings.otel_endpoint) if settings.otel_endpoint else None
 
     @asynccontextmanager
@@ -84,7 +84,7 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
     )
     install_problem_handlers(app)
     app.add_middleware(Shedder, app.state.parts.dispatcher)
-    app.add_middleware(Guard, settings)
+    app.add_middleware(AuthMiddleware, settings)
     app.add_middleware(Observer, settings.log_every_request)
     for routes in _ROUTES:
         app.include_router(routes.router)

@@ -10,10 +10,10 @@ from fastapi import Request
 from pydantic import BaseModel
 from starlette.types import Message
 
-from everlearn.errors import InvalidInput, TooLarge
-from everlearn.json_text import parse_json
-from everlearn.settings import Limits
-from everlearn.validation import StrictT, validated
+from everlearn.core.errors import InvalidInput, TooLarge
+from everlearn.core.json_text import parse_json
+from everlearn.core.settings import Limits
+from everlearn.core.validation import StrictT, validated
 
 
 def limited(request: Request, limits: Limits, name: str, allowance: int = 0) -> Request:

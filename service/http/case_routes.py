@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from everlearn.validation import Name, Strict, validated
+from everlearn.core.validation import Name, Strict, validated
 from memory_store import cases, models
 from service.http.bodies import documented, json_body
 from service.http.context import Context, path_id

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from everlearn.errors import NotFound, excerpt
-from everlearn.settings import Settings
+from everlearn.core.errors import NotFound, excerpt
+from everlearn.core.settings import Settings
 from memory_store.store import Store
-from service.inference.dispatch import Dispatcher
-from service.inference.follower import Follower
-from service.inference.registry import Registry
+from service.runtime.dispatch import Dispatcher
+from service.runtime.registry import Registry
+from service.runtime.version_watcher import VersionWatcher
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Parts:
     settings: Settings
     store: Store
     registry: Registry
-    follower: Follower
+    follower: VersionWatcher
     dispatcher: Dispatcher
     stopping: threading.Event
     draining: threading.Event = field(default_factory=threading.Event)  # still serving, but no longer ready

@@ -15,7 +15,7 @@ import yaml
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from service.http.guard import PROBES
+from service.http.auth import PROBES
 from service.http.problems import PROBLEMS
 
 
@@ -76,7 +76,7 @@ def _add_example(operation: dict[str, Any], example: dict[str, Any]) -> None:
 
 
 def _print() -> None:
-    from everlearn.settings import Settings
+    from everlearn.core.settings import Settings
     from memory_store.store import open_store
     from service.http.app import create_app
 

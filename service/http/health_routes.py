@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from everlearn.errors import Unavailable
+from everlearn.core.errors import Unavailable
 from memory_store import audit
 from service.http.context import Context
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut

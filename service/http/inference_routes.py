@@ -7,14 +7,14 @@ from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import to_json
 
-from everlearn.errors import Forbidden
+from everlearn.core.errors import Forbidden
+from service.http.auth import is_admin
 from service.http.bodies import documented, json_body
 from service.http.context import parts_of
-from service.http.guard import is_admin
-from service.inference.classification import ClassifyReply, ClassifyRequest
-from service.inference.generation import GenerateReply, GenerateRequest
-from service.inference.qa import AnswerReply, AnswerRequest
-from service.inference.replier import InferenceReply, InferenceRequest
+from service.runtime.base import InferenceReply, InferenceRequest
+from service.runtime.classification import ClassifyReply, ClassifyRequest
+from service.runtime.generation import GenerateReply, GenerateRequest
+from service.runtime.qa import AnswerReply, AnswerRequest
 
 
 class _DirectRoute(APIRoute):

@@ -7,19 +7,21 @@ from fastapi import Query as Parameter
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from everlearn.errors import InvalidInput, Unavailable
-from everlearn.examples import DEFAULT_MODEL, GenerationExample, Kind, kind_named
-from everlearn.generation.phrasebook import Phrasebook
+from everlearn.core.errors import InvalidInput, Unavailable
+from everlearn.core.examples import Kind, kind_named
+from everlearn.core.settings import Limits
+from everlearn.core.validation import Name, Strict, validated
+from everlearn.generation.example import GenerationExample
 from everlearn.generation.pins import refusal
-from everlearn.reading.upload import Entry, parse_row
-from everlearn.settings import Limits
-from everlearn.validation import Name, Strict, validated
+from everlearn.generation.template_index import TemplateIndex
+from everlearn.ingest.upload import Entry, parse_row
+from everlearn.kinds import KINDS
 from memory_store import memory
 from memory_store.records import StoredExample
 from service.http.bodies import documented, json_body
 from service.http.context import Context, Parts, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
-from service.inference.generation import GenerationReplier
+from service.runtime.generation import GenerationRuntime
 
 router = APIRouter(prefix="/memory", tags=["memory"])
 
@@ -91,30 +93,30 @@ async def forget_text(request: Request, parts: Context) -> Changed:
 def _teach(parts: Parts, form: Teaching) -> Taught:
     named = kind_named(form.kind) if form.kind else None
     kind, entries = parsed_entries(form.examples, named, parts.settings, _phrasebook(parts, form.model))
-    name = form.model or DEFAULT_MODEL[kind]
+    name = form.model or KINDS[kind].default_model
     return once_in_use(parts, name, *parts.store.change(memory.teach, name, kind, entries))
 
 
 def once_in_use(parts: Parts, name: str, ids: list[int], revision: int) -> Taught:
     parts.registry.sync_memory(name)
     loaded, failure = parts.registry.live(name), parts.registry.failure(name)
-    if failure and (loaded is None or loaded.replier.memory_revision < revision):
+    if failure and (loaded is None or loaded.runtime.memory_revision < revision):
         raise Unavailable(f"the examples are stored, but not yet in use: {failure.reason}", ids=ids)
     return Taught(ids=ids, model=name, memory_revision=revision)
 
 
-def _phrasebook(parts: Parts, model: str | None) -> Phrasebook:
+def _phrasebook(parts: Parts, model: str | None) -> TemplateIndex:
     """The rows against which a pin is checked."""
-    loaded = parts.registry.live(model or DEFAULT_MODEL[Kind.GENERATION])
+    loaded = parts.registry.live(model or KINDS[Kind.GENERATION].default_model)
     return (
-        loaded.replier.phrasebook
-        if loaded and isinstance(loaded.replier, GenerationReplier)
-        else Phrasebook([])
+        loaded.runtime.phrasebook
+        if loaded and isinstance(loaded.runtime, GenerationRuntime)
+        else TemplateIndex([])
     )
 
 
 def parsed_entries(
-    rows: list[Any], kind: Kind | None, limits: Limits, phrasebook: Phrasebook | None = None
+    rows: list[Any], kind: Kind | None, limits: Limits, phrasebook: TemplateIndex | None = None
 ) -> tuple[Kind, list[Entry]]:
     """With a phrasebook, generation rows are checked as pins."""
     entries = []

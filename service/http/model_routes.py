@@ -7,12 +7,12 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from everlearn.errors import InvalidInput
-from everlearn.examples import Kind
-from everlearn.examples.fields import checked_label
-from everlearn.options import given_options
-from everlearn.reports import Report
-from everlearn.validation import Strict, validated
+from everlearn.core.errors import InvalidInput
+from everlearn.core.examples import Kind
+from everlearn.core.fields import checked_label
+from everlearn.core.reports import Report
+from everlearn.core.validation import Strict, validated
+from everlearn.kinds import KINDS
 from memory_store import memory, models, tasks, versions
 from memory_store.labels import rename_label as rename_stored_label
 from memory_store.records import Task
@@ -20,8 +20,8 @@ from service.http.bodies import documented, json_body, optional_form
 from service.http.context import Context, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
 from service.http.task_routes import TaskReply, announced
-from service.inference.generation import GenerationReplier
-from service.inference.plain_shapes import PlainShape
+from service.runtime.generation import GenerationRuntime
+from service.runtime.plain_shapes import PlainShape
 
 router = APIRouter(prefix="/models", tags=["learning"])
 
@@ -127,10 +127,10 @@ def list_versions(
 @router.get("/{name}/plain")
 def list_plain_shapes(parts: Context, name: str, limit: Limit = PAGE_SIZE) -> Page[PlainShape]:
     """The acts that fell to plain wording on this server, commonest first: the examples to write next."""
-    replier = parts.registry.fetch(name, None).replier
-    if not isinstance(replier, GenerationReplier):
+    runtime = parts.registry.fetch(name, None).runtime
+    if not isinstance(runtime, GenerationRuntime):
         raise InvalidInput(f"{name!r} is not a generation model")
-    return Page(items=replier.plain_shapes.commonest(limit), next=None)
+    return Page(items=runtime.plain_shapes.commonest(limit), next=None)
 
 
 @router.post("/{name}/rollback", openapi_extra=documented(Rollback, required=False))
@@ -159,7 +159,7 @@ async def retrain(request: Request, parts: Context, name: str) -> TaskReply:
 
     def submit(connection: Any) -> Task:
         model = models.get_model(connection, name, lock=True)
-        options = given_options(model.kind, form.options, parts.settings)
+        options = KINDS[model.kind].given_options(form.options, parts.settings)
         stage = parts.settings.stage_versions if form.stage is None else form.stage
         return tasks.submit_retraining(connection, model, options, stage)
 

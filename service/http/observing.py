@@ -8,7 +8,7 @@ import time
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from everlearn.logs import request_id
+from everlearn.core.logs import request_id
 from service.metrics import REQUEST_SECONDS, REQUESTS
 
 log = logging.getLogger(__name__)

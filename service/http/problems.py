@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from everlearn.errors import EverlearnError
-from service.inference.batching import CallerGone
+from everlearn.core.errors import EverlearnError
+from service.runtime.batching import CallerGone
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 _MEDIA_TYPE = "application/problem+json"

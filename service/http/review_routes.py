@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Request
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from everlearn.examples import ClassificationExample
-from everlearn.validation import Strict, validated
+from everlearn.classification.example import ClassificationExample
+from everlearn.core.validation import Strict, validated
 from memory_store import memory, review
 from memory_store.database import MAX_ID
 from service.http.bodies import documented, json_body
@@ -15,7 +15,7 @@ from service.http.context import Context, Parts
 from service.http.memory_routes import Changed, Taught, once_in_use
 from service.http.paging import PAGE_SIZE, Limit, Page
 from service.http.problems import PROBLEMS
-from service.inference.doubt_groups import DoubtGroup, grouped
+from service.runtime.review_groups import DoubtGroup, grouped
 
 router = APIRouter(prefix="/review", tags=["memory"], responses=PROBLEMS)
 

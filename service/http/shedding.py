@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from everlearn.examples import DEFAULT_MODEL, Kind
+from everlearn.core.examples import Kind
+from everlearn.kinds import KINDS
 from service.http.problems import problem_for
-from service.inference.dispatch import Dispatcher
+from service.runtime.dispatch import Dispatcher
 
 # Not `/generate`, which answers known shapes however long the line is.
 _KINDS = {"/classify": Kind.CLASSIFICATION, "/answer": Kind.QA}
@@ -28,7 +29,7 @@ class Shedder:
             await self._app(scope, receive, send)
             return
         first = [await receive()]
-        if error := refusals.get(_model_in(first[0], DEFAULT_MODEL[kind])):
+        if error := refusals.get(_model_in(first[0], KINDS[kind].default_model)):
             scope["route"] = _Route(scope["path"])
             await problem_for(error, scope["path"])(scope, receive, send)
             return

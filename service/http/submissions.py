@@ -11,10 +11,10 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
-from everlearn.errors import InvalidInput
-from everlearn.reading.files import is_compressed
-from everlearn.reading.upload import task_name_for
-from everlearn.settings import MIB, Limits
+from everlearn.core.errors import InvalidInput
+from everlearn.core.settings import MIB, Limits
+from everlearn.ingest.files import is_compressed
+from everlearn.ingest.upload import task_name_for
 from service.http.bodies import documented, limited
 from service.http.context import Parts
 from service.uploads.job import Action, Job, Receipt, carry_out, needing_disk

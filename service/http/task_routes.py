@@ -10,9 +10,9 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from everlearn.errors import NotFound, Unavailable
-from everlearn.examples import Kind
-from everlearn.reports import Preview, Progress, Report, RowCounts
+from everlearn.core.errors import NotFound, Unavailable
+from everlearn.core.examples import Kind
+from everlearn.core.reports import Preview, Progress, Report, RowCounts
 from memory_store import tasks
 from memory_store.records import UNFINISHED, Mode, Status, Task
 from service.http.context import Context, Parts, path_id

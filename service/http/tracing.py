@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from everlearn.errors import Unavailable
+from everlearn.core.errors import Unavailable
 
 
 def tracer_provider(endpoint: str) -> Any:

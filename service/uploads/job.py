@@ -6,13 +6,12 @@ from typing import IO, Literal
 
 from pydantic import BaseModel
 
-from everlearn.errors import Unavailable
-from everlearn.examples import DEFAULT_MODEL
-from everlearn.options import given_options
-from everlearn.reading.columns import Columns
-from everlearn.reading.upload import read_upload
-from everlearn.reports import Preview
-from everlearn.settings import Settings
+from everlearn.core.errors import Unavailable
+from everlearn.core.reports import Preview
+from everlearn.core.settings import Settings
+from everlearn.ingest.columns import Columns
+from everlearn.ingest.upload import read_upload
+from everlearn.kinds import KINDS
 from memory_store import intake
 from memory_store.database import Database
 from memory_store.records import Mode
@@ -40,10 +39,10 @@ def carry_out(job: Job, content: IO[bytes], settings: Settings, database: Databa
     with needing_disk():
         upload = read_upload(records, columns.kind, settings, columns)
         uploads = upload.split(task.name) if job.action == "split" else {task.name: upload}
-    options = given_options(upload.kind, task.options, settings)
+    options = KINDS[upload.kind].given_options(task.options, settings)
     if job.action == "check":
         return Receipt(preview=upload.preview(task.name, task.model))
-    model = task.model or DEFAULT_MODEL[upload.kind]
+    model = task.model or KINDS[upload.kind].default_model
     stage = settings.stage_versions if task.stage is None else task.stage
     submission = intake.Submission(model, uploads, Mode(task.mode), options, job.idempotency_key, stage)
     return Receipt(task_ids=[queued.id for queued in intake.submit(database, submission)])

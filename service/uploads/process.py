@@ -8,8 +8,8 @@ import threading
 from contextlib import closing, suppress
 from typing import IO
 
-from everlearn import errors
-from everlearn.settings import Settings
+from everlearn.core import errors
+from everlearn.core.settings import Settings
 from memory_store import audit
 from memory_store.store import open_database
 from service.uploads.job import Job, Receipt, carry_out

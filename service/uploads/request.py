@@ -7,15 +7,15 @@ from typing import IO, Any, Literal
 
 from pydantic import Field
 
-from everlearn.errors import InvalidInput
-from everlearn.examples import Kind
-from everlearn.json_text import parse_json
-from everlearn.reading.columns import Columns
-from everlearn.reading.files import file_records
-from everlearn.reading.json_document import JsonDocument, Part
-from everlearn.reading.record import Record, Records, Remark
-from everlearn.settings import Limits
-from everlearn.validation import Name, Strict, validated
+from everlearn.core.errors import InvalidInput
+from everlearn.core.examples import Kind
+from everlearn.core.json_text import parse_json
+from everlearn.core.settings import Limits
+from everlearn.core.validation import Name, Strict, validated
+from everlearn.ingest.columns import Columns
+from everlearn.ingest.files import file_records
+from everlearn.ingest.json_document import JsonDocument, Part
+from everlearn.ingest.record import Record, Records, Remark
 
 
 class TaskFields(Strict):

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from everlearn import Client
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from learner.worker import Worker
 from memory_store.store import open_store
 from tests.clients.serving import Proxy, listening

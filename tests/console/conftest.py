@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from tests.console.serving import ServedSite
 
 _QUIET = [

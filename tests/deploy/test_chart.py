@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from tests.deploy.containers import environment, secrets_in
 from tests.deploy.helm import CHART, EVERYTHING, EXTERNAL, MONITORED, component, container, of_kind, one, pods
 from tests.deploy.tools import Refused

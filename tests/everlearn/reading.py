@@ -1,10 +1,10 @@
 import io
 import json
 
-from everlearn.reading.columns import Columns
-from everlearn.reading.files import file_records
-from everlearn.reading.upload import read_upload
-from everlearn.settings import Limits
+from everlearn.core.settings import Limits
+from everlearn.ingest.columns import Columns
+from everlearn.ingest.files import file_records
+from everlearn.ingest.upload import read_upload
 
 
 def read(content, columns=None, kind=None, **limits):

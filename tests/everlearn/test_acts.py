@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from everlearn.acts import Item, parse_act, with_domain
-from everlearn.errors import InvalidInput
+from everlearn.core.errors import InvalidInput
+from everlearn.core.json_text import parse_json
 from everlearn.generation.shapes import shape_of
-from everlearn.json_text import parse_json
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from everlearn.models.adaptation import (
-    PULL,
-    Adaptation,
-    adapt_class_head,
-    adapt_every_weight,
-    adapt_span_head,
-)
+from everlearn.nn.adaptation import PULL, Adaptation, adapt_class_head, adapt_every_weight, adapt_span_head
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 

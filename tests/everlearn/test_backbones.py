@@ -1,14 +1,13 @@
 import pytest
 import torch
 
-from everlearn.errors import Unavailable
-from everlearn.examples import QaExample
-from everlearn.examples.qa import Answer
-from everlearn.models import pretrained
-from everlearn.models.classification.specialist import Specialist
-from everlearn.models.encoder import Encoder
-from everlearn.models.qa.reader import Reader
-from everlearn.models.qa.spans import window_spans
+from everlearn.classification.specialist import Specialist
+from everlearn.core.errors import Unavailable
+from everlearn.nn import pretrained
+from everlearn.nn.encoder import Encoder
+from everlearn.qa.example import Answer, QaExample
+from everlearn.qa.reader import Reader
+from everlearn.qa.spans import window_spans
 
 TEXTS = ["Hi", "The room was fine, but the breakfast was cold and late."]
 

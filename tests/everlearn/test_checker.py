@@ -1,9 +1,9 @@
 import pytest
 
-from everlearn.examples import GenerationExample
 from everlearn.generation.checker import objection, pin_objection
-from everlearn.generation.phrasebook import Phrasebook
+from everlearn.generation.example import GenerationExample
 from everlearn.generation.pins import refusal
+from everlearn.generation.template_index import TemplateIndex
 from tests.everlearn.wording import INNS, act_of, phrasebook, rows_of, shape, template
 
 BOOK = phrasebook()
@@ -139,7 +139,7 @@ def test_a_pin_may_use_any_words_but_must_state_its_act():
 )
 def test_pins_as_people_write_them(row, reason):
     act, text = row.split(" | ")
-    found = refusal(GenerationExample(act_of(act), text), Phrasebook([]))
+    found = refusal(GenerationExample(act_of(act), text), TemplateIndex([]))
     assert reason in found if reason else found is None
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from everlearn.models.device import gains_from_bf16
+from everlearn.nn.device import gains_from_bf16
 
 
 @pytest.mark.parametrize(

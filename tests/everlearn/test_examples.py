@@ -1,9 +1,9 @@
 import pytest
 
-from everlearn.errors import InvalidInput
-from everlearn.json_text import parse_json
-from everlearn.qa_metrics import answer_f1
-from everlearn.reading.upload import parse_row
+from everlearn.core.errors import InvalidInput
+from everlearn.core.json_text import parse_json
+from everlearn.ingest.upload import parse_row
+from everlearn.qa.metrics import answer_f1
 
 CONTEXT = "Ada met Bo. Bo left."
 

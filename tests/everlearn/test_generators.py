@@ -3,16 +3,16 @@
 import pytest
 import torch
 
-from everlearn.errors import Unavailable
-from everlearn.examples import GenerationExample
+from everlearn.core.errors import Unavailable
+from everlearn.core.settings import Limits
+from everlearn.generation.example import GenerationExample
 from everlearn.generation.metrics import slot_error_rate
+from everlearn.generation.networks.decoders import first_steps, sentence_states
+from everlearn.generation.networks.generator import load_generator, untrained_generator
+from everlearn.generation.networks.recurrent import NETWORKS
+from everlearn.generation.options import GenerationOptions
 from everlearn.generation.templates import tidied
-from everlearn.models import pretrained
-from everlearn.models.generation.decoders import first_steps, sentence_states
-from everlearn.models.generation.generator import load_generator, untrained_generator
-from everlearn.models.generation.recurrent import NETWORKS
-from everlearn.options import GenerationOptions
-from everlearn.settings import Limits
+from everlearn.nn import pretrained
 from learner.generation.ewc import fisher_of
 from learner.generation.fitting import Rows, fit, row_losses
 from tests.harness import sample

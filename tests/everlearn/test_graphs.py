@@ -8,13 +8,13 @@ import pytest
 import torch
 from torch import nn
 
-from everlearn.models import pretrained
-from everlearn.models.encoder import Encoder
-from everlearn.models.generation.adapters import adapted, layer_sizes, merging, new_adapters
-from everlearn.models.generation.decoders import first_steps
-from everlearn.models.graphs.builder import Graph
-from everlearn.models.graphs.t5 import T5Graph, T5Steps, linear_layers
-from everlearn.processors import cpu_limit
+from everlearn.core.cpu_limit import cpu_limit
+from everlearn.generation.networks.adapters import adapted, layer_sizes, merging, new_adapters
+from everlearn.generation.networks.decoders import first_steps
+from everlearn.nn import pretrained
+from everlearn.nn.encoder import Encoder
+from everlearn.nn.graphs.builder import Graph
+from everlearn.nn.graphs.t5 import T5Graph, T5Steps, linear_layers
 
 TEXTS = [
     "hi",

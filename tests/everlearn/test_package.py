@@ -4,8 +4,8 @@ import sys
 import pytest
 import torch
 
-from everlearn.errors import Unavailable
-from everlearn.models import packing
+from everlearn.core.errors import Unavailable
+from everlearn.nn import packing
 
 
 def test_weights_of_a_newer_format_are_refused(monkeypatch):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from everlearn.errors import EverlearnError
-from everlearn.reading.json_document import JsonDocument
+from everlearn.core.errors import EverlearnError
+from everlearn.ingest.json_document import JsonDocument
 from tests.everlearn.reading import read
 
 ROWS = [{"act": f"inform(name=Café {n})", "text": f"It’s Café {n}, at £5."} for n in range(10)]

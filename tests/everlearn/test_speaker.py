@@ -3,9 +3,9 @@
 import pytest
 
 from everlearn.generation.filling import fill, misfit
-from everlearn.generation.phrasebook import Phrasebook
+from everlearn.generation.realizer import Realizer
 from everlearn.generation.shapes import shape_of
-from everlearn.models.generation.speaker import Speaker
+from everlearn.generation.template_index import TemplateIndex
 from tests.everlearn.wording import INNS, act_of, phrasebook, rows_of, shape, template
 
 
@@ -19,7 +19,7 @@ class Scripted:
 
 def replies(written, *proposals, book=None, domain="inns"):
     act = act_of(written, domain)
-    [choices] = Speaker(Scripted(*proposals), book or phrasebook()).choices([shape_of(act)])
+    [choices] = Realizer(Scripted(*proposals), book or phrasebook()).choices([shape_of(act)])
     return [(fill(choice.template, act, shape_of(act)), choice.source) for choice in choices]
 
 
@@ -69,7 +69,7 @@ def test_a_fact_that_a_row_added_never_appears(fact):
 
 def test_an_apology_is_borrowed_from_another_domain():
     cabs = rows_of("inform(fare=£5) | The fare is £5.", "cabs")
-    book = Phrasebook([*rows_of("notify_failure() | Sorry, I was unable to do that."), *cabs])
+    book = TemplateIndex([*rows_of("notify_failure() | Sorry, I was unable to do that."), *cabs])
     assert replies("inform(fare=£2) notify_failure()", book=book, domain="cabs") == [
         ("Sorry, I was unable to do that. The fare is £2.", "composed")
     ]

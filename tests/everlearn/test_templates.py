@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from everlearn.acts import Item, parse_act
-from everlearn.examples import GenerationExample
+from everlearn.core.settings import Limits
+from everlearn.generation.example import GenerationExample
 from everlearn.generation.filling import fill
 from everlearn.generation.metrics import bleu, slot_error_rate
+from everlearn.generation.networks.lexicon import detokenize, tokenize
 from everlearn.generation.plain import plain_wording
 from everlearn.generation.shapes import readable, shape_of
 from everlearn.generation.templates import align
-from everlearn.models.generation.lexicon import detokenize, tokenize
-from everlearn.settings import Limits
 
 AWKWARD = [
     "Ben & Jerry's (north); annex",

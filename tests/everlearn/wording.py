@@ -3,10 +3,10 @@
 import re
 
 from everlearn.acts import parse_act, with_domain
-from everlearn.generation.phrasebook import Phrasebook
+from everlearn.core.settings import Limits
 from everlearn.generation.shapes import shape_of
+from everlearn.generation.template_index import TemplateIndex
 from everlearn.generation.templates import tidied
-from everlearn.settings import Limits
 
 INNS = """
 inform(name=Alder Inn; area=north) | Alder Inn is in the north.
@@ -54,4 +54,4 @@ def template(text, of_shape):
 
 
 def phrasebook(lines=INNS):
-    return Phrasebook(rows_of(lines))
+    return TemplateIndex(rows_of(lines))

@@ -14,12 +14,12 @@ import atheris
 
 with atheris.instrument_imports(include=["everlearn"]):
     from everlearn.acts import parse_act
-    from everlearn.errors import InvalidInput, TooLarge
-    from everlearn.examples import EXAMPLE_TYPES
-    from everlearn.reading.columns import Columns
-    from everlearn.reading.files import file_records
-    from everlearn.reading.upload import Entry, read_upload
-    from everlearn.settings import Limits
+    from everlearn.core.errors import InvalidInput, TooLarge
+    from everlearn.core.settings import Limits
+    from everlearn.ingest.columns import Columns
+    from everlearn.ingest.files import file_records
+    from everlearn.ingest.upload import Entry, read_upload
+    from everlearn.kinds import KINDS
 
 LIMITS = Limits(max_upload_bytes=1_000_000)
 COLUMNS = [Columns.parse(written) for written in (None, "label,text,text", "act,text", "text=a,label=b")]
@@ -45,7 +45,7 @@ FILES = [
     '{"context": "Bo", "qas": [{"question": "a",'
     '"detected_answers": [{"text": "Bo", "char_spans": [[0, 1]]}]}]}',
     '{"a": {"log": [{}, {"text": "b", "dialog_act": {"a-b": [["c", "d"]]}}]}}',
-    '[{"turns": [{"speaker": "SYSTEM", "utterance": "a", "frames": [{"actions": [{"act": "b"}]}]}]}]',
+    '[{"turns": [{"realizer": "SYSTEM", "utterance": "a", "frames": [{"actions": [{"act": "b"}]}]}]}]',
     "nlu:\n- intent: a\n  examples: |\n    - [b](c)\n- intent: d\n  examples:\n  - text: e\n",
     "__label__a __label__b text\n",
     "inform ( a = b ) & b\n",
@@ -72,7 +72,7 @@ def file_is_refused_or_survives_storing(data):
     with contextlib.suppress(InvalidInput):
         upload.split("rest")
     for entry in upload.entries:
-        assert Entry.of(EXAMPLE_TYPES[upload.kind].parse(json.loads(entry.content), LIMITS)) == entry
+        assert Entry.of(KINDS[upload.kind].example.parse(json.loads(entry.content), LIMITS)) == entry
 
 
 TARGETS = {

@@ -4,9 +4,10 @@ import pytest
 import torch
 
 from benchmarks.running import read_rows
-from everlearn.examples import ClassificationExample, Row
+from everlearn.classification.example import ClassificationExample
+from everlearn.core.examples import Row
 from learner.classification.dropped import Dropped
-from learner.lesson import Domain, Lesson
+from learner.training import Domain, TrainingInput
 
 ROWS = [Row(id, ClassificationExample(f"text {id}", label)) for id, label in enumerate("aaab")]
 POOLED = torch.tensor([[[0.0]], [[2.0]], [[50.0]], [[7.0]]])
@@ -16,7 +17,9 @@ def inherited(domains, renamings=()):
     dropped = Dropped()
     for group, count, total in [(("one", "a"), 6, 30.0), (("two", "c"), 2, 18.0)]:
         dropped.counts[group], dropped.sums[group] = count, torch.tensor([[total]])
-    return Dropped.inherited(Lesson(domains, None, dropped.save(), [], None, None, None, renamings=renamings))
+    return Dropped.inherited(
+        TrainingInput(domains, None, dropped.save(), [], None, None, None, renamings=renamings)
+    )
 
 
 def test_old_rows_move_to_the_mean_of_all_and_weigh_as_much():

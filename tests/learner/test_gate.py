@@ -2,11 +2,12 @@ import random
 
 import pytest
 
-from everlearn.examples import ClassificationExample, Kind, Row
-from everlearn.reports import Report, TaskScores, Verdict
-from everlearn.settings import Settings
+from everlearn.classification.example import ClassificationExample
+from everlearn.core.examples import Kind, Row
+from everlearn.core.reports import Report, TaskScores, Verdict
+from everlearn.core.settings import Settings
 from learner.gate import judge
-from learner.lesson import Domain
+from learner.training import Domain
 from memory_store import queue
 from tests.harness import Site, sample
 

@@ -1,7 +1,7 @@
 import pytest
 
-from everlearn.errors import Unavailable
-from everlearn.settings import Settings
+from everlearn.core.errors import Unavailable
+from everlearn.core.settings import Settings
 from learner import pipeline
 from memory_store.examples import remembered_rows
 from memory_store.models import get_model

@@ -3,13 +3,14 @@ from collections import Counter
 import pytest
 import torch
 
-from everlearn.examples import ClassificationExample, Row
-from everlearn.options import ClassificationOptions
-from everlearn.reading.upload import Entry
+from everlearn.classification.example import ClassificationExample
+from everlearn.classification.options import ClassificationOptions
+from everlearn.core.examples import Row
+from everlearn.ingest.upload import Entry
 from learner.classification.calibration import best_temperature
-from learner.lesson import Domain, Lesson
 from learner.mbpa.replay import sparse_replay
 from learner.mbpa.writing import write_memory
+from learner.training import Domain, TrainingInput
 from memory_store.holdout import choose_held_out
 
 
@@ -19,8 +20,8 @@ def rows(label, ids, taught=False):
 
 def written(new, taught=(), **options):
     domains = [Domain("task", len(new), new, [], [])]
-    lesson = Lesson(domains, ClassificationOptions(**options), None, list(taught), None, None, None)
-    return Counter(row.example.label for row in write_memory(lesson, lambda example, _: example.label).rows)
+    inputs = TrainingInput(domains, ClassificationOptions(**options), None, list(taught), None, None, None)
+    return Counter(row.example.label for row in write_memory(inputs, lambda example, _: example.label).rows)
 
 
 def test_rows_are_written_with_the_set_probability():

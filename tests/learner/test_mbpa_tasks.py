@@ -4,7 +4,7 @@ import pytest
 from transformers import AutoModel, AutoTokenizer
 
 from benchmarks.running import read_rows
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from memory_store.tables import vectors
 from tests.harness import Site, sample
 

@@ -3,15 +3,16 @@ from collections import Counter
 import torch
 
 from benchmarks.papers.course import Course
-from everlearn.examples import GenerationExample, Row
+from everlearn.core.examples import Row
+from everlearn.core.settings import Limits
+from everlearn.generation.example import GenerationExample
+from everlearn.generation.networks.generator import load_generator
+from everlearn.generation.options import GenerationOptions
 from everlearn.generation.shapes import PLACEHOLDER, placeholders
-from everlearn.models.generation.generator import load_generator
-from everlearn.options import GenerationOptions
-from everlearn.settings import Limits
 from learner.generation import arper
-from learner.generation.material import aligned
+from learner.generation.domain_rows import aligned
 from learner.generation.rehearsal import rehearsals
-from learner.lesson import Domain
+from learner.training import Domain
 from tests.harness import sample
 
 CPU = torch.device("cpu")
@@ -30,7 +31,7 @@ def test_rehearsals_are_new_acts_whose_wordings_say_each_value_once():
     generator = load_generator(course.teach(hotels).files, CPU)
     exemplars = [aligned(row, "hotels") for row in hotels.new[:40]]
 
-    made = rehearsals(generator, exemplars, each_epoch=20, seed=0, tell=lambda _: None)
+    made = rehearsals(generator, exemplars, each_epoch=20, seed=0, on_progress=lambda _: None)
 
     assert 20 < len(made) <= 60
     assert {row.shape for row in made} - {row.shape for row in exemplars}

@@ -4,7 +4,7 @@ import faiss
 import numpy as np
 import pytest
 
-from everlearn.errors import InvalidInput
+from everlearn.core.errors import InvalidInput
 from memory_store.index import KeyIndex, gpu_copier
 
 COUNT = 3_000

@@ -2,10 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from everlearn.reading.record import Record
-from everlearn.reading.upload import read_upload
-from everlearn.reports import Progress, Report
-from everlearn.settings import Limits
+from everlearn.core.reports import Progress, Report
+from everlearn.core.settings import Limits
+from everlearn.ingest.record import Record
+from everlearn.ingest.upload import read_upload
 from memory_store import examples, intake, queue, tasks, versions
 from memory_store.records import Mode
 from tests.harness import sample

@@ -5,8 +5,8 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from everlearn.errors import Unavailable
-from everlearn.settings import Settings
+from everlearn.core.errors import Unavailable
+from everlearn.core.settings import Settings
 from memory_store import schema
 from memory_store.store import open_store
 from memory_store.tables import metadata

@@ -7,7 +7,7 @@ from contextlib import chdir
 from importlib.metadata import version
 from pathlib import Path
 
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from memory_store.transfer import export_all
 from tests.harness import Site, sample
 from tests.release.surface import surface

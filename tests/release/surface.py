@@ -6,15 +6,15 @@ import typer.main
 from pydantic import BaseModel
 
 import everlearn
-from everlearn.options import OPTION_TYPES
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
+from everlearn.kinds import KINDS
 from service.cli import app
 from tests.service.test_openapi import COMMITTED
 
 
 def surface():
     settings = [f"setting EVERLEARN_{name.upper()}" for name in Settings.model_fields]
-    options = [f"option {kind} {name}" for kind, form in OPTION_TYPES.items() for name in form.model_fields]
+    options = [f"option {kind} {name}" for kind, spec in KINDS.items() for name in spec.options.model_fields]
     return sorted(
         {*_python(), *_commands(typer.main.get_command(app), "everlearn"), *_routes(), *settings, *options}
     )

@@ -13,7 +13,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from service.local_server import LocalServer
 
 ROOT = Path(__file__).parents[2]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from everlearn.errors import InvalidInput
-from everlearn.settings import Settings
+from everlearn.core.errors import InvalidInput
+from everlearn.core.settings import Settings
 from memory_store import transfer
 from memory_store.artifacts import Artifacts
 from memory_store.store import open_database

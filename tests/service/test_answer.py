@@ -1,6 +1,6 @@
 import pytest
 
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from tests.harness import Site, sample
 
 QUESTION, FACT = "What is the door code?", "The door code is 4417."

@@ -3,11 +3,11 @@ import threading
 
 import pytest
 
-from everlearn.errors import Overloaded, TimedOut
-from everlearn.settings import Limits
-from service.inference.batching import CallerGone, Lane
-from service.inference.dispatch import Dispatcher
-from service.inference.generation import GenerateRequest
+from everlearn.core.errors import Overloaded, TimedOut
+from everlearn.core.settings import Limits
+from service.runtime.batching import Batcher, CallerGone
+from service.runtime.dispatch import Dispatcher
+from service.runtime.generation import GenerateRequest
 from tests.harness import sample
 
 
@@ -36,7 +36,7 @@ def behind_a_busy_batch(steps, **limits):
     """Runs `steps` while the lane is busy, and returns the batches that followed and their results."""
 
     async def run():
-        lane, echo = Lane("echo", Limits(**limits)), Echo()
+        lane, echo = Batcher("echo", Limits(**limits)), Echo()
         first = lane.submit(echo, "first")
         await asyncio.to_thread(echo.entered.wait)
         try:
@@ -95,7 +95,7 @@ def test_one_failure_spares_the_rest_of_its_batch():
 
 def test_a_batch_that_all_have_left_is_not_run_again():
     async def run():
-        lane, echo = Lane("echo", Limits()), Echo()
+        lane, echo = Batcher("echo", Limits()), Echo()
         futures = [lane.submit(echo, query) for query in "ab"]
         await asyncio.to_thread(echo.entered.wait)
         for future in futures:
@@ -120,7 +120,7 @@ def test_nobody_waits_for_a_stuck_model_past_a_timeout_or_a_hangup(
 ):
     sqlite_site.learn("hotels", sample("hotels", 5))
     registry, stuck = sqlite_site.app.state.parts.registry, Echo()
-    monkeypatch.setattr(registry.live("generator").replier, "replies", stuck.replies)
+    monkeypatch.setattr(registry.live("generator").runtime, "replies", stuck.replies)
     inference = Dispatcher(registry, Limits()).infer(
         GenerateRequest, {"act": "bye", **fields}, lambda: asyncio.sleep(waits)
     )
@@ -133,7 +133,7 @@ def test_nobody_waits_for_a_stuck_model_past_a_timeout_or_a_hangup(
 
 def test_a_second_worker_passes_a_stuck_batch_and_does_not_repeat_it():
     async def run():
-        lane, stuck, free = Lane("echo", Limits(), workers=2), Echo(), Echo()
+        lane, stuck, free = Batcher("echo", Limits(), workers=2), Echo(), Echo()
         first = lane.submit(stuck, "a")
         await asyncio.to_thread(stuck.entered.wait)
         free.gate.set()

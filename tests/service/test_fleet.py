@@ -6,12 +6,12 @@ import redis as redis_client
 import sqlalchemy as sa
 
 from benchmarks import fleet
-from everlearn.errors import DamagedArtifact, DatabaseUnavailable, InvalidInput, Unavailable
-from everlearn.settings import Settings
+from everlearn.core.errors import DamagedArtifact, DatabaseUnavailable, InvalidInput, Unavailable
+from everlearn.core.settings import Settings
 from memory_store.artifacts import Artifacts
 from memory_store.database import Database
 from memory_store.signals import GROUP, STREAM, RedisSignals
-from service.inference import registry
+from service.runtime import registry
 from tests.harness import Site, eventually, sample
 
 
@@ -132,7 +132,7 @@ def test_a_server_whose_first_load_lost_the_database_is_not_ready(sqlite_site, m
         tries.append(source)
         raise DatabaseUnavailable("the database can't be used")
 
-    monkeypatch.setitem(registry._REPLIERS, "generation", cut_off)
+    monkeypatch.setitem(registry._RUNTIMES, "generation", cut_off)
     with Site(sqlite_site.settings) as site:
         eventually(lambda: len(tries) > 1)
         assert site.http.get("/readyz").status_code == 503

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from tests.harness import Site, sample
 
 ACT = "inform(name=Marigold; area=old town)"

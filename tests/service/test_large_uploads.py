@@ -11,11 +11,11 @@ from pathlib import Path
 import httpx
 import pytest
 
-from everlearn.errors import Conflict, DatabaseUnavailable, Unavailable
-from everlearn.reading.record import Record
-from everlearn.reading.upload import read_upload
-from everlearn.reports import Progress
-from everlearn.settings import MIB, Limits
+from everlearn.core.errors import Conflict, DatabaseUnavailable, Unavailable
+from everlearn.core.reports import Progress
+from everlearn.core.settings import MIB, Limits
+from everlearn.ingest.record import Record
+from everlearn.ingest.upload import read_upload
 from memory_store import examples, intake, models, queue, tasks
 from memory_store.records import Mode
 from service.http.submissions import SMALL_BYTES

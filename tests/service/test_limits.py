@@ -3,7 +3,7 @@ import asyncio
 import httpx
 import pytest
 
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from tests.harness import Site, sample
 
 CHUNK = b" " * 4096

@@ -4,10 +4,11 @@ import weakref
 
 import pytest
 
-from everlearn.examples import GenerationExample, Kind
-from everlearn.reading.upload import Entry
+from everlearn.core.examples import Kind
+from everlearn.generation.example import GenerationExample
+from everlearn.ingest.upload import Entry
 from memory_store import memory
-from service.inference import registry
+from service.runtime import registry
 from tests.harness import BARELY, Site, eventually, sample
 
 MODEL = "/models/generator"
@@ -103,15 +104,15 @@ def test_a_swap_reads_no_backbone_that_is_loaded_already(sqlite_site, encoder, m
 def test_neither_requests_nor_teaching_nor_other_models_wait_while_a_version_loads(sqlite_site, monkeypatch):
     site, loading, may_finish = sqlite_site, threading.Event(), threading.Event()
     site.learn("hotels", sample("hotels", 8))
-    old = weakref.ref(site.app.state.parts.registry.live("generator").replier)
+    old = weakref.ref(site.app.state.parts.registry.live("generator").runtime)
 
     def slowly(source):
         if source.model.name == "generator":
             loading.set()
             may_finish.wait()
-        return registry.GenerationReplier(source)
+        return registry.GenerationRuntime(source)
 
-    monkeypatch.setitem(registry._REPLIERS, "generation", slowly)
+    monkeypatch.setitem(registry._RUNTIMES, "generation", slowly)
     site.submit("trains", sample("trains", 8))
     site.worker.run_next()
     loading.wait()

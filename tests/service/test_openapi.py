@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from schemathesis.specs.openapi import checks
 
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from memory_store import schema
 from memory_store.store import open_database
 from service.http.description import examples

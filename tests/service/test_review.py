@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from everlearn.errors import DatabaseUnavailable
-from everlearn.settings import Settings
+from everlearn.core.errors import DatabaseUnavailable
+from everlearn.core.settings import Settings
 from memory_store import review, schema
 from memory_store.artifacts import Artifacts
 from memory_store.store import open_database

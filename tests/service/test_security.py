@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from everlearn.errors import InvalidInput
-from everlearn.logs import _Formatter
-from everlearn.settings import Settings
+from everlearn.core.errors import InvalidInput
+from everlearn.core.logs import _Formatter
+from everlearn.core.settings import Settings
 from service.local_server import EVERLEARN, LocalServer
 from service.server import _refuse_to_be_open
 from tests.harness import Site, eventually, sample

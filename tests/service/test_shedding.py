@@ -1,15 +1,15 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from everlearn.models.device import BATCHES_AT_ONCE
-from everlearn.settings import Settings
-from service.inference.classification import ClassificationReplier
+from everlearn.core.settings import Settings
+from everlearn.nn.device import BATCHES_AT_ONCE
 from service.metrics import REQUESTS
+from service.runtime.classification import ClassificationRuntime
 from tests.harness import Site, eventually
 
 
 def test_a_full_line_refuses_only_its_own_models_requests(tmp_path, monkeypatch, encoder):
-    replies, entered, gate = ClassificationReplier.replies, threading.Semaphore(0), threading.Event()
+    replies, entered, gate = ClassificationRuntime.replies, threading.Semaphore(0), threading.Event()
 
     def held(self, queries, check):
         if queries[0].example.text.startswith("slow"):
@@ -17,7 +17,7 @@ def test_a_full_line_refuses_only_its_own_models_requests(tmp_path, monkeypatch,
             gate.wait(60)
         return replies(self, queries, check)
 
-    monkeypatch.setattr(ClassificationReplier, "replies", held)
+    monkeypatch.setattr(ClassificationRuntime, "replies", held)
     settings = Settings(data_dir=tmp_path, max_waiting=1)
     with Site(settings) as site, ThreadPoolExecutor(8) as callers:
         for model in ("classifier", "other"):

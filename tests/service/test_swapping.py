@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from everlearn import giving_way
-from everlearn.settings import Settings
-from service.inference.generation import GenerateRequest
+from everlearn.core import priority
+from everlearn.core.settings import Settings
+from service.runtime.generation import GenerateRequest
 from tests.harness import Site, eventually, sample
 
 ASKED, UNASKED = "inform(name=Marigold; area=old town)", "request(area)"
@@ -18,17 +18,17 @@ def test_a_new_version_has_worded_the_shapes_in_demand_before_it_serves(tmp_path
         site.learn("hotels", sample("hotels", 20))
         site.generate(ASKED)
         site.learn("trains", sample("trains", 5))
-        replier = site.app.state.parts.registry.live("generator").replier
+        runtime = site.app.state.parts.registry.live("generator").runtime
         asked, unasked = (
-            replier.known_reply(GenerateRequest(act=act).query(site.settings)) for act in (ASKED, UNASKED)
+            runtime.known_reply(GenerateRequest(act=act).query(site.settings)) for act in (ASKED, UNASKED)
         )
         assert (asked and asked.version, unasked) == (2 if is_warm else None, None)
 
 
 def loading(done):
     def load():
-        with giving_way.in_the_background():
-            done.extend(giving_way.giving_way("ab"))
+        with priority.in_the_background():
+            done.extend(priority.yield_to_requests("ab"))
 
     thread = threading.Thread(target=load, daemon=True)
     thread.start()
@@ -36,16 +36,16 @@ def loading(done):
 
 
 def test_a_load_waits_for_a_request_and_other_work_does_not(monkeypatch):
-    monkeypatch.setattr(giving_way, "_FREE_SECONDS", 600)
+    monkeypatch.setattr(priority, "_FREE_SECONDS", 600)
     done = []
-    with giving_way.urgently():
+    with priority.urgently():
         loading(done).join(0.2)
-        assert (done, list(giving_way.giving_way("xy"))) == ([], ["x", "y"])
+        assert (done, list(priority.yield_to_requests("xy"))) == ([], ["x", "y"])
     eventually(lambda: done == ["a", "b"])
 
 
 def test_a_load_ends_though_requests_never_do():
     done = []
-    with giving_way.urgently():
+    with priority.urgently():
         loading(done).join(60)
         assert done == ["a", "b"]

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from everlearn.settings import Settings
+from everlearn.core.settings import Settings
 from tests.harness import BARELY, Site, eventually, sample
 
 ROWS = sample("hotels", 10)

@@ -6,8 +6,8 @@ import pytest
 import sqlalchemy as sa
 from typer.testing import CliRunner
 
-from everlearn.errors import Conflict, InvalidInput
-from everlearn.settings import Settings
+from everlearn.core.errors import Conflict, InvalidInput
+from everlearn.core.settings import Settings
 from learner import pipeline
 from memory_store import schema
 from memory_store.artifacts import Artifacts

@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from everlearn.generation.networks.generator import Generator
+from everlearn.generation.networks.recurrent import Encoded, RecurrentGenerator
 from everlearn.generation.templates import Aligned
-from everlearn.models.generation.generator import Generator
-from everlearn.models.generation.recurrent import Encoded, RecurrentGenerator
 
 
 def at_random(rows: Sequence[Aligned], seed: int) -> list[Aligned]:

@@ -11,10 +11,10 @@ import torch
 from benchmarks.papers.arper.baselines import Distilling, at_random, herded, imagined
 from benchmarks.papers.arper.tasks import Task
 from benchmarks.papers.arper.trial import Trial
+from everlearn.generation.networks.generator import Generator, load_generator, untrained_generator
+from everlearn.generation.networks.recurrent import RecurrentGenerator
+from everlearn.generation.options import GenerationOptions, Training
 from everlearn.generation.templates import Aligned
-from everlearn.models.generation.generator import Generator, load_generator, untrained_generator
-from everlearn.models.generation.recurrent import RecurrentGenerator
-from everlearn.options import GenerationOptions, Training
 from learner.budget import share_budget
 from learner.generation.ewc import Consolidation, adaptive_weight, fisher_of
 from learner.generation.exemplars import prioritize

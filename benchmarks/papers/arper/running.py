@@ -14,11 +14,11 @@ from benchmarks.papers.arper.trial import Trial
 from benchmarks.papers.course import Course
 from benchmarks.papers.ledger import Result
 from everlearn.generation.metrics import bleu, slot_error_rate
+from everlearn.generation.networks.generator import load_generator
+from everlearn.generation.networks.sclstm import Sclstm
+from everlearn.generation.options import GenerationOptions
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
-from everlearn.models.generation.generator import load_generator
-from everlearn.models.generation.sclstm import Sclstm
-from everlearn.options import GenerationOptions
 from learner.generation import arper
 
 _GRID = (24, 24)
@@ -49,10 +49,10 @@ def _product(trial: Trial, tasks: list[Task], device: torch.device) -> Iterator[
     course = Course(arper.learn, options, device)
     for number, task in enumerate(tasks):
         started, taught = time.process_time(), tasks[: number + 1] if trial.replay == "all" else [task]
-        outcome = course.teach(*(one.domain for one in taught))
-        epochs: Any = outcome.training["epochs"]
+        result = course.teach(*(one.domain for one in taught))
+        epochs: Any = result.training["epochs"]
         cost = {"epochs": epochs, "cpu_seconds_an_epoch": (time.process_time() - started) / epochs}
-        yield load_generator(outcome.files, device), cost
+        yield load_generator(result.files, device), cost
 
 
 def _scores(said: dict[Shape, str], rows: list[Aligned]) -> dict[str, float | None]:

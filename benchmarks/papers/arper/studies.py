@@ -11,7 +11,7 @@ from benchmarks.papers.arper.trial import Trial
 from benchmarks.papers.ledger import Ledger, Result
 from benchmarks.papers.study import Study, spread
 from benchmarks.running import markdown_table
-from everlearn.options import GenerationOptions
+from everlearn.generation.options import GenerationOptions
 
 Table = dict[str, list[Result]]  # each method's results, one for each order
 Trials = Ledger[Trial]

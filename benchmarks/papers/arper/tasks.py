@@ -7,11 +7,12 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks.running import read_rows
-from everlearn.examples import GenerationExample, Row
+from everlearn.core.examples import Row
+from everlearn.core.settings import Limits
+from everlearn.generation.example import GenerationExample
 from everlearn.generation.templates import Aligned
-from everlearn.settings import Limits
-from learner.generation.material import aligned
-from learner.lesson import Domain
+from learner.generation.domain_rows import aligned
+from learner.training import Domain
 
 DOMAINS = ["attraction", "booking", "hotel", "restaurant", "taxi", "train"]
 ORDERS = ["052134", "140532", "203145", "324015", "421503", "532014"]

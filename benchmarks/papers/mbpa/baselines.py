@@ -7,22 +7,22 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from everlearn.examples import Row
+from everlearn.core.examples import Row
 from learner.descent import descend, warm_up_then_decay
-from learner.lesson import Lesson
 from learner.mbpa.replay import Groups, LossOf
+from learner.training import TrainingInput
 
 _STEPS_BETWEEN_REFERENCES = 4
 
 
 def train_agem(
-    lesson: Lesson[Any, Any], memory: list[Row[Any]], groups: Groups, loss_of: LossOf[Any]
+    inputs: TrainingInput[Any, Any], memory: list[Row[Any]], groups: Groups, loss_of: LossOf[Any]
 ) -> None:
     """A-GEM (Chaudhry et al. 2019): no step may raise the loss on a sample of the memory."""
-    options, draws = lesson.options, random.Random(lesson.options.seed)
+    options, draws = inputs.options, random.Random(inputs.options.seed)
     optimizer = torch.optim.Adam(groups, lr=options.learning_rate, fused=True)
     weights = [weights for group in optimizer.param_groups for weights in group["params"]]
-    coming = {row.id for row in lesson.new_rows}
+    coming = {row.id for row in inputs.new_rows}
     earlier, reference = [row for row in memory if row.id not in coming], None
 
     def gradient(rows: list[Row[Any]]) -> Tensor:
@@ -30,7 +30,7 @@ def train_agem(
             return torch.cat([torch.zeros_like(one).ravel() for one in weights])
         return torch.cat([one.ravel() for one in torch.autograd.grad(loss, weights, materialize_grads=True)])
 
-    for step, batch in enumerate(_batches(lesson, draws)):
+    for step, batch in enumerate(_batches(inputs, draws)):
         if earlier and step % _STEPS_BETWEEN_REFERENCES == 0:
             reference = gradient(draws.sample(earlier, min(options.batch_size, len(earlier))))
         own = gradient(batch)
@@ -43,18 +43,18 @@ def train_agem(
 
 
 def train_jointly(
-    lesson: Lesson[Any, Any], memory: list[Row[Any]], groups: Groups, loss_of: LossOf[Any], epochs: int
+    inputs: TrainingInput[Any, Any], memory: list[Row[Any]], groups: Groups, loss_of: LossOf[Any], epochs: int
 ) -> None:
     """MTL. Knowing where its data ends, it can let the learning rate fall."""
-    options, draws = lesson.options, random.Random(lesson.options.seed)
+    options, draws = inputs.options, random.Random(inputs.options.seed)
     optimizer = torch.optim.AdamW(groups, lr=options.learning_rate, fused=True)
-    schedule = warm_up_then_decay(optimizer, epochs * math.ceil(len(lesson.new_rows) / options.batch_size))
-    for batch in (batch for _ in range(epochs) for batch in _batches(lesson, draws)):
+    schedule = warm_up_then_decay(optimizer, epochs * math.ceil(len(inputs.new_rows) / options.batch_size))
+    for batch in (batch for _ in range(epochs) for batch in _batches(inputs, draws)):
         if (loss := loss_of([row.example for row in batch])) is not None:
             descend(optimizer, loss)
             schedule.step()
 
 
-def _batches(lesson: Lesson[Any, Any], draws: random.Random) -> list[list[Row[Any]]]:
-    rows, size = draws.sample(lesson.new_rows, len(lesson.new_rows)), lesson.options.batch_size
+def _batches(inputs: TrainingInput[Any, Any], draws: random.Random) -> list[list[Row[Any]]]:
+    rows, size = draws.sample(inputs.new_rows, len(inputs.new_rows)), inputs.options.batch_size
     return [rows[start : start + size] for start in range(0, len(rows), size)]

@@ -15,18 +15,18 @@ from benchmarks.papers.ledger import Result
 from benchmarks.papers.mbpa.tasks import SPLITS, Task, tasks_of
 from benchmarks.papers.mbpa.training import taught
 from benchmarks.papers.mbpa.trial import Trial
-from everlearn.examples import Row
-from everlearn.models import pretrained
-from everlearn.models.adaptation import Adaptation, Mode, adapt_class_head
-from everlearn.models.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of, pooled_rows
-from everlearn.models.classification.prediction import label_texts
-from everlearn.models.encoder import Encoder
-from everlearn.options import MbpaOptions
-from learner.classification.exam import Exam
+from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of, pooled_rows
+from everlearn.classification.prediction import label_texts
+from everlearn.core.examples import Row
+from everlearn.core.options import MbpaOptions
+from everlearn.nn import pretrained
+from everlearn.nn.adaptation import Adaptation, Mode, adapt_class_head
+from everlearn.nn.encoder import Encoder
+from learner.classification.evaluator import Evaluator
 from learner.classification.heads import train_as_published
 from learner.classification.states import MiddleStates
-from learner.lesson import Lesson
 from learner.mbpa.replay import Trainer
+from learner.training import TrainingInput
 
 STEPS = (3, 10, 30, 100)
 
@@ -35,8 +35,8 @@ def run(trial: Trial, data: Path, vectors: VectorsInRam, device: torch.device) -
     keys = Encoder(pretrained.default_backbone(trial.backbone, "encoder", device))
     tasks, trained = tasks_of(trial, data), list[Classifier]()
 
-    def train(lesson: Lesson[Any, Any], memory: list[Row[Any]], trainer: Trainer[Any]) -> None:
-        encoder, head = train_as_published(lesson, keys, trained.pop() if trained else None, memory, trainer)
+    def train(inputs: TrainingInput[Any, Any], memory: list[Row[Any]], trainer: Trainer[Any]) -> None:
+        encoder, head = train_as_published(inputs, keys, trained.pop() if trained else None, memory, trainer)
         trained.append(Classifier(keys, encoder, head, Adaptation.of(MbpaOptions(), HEAD_STEPS[0])))
 
     course = taught(trial, tasks, train, vectors, device)
@@ -98,8 +98,8 @@ def _ways_to_adapt(
             yield f"{name} step={step}", torch.cat(logits)
 
 
-def _exam(classifier: Classifier, course: Course[Any], rows: Rows) -> Exam:
-    return Exam(
+def _exam(classifier: Classifier, course: Course[Any], rows: Rows) -> Evaluator:
+    return Evaluator(
         classifier, course.memory, rows, course.vectors, MiddleStates(classifier.encoder, lambda _: None)
     )
 

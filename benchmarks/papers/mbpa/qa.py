@@ -13,18 +13,18 @@ from benchmarks.papers.ledger import Result
 from benchmarks.papers.mbpa.tasks import SPLITS, tasks_of
 from benchmarks.papers.mbpa.training import taught
 from benchmarks.papers.mbpa.trial import Trial
-from everlearn.episodes import Array
-from everlearn.examples import Row
-from everlearn.models import pretrained
-from everlearn.models.adaptation import Adaptation
-from everlearn.models.qa.answerer import HEAD_STEPS, Answerer, Calibration
-from everlearn.models.qa.reader import Reader
-from everlearn.options import MbpaOptions
-from everlearn.settings import Settings
-from learner.lesson import Lesson
+from everlearn.core.episodes import Array
+from everlearn.core.examples import Row
+from everlearn.core.options import MbpaOptions
+from everlearn.core.settings import Settings
+from everlearn.nn import pretrained
+from everlearn.nn.adaptation import Adaptation
+from everlearn.qa.answerer import HEAD_STEPS, Answerer, Calibration
+from everlearn.qa.reader import Reader
 from learner.mbpa.replay import Trainer
-from learner.qa.exam import Entrant, sit
+from learner.qa.evaluator import Candidate, sit
 from learner.qa.heads import train_as_published
+from learner.training import TrainingInput
 
 STEPS = (3e-4, 1e-3, 3e-3)
 # As published: the key is the question alone, and every question is adapted on.
@@ -39,23 +39,23 @@ class _RandomKeys(Answerer):
 def run(trial: Trial, data: Path, vectors: VectorsInRam, device: torch.device) -> Result:
     tasks, readers = tasks_of(trial, data), [pretrained.default_backbone(trial.backbone, "reader", device)]
 
-    def train(lesson: Lesson[Any, Any], memory: list[Row[Any]], trainer: Trainer[Any]) -> None:
+    def train(inputs: TrainingInput[Any, Any], memory: list[Row[Any]], trainer: Trainer[Any]) -> None:
         readers.append(
-            pretrained.load(train_as_published(lesson, Reader(readers.pop()), memory, trainer), device)
+            pretrained.load(train_as_published(inputs, Reader(readers.pop()), memory, trainer), device)
         )
 
     course = taught(trial, tasks, train, vectors, device)
     if course.files:
         answerer = Answerer.load(course.files, device)
-        entrants = {"served": Entrant(answerer, course.memory, [answerer.adaptation.head_step])}
+        entrants = {"served": Candidate(answerer, course.memory, [answerer.adaptation.head_step])}
     else:
         keys = pretrained.default_backbone(Settings().question_backbone, "encoder", device)
         adaptation = Adaptation.of(MbpaOptions(), HEAD_STEPS[0])
         answerer = replace(Answerer.untaught(keys, readers[0], adaptation), calibration=_UNGATED)
-        entrants = {"none": Entrant(answerer, [], [None])}
+        entrants = {"none": Candidate(answerer, [], [None])}
         if trial.training == "stream":
-            entrants["K=32"] = Entrant(answerer, course.memory, STEPS)
-            entrants["random"] = Entrant(_RandomKeys(**vars(answerer)), course.memory, STEPS)
+            entrants["K=32"] = Candidate(answerer, course.memory, STEPS)
+            entrants["random"] = Candidate(_RandomKeys(**vars(answerer)), course.memory, STEPS)
 
     result: Result = {}
     for split in SPLITS:

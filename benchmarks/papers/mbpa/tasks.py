@@ -7,9 +7,10 @@ from typing import Any
 
 from benchmarks.papers.mbpa.trial import Trial
 from benchmarks.running import read_rows
-from everlearn.examples import EXAMPLE_TYPES, Kind, Row
-from everlearn.settings import Limits
-from learner.lesson import Domain
+from everlearn.core.examples import Kind, Row
+from everlearn.core.settings import Limits
+from everlearn.kinds import KINDS
+from learner.training import Domain
 
 ORDERS = {
     "classification": [
@@ -54,5 +55,5 @@ def _shuffled(kind: str, data: Path, name: str, split: str) -> list[Row[Any]]:
     if kind == "qa" and split == "train":
         found.sort(key=lambda fields: random.Random(fields["context"]).random())
     return [
-        Row(first + at, EXAMPLE_TYPES[Kind(kind)].parse(fields, limits)) for at, fields in enumerate(found)
+        Row(first + at, KINDS[Kind(kind)].example.parse(fields, limits)) for at, fields in enumerate(found)
     ]

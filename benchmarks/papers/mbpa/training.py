@@ -10,13 +10,13 @@ from benchmarks.papers.course import Course, VectorsInRam
 from benchmarks.papers.mbpa.baselines import train_agem, train_jointly
 from benchmarks.papers.mbpa.tasks import Task
 from benchmarks.papers.mbpa.trial import Trial
-from everlearn.examples import Kind, Row
-from everlearn.options import effective_options
-from everlearn.settings import Settings
-from learner.lesson import Lesson, Outcome
+from everlearn.core.examples import Kind, Row
+from everlearn.core.settings import Settings
+from everlearn.kinds import KINDS
 from learner.mbpa.replay import Trainer, train_one_pass
 from learner.mbpa.writing import write_memory
 from learner.pipeline import METHODS
+from learner.training import TrainingInput, TrainingResult
 
 _BATCH_SIZE = 16
 _REPLAY_INTERVAL = 100
@@ -25,7 +25,7 @@ _REPLAY_INTERVAL = 100
 def taught(
     trial: Trial,
     tasks: list[Task],
-    train: Callable[[Lesson[Any, Any], list[Row[Any]], Trainer[Any]], None],
+    train: Callable[[TrainingInput[Any, Any], list[Row[Any]], Trainer[Any]], None],
     vectors: VectorsInRam,
     device: torch.device,
 ) -> Course[Any]:
@@ -36,10 +36,10 @@ def taught(
         "joint": partial(train_jointly, epochs=trial.epochs),
     }
 
-    def learn(lesson: Lesson[Any, Any]) -> Outcome[Any]:
-        exemplars, memory = write_memory(lesson, group_of=lambda _, domain: domain)
-        train(lesson, memory, trainers[trial.training])
-        return Outcome({}, exemplars, None, lambda _: {}, {})
+    def learn(inputs: TrainingInput[Any, Any]) -> TrainingResult[Any]:
+        exemplars, memory = write_memory(inputs, group_of=lambda _, domain: domain)
+        train(inputs, memory, trainers[trial.training])
+        return TrainingResult({}, exemplars, None, lambda _: {}, {})
 
     given = {
         "backbone": trial.backbone,
@@ -49,7 +49,7 @@ def taught(
         "replay_interval": _REPLAY_INTERVAL,
         "replay_size": round(trial.replay_share * _REPLAY_INTERVAL),
     }
-    options = effective_options(Kind(trial.kind), given | (trial.options or {}), {}, Settings())
+    options = KINDS[Kind(trial.kind)].effective_options(given | (trial.options or {}), {}, Settings())
     course = Course(
         METHODS[Kind(trial.kind)] if trial.training == "product" else learn, options, device, vectors
     )

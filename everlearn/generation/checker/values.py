@@ -70,7 +70,7 @@ def each_in_its_own_slot(draft: Draft) -> str | None:
 
 
 def _stands_alone(at: int, draft: Draft) -> bool:
-    """ "It is 8 Mill Lane" answers one question, but not one of two."""
+    """ "It is 8 Mill Batcher" answers one question, but not one of two."""
     tokens, breaks = draft.tokens, {".", "!", "?", "and", "but"}
     start = next((index + 1 for index in range(at, -1, -1) if tokens[index] in breaks), 0)
     end = next((index for index in range(at, len(tokens)) if tokens[index] in breaks), len(tokens))

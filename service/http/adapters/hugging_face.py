@@ -5,17 +5,17 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Request
 from pydantic import Field, WithJsonSchema
 
-from everlearn.errors import InvalidInput, TooLarge
-from everlearn.examples import Kind
-from everlearn.models.adaptation import Mode
-from everlearn.settings import Limits
-from everlearn.validation import Strict, validated
+from everlearn.core.errors import InvalidInput, TooLarge
+from everlearn.core.examples import Kind
+from everlearn.core.settings import Limits
+from everlearn.core.validation import Strict, validated
+from everlearn.nn.adaptation import Mode
 from service.http.adapters.translating import envelope, replies_to
 from service.http.bodies import documented, json_body
 from service.http.context import Context
 from service.http.problems import BARE_ERRORS
-from service.inference.classification import ClassifyRequest, LabelScore
-from service.inference.qa import AnswerReply, AnswerRequest, AnswerSpan
+from service.runtime.classification import ClassifyRequest, LabelScore
+from service.runtime.qa import AnswerReply, AnswerRequest, AnswerSpan
 
 router = APIRouter(tags=["adapters"], responses=BARE_ERRORS)
 

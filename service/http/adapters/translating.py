@@ -4,9 +4,9 @@ from typing import Any
 
 from fastapi import Request
 
-from everlearn.validation import StrictT, validated
+from everlearn.core.validation import StrictT, validated
 from service.http.inference_routes import permitted_reply
-from service.inference.replier import InferenceRequest
+from service.runtime.base import InferenceRequest
 
 
 async def replies_to(

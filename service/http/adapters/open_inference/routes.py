@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from everlearn.errors import InvalidInput, TooLarge, unknown
-from everlearn.settings import Limits
+from everlearn.core.errors import InvalidInput, TooLarge, unknown
+from everlearn.core.settings import Limits
 from service.http import health_routes
 from service.http.adapters.open_inference import wire
 from service.http.adapters.open_inference.signatures import SIGNATURES, Signature

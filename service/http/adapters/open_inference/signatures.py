@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from everlearn.examples import Kind
-from service.inference.classification import ClassifyRequest
-from service.inference.generation import GenerateRequest
-from service.inference.qa import AnswerRequest
-from service.inference.replier import InferenceRequest
+from everlearn.core.examples import Kind
+from service.runtime.base import InferenceRequest
+from service.runtime.classification import ClassifyRequest
+from service.runtime.generation import GenerateRequest
+from service.runtime.qa import AnswerRequest
 
 Datatype = Literal["BYTES", "FP32", "INT64", "BOOL"]
 

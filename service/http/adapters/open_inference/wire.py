@@ -9,9 +9,9 @@ from fastapi import Request, Response
 from pydantic import BaseModel, Field, WithJsonSchema
 from pydantic_core import to_json
 
-from everlearn.errors import InvalidInput, TooLarge, excerpt
-from everlearn.settings import Limits
-from everlearn.validation import Strict
+from everlearn.core.errors import InvalidInput, TooLarge, excerpt
+from everlearn.core.settings import Limits
+from everlearn.core.validation import Strict
 from service.http.adapters.open_inference.signatures import Datatype
 from service.http.adapters.translating import envelope
 from service.http.bodies import limited, parse_body

@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 from typing import Any
 
 from everlearn.acts import Act, Item
-from everlearn.json_text import json_type
+from everlearn.core.json_text import json_type
 
 # {price}, {price:.2f} or {area?}. A button's /inform{"area": "north"} is none.
 _PLACEHOLDER = re.compile(r"\{(?P<name>[^\n{}\"':?]+)(?::\.(?P<decimals>\d)f)?(?P<optional>\?)?\}")

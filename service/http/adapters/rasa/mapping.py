@@ -11,10 +11,10 @@ import yaml
 from pydantic import Field, ValidationError
 
 from everlearn.acts import Act, parse_act, with_domain
-from everlearn.errors import InvalidInput
-from everlearn.json_text import Number
-from everlearn.settings import Limits
-from everlearn.validation import Name, Strict, validated
+from everlearn.core.errors import InvalidInput
+from everlearn.core.json_text import Number
+from everlearn.core.settings import Limits
+from everlearn.core.validation import Name, Strict, validated
 from service.http.adapters.rasa.filling import has_stray_braces
 from service.http.adapters.rasa.variations import Variation
 

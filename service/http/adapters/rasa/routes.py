@@ -8,7 +8,7 @@ from prometheus_client import Counter
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from everlearn.errors import EverlearnError, InvalidInput, TooLarge, excerpt
+from everlearn.core.errors import EverlearnError, InvalidInput, TooLarge, excerpt
 from service.http.adapters.rasa.filling import Unfit, filled_act
 from service.http.adapters.rasa.mapping import Bot, BotFiles
 from service.http.adapters.rasa.turns import NlgRequest, Turn, read_body, turn_in
@@ -16,8 +16,8 @@ from service.http.adapters.rasa.variations import Message, one_of, suitable
 from service.http.adapters.translating import replies_to
 from service.http.bodies import documented
 from service.http.context import Context
-from service.inference.batching import CallerGone
-from service.inference.generation import GenerateReply, GenerateRequest
+from service.runtime.batching import CallerGone
+from service.runtime.generation import GenerateReply, GenerateRequest
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from typing import Any
 from fastapi import Request
 from pydantic import BaseModel, Field
 
-from everlearn.errors import InvalidInput, TooLarge
-from everlearn.json_text import Number
-from everlearn.settings import Limits
+from everlearn.core.errors import InvalidInput, TooLarge
+from everlearn.core.json_text import Number
+from everlearn.core.settings import Limits
 from service.http.bodies import limited
 
 _EVENTS = re.compile(rb'"events":\s*\[')

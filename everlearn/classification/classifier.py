@@ -1,0 +1,141 @@
+"""One version of a classifier: its networks, and the files that hold them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from everlearn.classification.example import ClassificationExample
+from everlearn.classification.head import Head
+from everlearn.classification.specialist import Specialist
+from everlearn.core.episodes import Array, Episode, Vectors
+from everlearn.core.examples import Row
+from everlearn.core.priority import yield_to_requests
+from everlearn.nn import pretrained
+from everlearn.nn.adaptation import Adaptation
+from everlearn.nn.encoder import Encoder
+from everlearn.nn.packing import pack, unpack
+
+KEY_FILE, TASK_FILE, HEAD_FILE = "keys.safetensors", "encoder.safetensors", "head.safetensors"
+HEAD_STEPS = (10.0, 3.0, 1.0)  # those worth trying, best guess first
+
+Rows = Sequence[Row[ClassificationExample]]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Figures taken from held-out rows. A pair is a threshold, and the spread of values around it."""
+
+    temperature: float = 1.0
+    unadapted_temperature: float = 1.0
+    typical_logit: float = 1.0
+    logit: tuple[float, float] | None = None
+    distance: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Classifier:
+    keys: Encoder  # frozen for good
+    encoder: Encoder  # the same one, unless the method `mbpa` has trained it
+    head: Head
+    adaptation: Adaptation
+    specialists: tuple[Specialist, ...] = ()
+    calibration: Calibration = Calibration()
+    label_sizes: tuple[int, ...] = ()  # each label's examples in the memory; set by `knowing`
+
+    def episodes(self, rows: Rows, vectors: Vectors) -> tuple[Array, list[Episode[ClassificationExample]]]:
+        """The rows as the memory holds them, and their keys."""
+        keyed = pooled_rows(self.keys, rows, vectors)
+        pooled = keyed if self.encoder is self.keys else pooled_rows(self.encoder, rows, vectors)
+        features = torch.cat(
+            [self.head.features(part).half().cpu() for part in yield_to_requests(pooled.split(256))]
+        )
+        return key_of(keyed), list(map(Episode, yield_to_requests(rows), features.numpy()))
+
+    def knowing(self, episodes: Sequence[Episode[ClassificationExample]]) -> Self:
+        """With just the labels that the memory holds. One taught since training points at its examples."""
+        trained = dict(zip(self.head.labels, self.head.weight, strict=True))
+        held: dict[str, list[Array]] = {}
+        for row, features in yield_to_requests(episodes):
+            held.setdefault(row.example.label, []).append(features)
+        labels = [label for label in trained if label in held] + sorted(held.keys() - trained.keys())
+        weights = [trained[label] if label in trained else self._imprint(held[label]) for label in labels]
+        weight = torch.stack(weights) if weights else self.head.weight[:0]
+        sizes = tuple(len(held[label]) for label in labels)
+        return replace(self, head=replace(self.head, labels=labels, weight=weight), label_sizes=sizes)
+
+    def renamed(self, renamings: Sequence[tuple[str, str]]) -> Self:
+        """Two labels that become one get the mean of their weights, until the next task refits the head."""
+        weights, specialists = dict(zip(self.head.labels, self.head.weight, strict=True)), self.specialists
+        for old, new in renamings:
+            is_merged = old in weights and new in weights
+            if is_merged:
+                weights[new] = (weights[new] + weights.pop(old)) / 2
+            weights = {new if label == old else label: weight for label, weight in weights.items()}
+            specialists = tuple(
+                replace(specialist, labels=[new if label == old else label for label in specialist.labels])
+                for specialist in specialists
+                if not (is_merged and {old, new} & set(specialist.labels))
+            )
+        head = replace(self.head, labels=list(weights), weight=torch.stack(list(weights.values())))
+        return replace(self, head=head, specialists=specialists)
+
+    def _imprint(self, features: list[Array]) -> Tensor:
+        mean = torch.stack([torch.from_numpy(row) for row in features]).to(self.head.weight).mean(0)
+        return self.calibration.typical_logit * mean / mean.square().sum().clamp(min=0.1)
+
+    def save_learned(self) -> dict[str, bytes]:
+        """All but the encoders, whose files are passed on as they are."""
+        config = {
+            "labels": self.head.labels,
+            "adaptation": asdict(self.adaptation),
+            "calibration": asdict(self.calibration),
+            "shares": [specialist.share for specialist in self.specialists],
+        }
+        specialists = {
+            _specialist_file(index): specialist.save() for index, specialist in enumerate(self.specialists)
+        }
+        return {HEAD_FILE: pack(self.head.tensors(), config), **specialists}
+
+    @classmethod
+    def load(cls, files: Mapping[str, bytes], device: torch.device) -> Self:
+        keys = Encoder(pretrained.load_file(files, KEY_FILE, device))
+        encoder = Encoder(pretrained.load_file(files, TASK_FILE, device)) if TASK_FILE in files else keys
+        tensors, config = unpack(files[HEAD_FILE])
+        head = Head.from_tensors(
+            config["labels"], {name: tensor.to(device) for name, tensor in tensors.items()}
+        )
+        specialists = tuple(
+            Specialist.load(files[_specialist_file(index)], share, encoder)
+            for index, share in enumerate(config["shares"])
+        )
+        calibration = Calibration(**config["calibration"])
+        return cls(keys, encoder, head, Adaptation(**config["adaptation"]), specialists, calibration)
+
+
+def pooled_rows(
+    encoder: Encoder,
+    rows: Rows,
+    vectors: Vectors,
+    on_states: Callable[[Rows, list[Tensor]], None] | None = None,
+) -> Tensor:
+    """[rows, 3, width], on the CPU. `on_states` sees the middle states of the rows that had to be encoded."""
+
+    def compute(missing: Rows) -> Array:
+        reading = encoder.read([row.example.text for row in missing])
+        if on_states:
+            on_states(missing, reading.states)
+        return reading.pooled.cpu().numpy()
+
+    return torch.from_numpy(vectors.get(encoder.name, rows, compute)).view(len(rows), len(encoder.depths), -1)
+
+
+def key_of(pooled: Tensor) -> Array:
+    return functional.normalize(pooled[:, -1].float(), dim=1).cpu().numpy()
+
+
+def _specialist_file(index: int) -> str:
+    return f"specialist-{index}.safetensors"

@@ -1,0 +1,1 @@
+"""What every other package builds on: errors, settings, rows, reports and the wire types."""

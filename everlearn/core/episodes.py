@@ -1,0 +1,34 @@
+"""What the networks and the episodic memory pass to each other."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from everlearn.core.examples import Example, Row
+
+ExampleT = TypeVar("ExampleT", bound=Example)
+Array = NDArray[np.floating[Any]]
+
+
+class Episode(NamedTuple, Generic[ExampleT]):
+    row: Row[ExampleT]
+    features: Array  # what adapting the head on this row needs
+
+
+class Recollection(NamedTuple, Generic[ExampleT]):
+    """What the memory holds for one query."""
+
+    neighbours: list[Episode[ExampleT]]  # nearest first
+    distances: list[float]  # Euclidean, between keys
+    taught: ExampleT | None  # the latest example taught for this very query
+
+
+class Vectors(Protocol):
+    """A cache of what an encoder computes from stored rows."""
+
+    def get(
+        self, encoder: str, rows: Sequence[Row[ExampleT]], compute: Callable[[Sequence[Row[ExampleT]]], Array]
+    ) -> NDArray[np.float16]:
+        """A flat vector for each of `rows`, which may not be empty. Only missing ones are computed."""

@@ -1,0 +1,58 @@
+"""The kinds of model, and what their examples have in common."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+
+from everlearn.core.errors import InvalidInput, unknown
+from everlearn.core.settings import Limits
+
+
+class Kind(StrEnum):
+    """What a model does. It is fixed when the model is made."""
+
+    GENERATION = "generation"
+    CLASSIFICATION = "classification"
+    QA = "qa"
+
+
+class Example(Protocol):
+    """One thing to learn from. Each kind of model has its own class."""
+
+    marker: ClassVar[str]  # the field that tells this kind of row from the others
+
+    @property
+    def text(self) -> str:
+        """What the row is searched and forgotten by."""
+
+    @classmethod
+    def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:
+        """Checks a user's row, and raises `InvalidInput` with the cause if it is bad."""
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        """Reads what `to_json` wrote, with no checks."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Gives the row as it is stored and shown."""
+
+
+ExampleT_co = TypeVar("ExampleT_co", bound=Example, covariant=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Row(Generic[ExampleT_co]):
+    """A stored example."""
+
+    id: int
+    example: ExampleT_co
+    taught_at: int | None = None  # its place, from 1, among the rows that an operator taught
+
+
+def kind_named(name: str) -> Kind:
+    """Finds the kind that a user named, or suggests the nearest."""
+    try:
+        return Kind(name)
+    except ValueError:
+        raise InvalidInput(unknown("kind", name, map(str, Kind))) from None

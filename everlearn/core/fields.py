@@ -1,0 +1,35 @@
+"""Checks the fields that rows and requests share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from everlearn.core.errors import InvalidInput
+from everlearn.core.json_text import scalar_text
+from everlearn.core.settings import Limits
+
+
+def required(row: Mapping[str, Any], field: str) -> Any:
+    if row.get(field) is None:
+        raise InvalidInput(f"{field!r} is missing")
+    return row[field]
+
+
+def text_field(row: Mapping[str, Any], field: str, limits: Limits) -> str:
+    return checked_text(scalar_text(required(row, field), repr(field)), field, limits)
+
+
+def checked_text(text: str, field: str, limits: Limits) -> str:
+    if not text.strip():
+        raise InvalidInput(f"{field!r} is empty")
+    if len(text) > limits.max_text_chars:
+        raise InvalidInput(f"{field!r} is longer than {limits.cite('max_text_chars')}")
+    return text
+
+
+def checked_label(text: str, field: str, limits: Limits) -> str:
+    label = checked_text(text, field, limits).strip()
+    if len(label) > limits.max_value_chars:
+        raise InvalidInput(f"{field!r} is longer than {limits.cite('max_value_chars')}")
+    if "\0" in label:
+        raise InvalidInput(f"{field!r} holds a NUL character")
+    return label

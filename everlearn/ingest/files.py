@@ -1,0 +1,72 @@
+"""Recognises a file's format from its content, and hands it to the reader for it."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO
+
+from everlearn.core.errors import InvalidInput
+from everlearn.core.settings import MIB, Limits
+from everlearn.ingest import delimited, json_files, line_files, parquet, rasa, workbooks
+from everlearn.ingest.columns import Columns
+from everlearn.ingest.json_document import COMMENTS
+from everlearn.ingest.record import Records, Remark
+from everlearn.ingest.streams import GZIP, decoded, decompressed, encoding_name
+
+_LINES_TO_JUDGE_BY = 40
+_ZIP, _PARQUET = b"PK\x03\x04", b"PAR1"
+
+
+def is_compressed(file: IO[bytes]) -> bool:
+    """Then its size tells nothing of the work that it will be."""
+    file.seek(0)
+    return file.read(4).startswith((GZIP, _ZIP, _PARQUET))
+
+
+def file_records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
+    with decompressed(file, limits) as content:
+        magic = content.read(4)
+        content.seek(0)
+        if columns.sheets and magic != _ZIP:
+            raise InvalidInput("`columns` names a sheet, but the file is not a workbook")
+        if magic == _ZIP:
+            yield from workbooks.records(content, columns, limits)
+        elif magic == _PARQUET:
+            yield from parquet.records(content, limits)
+        elif magic == b"\xd0\xcf\x11\xe0":
+            raise InvalidInput(
+                "the file is an old or a password-protected Office file; save it as xlsx or CSV"
+            )
+        else:
+            with decoded(content) as text:
+                yield from _text_records(text, columns, limits)
+                yield Remark(encoding_name(text))
+        if content is not file:
+            yield Remark("gzipped")
+
+
+def _line_starts(text: IO[str]) -> Iterator[str]:
+    """A whole file may be one line."""
+    while line := text.readline(MIB):
+        yield line.rstrip()
+        while line and not line.endswith("\n"):
+            line = text.readline(MIB)
+
+
+def _text_records(text: IO[str], columns: Columns, limits: Limits) -> Records:
+    first_lines = list(islice(filter(None, _line_starts(text)), _LINES_TO_JUDGE_BY))
+    text.seek(0)
+    if not first_lines:
+        raise InvalidInput("the file is empty")
+    sample = [line.strip() for line in first_lines if not line.startswith(COMMENTS)]
+    if not columns.in_order and delimited.is_header_line(first_lines[0], columns):
+        return delimited.records(text, columns)  # whatever its cells look like
+    if json_files.recognises(sample) and (
+        not columns.in_order or json_files.is_certain(text, sample, limits)
+    ):
+        return json_files.records(text, sample, columns, limits)
+    if not columns.in_order:
+        if rasa.recognises(first_lines):
+            return rasa.records(text, limits)
+        if read_line := line_files.reader_for(sample):
+            return line_files.records(text, read_line)
+    return delimited.records(text, columns)

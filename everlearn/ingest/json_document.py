@@ -1,0 +1,119 @@
+"""Walks a JSON document a row at a time, so that a large one is never in memory whole."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import IO, Any, NamedTuple, NoReturn
+
+from everlearn.core.errors import InvalidInput
+from everlearn.core.json_text import MalformedJson, parse_value
+from everlearn.core.settings import MIB, Limits
+
+COMMENTS = ("#", "//", "```")  # lines around the JSON: a banner, or the fence that a chat puts there
+_BLOCK = MIB // 4
+_MARGIN = 16  # a number, a word or an escape this near the end of what is read may be cut off
+_SPACES = re.compile(r"[ \t\n\r]*+")
+
+
+class Part(NamedTuple):
+    name: str | None  # of the object's member, or None for a row
+    value: Any
+
+
+class JsonDocument:
+    def __init__(self, text: IO[str], limits: Limits, is_file: bool = False) -> None:
+        self._text = text
+        self._limits = limits
+        self._is_file = is_file
+        self._buffer = ""
+        self._at = 0
+        self._line = self._column = 1  # where the buffer starts
+
+    def next_char(self) -> str:
+        """Empty at the end."""
+        while True:
+            spaces = _SPACES.match(self._buffer, self._at)
+            assert spaces
+            self._at = spaces.end()
+            if self._at < len(self._buffer) or not self._read_on():
+                return self._buffer[self._at : self._at + 1]
+
+    def skip_comments(self) -> None:
+        while self.next_char() in ("#", "/", "`", "\ufeff"):
+            while (end := self._buffer.find("\n", self._at)) == -1 and self._read_on():
+                pass
+            is_mark = self._buffer[self._at] == "\ufeff"  # where two files were joined
+            self._at = self._at + 1 if is_mark else len(self._buffer) if end == -1 else end
+
+    def rows(self, depth: int = 1) -> Iterator[Any]:
+        """Of the list that starts here."""
+        return (self.value(depth) for _ in self._entries("]"))
+
+    def parts(self, row_lists: Collection[str]) -> Iterator[Part]:
+        """Of the object that starts here. A list of rows comes as an empty one, and then row by row."""
+        for _ in self._entries("}"):
+            if self.next_char() != '"':
+                self._fail("Expecting property name enclosed in double quotes")
+            name = self.value(1)
+            self._pass(":")
+            if name in row_lists and self.next_char() == "[":
+                yield Part(name, [])
+                yield from (Part(None, row) for row in self.rows(2))
+            else:
+                yield Part(name, self.value(1))
+
+    def value(self, depth: int = 0) -> Any:
+        self.next_char()
+        while True:
+            try:
+                value, end = parse_value(self._buffer, self._at, self._limits, depth, self._is_file)
+            except MalformedJson as error:
+                may_be_cut = error.cause.startswith("Unterminated") or self._is_near_end(error.at)
+                if not (may_be_cut and self._read_on()):
+                    self._at = error.at
+                    self._fail(error.cause)
+            except InvalidInput as error:
+                line, column = self._place()
+                raise InvalidInput(f"{error}, in the value at line {line}, column {column}") from None
+            else:
+                if not (self._is_near_end(end) and self._read_on()):
+                    self._at = end
+                    return value
+
+    def expect_end(self) -> None:
+        if self.next_char():
+            self._fail("Extra data")
+
+    def _entries(self, closing: str) -> Iterator[None]:
+        self._at += 1
+        if self.next_char() != closing:
+            yield
+            while self.next_char() != closing:
+                self._pass(",")
+                yield
+        self._at += 1
+
+    def _pass(self, char: str) -> None:
+        if self.next_char() != char:
+            self._fail(f"Expecting {char!r} delimiter")
+        self._at += 1
+
+    def _is_near_end(self, at: int) -> bool:
+        return at + _MARGIN > len(self._buffer)
+
+    def _read_on(self) -> bool:
+        """At least doubles what is in hand, so that a long value is parsed only a few times."""
+        if block := self._text.read(max(_BLOCK, len(self._buffer) - self._at)):
+            self._line, self._column = self._place()
+            self._buffer, self._at = self._buffer[self._at :] + block, 0
+        return bool(block)
+
+    def _place(self) -> tuple[int, int]:
+        last_break = self._buffer.rfind("\n", 0, self._at)
+        column = self._column + self._at if last_break == -1 else self._at - last_break
+        return self._line + self._buffer.count("\n", 0, self._at), column
+
+    def _fail(self, cause: str) -> NoReturn:
+        line, column = self._place()
+        is_cut = cause.startswith("Unterminated") or not self.next_char()
+        hint = "; it ends too soon, as if truncated" if is_cut else ""
+        raise InvalidInput(f"not valid JSON: {cause} at line {line}, column {column}{hint}") from None

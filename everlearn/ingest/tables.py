@@ -1,0 +1,133 @@
+"""Tables: finds the header past titles and empty rows, and then the rows. Every cell stays text."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from statistics import mode
+from typing import Any
+
+from everlearn.core.errors import InvalidInput
+from everlearn.ingest.columns import (
+    HOW_TO_NAME,
+    NEEDED,
+    Columns,
+    Places,
+    is_complete,
+    listed,
+    names_its_fields,
+    picked,
+    plain_name,
+    sources,
+)
+from everlearn.ingest.python_cells import as_json
+from everlearn.ingest.record import Record, Records, Remark
+
+Line = tuple[int | None, list[str] | InvalidInput]
+
+ROWS_TO_JUDGE_BY = 30
+_RULE = re.compile(r"\s*+:?(?:-{3,}+|={3,}+):?\s*+")  # under a header, in Markdown or a database's output
+
+
+class ErrorCell(str):
+    """Such as a workbook's #N/A, which spoils its row only in a column that is used."""
+
+
+def table_records(lines: Iterable[Line], columns: Columns, is_delimited: bool = True) -> Records:
+    rows = (line for line in lines if isinstance(line[1], InvalidInput) or any(map(str.strip, line[1])))
+    header = list(columns.in_order) or find_header(rows, columns)
+    places = columns.places(header)
+    if not is_complete(places):
+        raise InvalidInput(f"`columns` must name {NEEDED}")
+    yield Remark(sources(places, None if columns.in_order else header), is_on_columns=True)
+
+    first = list(islice(rows, ROWS_TO_JUDGE_BY))
+    usual_width = mode([len(cells) for _, cells in first if isinstance(cells, list)] or [0])
+    table = _Table(header, places, usual_width if is_delimited else None, bool(columns.in_order))
+    for number, cells in chain(first, rows):
+        if isinstance(cells, InvalidInput):
+            if cells.members.get("spans_lines"):
+                raise InvalidInput(f"line {number}: a quote opens here and is not closed as it should be")
+            yield Record(cells, number)
+        elif not table.is_furniture(cells):
+            yield Record(table.fault(cells) or table.fields(cells), number, True)
+
+
+def find_header(rows: Iterator[Line], columns: Columns) -> list[str]:
+    """Takes the rows up to and including it."""
+    seen = []
+    for _, cells in islice(rows, ROWS_TO_JUDGE_BY):
+        if isinstance(cells, list):
+            if is_header(cells, columns):
+                return cells
+            seen.append(cells)
+    widest = max(seen, key=lambda cells: sum(map(bool, cells)), default=[])
+    if len(widest) < 2:
+        raise InvalidInput(
+            f"the file starts with {listed(widest)}: it is not JSON, or a table of two columns or more"
+        )
+    needed = "those in `columns`" if columns.by_name else NEEDED
+    raise InvalidInput(
+        f"no row names the columns that are needed ({needed}); the first has {listed(widest)}; {HOW_TO_NAME}"
+    )
+
+
+def is_header(cells: list[str], columns: Columns) -> bool:
+    try:
+        return sum(map(len, cells)) < 100_000 and is_complete(columns.places(cells))
+    except InvalidInput:
+        return True  # an ambiguous one, which is reported once it is used
+
+
+def filled_width(cells: list[str]) -> int:
+    return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell.strip()), 0)
+
+
+class _Table:
+    def __init__(self, header: list[str], places: Places, usual_width: int | None, is_headless: bool) -> None:
+        self._width = len(header)
+        self._places = places
+        self._usual_width = usual_width  # None in a workbook, where no separator can shift a cell
+        self._is_headless = is_headless
+        self._used = [at for where in places.values() for at in where]
+        self._names = {at: plain_name(header[at]) for at in self._used}
+
+    def is_furniture(self, cells: list[str]) -> bool:
+        """A comment, a rule, or the header again."""
+        if len(cells) == 1:
+            return cells[0].startswith("#") or not cells[0].strip("-+=\x1a ")
+        if all(_RULE.fullmatch(cell) for cell in cells if cell.strip()):
+            return True
+        if max(self._used) >= len(cells):
+            return False
+        if self._is_headless:
+            return names_its_fields(picked(self._places, cells))
+        return all(plain_name(cells[at][:1000]) == name for at, name in self._names.items())
+
+    def fault(self, cells: list[str]) -> InvalidInput | None:
+        if len(cells) > self._width and self._is_shifted(cells):
+            advice = "give each a name or `-` in `columns`, and " * self._is_headless
+            return InvalidInput(
+                f"it has {len(cells)} cells for {self._width} columns; "
+                f"{advice}quote a text that holds the separator"
+            )
+        for at in self._used:
+            if at < len(cells) and isinstance(cells[at], ErrorCell):
+                return InvalidInput(f"a cell holds the error {cells[at]}")
+        return None
+
+    def fields(self, cells: list[str]) -> dict[str, Any]:
+        left_out = (
+            "" if self._usual_width is None else None
+        )  # a workbook leaves out the empty cells at the end
+        fields = picked(self._places, [*cells, *[left_out] * (self._width - len(cells))])
+        for name in ("act", "answers", "answer_start"):
+            if (cell := fields.get(name)) and cell not in (fields.get("context") or ""):
+                fields[name] = as_json(cell)
+        return fields
+
+    def _is_shifted(self, cells: list[str]) -> bool:
+        """A separator in a text pushes the later cells along, if only into a last column that was empty."""
+        if self._usual_width is None:
+            return False
+        fills_a_spare_column = len(cells) > self._usual_width and filled_width(cells) > max(self._used) + 1
+        return filled_width(cells) > self._width or fills_a_spare_column

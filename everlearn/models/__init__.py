@@ -1,1 +1,0 @@
-"""The networks, and how they decode and adapt. The only part of `everlearn` that imports torch."""

@@ -1,0 +1,100 @@
+"""MbPA++'s local adaptation: a few gradient steps on a query's neighbours, and then thrown away.
+
+Each step descends λ‖W′ − W‖² − Σ w_k log p(y_k | x_k; W′). None of these writes to the weights it is given.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from everlearn.core.episodes import Episode
+from everlearn.core.options import MbpaOptions
+
+Mode = Literal["none", "head", "full"]
+
+PULL = 0.001  # λ
+TAUGHT_WEIGHT = 3.0  # how many ordinary neighbours a taught one counts as
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    neighbours: int
+    steps: int
+    head_step: float
+    full_step: float
+
+    @classmethod
+    def of(cls, options: MbpaOptions, head_step: float) -> Self:
+        return cls(options.neighbours, options.adaptation_steps, head_step, options.full_step)
+
+
+def emphasis(neighbours: Sequence[Episode[Any]]) -> list[float]:
+    return [TAUGHT_WEIGHT if episode.row.taught_at else 1.0 for episode in neighbours]
+
+
+def adapt_class_head(
+    head: Tensor,
+    queries: Tensor,
+    features: Tensor,
+    labels: Tensor,
+    weights: Tensor,
+    rates: Tensor,
+    steps: int,
+) -> Tensor:
+    """The queries' logits under a linear `head` [C, D] adapted for each of them.
+
+    `queries` is [B, D], `features` [B, K, D], `labels` and `weights` [B, K], and `rates` [B]. Every
+    gradient is a sum of the neighbours' features, so a step moves the logits by a Gram matrix times the
+    errors, and W′ is never needed. The query rides along as one more neighbour, of no weight.
+    """
+    points = torch.cat([features, queries[:, None]], 1)
+    logits = points @ head.T
+    pace = points @ points.mT * functional.pad(-rates[:, None] * weights, (0, 1))[:, None]
+    pull = (2 * PULL * rates)[:, None, None]
+    steady, kept = pull * logits - pace[..., :-1] @ functional.one_hot(labels, len(head)).to(logits), 1 - pull
+    for _ in range(steps):
+        logits = torch.addcmul(steady, kept, logits).baddbmm_(pace, logits.softmax(2))
+    return logits[:, -1]
+
+
+def adapt_span_head(
+    head: Tensor, states: Tensor, targets: Tensor, weights: Tensor, rate: float, steps: int
+) -> Tensor:
+    """A start and end `head` [2, D] adapted for each query: [B, 2, D].
+
+    `states` [B, K, P, D] are P positions of each neighbour, where all zeros is padding. `targets` is
+    [B, K, P, 2] and `weights` [B, K]. With more positions than dimensions, a Gram matrix would not help.
+    """
+    flat = states.flatten(1, 2)
+    padding = torch.where(states.any(3, keepdim=True), 0.0, -1e9)
+    change = head.new_zeros(len(states), *head.shape)
+    for _ in range(steps):
+        logits = (flat @ (head + change).mT).view_as(targets) + padding
+        errors = (logits.softmax(2) - targets) * weights[..., None, None]
+        change -= rate * (errors.flatten(1, 2).mT @ flat + 2 * PULL * change)
+    return head + change
+
+
+@torch.enable_grad()
+def adapt_every_weight(
+    copies: Sequence[Tensor],
+    losses: Callable[[], Iterable[Tensor]],
+    adaptation: Adaptation,
+    check: Callable[[], None],
+) -> None:
+    """As published, in place on `copies`. `losses` yields the loss in parts; `check` may raise."""
+    anchors = [weights.detach().clone() for weights in copies]
+    for _ in range(adaptation.steps):
+        for loss in losses():
+            check()
+            loss.backward()
+        torch.nn.utils.clip_grad_norm_(copies, 1.0)
+        with torch.no_grad():
+            for weights, anchor in zip(copies, anchors, strict=True):
+                if weights.grad is not None:
+                    weights.sub_(weights.grad + 2 * PULL * (weights - anchor), alpha=adaptation.full_step)
+                    weights.grad = None

@@ -1,0 +1,86 @@
+"""Chooses where the networks run, on how many threads, and how precisely."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from everlearn.core.cpu_limit import cpu_limit
+from everlearn.core.errors import InvalidInput
+from everlearn.core.settings import Settings
+
+Device = torch.device  # for those that only pass one on
+
+THREADS = min(torch.get_num_threads(), cpu_limit() or torch.get_num_threads())
+# Two batches on half the cores each beat one on all: one's Python runs beside the other's arithmetic.
+BATCHES_AT_ONCE = min(THREADS, 2)
+
+_is_exact = False
+
+
+def set_up(settings: Settings) -> torch.device:
+    """Sets this process's precision and threads, and gives its device."""
+    global _is_exact
+    _is_exact = settings.precision == "float32"
+    use_threads(THREADS)
+    return choose_device(settings.device)
+
+
+def uses_int8(device: torch.device) -> bool:
+    return device.type == "cpu" and not _is_exact
+
+
+def in_bf16(device: torch.device) -> torch.autocast:
+    """Where the hardware has it, and on a CPU only to train. Weights and optimizers stay in float32."""
+    if device.type == "cuda":
+        is_faster = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_faster = torch.is_grad_enabled() and gains_from_bf16(torch.cpu.get_capabilities())
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_faster and not _is_exact)
+
+
+def gains_from_bf16(processor: Mapping[str, Any]) -> bool:
+    """Without AMX, Intel's bf16 instructions multiply at two thirds of float32's speed."""
+    is_intel = "Intel" in processor.get("cpu_name", "")
+    return bool(processor.get("amx_bf16" if is_intel else "avx512_bf16"))
+
+
+def choose_device(setting: str) -> torch.device:
+    if setting == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = torch.device(setting)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InvalidInput(
+            f"EVERLEARN_DEVICE is {setting!r}, but torch finds no such GPU; use 'auto' or 'cpu'"
+        )
+    return device
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For a small network, whose steps are too short to share, and which then leaves a core for serving."""
+    if (threads := torch.get_num_threads()) == 1:  # setting it makes a new pool, whatever the count
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def use_threads(count: int) -> None:
+    """For a new thread, which would keep a count of 1 for good if another were in `one_thread` then."""
+    torch.get_num_threads()  # or torch would set this thread's count later, over ours
+    torch.set_num_threads(count)
+
+
+def try_device(setting: str) -> str:
+    """Describes the device, once it has done a sum."""
+    device = choose_device(setting)
+    try:
+        torch.ones(8, 8, device=device).matmul(torch.ones(8, device=device)).cpu()
+    except RuntimeError as error:
+        raise InvalidInput(f"{device} can't compute: {error}") from None
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else f"the CPU, with {THREADS} threads"

@@ -1,0 +1,81 @@
+"""Turns texts into vectors, with a pretrained encoder."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from everlearn.nn.device import in_bf16
+from everlearn.nn.pretrained import Pretrained
+
+MAX_TOKENS = 128
+_MAX_CHARS = 4_000  # of each end: far more than MAX_TOKENS need, and quick to tokenize
+_TOKENS_AT_ONCE = 1_024
+
+
+class Reading(NamedTuple):
+    """In half precision, as stored, so that a vector is the same whether it is fresh or cached."""
+
+    pooled: Tensor  # [texts, 3, width]
+    states: list[Tensor]  # each text's [tokens, width] at the middle one of the three depths
+
+
+class Encoder:
+    """Mean-pools a third of the way up, two thirds, and at the top: together they beat the top alone."""
+
+    def __init__(self, pretrained: Pretrained) -> None:
+        self.pretrained = pretrained
+        self.depths = pretrained.depths
+        self.name = f"pooled-1:{pretrained.cache_key}"  # change the number with what `read` computes
+
+    def tokens(self, text: str) -> list[int]:
+        """A long text's start and end: a review's verdict often comes last."""
+        if len(text) > 2 * _MAX_CHARS:
+            text = f"{text[:_MAX_CHARS]} {text[-_MAX_CHARS:]}"
+        ids: list[int] = self.pretrained.tokenizer.encode(text).ids or [0]
+        half = min(MAX_TOKENS, self.pretrained.max_tokens) // 2
+        return ids if len(ids) <= 2 * half else ids[:half] + ids[-half:]
+
+    def pool(self, ids: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
+        """One batch, with gradients if the network takes them: the pooled layers and the middle states."""
+        inputs = self.pretrained.inputs(ids)
+        with in_bf16(self.pretrained.device):
+            layers = self.pretrained.network(**inputs, output_hidden_states=True).hidden_states
+        pooled = [mean_over_tokens(layers[depth].float(), inputs["attention_mask"]) for depth in self.depths]
+        return torch.stack(pooled, 1), layers[self.depths[1]]
+
+    @torch.no_grad()
+    def read(self, texts: Sequence[str]) -> Reading:
+        ids = [self.tokens(text) for text in texts]
+        found: dict[int, tuple[Tensor, Tensor]] = {}
+        for batch in by_length([len(row) for row in ids]):
+            found.update(zip(batch, self._read([ids[index] for index in batch]), strict=True))
+        ordered = [found[index] for index in range(len(ids))]
+        return Reading(torch.stack([pooled for pooled, _ in ordered]), [states for _, states in ordered])
+
+    def _read(self, ids: Sequence[list[int]]) -> list[tuple[Tensor, Tensor]]:
+        if graph := self.pretrained.graph:
+            texts = torch.stack(graph.states(ids)).split(list(map(len, ids)), 1)
+            return [(text.mean(1).half(), text[1].half()) for text in texts]
+        pooled, states = self.pool(ids)
+        return [(pooled[at].half(), states[at, : len(text)].half()) for at, text in enumerate(ids)]
+
+
+def mean_over_tokens(states: Tensor, mask: Tensor) -> Tensor:
+    weights = mask.to(states.dtype) / mask.sum(1, keepdim=True)
+    return (weights[:, None] @ states)[:, 0]
+
+
+def by_length(lengths: Sequence[int], budget: int = _TOKENS_AT_ONCE) -> Iterator[list[int]]:
+    """Batches of indices, each of like lengths and within a token budget, so that little is padding."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (
+            lengths[index] * (len(batch) + 1) > budget or lengths[index] > 1.5 * lengths[batch[0]] + 8
+        ):
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

@@ -1,0 +1,238 @@
+"""A Hugging Face network with its tokenizer, as one file that loads with no model hub."""
+
+import contextlib
+import copy
+import hashlib
+import json
+import os
+import threading
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from typing import Any, Literal
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from everlearn.core.errors import Unavailable, excerpt
+from everlearn.core.stored_files import StoredFiles
+from everlearn.nn.device import uses_int8
+from everlearn.nn.graphs.bert import BertGraph, is_bert
+from everlearn.nn.packing import pack, unpack
+
+Role = Literal["encoder", "reader", "writer"]
+
+# Read when `transformers` is imported, which is slow and so waits until a backbone is needed.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # it would open a pull request on the hub
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
+_FEWEST_TOKENS = 8
+
+_loading = threading.RLock()  # `transformers` patches torch while it loads, and two threads can't import it
+_downloading = threading.Lock()
+_loaded: "weakref.WeakValueDictionary[tuple[str, torch.device], Pretrained]" = weakref.WeakValueDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Pretrained:
+    """Versions and threads share the network, so it is never written to. Train a `trainable()` copy."""
+
+    config: dict[str, Any]
+    tensors: dict[str, Tensor]  # empty where no graph may stand in for the network
+    make_network: Callable[[], Any]
+    device: torch.device
+    tokenizer: Tokenizer
+    role: Role
+    max_tokens: int
+    has_types: bool  # whether it takes token type ids
+    has_head: bool  # false for a reader made from a plain encoder
+    checksum: str
+
+    @cached_property
+    def network(self) -> Any:
+        """Made when it is first needed, since importing `transformers` takes seconds."""
+        return self.make_network()
+
+    @property
+    def allows_graphs(self) -> bool:
+        return bool(self.tensors) and uses_int8(self.device)
+
+    @property
+    def graph(self) -> BertGraph | None:
+        """Gives the states at `depths`, in place of the network."""
+        return self._graph if self.allows_graphs and is_bert(self.config) else None
+
+    @property
+    def cache_key(self) -> str:
+        """For its vectors, which differ a little with the arithmetic. Pruning looks for the checksum last."""
+        return f"{'int8' if self.allows_graphs and is_bert(self.config) else 'float'}:{self.checksum}"
+
+    @cached_property
+    def _graph(self) -> BertGraph:
+        return BertGraph(self.config, self.tensors, self.depths)
+
+    @property
+    def depths(self) -> list[int]:
+        """A third of the way up, two thirds, and the top."""
+        layers = self.config.get("num_hidden_layers") or self.network.config.num_hidden_layers
+        return [max(round(layers * third / 3), 1) for third in (1, 2, 3)]
+
+    @property
+    def width(self) -> int:
+        return int(self.config.get("hidden_size") or self.network.config.hidden_size)
+
+    @property
+    def word_vectors(self) -> Tensor:
+        table: Tensor = self.graph.word_vectors if self.graph else self.network.get_input_embeddings().weight
+        return table
+
+    def trainable(self) -> "Pretrained":
+        own = copy.deepcopy(self.network).requires_grad_()
+        return replace(self, tensors={}, make_network=lambda: own, checksum="")
+
+    def inputs(self, ids: Sequence[Sequence[int]], types: Sequence[Sequence[int]] = ()) -> dict[str, Tensor]:
+        def padded(rows: Sequence[Sequence[int]], value: int) -> Tensor:
+            return pad_sequence([torch.tensor(row) for row in rows], True, value).to(self.device)
+
+        inputs = {
+            "input_ids": padded(ids, self.network.config.pad_token_id or 0),
+            "attention_mask": padded([[1] * len(row) for row in ids], 0),
+        }
+        return inputs | {"token_type_ids": padded(types, 0)} if types and self.has_types else inputs
+
+    def save(self) -> bytes:
+        return _pack(self.network, self.tokenizer, self.role, self.max_tokens, self.has_types, self.has_head)
+
+
+def load(packed: bytes, device: torch.device, checksum: str = "") -> Pretrained:
+    checksum = checksum or hashlib.sha256(packed).hexdigest()
+    with _loading:
+        if found := _loaded.get((checksum, device)):
+            return found
+        tensors, stored = unpack(packed)
+        config, tokenizer = stored.pop("config"), Tokenizer.from_str(stored.pop("tokenizer"))
+        tokenizer.encode_special_tokens = True  # a "[SEP]" in a user's text is text
+        make = partial(build, stored["role"], config, tensors)
+        if device.type != "cpu":
+            tensors, make = {}, partial(make().to, device)
+        found = _loaded[checksum, device] = Pretrained(
+            config, tensors, make, device, tokenizer, checksum=checksum, **stored
+        )
+        return found
+
+
+def load_file(files: Mapping[str, bytes], name: str, device: torch.device) -> Pretrained:
+    """Reads nothing if another version has loaded the same file."""
+    checksum = files.checksums[name] if isinstance(files, StoredFiles) else ""
+    return _loaded.get((checksum, device)) or load(files[name], device, checksum)
+
+
+def build(role: Role, config: dict[str, Any], tensors: dict[str, Tensor]) -> Any:
+    with _loading:
+        import transformers
+
+        settings = transformers.AutoConfig.for_model(**config)
+        if "scale_decoder_outputs" in config:  # T5 works it out afresh, from a flag that it has overwritten
+            settings.scale_decoder_outputs = config["scale_decoder_outputs"]
+        network = (
+            _loader(role, settings)
+            ._model_mapping[type(settings)]
+            .from_pretrained(None, config=settings, state_dict=dict(tensors), dtype=torch.float32)
+        )
+        return network.eval().requires_grad_(False)
+
+
+def download(name: str, role: Role) -> bytes:
+    """From a folder, the local cache, or else the hub. It runs no code from there."""
+    with _loading:
+        from transformers import AutoConfig, AutoTokenizer
+        from transformers.utils.hub import cached_file
+
+    for offline in (True, False):
+        source: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
+        try:
+            tokenizer = AutoTokenizer.from_pretrained(name, **source)
+            if len(tokenizer) - len(tokenizer.all_special_ids) < _FEWEST_TOKENS:
+                raise OSError("its tokenizer's files are missing.")  # and `transformers` made an empty one
+            loader = _loader(role, AutoConfig.from_pretrained(name, **source))
+            with contextlib.suppress(OSError):  # the long wait, outside the lock; shards come below
+                cached_file(name, "model.safetensors", local_files_only=offline)
+            with _loading:
+                network, info = loader.from_pretrained(
+                    name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **source
+                )
+            break
+        except Exception as error:  # the hub's client, safetensors and torch each have their own
+            if not offline:
+                cause = str(error).strip().partition("\n")[0] or type(error).__name__
+                raise Unavailable(
+                    f"can't load the backbone {excerpt(name, 200)}: {cause} "
+                    "It must be a Hugging Face model or a folder, with safetensors weights. With no "
+                    "network, run `everlearn download` where there is one, and copy the hub's cache here"
+                ) from None
+    if role == "writer":
+        if not _can_write(network.config) or not tokenizer.is_fast:
+            raise Unavailable(
+                f"{excerpt(name, 200)} is not a causal or sequence-to-sequence model with a fast tokenizer"
+            )
+    elif network.config.is_encoder_decoder or not tokenizer.is_fast:
+        raise Unavailable(f"{excerpt(name, 200)} is not an encoder with a fast tokenizer")
+    # A pooler is not used, and its random weights would give each download another checksum.
+    if getattr(network, "pooler", None) is not None:
+        for parameter in network.pooler.parameters():
+            parameter.data.zero_()
+    backend = tokenizer.backend_tokenizer
+    backend.no_padding()
+    backend.no_truncation()
+    # RoBERTa keeps two positions for itself.
+    max_tokens = min(tokenizer.model_max_length, getattr(network.config, "max_position_embeddings", 514) - 2)
+    has_types = "token_type_ids" in tokenizer.model_input_names
+    has_head = not any("qa_outputs" in key for key in info["missing_keys"])
+    return _pack(network, backend, role, max_tokens, has_types, has_head)
+
+
+def default_backbone(name: str, role: Role, device: torch.device) -> Pretrained:
+    """For version 0, which has no files. Kept, so that creating a model does not load it again."""
+    with _downloading:
+        return _default_backbone(name, role, device)
+
+
+@lru_cache(maxsize=4)
+def _default_backbone(name: str, role: Role, device: torch.device) -> Pretrained:
+    return load(download(name, role), device)
+
+
+def _loader(role: Role, config: Any) -> Any:
+    import transformers
+
+    if role == "writer":
+        return (
+            transformers.AutoModelForSeq2SeqLM
+            if config.is_encoder_decoder
+            else transformers.AutoModelForCausalLM
+        )
+    return transformers.AutoModel if role == "encoder" else transformers.AutoModelForQuestionAnswering
+
+
+def _can_write(config: Any) -> bool:
+    """BERT and its kin load as causal models too, but they would read the answer in training."""
+    is_causal = getattr(config, "is_decoder", True)
+    return getattr(config, "eos_token_id", None) is not None and (config.is_encoder_decoder or is_causal)
+
+
+def _pack(
+    network: Any, tokenizer: Tokenizer, role: Role, max_tokens: int, has_types: bool, has_head: bool
+) -> bytes:
+    config = json.loads(network.config.to_json_string(use_diff=False))
+    for origin in ("_name_or_path", "transformers_version"):
+        config.pop(origin, None)
+    facts = {"role": role, "max_tokens": max_tokens, "has_types": has_types, "has_head": has_head}
+    tied = dict(network.named_parameters(remove_duplicate=False)).keys() - dict(network.named_parameters())
+    tensors = {name: tensor for name, tensor in network.state_dict().items() if name not in tied}
+    return pack(tensors, {"config": config, "tokenizer": tokenizer.to_str(), **facts})

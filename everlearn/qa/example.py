@@ -1,0 +1,128 @@
+"""A question, a passage, and where in it the answer is."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+from everlearn.core.errors import InvalidInput, excerpt
+from everlearn.core.fields import required, text_field
+from everlearn.core.json_text import parse_json, scalar_text
+from everlearn.core.settings import Limits
+from everlearn.core.text import is_edge
+
+_OFFSET = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
+_INSIDE_NUMBER = re.compile(r"(?<=\d)[.,:]?\d|(?<=\d[.,:])\d")
+_ANSWERS_FORM = (
+    '\'answers\' must look like {"text": ["Ada"], "answer_start": [0]}, with empty lists for no answer'
+)
+
+
+class Answer(NamedTuple):
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+@dataclass(frozen=True, slots=True)
+class QaExample:
+    marker: ClassVar[str] = "question"
+
+    question: str
+    context: str
+    answers: tuple[Answer, ...]  # none if the passage does not answer the question
+
+    @property
+    def text(self) -> str:
+        """What the row is searched and forgotten by."""
+        return self.question
+
+    @classmethod
+    def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:
+        question, context = text_field(row, "question", limits).strip(), text_field(row, "context", limits)
+        answers, faults = [], []
+        given, starts = required(row, "answers"), row.get("answer_start")
+        if isinstance(given, str) and given.startswith(('{"', '["', "[{", "[]")) and given not in context:
+            given = parse_json(given, limits)  # in a table's cell
+        if isinstance(starts, str) and starts.startswith("["):
+            starts = parse_json(starts, limits)
+        if not isinstance(given, list | dict):
+            given = {"text": given if str(given).strip() else [], "answer_start": starts}
+        elif isinstance(given, list) and isinstance(starts, list):
+            given = {"text": given, "answer_start": starts}
+        for text, start in _given_answers(given):
+            try:
+                answers.append(_located(scalar_text(text, "an answer"), start, context))
+            except InvalidInput as fault:
+                faults.append(fault)
+        if faults and not answers:
+            raise faults[0]
+        return cls(question, context, tuple(dict.fromkeys(answers)))
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        answers = tuple(map(Answer, stored["answers"]["text"], stored["answers"]["answer_start"]))
+        return cls(stored["question"], stored["context"], answers)
+
+    def to_json(self) -> dict[str, Any]:
+        texts, starts = [answer.text for answer in self.answers], [answer.start for answer in self.answers]
+        return {
+            "question": self.question,
+            "context": self.context,
+            "answers": {"text": texts, "answer_start": starts},
+        }
+
+
+def _given_answers(given: Any) -> list[tuple[Any, Any]]:
+    if isinstance(given, list):
+        return [pair for answer in given for pair in _given_answers(answer)]
+    if isinstance(given, str):
+        return [(given, None)]
+    if not isinstance(given, dict) or "text" not in given:
+        raise InvalidInput(_ANSWERS_FORM)
+    texts = _as_list(given["text"])
+    if not texts:
+        return []
+    starts = _as_list(given.get("answer_start")) or [None] * len(texts)
+    if len(starts) != len(texts):
+        raise InvalidInput(f"'answers' has {len(texts)} texts but {len(starts)} starts")
+    return list(zip(texts, starts, strict=True))
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _located(text: str, start: Any, context: str) -> Answer:
+    """An offset that is off is mended if the text can only be in one place. With none, the first is meant."""
+    answer = text.strip()
+    if not answer:
+        raise InvalidInput(f"an answer is empty; {_ANSWERS_FORM}")
+    if isinstance(start, str | float) and (digits := _OFFSET.fullmatch(str(start))):
+        start = int(digits[1])
+    if isinstance(start, int) and start >= 0 and context.startswith(text, start):
+        return Answer(answer, start + text.index(answer))
+    if (found := context.find(answer)) == -1:
+        raise InvalidInput(f"the answer {excerpt(answer)} is not in the context")
+    if start in (None, "") or start != start:  # NaN is how a data frame leaves it out
+        whole = (
+            match.start()
+            for match in re.finditer(re.escape(answer), context)
+            if all(is_edge(context, at) for at in match.span())
+        )
+        return _whole_number(Answer(answer, next(whole, found)), context)
+    if context.find(answer, found + 1) != -1:
+        raise InvalidInput(
+            f"the answer {excerpt(answer)} occurs more than once, and 'answer_start' points at none"
+        )
+    return _whole_number(Answer(answer, found), context)
+
+
+def _whole_number(answer: Answer, context: str) -> Answer:
+    """A spreadsheet turns 12.50 into 12.5 and 007 into 7, which would teach a wrong answer."""
+    if any(_INSIDE_NUMBER.match(context, at) for at in (answer.start, answer.end)):
+        raise InvalidInput(f"the answer {excerpt(answer.text)} is only part of a number in the context")
+    return answer

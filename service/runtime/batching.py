@@ -1,0 +1,123 @@
+"""Batches with no timer: whatever arrives while one batch runs makes up the next."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+from everlearn.core.errors import Overloaded
+from everlearn.core.settings import Limits
+from everlearn.nn.device import THREADS, use_threads
+from service.metrics import BATCH_SIZE, STAGE_SECONDS, WAITING
+from service.runtime.base import InferenceReply, Runtime
+
+
+class CallerGone(Exception):
+    pass
+
+
+class _Job(NamedTuple):
+    runtime: Runtime
+    memory_revision: int  # when it came, since a reply must show every write before it
+    query: Any
+
+
+_Caller = asyncio.Future[InferenceReply]
+
+
+class Batcher:
+    """A line of queries, with `workers` threads to answer them. Call it from the event loop only."""
+
+    def __init__(self, name: str, limits: Limits, batches: bool = True, workers: int = 1) -> None:
+        self._name = name
+        WAITING.labels(name).set_function(lambda: len(self._waiting))
+        self._limits = limits
+        self._batches = batches
+        self._waiting: dict[_Caller, float] = {}  # since when
+        self._callers: dict[_Job, list[_Caller]] = {}  # equal queries share one job, until it is answered
+        self._running: set[_Job] = set()
+        self._workers = workers
+        self._threads = ThreadPoolExecutor(workers, "inference", use_threads, (max(THREADS // workers, 1),))
+        self._draining: list[asyncio.Task[None]] = []
+
+    def refusal(self) -> Overloaded | None:
+        """None while there is room."""
+        if len(self._waiting) < self._limits.max_waiting:
+            return None
+        return Overloaded(
+            f"as many requests wait for this model as {self._limits.cite('max_waiting')} allows"
+        )
+
+    def submit(self, runtime: Runtime, query: Any) -> asyncio.Future[InferenceReply]:
+        """Cancel the future to drop the work. The reply may be another caller's too, so don't change it."""
+        if refusal := self.refusal():
+            raise refusal
+        job, caller = (
+            _Job(runtime, runtime.memory_revision, query),
+            asyncio.get_running_loop().create_future(),
+        )
+        self._callers.setdefault(job, []).append(caller)
+        self._waiting[caller] = time.perf_counter()
+        caller.add_done_callback(partial(self._leave, job))
+        self._draining = [task for task in self._draining if not task.done()]
+        if len(self._draining) < self._workers:
+            self._draining.append(asyncio.create_task(self._drain()))
+        return caller
+
+    def _leave(self, job: _Job, caller: _Caller) -> None:
+        self._waiting.pop(caller, None)
+        self._callers[job].remove(caller)
+        if not self._callers[job]:
+            del self._callers[job]
+
+    def _waiting_for(self, job: _Job) -> list[_Caller]:
+        return [caller for caller in self._callers.get(job, [])[:] if not caller.done()]
+
+    async def _drain(self) -> None:
+        while batch := self._next_batch():
+            started = time.perf_counter()
+            BATCH_SIZE.labels(self._name).observe(len(batch))
+            for caller in (caller for job in batch for caller in self._waiting_for(job)):
+                STAGE_SECONDS.labels(self._name, "wait").observe(started - self._waiting.pop(caller, started))
+            self._running.update(batch)
+            await self._answer(batch)
+            self._running.difference_update(batch)
+            STAGE_SECONDS.labels(self._name, "compute").observe(time.perf_counter() - started)
+
+    def _next_batch(self) -> list[_Job]:
+        """One batch never spans two versions."""
+        batch, room = list[_Job](), 1.0
+        for job in self._callers:
+            if job in self._running or not self._waiting_for(job):
+                continue
+            room -= job.runtime.share_of_a_batch(job.query) if self._batches else 1
+            if batch and (room < 0 or job.runtime is not batch[0].runtime):
+                break
+            batch.append(job)
+        return batch
+
+    async def _answer(self, batch: Sequence[_Job]) -> None:
+        def check() -> None:
+            if not any(map(self._waiting_for, batch)):
+                raise CallerGone
+
+        queries = [job.query for job in batch]
+        try:
+            replies = await asyncio.wrap_future(
+                self._threads.submit(batch[0].runtime.replies, queries, check)
+            )
+        except CallerGone:
+            return  # anyone who has asked the same since is in the next batch
+        except Exception as error:
+            if len(batch) > 1:  # one caller's failure must not become its neighbours'
+                for job in filter(self._waiting_for, batch):
+                    await self._answer([job])
+            else:
+                for caller in self._waiting_for(batch[0]):
+                    caller.set_exception(error)
+            return
+        for job, reply in zip(batch, replies, strict=True):
+            for caller in self._waiting_for(job):
+                caller.set_result(reply)

@@ -1,0 +1,124 @@
+"""`/classify`: encode, recall the neighbours, adapt on them, and rank the labels."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
+
+from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of
+from everlearn.classification.example import ClassificationExample
+from everlearn.classification.prediction import label_texts, untrained
+from everlearn.core.errors import Conflict, InvalidInput
+from everlearn.core.examples import Kind
+from everlearn.core.fields import checked_text
+from everlearn.core.options import MbpaOptions
+from everlearn.core.settings import Limits
+from everlearn.nn.adaptation import Adaptation
+from everlearn.nn.encoder import Encoder
+from everlearn.nn.pretrained import default_backbone
+from memory_store.episodic import EpisodicMemory
+from memory_store.records import Doubt
+from service.runtime.episodic import AdaptedReply, AdaptedRequest, EpisodicRuntime, Query, explained
+from service.runtime.source import Source
+
+_DEFAULT_TOP_K = 5
+_SUGGESTIONS = 5
+_CHARS_READ, _CHARS_IN_A_BATCH = 600, 1_200
+_MAX_DOUBT_CHARS = 2_000  # which bounds the review queue in bytes too
+
+
+class ClassifyRequest(AdaptedRequest):
+    kind = Kind.CLASSIFICATION
+
+    text: str = Field(examples=["my card hasn't arrived"])
+    top_k: int = Field(default=_DEFAULT_TOP_K, ge=1)
+
+    def query(self, limits: Limits) -> Query[ClassificationExample]:
+        if self.top_k > max(limits.max_labels, _DEFAULT_TOP_K):
+            raise InvalidInput(f"'top_k' is above {limits.cite('max_labels')}")
+        example = ClassificationExample(checked_text(self.text, "text", limits).strip(), "")
+        return Query(example, self.top_k, self.explain, self.adaptation)
+
+
+class LabelScore(BaseModel):
+    label: str
+    score: float
+
+
+class ClassifyReply(AdaptedReply, LabelScore):
+    scores: list[LabelScore]
+    out_of_scope: bool
+    familiarity: float | None = Field(description="Below 0 is out of scope")
+    doubt: SkipJsonSchema[Any] = Field(default=None, exclude=True)  # a `Doubt`, for the review queue
+
+
+class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        files = source.files()
+        self._trained = Classifier.load(files, source.device) if files else None
+        self.catch_up(source.model.memory_revision)
+        if self._network and self._network.head.labels:
+            self.replies([Query(ClassificationExample("Warm up.", ""), 1, False, "head")], lambda: None)
+
+    def _network_for(self, rows: Rows) -> Classifier:
+        if self._trained:
+            return self._trained.renamed(self._source.renamings())  # each renaming reloads the memory
+        backbone = default_backbone(self._source.settings.classifier_backbone, "encoder", self._source.device)
+        return untrained(Encoder(backbone), rows, self._vectors, Adaptation.of(MbpaOptions(), HEAD_STEPS[0]))
+
+    def _suited(self, network: Classifier, memory: EpisodicMemory[ClassificationExample]) -> Classifier:
+        return network.knowing(memory.episodes())
+
+    def share_of_a_batch(self, query: Query[ClassificationExample]) -> float:
+        return max(min(len(query.example.text), _CHARS_READ) / _CHARS_IN_A_BATCH, 1 / 16)
+
+    def replies(
+        self, queries: Sequence[Query[ClassificationExample]], check: Callable[[], None]
+    ) -> list[ClassifyReply]:
+        classifier, texts = self._usable(self._network), [query.example.text for query in queries]
+        reading = classifier.encoder.read(texts)
+        keyed = reading if classifier.encoder is classifier.keys else classifier.keys.read(texts)
+        keys = key_of(keyed.pooled)
+        network, recalled, revision = self._recall(queries, keys, classifier.adaptation.neighbours)
+        modes = [query.adaptation for query in queries]
+        labelled = label_texts(self._usable(network), texts, reading, recalled, modes, check)
+
+        replies = []
+        for query, key, found, (ranking, familiarity) in zip(queries, keys, recalled, labelled, strict=True):
+            scores = [LabelScore(label=label, score=score) for label, score in ranking[: query.top_k]]
+            reply = ClassifyReply(
+                label=scores[0].label,
+                score=scores[0].score,
+                scores=scores,
+                out_of_scope=familiarity is not None and familiarity < 0,
+                familiarity=familiarity,
+                neighbours=explained(query, found),
+                **self._source.stamp(revision),
+            )
+            if not found.taught and self._is_for_review(query.example.text, reply):
+                reply.doubt = Doubt(
+                    model_id=self._source.model.id,
+                    text=query.example.text,
+                    scores=dict(ranking[:_SUGGESTIONS]),
+                    out_of_scope=reply.out_of_scope,
+                    encoder=classifier.keys.name,
+                    key=key.astype("<f2").tobytes(),
+                    distance=found.distances[0],
+                )
+            replies.append(reply)
+        return replies
+
+    def _is_for_review(self, text: str, reply: ClassifyReply) -> bool:
+        settings = self._source.settings
+        is_doubtful = reply.out_of_scope or reply.score < settings.review_below
+        return bool(settings.review_size) and is_doubtful and len(text) <= _MAX_DOUBT_CHARS
+
+    def _usable(self, network: Classifier | None) -> Classifier:
+        if network is None or not network.head.labels:
+            raise Conflict(
+                f"{self._source.model.name!r} knows no labels yet; teach it with POST /tasks or /memory, "
+                'with examples such as {"text": "my card is late", "label": "card_arrival"}'
+            )
+        return network

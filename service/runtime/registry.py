@@ -1,0 +1,241 @@
+"""Keeps each model's live version loaded. A swap replaces one reference, once the new version is warm."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+
+from everlearn.core.errors import (
+    Conflict,
+    DamagedArtifact,
+    DatabaseUnavailable,
+    EverlearnError,
+    Outage,
+    Unavailable,
+    told,
+)
+from everlearn.core.examples import Kind
+from everlearn.core.priority import in_the_background
+from everlearn.core.settings import Settings
+from everlearn.kinds import DEFAULT_MODELS
+from everlearn.nn.device import one_thread, set_up
+from memory_store.models import all_models, find_model, get_model
+from memory_store.records import Model
+from memory_store.store import Store
+from memory_store.versions import find_version, usable_version
+from service.runtime.base import Runtime
+from service.runtime.classification import ClassificationRuntime
+from service.runtime.generation import GenerationRuntime
+from service.runtime.qa import QaRuntime
+from service.runtime.source import Source
+
+log = logging.getLogger(__name__)
+
+_RUNTIMES: dict[Kind, Callable[[Source], Runtime]] = {
+    Kind.GENERATION: GenerationRuntime,
+    Kind.CLASSIFICATION: ClassificationRuntime,
+    Kind.QA: QaRuntime,
+}
+_RETRY_SECONDS = 0.25  # while a load fails, plus five times as long as it took
+_NAMED_VERSIONS_KEPT = 2
+# The default models answer before any task has created them.
+_UNBORN = {name: Model(0, name, kind, 0, 0) for name, kind in DEFAULT_MODELS.items()}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    model_id: int
+    kind: Kind
+    version: int
+    runtime: Runtime
+
+
+@dataclass(frozen=True)
+class LoadFailure:
+    model_id: int
+    version: int
+    reason: str
+    is_outage: bool
+    is_damage: bool  # of this version, so that another may load
+    retry_at: float
+
+
+class Registry:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+        self._device = set_up(settings)
+        self._live: dict[str, Loaded] = {}
+        self._failures: dict[str, LoadFailure] = {}
+        self._named: dict[tuple[int, int], Loaded] = {}  # versions that requests asked for by number
+        self._load_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._memory_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._named_lock = threading.Lock()
+
+    def live(self, name: str) -> Loaded | None:
+        """What is being served. Never waits."""
+        return self._live.get(name)
+
+    def serving(self) -> dict[str, int]:
+        return {name: loaded.version for name, loaded in self._live.copy().items()}
+
+    def failure(self, name: str) -> LoadFailure | None:
+        return self._failures.get(name)
+
+    async def version(self, name: str, number: int | None = None) -> Loaded:
+        """`fetch` for the event loop, which it leaves only if there is something to load."""
+        loaded = self.live(name)
+        if loaded and number in (None, loaded.version):
+            return loaded
+        return await asyncio.to_thread(self.fetch, name, number)
+
+    def fetch(self, name: str, number: int | None) -> Loaded:
+        """The live or a numbered version, loaded now if need be."""
+        with self._store.database.read() as connection:
+            model = find_model(connection, name) or _UNBORN.get(name) or get_model(connection, name)
+        if number not in (None, model.live_version):
+            return self._fetch_named(model, number or 0)
+        self.sync(name, wanted=True)
+        loaded, failure = self.live(name), self.failure(name)
+        if failure and (loaded is None or number is not None):
+            raise Unavailable(failure.reason)
+        if loaded is None or number not in (None, loaded.version):
+            return self.fetch(name, number)  # the model changed under us
+        return loaded
+
+    def sync(self, name: str, wanted: bool = False) -> None:
+        """Returns once this server answers from what SQL says is live, or has failed to load it."""
+        self.catch_up(name)
+        with self._load_locks[name]:
+            model, loaded = self._stored(name), self.live(name)
+            if model is None and (wanted or loaded):
+                model = _UNBORN.get(name)
+            if model is None or (
+                loaded and (loaded.model_id, loaded.version) == (model.id, model.live_version)
+            ):
+                self._failures.pop(name, None)
+            else:
+                self._swap(model, loaded)
+
+    def sync_memory(self, name: str) -> None:
+        """Returns once this server's answers show every write to the memory. It waits for no swap."""
+        if not self.catch_up(name):
+            self.sync(name)
+
+    def unloadable(self) -> list[str]:
+        """The models that this server has no version of at all, for want of the artifact store or the hub."""
+        return [
+            name
+            for name, failure in self._failures.copy().items()
+            if not failure.is_damage and not self.live(name)
+        ]
+
+    def _stored(self, name: str) -> Model | None:
+        with self._store.database.read() as connection:
+            return find_model(connection, name)
+
+    def catch_up(self, name: str, successor: Loaded | None = None) -> bool:
+        """Brings the served memory up to date, or that of a `successor`, which is then served.
+
+        False if no version of the stored model is served.
+        """
+        with self._memory_locks[name]:
+            model, loaded = self._stored(name), successor or self.live(name)
+            if loaded is None:
+                return False
+            is_gone = bool(loaded.model_id) and (model is None or model.id != loaded.model_id)
+            is_behind = (
+                model
+                and model.id == loaded.model_id
+                and model.memory_revision > loaded.runtime.memory_revision
+            )
+            if is_gone or is_behind:  # copies loaded by number would hold on to what was deleted
+                self._named = {
+                    key: one for key, one in self._named.copy().items() if key[0] != loaded.model_id
+                }
+            if is_gone:
+                self._live.pop(name, None)
+                return False
+            if model and is_behind:
+                loaded.runtime.catch_up(model.memory_revision)
+            self._live[name] = loaded
+            return bool(loaded.model_id)
+
+    def out_of_date(self) -> set[str]:
+        with self._store.database.read() as connection:
+            stored = {model.name: model for model in all_models(connection)}
+        names, live = set(self._failures), self._live.copy()
+        for name in stored.keys() | live.keys():
+            model, loaded = stored.get(name) or _UNBORN.get(name), live.get(name)
+            wanted = model and (model.id, model.live_version, model.memory_revision)
+            if wanted != (loaded and (loaded.model_id, loaded.version, loaded.runtime.memory_revision)):
+                names.add(name)
+        return names
+
+    def _swap(self, model: Model, old: Loaded | None) -> None:
+        failure = self.failure(model.name)
+        failed_before = failure and (failure.model_id, failure.version) == (model.id, model.live_version)
+        if failure and failed_before and time.monotonic() < failure.retry_at:
+            return
+        failure = self._serve_live_version(model, old)
+        if failure and failure.is_damage and old is None:
+            self._serve_an_ancestor(model)
+
+    def _serve_live_version(self, model: Model, old: Loaded | None) -> LoadFailure | None:
+        started = time.monotonic()
+        try:
+            with in_the_background() if old else nullcontext(), one_thread() if old else nullcontext():
+                new = self._load(model, model.live_version)
+                if old and old.model_id == model.id:
+                    _warm(new, old)
+            self.catch_up(model.name, new)
+        except DatabaseUnavailable:
+            raise
+        except Exception as error:
+            reason = f"version {model.live_version} of {model.name!r} can't be loaded: {told(error)}"
+            if (earlier := self.failure(model.name)) is None or earlier.reason != reason:
+                log.error("%s", reason, exc_info=not isinstance(error, EverlearnError))
+            is_outage, ended = isinstance(error, Outage), time.monotonic()
+            is_damage = isinstance(error, DamagedArtifact) or not isinstance(error, Unavailable)
+            retry_at = ended + _RETRY_SECONDS + (0 if is_outage else 5 * (ended - started))
+            failure = LoadFailure(model.id, model.live_version, reason, is_outage, is_damage, retry_at)
+            self._failures[model.name] = failure
+            return failure
+        self._failures.pop(model.name, None)
+        log.info("serving version %d of %r", model.live_version, model.name)
+        return None
+
+    def _serve_an_ancestor(self, model: Model) -> None:
+        """After a start with damaged weights, an older answer is better than none."""
+        number = model.live_version
+        while number:
+            with self._store.database.read() as connection:
+                version = find_version(connection, model.id, number)
+            number = version.parent if version else 0
+            with suppress(Unavailable, Conflict):
+                self.catch_up(model.name, self._load(model, number))
+                return
+
+    def _fetch_named(self, model: Model, number: int) -> Loaded:
+        with self._named_lock:
+            loaded = self._named.pop((model.id, number), None) or self._load(model, number)
+            self._named = dict([*self._named.items(), ((model.id, number), loaded)][-_NAMED_VERSIONS_KEPT:])
+            loaded.runtime.catch_up(model.memory_revision)
+            return loaded
+
+    def _load(self, model: Model, number: int) -> Loaded:
+        with self._store.database.read() as connection:
+            version = usable_version(connection, model, number)
+        runtime = _RUNTIMES[model.kind](Source(self._store, self._settings, self._device, model, version))
+        return Loaded(model.id, model.kind, number, runtime)
+
+
+def _warm(new: Loaded, old: Loaded) -> None:
+    try:
+        new.runtime.take_over(old.runtime)
+    except Exception as error:  # one odd request of the past must not keep a version out
+        log.warning("version %d goes live cold: %s", new.version, told(error), exc_info=True)

@@ -1,0 +1,84 @@
+"""Puts like requests of the review queue together, so that one decision settles several."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from memory_store.records import StoredDoubt
+from service.runtime.classification import LabelScore
+
+# Two texts are alike if their distance is under this share of either's distance to the memory. A fixed
+# distance would not do, since each encoder has its own scale.
+_ALIKE = 0.8
+_SUGGESTIONS = 3
+
+
+class DoubtfulRequest(BaseModel):
+    id: int
+    text: str
+    count: int = Field(description="How often it was asked, in any case and spacing")
+    score: float
+    out_of_scope: bool
+    asked_at: datetime = Field(description="When it was last asked")
+
+
+class DoubtGroup(BaseModel):
+    model: str
+    count: int
+    suggestions: list[LabelScore]
+    requests: list[DoubtfulRequest] = Field(description="Commonest first")
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return -self.count, self.requests[0].id
+
+
+def grouped(waiting: Sequence[StoredDoubt]) -> list[DoubtGroup]:
+    """Commonest first."""
+    comparable = defaultdict(list)
+    for stored in sorted(waiting, key=lambda stored: (-stored.times, stored.id)):
+        comparable[stored.model, stored.doubt.encoder].append(stored)
+    groups = (_described(members) for doubts in comparable.values() for members in _alike(doubts))
+    return sorted(groups, key=lambda group: group.rank)
+
+
+def _alike(doubts: list[StoredDoubt]) -> Iterator[list[StoredDoubt]]:
+    """Each member is like its group's first, so no chain of likenesses joins unlike texts."""
+    keys = np.stack([np.frombuffer(stored.doubt.key, "<f2") for stored in doubts]).astype(np.float32)
+    reach = (_ALIKE * np.array([stored.doubt.distance for stored in doubts])) ** 2
+    free = np.ones(len(doubts), dtype=bool)
+    for first in range(len(doubts)):
+        if free[first]:
+            squared_distances = 2 - 2 * (keys[first:] @ keys[first])  # the keys have length 1
+            joins = free[first:] & (squared_distances < np.minimum(reach[first:], reach[first]))
+            joins[0] = True
+            free[first:] &= ~joins
+            yield [doubts[first + offset] for offset in joins.nonzero()[0]]
+
+
+def _described(members: list[StoredDoubt]) -> DoubtGroup:
+    count = sum(stored.times for stored in members)
+    means: defaultdict[str, float] = defaultdict(float)
+    for stored in members:
+        for label, score in stored.doubt.scores.items():
+            means[label] += score * stored.times / count
+    likeliest = sorted(means, key=lambda label: -means[label])[:_SUGGESTIONS]
+    return DoubtGroup(
+        model=members[0].model,
+        count=count,
+        suggestions=[LabelScore(label=label, score=means[label]) for label in likeliest],
+        requests=[
+            DoubtfulRequest(
+                id=stored.id,
+                text=stored.doubt.text,
+                count=stored.times,
+                score=max(stored.doubt.scores.values()),
+                out_of_scope=stored.doubt.out_of_scope,
+                asked_at=stored.asked_at,
+            )
+            for stored in members
+        ],
+    )

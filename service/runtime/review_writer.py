@@ -1,0 +1,65 @@
+"""Carries doubtful requests to the review queue on a thread of its own, so that no reply waits for SQL."""
+
+import logging
+import threading
+from collections import defaultdict, deque
+
+from everlearn.core.errors import EverlearnError
+from memory_store import review
+from memory_store.database import Database
+from memory_store.records import Doubt
+
+log = logging.getLogger(__name__)
+
+_MAX_UNWRITTEN = 2_000
+_PAUSE_SECONDS = 0.25  # between writes, so that a flood of doubts is a few transactions a second
+_LAST_WRITE_SECONDS = 5
+
+
+class ReviewWriter:
+    def __init__(self, database: Database, size: int) -> None:
+        self._database = database
+        self._size = size
+        self._unwritten: deque[Doubt] = deque(maxlen=_MAX_UNWRITTEN)
+        self._offered = threading.Event()
+        self._stopped = threading.Event()
+        self._is_failing = False
+        self._thread = threading.Thread(target=self._run, name="doubts", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._offered.set()
+        self._thread.join(_LAST_WRITE_SECONDS)
+
+    def offer(self, doubt: Doubt) -> None:
+        """Never waits. While SQL is slow, the oldest are lost."""
+        self._unwritten.append(doubt)
+        self._offered.set()
+
+    def _run(self) -> None:
+        while not self._stopped.is_set():
+            self._offered.wait()
+            self._offered.clear()
+            self._write()
+            self._stopped.wait(_PAUSE_SECONDS)
+        self._write()
+
+    def _write(self) -> None:
+        """What can't be written is dropped. If it were written later, it could undo a deletion."""
+        by_model = defaultdict(list)
+        for _ in range(len(self._unwritten)):
+            doubt = self._unwritten.popleft()
+            by_model[doubt.model_id].append(doubt)
+        for model_id, asked in by_model.items():
+            try:
+                self._database.apply(review.keep, model_id, asked, self._size)
+            except Exception as error:
+                if not self._is_failing:
+                    is_bug = not isinstance(error, EverlearnError)
+                    log.warning("can't keep requests for review: %s", type(error).__name__, exc_info=is_bug)
+                self._is_failing = True
+            else:
+                self._is_failing = False

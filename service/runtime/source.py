@@ -1,0 +1,48 @@
+"""All that a runtime is loaded from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from everlearn.core.examples import Example, Row
+from everlearn.core.settings import Settings
+from everlearn.core.stored_files import StoredFiles
+from everlearn.nn.device import Device
+from memory_store.examples import remembered_rows
+from memory_store.labels import renamings_since
+from memory_store.memory import Update, update_since
+from memory_store.records import Model, Version
+from memory_store.store import Store
+
+
+@dataclass(frozen=True)
+class Source:
+    store: Store
+    settings: Settings
+    device: Device
+    model: Model
+    version: Version | None  # None is version 0
+
+    @property
+    def number(self) -> int:
+        return self.version.number if self.version else 0
+
+    def files(self) -> StoredFiles | None:
+        return self.store.artifacts.on_demand(self.model.id, self.version.files) if self.version else None
+
+    def memory_since(self, revision: int | None) -> Update:
+        with self.store.database.read() as connection:
+            return update_since(connection, self.model, self.number, revision)
+
+    def exemplars(self) -> list[tuple[str, Row[Example]]]:
+        """With the name of the task that brought each, in the learner's ranking."""
+        with self.store.database.read() as connection:
+            by_name = remembered_rows(connection, self.model, self.number)
+        return [(name, row) for name, rows in by_name.items() for row, _ in rows]
+
+    def renamings(self) -> list[tuple[str, str]]:
+        with self.store.database.read() as connection:
+            return renamings_since(connection, self.model.id, self.number)
+
+    def stamp(self, memory_revision: int) -> dict[str, Any]:
+        """The fields that every reply carries."""
+        return {"model": self.model.name, "version": self.number, "memory_revision": memory_revision}

@@ -1,0 +1,82 @@
+"""Has the registry follow SQL: when woken, and now and then. An outage changes nothing that is served."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from everlearn.core.errors import EverlearnError, told
+from memory_store.signals import Signals
+from service.runtime.registry import Registry
+
+log = logging.getLogger(__name__)
+
+_Step = Callable[[str], object]
+_UNSETTLED_SECONDS = 0.25
+_ALL_MODELS = ""  # no model has this name
+
+
+class VersionWatcher:
+    def __init__(self, registry: Registry, signals: Signals) -> None:
+        self.ready = False
+        self._registry = registry
+        self._signals = signals
+        # One for each model and step, so that a slow load holds up no other model and no deletion.
+        self._threads: dict[tuple[str, _Step], threading.Thread] = {}
+        self._complaints: dict[str, str] = {}
+        self._woken = threading.Event()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def run(self, stop: threading.Event) -> None:
+        threading.Thread(
+            target=self._signals.listen, args=(self.wake, stop), name="signals", daemon=True
+        ).start()
+        while not stop.is_set():
+            self._threads = {job: thread for job, thread in self._threads.items() if thread.is_alive()}
+            with self._complaining(_ALL_MODELS):
+                names = self._registry.out_of_date()
+                for name in self._complaints.copy().keys() - names - {_ALL_MODELS}:
+                    self._complaints.pop(name, None)
+                for name in names:
+                    self._start_on(name)
+                if not self.ready:
+                    self._join()
+                    self.ready = names.isdisjoint(self._complaints) and not self._registry.unloadable()
+            # Sooner while a load is under way, which may have begun before the last change.
+            is_unsettled = self._threads or self._complaints
+            self._woken.wait(_UNSETTLED_SECONDS if is_unsettled else self._signals.poll_seconds)
+            self._woken.clear()
+        self._join()
+
+    def _start_on(self, name: str) -> None:
+        is_loading = (name, self._registry.sync) in self._threads
+        job: tuple[str, _Step] = (name, self._registry.catch_up if is_loading else self._registry.sync)
+        if job not in self._threads:
+            self._threads[job] = threading.Thread(target=self._take_step, args=job, name="sync")
+            self._threads[job].start()
+
+    def _take_step(self, name: str, step: _Step) -> None:
+        with self._complaining(name):
+            step(name)
+
+    def _join(self) -> None:
+        for thread in self._threads.values():
+            thread.join()
+
+    @contextmanager
+    def _complaining(self, name: str) -> Iterator[None]:
+        """Logs an error once, and not at every poll."""
+        try:
+            yield
+        except Exception as error:
+            if self._complaints.get(name) != str(error):
+                subject, is_bug = (
+                    f"model {name!r}" if name else "the models",
+                    not isinstance(error, EverlearnError),
+                )
+                log.warning("can't follow %s: %s", subject, told(error), exc_info=is_bug)
+            self._complaints[name] = str(error)
+        else:
+            self._complaints.pop(name, None)
