@@ -76,7 +76,7 @@ def _multiwoz_turns(dialogue: dict[str, Any]) -> Rows:
 
 def _system_turns(dialogue: dict[str, Any]) -> Rows:
     for turn in dialogue["turns"]:
-        if turn["realizer"].lower() == "system":
+        if turn["speaker"].lower() == "system":
             notations = [turn["dialogue_acts"]] if "dialogue_acts" in turn else turn["frames"]
             if act := [entry for written in notations for entry in as_entries(written)]:
                 yield {"act": act, "text": turn["utterance"]}

@@ -342,7 +342,7 @@ ALIAS_BOMB = "a: &a [x, x]\n" + "".join(
         ("text,label\n東京の天気はどうですか,x".encode("shift-jis"), "save it as UTF-8"),
         (TABLES["xlsx"][:-99], "not a whole xlsx"),
         (TABLES["parquet"][:-99], "truncated"),
-        ('[{"turns": [{"utterance": "Hi"}]}]', "Schema-Guided dialogue, but 'realizer' is missing"),
+        ('[{"turns": [{"utterance": "Hi"}]}]', "Schema-Guided dialogue, but 'speaker' is missing"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )

@@ -45,7 +45,7 @@ FILES = [
     '{"context": "Bo", "qas": [{"question": "a",'
     '"detected_answers": [{"text": "Bo", "char_spans": [[0, 1]]}]}]}',
     '{"a": {"log": [{}, {"text": "b", "dialog_act": {"a-b": [["c", "d"]]}}]}}',
-    '[{"turns": [{"realizer": "SYSTEM", "utterance": "a", "frames": [{"actions": [{"act": "b"}]}]}]}]',
+    '[{"turns": [{"speaker": "SYSTEM", "utterance": "a", "frames": [{"actions": [{"act": "b"}]}]}]}]',
     "nlu:\n- intent: a\n  examples: |\n    - [b](c)\n- intent: d\n  examples:\n  - text: e\n",
     "__label__a __label__b text\n",
     "inform ( a = b ) & b\n",
