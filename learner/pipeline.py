@@ -4,19 +4,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 
 from everlearn.core.errors import Conflict, Outage
-from everlearn.core.examples import Example, Kind, Row
+from everlearn.core.examples import Example, Row
 from everlearn.core.reports import Progress, Report, TaskScores
 from everlearn.core.settings import Settings
 from everlearn.kinds import KINDS
 from learner import gate
-from learner.classification import method as classification
-from learner.generation import arper
-from learner.qa import method as qa
+from learner.kinds import LEARNERS
 from learner.training import Domain, TrainingInput, TrainingResult
 from memory_store import examples, versions
 from memory_store.cases import list_cases
@@ -30,11 +28,6 @@ from memory_store.store import Store
 from memory_store.tasks import check_backbone
 from memory_store.vectors import VectorCache
 
-METHODS: dict[Kind, Callable[[TrainingInput[Any, Any]], TrainingResult[Any]]] = {
-    Kind.GENERATION: arper.learn,
-    Kind.CLASSIFICATION: classification.learn,
-    Kind.QA: qa.learn,
-}
 _MIN_ROWS_TO_SCORE = 5
 _RETRY_SECONDS = 0.5
 T = TypeVar("T")
@@ -81,7 +74,8 @@ def train(
         gathered.cases,
         gathered.renamings,
     )
-    result = METHODS[task.kind](inputs)
+    spec = LEARNERS[task.kind]
+    result = spec.learn(inputs)
     if parent and not builds_on_parent:  # the method's `before` is then the untaught backbone's
         result = replace(result, before=None)
 
@@ -90,9 +84,7 @@ def train(
         on_progress(Progress(stage="scoring", fraction=index / len(gathered.domains)))
         scores.append(_score(domain, result, parent))
     scored = list(zip(gathered.domains, scores, strict=True))
-    verdict = gate.judge(
-        task.kind, scored, gathered.ancestry, gathered.cases, result.after, settings.gate_margin
-    )
+    verdict = gate.judge(spec, scored, gathered.ancestry, gathered.cases, result.after, settings.gate_margin)
     on_progress(Progress(stage="publishing", fraction=1.0))
     checksums = _patiently(partial(store.artifacts.put, task.model_id, result.files), on_progress)
     seconds = round(time.monotonic() - started, 1)
@@ -159,13 +151,13 @@ def _gather(database: Database, task: Task) -> _Gathered:
 def _score(domain: Domain[Example], result: TrainingResult[Example], parent: Version | None) -> TaskScores:
     before = after = None
     if len(domain.held_out) >= _MIN_ROWS_TO_SCORE:
-        after = result.after(domain)
+        after = result.after(domain.held_out, domain.name)
         earlier = (
             next((task for task in parent.report.tasks if task.name == domain.name), None) if parent else None
         )
         is_unchanged = earlier and not domain.new and earlier.held_out == len(domain.held_out)
         if result.before and (result.rescores_parent or not is_unchanged):
-            before = result.before(domain)
+            before = result.before(domain.held_out, domain.name)
         elif earlier:  # also in retraining, the way out of damaged weights, which must not need them
             before = earlier.after
     return TaskScores(

@@ -54,7 +54,8 @@ class TrainingInput(Generic[ExampleT, OptionsT]):
         return [row for row in self.parent_memory if row.taught_at]
 
 
-Scorer = Callable[[Domain[ExampleT]], Scores]
+# Scores held-out rows or must-pass cases, given their domain's name. A case has none.
+Scorer = Callable[[Sequence[Row[ExampleT]], str], Scores]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from everlearn.core.episodes import Vectors
 from everlearn.core.examples import Row
 from everlearn.core.reports import Scores
 from learner.classification.states import MiddleStates
-from learner.training import Domain
 from memory_store.episodic import EpisodicMemory
 
 _QUERIES_AT_ONCE = 128
@@ -68,9 +67,9 @@ class Evaluator:
         wanted = {row.id for row in rows}
         return [place for place, row in enumerate(self.rows) if row.id in wanted]
 
-    def scores(self, classifier: Classifier, domain: Domain[ClassificationExample]) -> Scores:
+    def scores(self, classifier: Classifier, rows: Rows) -> Scores:
         """With the step and the specialists of `classifier`, whose head must be this exam's."""
-        places = self.places_of(domain.held_out)
+        places = self.places_of(rows)
         steps = {"accuracy": classifier.adaptation.head_step, "unadapted_accuracy": None}
         return {
             name: 100 * self.right(step, classifier.specialists)[places].mean().item()

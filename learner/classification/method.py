@@ -28,7 +28,7 @@ from learner.classification.evaluator import Evaluator
 from learner.classification.heads import ClassificationInput
 from learner.classification.states import MiddleStates
 from learner.mbpa.writing import distinct_rows, write_memory
-from learner.training import Domain, Scorer, TrainingResult
+from learner.training import Scorer, TrainingResult
 
 _ODDITIES_LISTED = 10
 
@@ -70,10 +70,11 @@ def learn(inputs: ClassificationInput) -> TrainingResult[ClassificationExample]:
         classifier = with_step(classifier, exam())
 
     case_exam = cache(partial(Evaluator, classifier, memory, inputs.cases, vectors, states))
+    held_out_ids = {row.id for row in inputs.held_out_rows}
 
-    def after(domain: Domain[ClassificationExample]) -> Scores:
-        is_held_out = len(domain.held_out) > 1 or domain.held_out[0] not in inputs.cases
-        return (exam if is_held_out else case_exam)().scores(classifier, domain)
+    def after(rows: Rows, _: str) -> Scores:
+        are_held_out = all(row.id in held_out_ids for row in rows)
+        return (exam() if are_held_out else case_exam()).scores(classifier, rows)
 
     return TrainingResult(
         files=files | classifier.save_learned(),
@@ -125,7 +126,7 @@ def _scorer(
     exam = cache(
         partial(Evaluator, parent, inputs.parent_memory, inputs.held_out_rows, inputs.vectors, own_states)
     )
-    return lambda domain: exam().scores(parent, domain)
+    return lambda rows, _: exam().scores(parent, rows)
 
 
 def _oddities(new: Rows, memory: Rows) -> Iterator[str]:

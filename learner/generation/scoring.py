@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import torch
 
+from everlearn.core.examples import Row
 from everlearn.core.reports import Scores
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.metrics import bleu, slot_error_rate
@@ -13,7 +14,7 @@ from everlearn.generation.realizer import Realizer
 from everlearn.generation.template_index import TemplateIndex
 from everlearn.generation.templates import Aligned, tidied
 from learner.generation.domain_rows import aligned
-from learner.training import Domain, Scorer
+from learner.training import Scorer
 
 
 def scorer(
@@ -24,15 +25,15 @@ def scorer(
     generator.settle()
     realizer = Realizer(generator, TemplateIndex(wordings))
 
-    def score(domain: Domain[GenerationExample]) -> Scores:
-        rows = [aligned(row, domain.name) for row in domain.held_out]
+    def score(held_out: Sequence[Row[GenerationExample]], domain: str) -> Scores:
+        rows = [aligned(row, domain) for row in held_out]
         shapes, references = [row.shape for row in rows], [row.template for row in rows]
         distinct = list(dict.fromkeys(shapes))
         greedy = dict(zip(distinct, generator.greedy(distinct), strict=True))
         own, passed = [greedy[shape] for shape in shapes], realizer.choices(shapes)
-        acts = [row.example.act for row in domain.held_out]
+        acts = [row.example.act for row in held_out]
         served = [
-            choices[0].template if choices else tidied(act, plain_wording(act), domain.name).template
+            choices[0].template if choices else tidied(act, plain_wording(act), domain).template
             for act, choices in zip(acts, passed, strict=True)
         ]
         return {

@@ -55,8 +55,8 @@ def learn(inputs: QaInput) -> TrainingResult[QaExample]:
     return TrainingResult(
         files=files | answerer.save_learned(),
         exemplars=exemplars,
-        before=lambda domain: scores(parent, before, domain.held_out),
-        after=lambda domain: scores(answerer, after, domain.held_out),
+        before=lambda rows, _: scores(parent, before, rows),
+        after=lambda rows, _: scores(answerer, after, rows),
         training={
             "method": "mbpa" if trains_reader else "auto",
             "rows": len(inputs.new_rows),

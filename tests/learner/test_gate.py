@@ -3,9 +3,10 @@ import random
 import pytest
 
 from everlearn.classification.example import ClassificationExample
-from everlearn.core.examples import Kind, Row
+from everlearn.core.examples import Row
 from everlearn.core.reports import Report, TaskScores, Verdict
 from everlearn.core.settings import Settings
+from learner.classification.spec import SPEC
 from learner.gate import judge
 from learner.training import Domain
 from memory_store import queue
@@ -29,9 +30,7 @@ def reasons(now, rows, *ancestors):
     scores = TaskScores(
         name="old", held_out=rows, before=ancestors[0].tasks[0].after, after={"accuracy": now}
     )
-    return judge(
-        Kind.CLASSIFICATION, [(Domain("old", 0, [], [], []), scores)], ancestors, [], None, 10
-    ).reasons
+    return judge(SPEC, [(Domain("old", 0, [], [], []), scores)], ancestors, [], None, 10).reasons
 
 
 def test_a_setback_must_pass_both_the_margin_and_the_noise():
@@ -78,10 +77,10 @@ def test_always_giving_the_commonest_label_is_guessing(common, rare, rare_accura
     rows = [Row(n, ClassificationExample(str(n), "ab"[n >= common])) for n in range(common + rare)]
     scored = [(Domain("new", 0, rows, [], rows, rows), report(0, len(rows)).tasks[0])]
 
-    def scorer(domain):
-        return {"accuracy": 100 if domain.held_out[0].example.label == "a" else rare_accuracy}
+    def scorer(held_out, domain):
+        return {"accuracy": 100 if held_out[0].example.label == "a" else rare_accuracy}
 
-    assert judge(Kind.CLASSIFICATION, scored, [], [], scorer, 10).passed == passes
+    assert judge(SPEC, scored, [], [], scorer, 10).passed == passes
 
 
 def test_cases_need_a_model_that_exists_and_stop_a_task_that_has_not_seen_them(sqlite_site):

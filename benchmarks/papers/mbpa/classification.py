@@ -106,13 +106,7 @@ def _exam(classifier: Classifier, course: Course[Any], rows: Rows) -> Evaluator:
 
 def _served(classifier: Classifier, course: Course[Any], tasks: list[Task], split: str) -> dict[str, Any]:
     exam = _exam(classifier, course, [row for task in tasks for row in task.scored[split]])
-    sets = {
-        task.domain.name: exam.scores(classifier, replace(task.domain, held_out=task.scored[split]))[
-            "accuracy"
-        ]
-        or 0
-        for task in tasks
-    }
+    sets = {task.domain.name: exam.scores(classifier, task.scored[split])["accuracy"] or 0 for task in tasks}
     return {"served": fmean(sets.values()), "sets": sets}
 
 

@@ -13,9 +13,9 @@ from benchmarks.papers.mbpa.trial import Trial
 from everlearn.core.examples import Kind, Row
 from everlearn.core.settings import Settings
 from everlearn.kinds import KINDS
+from learner.kinds import LEARNERS
 from learner.mbpa.replay import Trainer, train_one_pass
 from learner.mbpa.writing import write_memory
-from learner.pipeline import METHODS
 from learner.training import TrainingInput, TrainingResult
 
 _BATCH_SIZE = 16
@@ -39,7 +39,7 @@ def taught(
     def learn(inputs: TrainingInput[Any, Any]) -> TrainingResult[Any]:
         exemplars, memory = write_memory(inputs, group_of=lambda _, domain: domain)
         train(inputs, memory, trainers[trial.training])
-        return TrainingResult({}, exemplars, None, lambda _: {}, {})
+        return TrainingResult({}, exemplars, None, lambda *_: {}, {})
 
     given = {
         "backbone": trial.backbone,
@@ -51,7 +51,7 @@ def taught(
     }
     options = KINDS[Kind(trial.kind)].effective_options(given | (trial.options or {}), {}, Settings())
     course = Course(
-        METHODS[Kind(trial.kind)] if trial.training == "product" else learn, options, device, vectors
+        LEARNERS[Kind(trial.kind)].learn if trial.training == "product" else learn, options, device, vectors
     )
     for together in [tasks] if trial.training == "joint" else [[task] for task in tasks]:
         course.teach(*(task.domain for task in together))

@@ -1,0 +1,48 @@
+"""What the pipeline and the gate need to know of a kind of model."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from everlearn.core.examples import Row
+from everlearn.core.reports import Scores
+from learner.training import Domain, TrainingInput, TrainingResult
+
+
+class Metric(NamedTuple):
+    """Turns one of a scorer's scores into points from 0 to 100, of which more is better."""
+
+    name: str
+    factor: float = 1.0
+    offset: float = 0.0
+
+    def points(self, scores: Scores | None) -> float | None:
+        """The points for these scores, or None if they lack this one."""
+        value = (scores or {}).get(self.name)
+        return None if value is None else self.offset + self.factor * value
+
+    def format(self, points: float) -> str:
+        """Writes points in the score's own unit, as the report has it."""
+        decimals = 3 if self.factor == 100 else 1
+        return f"{(points - self.offset) / self.factor:.{decimals}f}"
+
+
+class Baseline(NamedTuple):
+    """What a model that had learned nothing would score, as a mean over groups of held-out rows."""
+
+    score_name: str
+    groups: list[list[Row[Any]]]
+    points: float
+    wording: str = "guessing, at"  # follows "no better than" in the gate's reason
+    is_random: bool = True  # if so, a model must beat it by more than the sampling noise
+
+
+@dataclass(frozen=True)
+class LearnerSpec:
+    """How a kind is trained, scored and judged. Each kind's `spec.py` makes one."""
+
+    learn: Callable[[TrainingInput[Any, Any]], TrainingResult[Any]]
+    metric: Metric  # must beat the baseline, and must not regress
+    baseline: Callable[[Domain[Any]], Baseline]
+    case_metric: Metric  # must be perfect on each must-pass case, and must not regress
+    check_rows: Callable[[Domain[Any]], Iterable[str]] = lambda _: ()  # more reasons to reject new rows
