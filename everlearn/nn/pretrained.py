@@ -20,7 +20,7 @@ from torch.nn.utils.rnn import pad_sequence
 from everlearn.core.errors import Unavailable, excerpt
 from everlearn.core.stored_files import StoredFiles
 from everlearn.nn.device import uses_int8
-from everlearn.nn.graphs.bert import BertGraph, is_bert
+from everlearn.nn.graphs import BertGraph
 from everlearn.nn.packing import pack, unpack
 
 Role = Literal["encoder", "reader", "writer"]
@@ -66,12 +66,14 @@ class Pretrained:
     @property
     def graph(self) -> BertGraph | None:
         """Gives the states at `depths`, in place of the network."""
-        return self._graph if self.allows_graphs and is_bert(self.config) else None
+        return self._graph if self.allows_graphs and BertGraph.supports(self.config) else None
 
     @property
     def cache_key(self) -> str:
         """For its vectors, which differ a little with the arithmetic. Pruning looks for the checksum last."""
-        return f"{'int8' if self.allows_graphs and is_bert(self.config) else 'float'}:{self.checksum}"
+        return (
+            f"{'int8' if self.allows_graphs and BertGraph.supports(self.config) else 'float'}:{self.checksum}"
+        )
 
     @cached_property
     def _graph(self) -> BertGraph:

@@ -13,8 +13,8 @@ from everlearn.generation.networks.adapters import adapted, layer_sizes, merging
 from everlearn.generation.networks.decoders import first_steps
 from everlearn.nn import pretrained
 from everlearn.nn.encoder import Encoder
+from everlearn.nn.graphs import T5Graph
 from everlearn.nn.graphs.builder import Graph
-from everlearn.nn.graphs.t5 import T5Graph, T5Steps, linear_layers
 
 TEXTS = [
     "hi",
@@ -58,7 +58,7 @@ def t5(request, backbone):
     adapters = new_adapters(layer_sizes(base.network), 4).requires_grad_(False)
     for adapter in adapters:
         nn.init.normal_(adapter.up.weight, std=0.02)
-    graph = T5Graph(base.config, merging(base.tensors, linear_layers(base.config), adapters))
+    graph = T5Graph(base.config, merging(base.tensors, T5Graph.linear_layers(base.config), adapters))
     return graph, adapted(base.network, adapters)
 
 
@@ -73,15 +73,39 @@ def states_of(steps, plan):
 def test_t5s_states_are_near_torchs_as_a_beam_branches_and_narrows(t5):
     graph, network = t5
     found, exact = (
-        states_of(T5Steps(graph, PROMPTS, 4), STEPS),
+        states_of(graph.start(PROMPTS, 4), STEPS),
         states_of(first_steps(network, PROMPTS), STEPS),
     )
     assert max(map(error, torch.cat(found), torch.cat(exact))) < 0.15
 
 
+@pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
+def test_t5_decodes_the_same_text_as_torch(backbone, name):
+    base = backbone(name, "writer")
+    texts = ["The house is small.", "Good morning!", "I would like a room for two nights.", "Thank you."]
+    prompts = [base.tokenizer.encode(f"translate English to German: {text}").ids for text in texts]
+    exact = base.network.generate(**base.inputs(prompts), max_new_tokens=20, do_sample=False, num_beams=1)
+
+    steps = T5Graph(base.config, lambda layer: base.tensors[f"{layer}.weight"].numpy()).start(prompts, 1)
+    sentences, unfinished = [[] for _ in prompts], torch.arange(len(prompts))
+    for _ in range(20):
+        tokens = base.network.lm_head(steps.states).argmax(1)
+        for index, token in zip(unfinished, tokens.tolist(), strict=True):
+            sentences[index].append(token)
+        parents = (tokens != base.config["eos_token_id"]).nonzero()[:, 0]
+        if not len(parents):
+            break
+        unfinished = unfinished[parents]
+        steps.extend(parents, tokens[parents])
+
+    found = base.tokenizer.decode_batch(sentences)
+    assert found == base.tokenizer.decode_batch(exact.tolist())
+    assert "Haus" in found[0]
+
+
 def test_t5s_states_are_the_same_in_any_batch(t5):
-    alone = states_of(T5Steps(t5[0], PROMPTS[:1], 4), [([0], [94]), ([0], [5]), ([0], [1595])])
-    together = states_of(T5Steps(t5[0], PROMPTS, 4), STEPS)
+    alone = states_of(t5[0].start(PROMPTS[:1], 4), [([0], [94]), ([0], [5]), ([0], [1595])])
+    together = states_of(t5[0].start(PROMPTS, 4), STEPS)
     for one, many, row in zip(alone, together, [0, 0, 2, 0], strict=True):
         assert torch.equal(one[0], many[row])
 
@@ -109,7 +133,7 @@ def check(event, details):
 sys.addaudithook(check)
 os.environ.pop("ORT_DISABLE_TELEMETRY")
 import torch
-from everlearn.models import encoder, pretrained
+from everlearn.nn import encoder, pretrained
 encoder.Encoder(pretrained.load(pathlib.Path("weights").read_bytes(), torch.device("cpu"))).read(["hi"])
 assert "onnxruntime" in sys.modules and "transformers" not in sys.modules
 assert sys.float_info.min / 2 > 0, "denormal floats were left switched off"

@@ -22,7 +22,7 @@ from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
 from everlearn.nn import pretrained
 from everlearn.nn.device import in_bf16, one_thread
-from everlearn.nn.graphs.t5 import T5Graph, T5Steps, is_t5, linear_layers
+from everlearn.nn.graphs import T5Graph
 from everlearn.nn.packing import pack, unpack
 
 BASE_FILE, _ADAPTER_FILE = "backbone.safetensors", "adapters.safetensors"
@@ -76,14 +76,14 @@ class TransformerGenerator:
         base, self._files = self._base, {}
         if self._suits_a_graph:
             self._graph = T5Graph(
-                base.config, merging(base.tensors, linear_layers(base.config), self.trainable)
+                base.config, merging(base.tensors, T5Graph.linear_layers(base.config), self.trainable)
             )
         else:
             self._network = merged(base.network, self.trainable)
 
     @property
     def _suits_a_graph(self) -> bool:
-        return self._base.allows_graphs and is_t5(self._base.config)
+        return self._base.allows_graphs and T5Graph.supports(self._base.config)
 
     @cached_property
     def _network(self) -> Any:
@@ -91,7 +91,10 @@ class TransformerGenerator:
 
     def _layer_sizes(self) -> list[torch.Size]:
         if self._suits_a_graph:
-            return [self._base.tensors[f"{name}.weight"].shape for name in linear_layers(self._base.config)]
+            return [
+                self._base.tensors[f"{name}.weight"].shape
+                for name in T5Graph.linear_layers(self._base.config)
+            ]
         return layer_sizes(self._base.network)
 
     def head(self, prompts: Sequence[Ids]) -> "_Head":
@@ -105,7 +108,7 @@ class TransformerGenerator:
         return _Head(weight, bias, scale, self._vocabulary, prompts)
 
     def steps(self, prompts: Sequence[Ids], width: int) -> Steps:
-        return T5Steps(self._graph, prompts, width) if self._graph else first_steps(self._network, prompts)
+        return self._graph.start(prompts, width) if self._graph else first_steps(self._network, prompts)
 
     @property
     def words(self) -> int:

@@ -13,17 +13,20 @@ from everlearn.nn.graphs.packed import PackedTexts, layout
 _GELU_FLOOR = -0.17
 
 
-def is_bert(config: Mapping[str, Any]) -> bool:
-    return (
-        config["model_type"] in ("bert", "roberta", "xlm-roberta")
-        and config["hidden_act"] == "gelu"
-        and config.get("position_embedding_type", "absolute") == "absolute"
-        and config["hidden_size"] % BLOCK == 0
-        and not config.get("is_decoder")
-    )
-
-
 class BertGraph:
+    """An encoder that gives its hidden states at the chosen depths."""
+
+    @staticmethod
+    def supports(config: Mapping[str, Any]) -> bool:
+        """Whether a graph can stand in for the network with this config."""
+        return (
+            config["model_type"] in ("bert", "roberta", "xlm-roberta")
+            and config["hidden_act"] == "gelu"
+            and config.get("position_embedding_type", "absolute") == "absolute"
+            and config["hidden_size"] % BLOCK == 0
+            and not config.get("is_decoder")
+        )
+
     def __init__(
         self, config: Mapping[str, Any], tensors: Mapping[str, Tensor], depths: Sequence[int]
     ) -> None:

@@ -19,32 +19,32 @@ _SELF, _CROSS = "layer.0.SelfAttention", "layer.1.EncDecAttention"
 _STILL_OPEN = 0.7  # once fewer of the prompts are, the others' keys and values are dropped
 
 
-def is_t5(config: Mapping[str, Any]) -> bool:
-    return (
-        config["model_type"] == "t5"
-        and config["feed_forward_proj"] in ("relu", "gated-gelu")
-        and config["d_model"] % BLOCK == 0
-    )
-
-
-def linear_layers(config: Mapping[str, Any]) -> list[str]:
-    """In the order of torch's modules."""
-    dense = ["wi_0", "wi_1", "wo"] if config["is_gated_act"] else ["wi", "wo"]
-    return [
-        f"{side}.block.{number}.{name}"
-        for side, depth, kinds in (
-            ("encoder", "num_layers", [_SELF]),
-            ("decoder", "num_decoder_layers", [_SELF, _CROSS]),
-        )
-        for number in range(config[depth])
-        for name in (
-            *(f"{kind}.{part}" for kind in kinds for part in "qkvo"),
-            *(f"layer.{len(kinds)}.DenseReluDense.{part}" for part in dense),
-        )
-    ]
-
-
 class T5Graph:
+    """An encoder and a decoder, without the output layer."""
+
+    @staticmethod
+    def supports(config: Mapping[str, Any]) -> bool:
+        """Whether a graph can stand in for the network with this config."""
+        return (
+            config["model_type"] == "t5"
+            and config["feed_forward_proj"] in ("relu", "gated-gelu")
+            and config["d_model"] % BLOCK == 0
+        )
+
+    @staticmethod
+    def linear_layers(config: Mapping[str, Any]) -> list[str]:
+        """The names of the linear layers, in the order of torch's modules."""
+        dense = ["wi_0", "wi_1", "wo"] if config["is_gated_act"] else ["wi", "wo"]
+        names = []
+        for side, depth, attentions in (
+            ("encoder", config["num_layers"], [_SELF]),
+            ("decoder", config["num_decoder_layers"], [_SELF, _CROSS]),
+        ):
+            layers = [f"{attention}.{part}" for attention in attentions for part in "qkvo"]
+            layers += [f"layer.{len(attentions)}.DenseReluDense.{part}" for part in dense]
+            names += [f"{side}.block.{number}.{layer}" for number in range(depth) for layer in layers]
+        return names
+
     def __init__(self, config: Mapping[str, Any], weights: Weights) -> None:
         self.config, self.words = config, weights("shared")
         self.read, self.step = _Writer(config, weights).reading(), _Writer(config, weights).stepping()
@@ -52,6 +52,10 @@ class T5Graph:
             side: weights(f"{side}.block.0.{_SELF}.relative_attention_bias").T
             for side in ("encoder", "decoder")
         }
+
+    def start(self, prompts: Sequence[Sequence[int]], width: int) -> "T5Steps":
+        """Encodes the prompts, and opens one sentence for each. It may branch into `width` at most."""
+        return T5Steps(self, prompts, width)
 
     def position_bias(self, side: str, distances: NDArray[np.int64]) -> NDArray[np.float32]:
         """[heads, ...], for each key's place less its query's."""
