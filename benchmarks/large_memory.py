@@ -20,9 +20,9 @@ import torch
 from benchmarks.running import Steps, argument_parser, read_rows, write_result
 from everlearn.classification.classifier import key_of
 from everlearn.classification.example import ClassificationExample
+from everlearn.core.entries import Entry
 from everlearn.core.episodes import Array
 from everlearn.core.settings import Settings
-from everlearn.ingest.upload import Entry
 from memory_store import tables
 from memory_store.examples import insert_rows
 from memory_store.index import KeyIndex

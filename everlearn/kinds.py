@@ -12,3 +12,4 @@ KINDS: dict[Kind, KindSpec] = {
     Kind.QA: qa.SPEC,
 }
 DEFAULT_MODELS = {spec.default_model: kind for kind, spec in KINDS.items()}
+PASSAGE_FIELDS = [field for spec in KINDS.values() for field in spec.passage_fields]

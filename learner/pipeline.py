@@ -18,8 +18,8 @@ from learner.kinds import LEARNERS
 from learner.training import Domain, TrainingInput, TrainingResult
 from memory_store import examples, versions
 from memory_store.cases import list_cases
+from memory_store.classification import renamings_since
 from memory_store.database import Database
-from memory_store.labels import renamings_since
 from memory_store.memory import update_since
 from memory_store.models import get_model
 from memory_store.queue import Candidate

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from everlearn.core.entries import Entry
 from everlearn.core.errors import NotFound
 from everlearn.core.examples import Example, Kind, Row
-from everlearn.ingest.upload import Entry
 from everlearn.kinds import DEFAULT_MODELS
 from memory_store import audit
 from memory_store.database import MAX_ID, chunks

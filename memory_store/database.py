@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 from everlearn.core.errors import DatabaseUnavailable, InvalidInput, Unavailable
 
@@ -91,6 +92,11 @@ def end_if_frozen(connection: sa.Connection, seconds: float) -> None:
             "idle_in_transaction_session_timeout", str(int(1000 * max(seconds, 1))), True
         )
         connection.execute(sa.select(setting))
+
+
+def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    """Starts an INSERT that can take an ON CONFLICT clause."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
 def now() -> datetime:

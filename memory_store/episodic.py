@@ -4,18 +4,8 @@ from collections.abc import Hashable, Sequence
 from typing import Generic
 
 from everlearn.core.episodes import Array, Episode, ExampleT, Recollection
-from everlearn.core.examples import Example
 from everlearn.core.priority import yield_to_requests
-from everlearn.core.text import folded
-from everlearn.qa.example import QaExample
 from memory_store.index import APPROXIMATE_FROM, KeyIndex, ToGpu
-
-
-def question_of(example: Example) -> Hashable:
-    """Equal for a query and for each example that answers exactly it."""
-    if isinstance(example, QaExample):
-        return folded(example.question).rstrip(" ?？؟.!"), example.context
-    return folded(example.text)
 
 
 class EpisodicMemory(Generic[ExampleT]):
@@ -38,25 +28,25 @@ class EpisodicMemory(Generic[ExampleT]):
         for episode in yield_to_requests(episodes):
             self._episodes[episode.row.id] = episode
             if episode.row.taught_at:
-                self._taught.setdefault(question_of(episode.row.example), {})[episode.row.id] = episode
+                self._taught.setdefault(episode.row.example.query, {})[episode.row.id] = episode
 
     def remove(self, ids: Sequence[int]) -> None:
         if self._index:
             self._index.remove(ids)
         for example_id in ids:
             if (episode := self._episodes.pop(example_id, None)) and episode.row.taught_at:
-                question = question_of(episode.row.example)
-                del self._taught[question][example_id]
-                if not self._taught[question]:
-                    del self._taught[question]
+                query = episode.row.example.query
+                del self._taught[query][example_id]
+                if not self._taught[query]:
+                    del self._taught[query]
 
     def recall(self, queries: Sequence[ExampleT], keys: Array, k: int) -> list[Recollection[ExampleT]]:
         """`queries` are examples whose answers are not known, and are ignored."""
         if self._index is None:
             return [Recollection([], [], None) for _ in queries]
         recalled = []
-        for query, hits in zip(queries, self._index.search(keys, k), strict=True):
-            taught = (episode.row for episode in self._taught.get(question_of(query), {}).values())
+        for example, hits in zip(queries, self._index.search(keys, k), strict=True):
+            taught = (episode.row for episode in self._taught.get(example.query, {}).values())
             latest = max(taught, key=lambda row: row.taught_at or 0, default=None)
             neighbours = [self._episodes[example_id] for example_id in hits.ids]
             recalled.append(Recollection(neighbours, hits.distances, latest.example if latest else None))

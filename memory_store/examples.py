@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from everlearn.core.entries import Entry
 from everlearn.core.examples import Example, Kind, Row
 from everlearn.core.priority import yield_to_requests
-from everlearn.ingest.upload import Entry
 from everlearn.kinds import KINDS
 from memory_store.database import chunks
 from memory_store.holdout import MAX_HELD_OUT

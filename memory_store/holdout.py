@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from heapq import nsmallest
 
-from everlearn.ingest.upload import Entry
+from everlearn.core.entries import Entry
 
 MIN_TASK_ROWS = 60  # a smaller task needs every row to learn from
 MAX_HELD_OUT = 200

@@ -16,10 +16,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from everlearn.core.entries import Entry, Upload
 from everlearn.core.errors import Conflict, InvalidInput, Unavailable
 from everlearn.core.examples import Kind
 from everlearn.core.reports import Progress
-from everlearn.ingest.upload import Entry, Upload
 from memory_store.database import Database, end_if_frozen, now
 from memory_store.examples import ids_by_digest, store_rows
 from memory_store.holdout import choose_held_out

@@ -7,12 +7,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from everlearn.classification.example import ClassificationExample
-from everlearn.core.errors import InvalidInput, NotFound
+from everlearn.core.entries import Entry
+from everlearn.core.errors import NotFound
 from everlearn.core.examples import Example, Kind, Row
 from everlearn.core.priority import yield_to_requests
 from everlearn.core.text import folded
-from everlearn.ingest.upload import Entry
+from everlearn.kinds import PASSAGE_FIELDS
 from memory_store import audit, review
 from memory_store.database import MAX_ID, chunks
 from memory_store.examples import find_or_insert, is_in_use, to_row
@@ -56,16 +56,6 @@ def teach(
     return taught, log_memory_change(connection, model, set(taught))
 
 
-def teach_doubts(connection: sa.Connection, ids: Sequence[int], label: str) -> tuple[str, list[int], int]:
-    """Moves requests from the review queue to the memory. Their model, their new ids, and the revision."""
-    found = review.take(connection, ids, "label", label=label)
-    name, *others = {stored.model for stored in found}
-    if others:
-        raise InvalidInput("these requests were sent to several models; label one model's at a time")
-    entries = [Entry.of(ClassificationExample(stored.doubt.text, label)) for stored in found]
-    return name, *teach(connection, name, Kind.CLASSIFICATION, entries)
-
-
 def forget_id(connection: sa.Connection, example_id: int) -> dict[str, list[int]]:
     get_example(connection, example_id)
     return _forget(connection, examples.c.id == example_id)
@@ -78,11 +68,14 @@ def forget_text(connection: sa.Connection, text: str, model: str | None) -> dict
     for locked in filter(None, [find_model(connection, name, lock=True) for name in names]):
         if ids := review.drop_texts(connection, locked, [text]):
             audit.record(connection, "dismiss", locked.name, requests=ids)
-    passage = f'"context": {json.dumps(text, ensure_ascii=False)}, "answers"'
-    matches = (examples.c.text == folded(text)) | _holds(connection, examples.c.content, passage)
-    return _forget(
-        connection, matches & (examples.c.model_id == get_model(connection, model).id) if model else matches
-    )
+    matches = examples.c.text == folded(text)
+    for field in PASSAGE_FIELDS:
+        matches |= _contains(
+            connection, examples.c.content, f'"{field}": {json.dumps(text, ensure_ascii=False)}'
+        )
+    if model:
+        matches &= examples.c.model_id == get_model(connection, model).id
+    return _forget(connection, matches)
 
 
 def get_example(connection: sa.Connection, example_id: int) -> StoredExample:
@@ -99,7 +92,7 @@ def search(connection: sa.Connection, wanted: Search, before: int | None, limit:
         model = find_model(connection, wanted.model)
         query = query.where(examples.c.model_id == model.id if model else sa.false())
     if wanted.words:
-        query = query.where(_holds(connection, examples.c.text, folded(wanted.words)))
+        query = query.where(_contains(connection, examples.c.text, folded(wanted.words)))
     if wanted.label is not None:
         query = query.where(sa.false() if "\0" in wanted.label else examples.c.label == wanted.label)
     if wanted.taught is not None:
@@ -116,7 +109,7 @@ def update_since(connection: sa.Connection, model: Model, version: int, revision
         if revision is None
         else connection.scalars(log.where(memory_changes.c.revision > revision)).all()
     )
-    query = _memory_query(model, version)
+    query = memory_query(model, version)
     if None in changed:
         return Update(
             current,
@@ -130,18 +123,11 @@ def update_since(connection: sa.Connection, model: Model, version: int, revision
     return Update(current, ids, [to_row(model.kind, *found) for found in found_rows])
 
 
-def labels_in_memory(connection: sa.Connection, model: Model) -> list[str]:
-    query = (
-        _memory_query(model, model.live_version).with_only_columns(examples.c.label).order_by(None).distinct()
-    )
-    return sorted(label for label in connection.scalars(query) if label is not None)
-
-
 _IS_TAUGHT = examples.c.taught_at.is_not(None)
 _LISTING = sa.select(examples, models.c.name.label("model")).join_from(examples, models)
 
 
-def _memory_query(model: Model, version: int) -> sa.Select[*tuple[Any, ...]]:
+def memory_query(model: Model, version: int) -> sa.Select[*tuple[Any, ...]]:
     """The taught rows, and the version's exemplars that are still in use."""
     is_exemplar = sa.exists().where(exemplars.c.example_id == examples.c.id, exemplars.c.version == version)
     return (
@@ -165,7 +151,7 @@ def _forget(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[st
     return forgotten
 
 
-def _holds(connection: sa.Connection, column: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
+def _contains(connection: sa.Connection, column: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
     """Not LIKE, whose patterns SQLite limits in length and matches in any case."""
     position = sa.func.instr if connection.dialect.name == "sqlite" else sa.func.strpos
     return position(column, part) > 0

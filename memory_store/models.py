@@ -28,6 +28,14 @@ def find_model(connection: sa.Connection, key: str | int, lock: bool = False) ->
     return _model(row) if row else None
 
 
+def of_model(connection: sa.Connection, model_id: sa.Column[int], name: str | None) -> sa.ColumnElement[bool]:
+    """Makes a condition on a table's `model_id`: the named model's rows, or all rows for None."""
+    if name is None:
+        return sa.true()
+    model = find_model(connection, name)
+    return model_id == model.id if model else sa.false()
+
+
 def get_model(connection: sa.Connection, name: str, lock: bool = False) -> Model:
     if model := find_model(connection, name, lock):
         return model

@@ -81,8 +81,8 @@ class StoredExample:
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
-    """A text that a classifier was not sure of."""
+class UncertainRequest:
+    """A request that a model was not sure of."""
 
     model_id: int
     text: str
@@ -94,10 +94,12 @@ class Doubt:
 
 
 @dataclass(frozen=True, slots=True)
-class StoredDoubt:
+class ReviewItem:
+    """A request in the review queue."""
+
     id: int
     model: str
-    doubt: Doubt  # as it was last asked
+    request: UncertainRequest  # as it was last asked
     times: int
     asked_at: datetime
 

@@ -161,8 +161,8 @@ label_changes = sa.Table(
     sa.Column("new", sa.Text, nullable=False),
 )
 
-# Doubtful requests that wait for an operator. A text is held once, whatever its case and spacing.
-doubts = sa.Table(
+# Uncertain requests that wait for an operator. A text is held once, whatever its case and spacing.
+review_queue = sa.Table(
     "doubts",
     metadata,
     sa.Column("id", Id, primary_key=True),

@@ -70,3 +70,23 @@ def _without_nones(domain: Any, intent: Any, slot: Any, value: Any) -> dict[str,
     """MultiWOZ writes `none` for what is left out: ["Parking", "none"] does not deny parking."""
     fields = {"domain": domain, "slot": slot, "value": value}
     return {"intent": intent} | {name: given for name, given in fields.items() if given != "none"}
+
+
+def _multiwoz_turns(dialogue: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for turn in dialogue["log"][1::2]:
+        if turn.get("dialog_act"):  # some turns were never annotated
+            yield {"act": turn["dialog_act"], "text": turn["text"]}
+
+
+def _system_turns(dialogue: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for turn in dialogue["turns"]:
+        if turn["speaker"].lower() == "system":
+            notations = [turn["dialogue_acts"]] if "dialogue_acts" in turn else turn["frames"]
+            if act := [entry for written in notations for entry in as_entries(written)]:
+                yield {"act": act, "text": turn["utterance"]}
+
+
+DIALOGUES = {
+    "log": ("MultiWOZ dialogue", _multiwoz_turns),
+    "turns": ("Schema-Guided dialogue", _system_turns),
+}

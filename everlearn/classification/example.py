@@ -2,18 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from everlearn.core.fields import checked_label, text_field
 from everlearn.core.settings import Limits
+from everlearn.core.text import folded
 
 
 @dataclass(frozen=True, slots=True)
 class ClassificationExample:
-    marker: ClassVar[str] = "label"
+    """A text that a user might send, and the label that it should get."""
 
     text: str
     label: str
+
+    @property
+    def query(self) -> str:
+        return folded(self.text)
 
     @classmethod
     def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:

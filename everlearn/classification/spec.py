@@ -2,6 +2,14 @@
 
 from everlearn.classification.example import ClassificationExample
 from everlearn.classification.options import ClassificationOptions
-from everlearn.core.spec import KindSpec
+from everlearn.core.spec import TEXT_ALIASES, KindSpec
 
-SPEC = KindSpec(default_model="classifier", example=ClassificationExample, options=ClassificationOptions)
+SPEC = KindSpec(
+    default_model="classifier",
+    example=ClassificationExample,
+    options=ClassificationOptions,
+    fields={"text": TEXT_ALIASES, "label": ("intent", "category", "class")},
+    markers=("label",),
+    precedence=3,
+    substitutes={"text": "question"},
+)

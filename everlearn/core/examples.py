@@ -1,9 +1,9 @@
 """The kinds of model, and what their examples have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from everlearn.core.errors import InvalidInput, unknown
 from everlearn.core.settings import Limits
@@ -20,11 +20,17 @@ class Kind(StrEnum):
 class Example(Protocol):
     """One thing to learn from. Each kind of model has its own class."""
 
-    marker: ClassVar[str]  # the field that tells this kind of row from the others
-
     @property
     def text(self) -> str:
         """What the row is searched and forgotten by."""
+
+    @property
+    def label(self) -> str | None:
+        """The class by which rows are counted, searched and held out, if this kind has classes."""
+
+    @property
+    def query(self) -> Hashable:
+        """What the row answers. It is equal for a request and for each row that answers exactly it."""
 
     @classmethod
     def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:

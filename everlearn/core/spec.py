@@ -1,12 +1,18 @@
 """What the shared code needs to know of a kind of model, with no network loaded."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from everlearn.core.examples import Example
 from everlearn.core.options import Options
 from everlearn.core.settings import Settings
 from everlearn.core.validation import validated
+
+TEXT_ALIASES = ("utterance", "sentence", "ref", "reference", "human_reference", "target", "query", "message")
+
+# A corpus's name for one of its objects, and the function that finds the rows nested in it.
+Corpus = tuple[str, Callable[[dict[str, Any]], Iterable[dict[str, Any]]]]
 
 
 @dataclass(frozen=True)
@@ -16,6 +22,15 @@ class KindSpec:
     default_model: str
     example: type[Example]
     options: type[Options]
+    fields: Mapping[str, tuple[str, ...]]  # those that a row needs, each with its other names in files
+    markers: tuple[str, ...]  # the fields that tell this kind of row from others; the first does so alone
+    precedence: int  # where a file has the markers of several kinds, the lowest wins
+    optional_fields: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    substitutes: Mapping[str, str] = field(default_factory=dict)  # the column to use for a missing field
+    json_fields: tuple[str, ...] = ()  # those for which a table's cell may hold a list or an object
+    passage_fields: tuple[str, ...] = ()  # long texts by which a row can be forgotten, too
+    corpora: Mapping[str, Corpus] = field(default_factory=dict)  # by the list that marks each
+    domains_of: Callable[[Any], Iterable[str]] = lambda _: ()  # those that an example names, best first
 
     def given_options(self, given: dict[str, Any], settings: Settings) -> dict[str, Any]:
         """Checks the options that a request names."""

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from everlearn.core.errors import InvalidInput
+
 # Thai, Lao, Myanmar, Khmer, kana and Han: scripts that put no spaces between words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 
@@ -13,9 +15,18 @@ _JOINS_NUMBER = re.compile(r"\d[:.,/]\d")
 
 
 def is_edge(text: str, at: int) -> bool:
-    """False inside a word or a number: the 4 of 14:40 or of 4.50 is not the value 4."""
+    """Tells whether `at` is outside any word or number: the 4 of 14:40 or of 4.50 is not the value 4."""
     inside_word = at > 0 and _JOINS_WORD.match(text, at - 1)
     return not inside_word and not _JOINS_NUMBER.search(text, max(at - 2, 0), at + 2)
+
+
+def checked_unicode(text: str) -> str:
+    """Refuses text with a lone surrogate, which marks bytes that could not be decoded."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InvalidInput("it holds bytes that are not text in the file's encoding") from None
+    return text
 
 
 def folded(text: str) -> str:

@@ -1,44 +1,24 @@
 """Finds which column, or which field of a JSON row, holds what."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
 
 from everlearn.core.errors import InvalidInput, excerpt, unknown
 from everlearn.core.examples import Kind, kind_named
+from everlearn.core.spec import KindSpec
+from everlearn.kinds import KINDS
 
-# The first name of each is ours, and wins where a file has several.
-_NAMES = {
-    "act": ("act", "mr", "da", "acts", "dialog_act", "dialogue_act", "meaning_representation"),
-    "text": (
-        "text",
-        "utterance",
-        "sentence",
-        "ref",
-        "reference",
-        "human_reference",
-        "target",
-        "query",
-        "message",
-    ),
-    "label": ("label", "intent", "category", "class"),
-    "question": ("question",),
-    "context": ("context", "passage"),
-    "answers": ("answers", "answer", "answer_text", "answers_text"),
-    "answer_start": ("answer_start", "answers_answer_start"),
-    "domain": ("domain",),
-}
-# By the field that marks a kind of row: those that it needs, and those that it may have.
-_FIELDS = {
-    "act": (("act", "text"), ("domain",)),
-    "context": (("question", "context", "answers"), ("answer_start", "domain")),
-    "label": (("text", "label"), ("domain",)),
-}
-_MARKERS = {Kind.GENERATION: "act", Kind.QA: "context", Kind.CLASSIFICATION: "label"}
+_SPECS = sorted(KINDS.values(), key=lambda spec: spec.precedence)
+# Our fields, each with its other names. Any kind of row may have a domain.
+_ALIASES: dict[str, tuple[str, ...]] = {}
+for _spec in _SPECS:
+    _ALIASES |= {**_spec.fields, **_spec.optional_fields}
+_ALIASES["domain"] = ()
 _DECORATION = re.compile(r"[\s_\-.:*#'\"\ufeff\u200b]+")
-NEEDED = "text and label, act and text, or question, context and answers"
+NEEDED = ", or ".join(" and ".join(spec.fields) for spec in KINDS.values())
 HOW_TO_NAME = (
     "set `columns` (--columns), as in 'text=Comment,label=Topic', or as in 'label,text' if there is no header"
 )
@@ -47,16 +27,16 @@ Places = dict[str, tuple[int, ...]]
 
 
 def plain_name(name: str) -> str:
-    """`Answer start:`, `answerStart` and `answer_start` are one name."""
+    """Strips a name's case and punctuation, so that `Answer start:` and `answer_start` are one."""
     return _DECORATION.sub("", name.lower()) or name.strip()
 
 
-_FIELD_BY_NAME = {plain_name(name): field for field, names in _NAMES.items() for name in names}
+_FIELD_BY_NAME = {plain_name(name): field for field, names in _ALIASES.items() for name in (field, *names)}
 
 
 @dataclass(frozen=True)
 class Columns:
-    """What the user has said about them, which may be nothing."""
+    """What the user has said about a file's columns, which may be nothing."""
 
     by_name: tuple[tuple[str, str], ...] = ()  # our field, and the file's name for it
     in_order: tuple[str, ...] = ()  # for a table with no header
@@ -65,24 +45,25 @@ class Columns:
 
     @classmethod
     def parse(cls, written: str | None, kind: str | None = None) -> Self:
-        parts = [part.partition("=") for part in written.split(",")] if written else []
-        pairs = [(field.strip().lower(), name.strip().lower()) for field, _, name in parts]
-        sheets = tuple(name for field, name in pairs if field == "sheet" and name)
-        pairs = [
-            (_FIELD_BY_NAME.get(plain_name(field), field), name) for field, name in pairs if field != "sheet"
-        ]
-        for field, _ in pairs:
-            if field not in (*_NAMES, "", "-"):
-                raise InvalidInput(f"`columns`: {unknown('field', field, (*_NAMES, 'sheet'))}")
-        common = cls(sheets=sheets, kind=kind_named(kind) if kind else None)
+        pairs, sheets = [], []
+        for part in written.lower().split(",") if written else ():
+            field, _, name = map(str.strip, part.partition("="))
+            field = _FIELD_BY_NAME.get(plain_name(field), field)
+            if field in (*_ALIASES, "", "-"):
+                pairs.append((field, name))
+            elif field != "sheet":
+                raise InvalidInput(f"`columns`: {unknown('field', field, (*_ALIASES, 'sheet'))}")
+            elif name:
+                sheets.append(name)
+        common = cls(sheets=tuple(sheets), kind=kind_named(kind) if kind else None)
         if not any(name for _, name in pairs):
             return replace(common, in_order=tuple(field for field, _ in pairs))
-        if not all(field in _NAMES and name for field, name in pairs):
+        if not all(field in _ALIASES and name for field, name in pairs):
             raise InvalidInput(f"`columns` can't be read; {HOW_TO_NAME}")
         return replace(common, by_name=tuple((field, plain_name(name)) for field, name in pairs))
 
     def places(self, names: Sequence[str]) -> Places:
-        """Where each of our fields is. Some that a row needs may be missing."""
+        """Finds where each of our fields is among a header's names. Some that a row needs may be missing."""
         return _places(self, tuple(names))
 
 
@@ -90,11 +71,12 @@ NO_COLUMNS = Columns()
 
 
 def is_complete(places: Places) -> bool:
-    return any(places.keys() >= set(needed) for needed, _ in _FIELDS.values())
+    """Tells whether the places cover all the fields that some kind of row needs."""
+    return any(places.keys() >= spec.fields.keys() for spec in _SPECS)
 
 
 def picked(places: Places, cells: Sequence[Any]) -> dict[str, Any]:
-    """Columns given to one field, such as a title and a body, are joined."""
+    """Takes our fields from a row's cells. Columns given to one field are joined with a space."""
     return {
         field: cells[where[0]]
         if len(where) == 1
@@ -118,48 +100,47 @@ def listed(names: Sequence[str]) -> str:
 @lru_cache(maxsize=64)
 def _places(columns: Columns, names: tuple[str, ...]) -> Places:
     plain = [plain_name(name) for name in names]
-    given: Places = {}
-    named = [(field, plain.index(name)) for field, name in columns.by_name if name in plain]
-    for field, place in named or _numbered(columns.in_order):
-        given[field] = (*given.get(field, ()), place)
-    if columns.in_order or len(named) < len(columns.by_name):
-        return given if columns.in_order else {}
+    if any(name not in plain for _, name in columns.by_name):
+        return {}
+    given = [(field, plain.index(name)) for field, name in columns.by_name]
+    given += [(field, at) for at, field in enumerate(columns.in_order) if field in _ALIASES]
+    places: Places = {}
+    for field, at in given:
+        places[field] = (*places.get(field, ()), at)
+    if columns.in_order:
+        return places
 
-    taken = {place for where in given.values() for place in where}
-    found = {
-        field: [
-            place
-            for place, name in enumerate(plain)
-            if _FIELD_BY_NAME.get(name) == field and place not in taken
-        ]
-        for field in _NAMES
-    }
-    markers = [marker for marker in _FIELDS if marker in given] or [
-        marker
-        for marker in _FIELDS
-        if found[marker] and (marker != "context" or found["question"] or "question" in given)
-    ]
-    marker = markers[0] if markers else "context" if found["question"] else None
-    marker = _MARKERS[columns.kind] if columns.kind else marker
-    if marker == "label" and not found["text"]:
-        found["text"] = found["question"]
-    needed, optional = _FIELDS[marker] if marker else (("text",), ())
-    for field in (field for field in (*needed, *optional) if found[field] and field not in given):
-        candidates = [place for place in found[field] if plain[place] == plain_name(field)] or found[field]
-        if len(candidates) > 1:
-            raise InvalidInput(
-                f"{listed([names[at] for at in candidates])} could each be the {field}; {HOW_TO_NAME}"
-            )
-        given[field] = (candidates[0],)
-    return given
+    taken = {at for _, at in given}
+    found: dict[str, list[int]] = {}
+    for at, name in enumerate(plain):
+        if name in _FIELD_BY_NAME and at not in taken:
+            found.setdefault(_FIELD_BY_NAME[name], []).append(at)
+    spec = KINDS[columns.kind] if columns.kind else _likeliest_kind(places.keys(), {*places, *found})
+    for field in (*spec.fields, *spec.optional_fields, "domain") if spec else ("text",):
+        candidates = found.get(field) or found.get(spec.substitutes.get(field, "") if spec else "")
+        if candidates and field not in places:
+            places[field] = (_only_column(field, candidates, names),)
+    return places
 
 
-def _numbered(in_order: tuple[str, ...]) -> list[tuple[str, int]]:
-    return [(field, place) for place, field in enumerate(in_order) if field in _NAMES]
+def _likeliest_kind(given: Collection[str], present: set[str]) -> KindSpec | None:
+    """Prefers a kind whose marker the user named, then one with all its markers, then one with its first."""
+    named = [spec for spec in _SPECS if any(marker in given for marker in spec.markers)]
+    marked = [spec for spec in _SPECS if present.issuperset(spec.markers)]
+    hinted = [spec for spec in _SPECS if spec.markers[0] in present]
+    return next(iter(named + marked + hinted), None)
+
+
+def _only_column(field: str, candidates: list[int], names: Sequence[str]) -> int:
+    """Chooses among columns that could hold a field. Our own name for it wins over the others."""
+    best = [at for at in candidates if plain_name(names[at]) == plain_name(field)] or candidates
+    if len(best) > 1:
+        raise InvalidInput(f"{listed([names[at] for at in best])} could each be the {field}; {HOW_TO_NAME}")
+    return best[0]
 
 
 def names_its_fields(fields: dict[str, Any]) -> bool:
-    """Whether a row is a header, in a table that was said to have none."""
+    """Tells whether a row is a header, in a table that was said to have none."""
     return all(
         isinstance(cell, str) and len(cell) < 100 and _FIELD_BY_NAME.get(plain_name(cell)) == field
         for field, cell in fields.items()

@@ -10,7 +10,7 @@ from everlearn.core.errors import InvalidInput
 from everlearn.core.json_text import parse_json
 from everlearn.core.settings import Limits
 from everlearn.ingest.columns import Columns, names_its_fields, picked, sources
-from everlearn.ingest.corpora import rows_of, unfolded
+from everlearn.ingest.corpora import flattened, rows_of
 from everlearn.ingest.json_document import COMMENTS, JsonDocument
 from everlearn.ingest.record import Record, Records, Remark
 
@@ -41,7 +41,7 @@ def records(text: IO[str], sample: list[str], columns: Columns, limits: Limits) 
     if columns.in_order:
         yield from _positional(rows, columns)
     else:
-        yield from (record for line, row in rows for record in unfolded(row, line))
+        yield from (record for line, row in rows for record in flattened(row, line))
 
 
 def _positional(rows: Iterator[tuple[int | None, Any]], columns: Columns) -> Records:

@@ -8,8 +8,8 @@ import yaml
 
 from everlearn.core.errors import InvalidInput
 from everlearn.core.settings import Limits
+from everlearn.core.text import checked_unicode
 from everlearn.ingest.record import Record, Records, Remark
-from everlearn.ingest.streams import checked
 
 _TOP_KEY = re.compile(r"(?:nlu|version):(?:\s|$)")
 _ANCHOR = re.compile(r"[\w-]+: +&\w")
@@ -29,7 +29,7 @@ def recognises(first_lines: list[str]) -> bool:
 
 def records(text: IO[str], limits: Limits) -> Records:
     yield Remark("Rasa NLU YAML")
-    blocks = _field(_composed(checked(text.read()), limits), "nlu")
+    blocks = _field(_composed(checked_unicode(text.read()), limits), "nlu")
     if not isinstance(blocks, yaml.SequenceNode):
         raise InvalidInput("the YAML has no list called `nlu`, as Rasa's training data does")
     for block in blocks.value:

@@ -123,12 +123,3 @@ def _legacy_encoding(sample: bytes) -> str:
     best = from_bytes(sample, cp_exclusion=["cp1252"]).best()
     guess = f" (it may be {best.encoding})" if best else ""
     raise InvalidInput(f"the file is neither UTF-8 nor Windows-1252{guess}; save it as UTF-8")
-
-
-def checked(text: str) -> str:
-    """Refuses text in which `decoded` had to stand in for bytes."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise InvalidInput("it holds bytes that are not text in the file's encoding") from None
-    return text

@@ -21,10 +21,12 @@ from everlearn.ingest.columns import (
 )
 from everlearn.ingest.python_cells import as_json
 from everlearn.ingest.record import Record, Records, Remark
+from everlearn.kinds import KINDS, PASSAGE_FIELDS
 
 Line = tuple[int | None, list[str] | InvalidInput]
 
 ROWS_TO_JUDGE_BY = 30
+_JSON_FIELDS = {field for spec in KINDS.values() for field in spec.json_fields}
 _RULE = re.compile(r"\s*+:?(?:-{3,}+|={3,}+):?\s*+")  # under a header, in Markdown or a database's output
 
 
@@ -120,8 +122,10 @@ class _Table:
             "" if self._usual_width is None else None
         )  # a workbook leaves out the empty cells at the end
         fields = picked(self._places, [*cells, *[left_out] * (self._width - len(cells))])
-        for name in ("act", "answers", "answer_start"):
-            if (cell := fields.get(name)) and cell not in (fields.get("context") or ""):
+        for name in fields.keys() & _JSON_FIELDS:
+            cell = fields[name]
+            # A quotation from the row's passage is text, whatever it looks like.
+            if cell and not any(cell in (fields.get(passage) or "") for passage in PASSAGE_FIELDS):
                 fields[name] = as_json(cell)
         return fields
 

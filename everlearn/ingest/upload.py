@@ -1,101 +1,39 @@
 """Checks an upload's rows. A bad row is skipped and reported; an upload with too many is refused whole."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import PureWindowsPath
-from typing import Any, NamedTuple, Self
+from typing import Any
 
-from everlearn.classification.example import ClassificationExample
+from everlearn.core.entries import Entry, Spool, Upload
 from everlearn.core.errors import InvalidInput, TooLarge
 from everlearn.core.examples import Example, Kind
-from everlearn.core.json_text import json_type
-from everlearn.core.reports import Preview, Problem, RowCounts
+from everlearn.core.json_text import Number, json_type
+from everlearn.core.reports import Preview, Problem
 from everlearn.core.settings import Limits
-from everlearn.core.text import folded
+from everlearn.core.validation import MAX_NAME_CHARS, is_name
 from everlearn.ingest.columns import NO_COLUMNS, Columns, listed, picked, sources
-from everlearn.ingest.domains import MAX_DOMAINS, domain_of
 from everlearn.ingest.record import Record, Remark
-from everlearn.ingest.spool import Spool
-from everlearn.ingest.streams import checked
 from everlearn.kinds import KINDS
 
 MAX_BAD_SHARE = 0.2
+MAX_DOMAINS = 64
 _MAX_GROWTH = 4  # a file may give a passage once, which is stored with each of its questions
 _PROBLEMS_LISTED = 100
 _PROBLEMS_IN_MESSAGE = 3
 _EXAMPLES_SHOWN = 10
 _LABELS_SHOWN = 100
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
-
-
-class Entry(NamedTuple):
-    """An example, ready to store."""
-
-    digest: str
-    content: str
-    text: str  # what it is searched and forgotten by
-    label: str | None
-
-    @classmethod
-    def of(cls, example: Example) -> Self:
-        content = checked(_ENCODER.encode(example.to_json()))
-        label = example.label if isinstance(example, ClassificationExample) else None
-        return cls(hashlib.sha256(content.encode()).hexdigest()[:32], content, folded(example.text), label)
-
-
-@dataclass(frozen=True)
-class Upload:
-    kind: Kind
-    entries: Spool[Entry]  # each distinct row once, in the file's order
-    repeats: int
-    skipped: int
-    problems: list[Problem]
-    format: str
-    domains: list[str]  # of each entry
-
-    def counts(self) -> RowCounts:
-        return RowCounts(
-            accepted=len(self.entries), duplicates=self.repeats, skipped=self.skipped, problems=self.problems
-        )
-
-    def preview(self, name: str, model: str | None = None) -> Preview:
-        domains = Counter(domain or name for domain in self.domains)
-        labels = Counter(entry.label for entry in self.entries if entry.label is not None)
-        return Preview(
-            name=name,
-            model=model or KINDS[self.kind].default_model,
-            kind=self.kind,
-            format=self.format,
-            rows=self.counts(),
-            examples=[json.loads(entry.content) for entry in islice(self.entries, _EXAMPLES_SHOWN)],
-            domains=domains if len(domains) <= MAX_DOMAINS else {},
-            labels=dict(labels.most_common(_LABELS_SHOWN)),
-        )
-
-    def split(self, name: str) -> dict[str, Self]:
-        """An upload for each domain; rows with none go to `name`. The first counts the rows left out."""
-        parts: dict[str, Self] = {}
-        for entry, domain in zip(self.entries, self.domains, strict=True):
-            if (domain := domain or name) not in parts:
-                if len(parts) == MAX_DOMAINS:
-                    raise InvalidInput(
-                        f"the rows have more than {MAX_DOMAINS} domains, too many to make a task of each"
-                    )
-                whole = replace(self, repeats=0, skipped=0, problems=[]) if parts else self
-                parts[domain] = replace(whole, entries=Spool(Entry._make), domains=[])
-            parts[domain].entries.append(entry)
-            parts[domain].domains.append(domain)
-        return parts
 
 
 def read_upload(
     records: Iterable[Record | Remark], kind: Kind | None, limits: Limits, columns: Columns = NO_COLUMNS
 ) -> Upload:
-    entries = Spool(Entry._make)
+    """Checks a reader's records, and keeps each distinct good one. With no `kind`, the first decides."""
+    entries = Spool()
     digests: set[int] = set()  # as numbers they take half the room
     domains: list[str] = []
     renames = Columns(columns.by_name, kind=kind)
@@ -106,76 +44,121 @@ def read_upload(
         if isinstance(record, Remark):
             remarks[record] = None
             continue
-        if (total := total + 1) > limits.max_upload_rows:
-            raise TooLarge(f"the upload has more rows than {limits.cite('max_upload_rows')}")
+        total += 1
         try:
-            fields = record.fields if record.is_named else _named(record.fields, renames)
-            row_kind, example = _example(fields, record.fields, kind, limits)
-            entry, kind = Entry.of(example), row_kind
+            row_kind, fields = _kind_and_fields(record, kind, renames)
+            example = KINDS[row_kind].example.parse(fields, limits)
+            entry = Entry.of(example)
         except InvalidInput as error:
             skipped += 1
             if skipped <= _PROBLEMS_LISTED:
                 problems.append(Problem(row=total, line=record.line, reason=str(error)))
-            continue
-        if not entries and not record.is_named:
-            names = list(record.fields)
-            remarks[Remark(sources(renames.places(names), names), is_on_columns=True)] = None
-        if (size := size + len(entry.content)) > _MAX_GROWTH * limits.max_upload_bytes:
-            limit = limits.cite("max_upload_bytes")
-            raise TooLarge(f"written out, the rows come to more than {_MAX_GROWTH} times {limit}")
-        if (digest := int(entry.digest, 16)) not in digests:
-            digests.add(digest)
-            entries.append(entry)
-            domains.append(domain_of(example, fields.get("domain")))
+        else:
+            kind = row_kind
+            size += len(entry.content)
+            if not entries and not record.is_named:
+                names = list(record.fields)
+                remarks[Remark(sources(renames.places(names), names), is_on_columns=True)] = None
+            if (digest := int(entry.digest, 16)) not in digests:
+                digests.add(digest)
+                entries.append(entry)
+                domains.append(_domain(fields.get("domain"), KINDS[kind].domains_of(example)))
+        _check_limits(total, size, limits)
 
-    if total == 0:
-        raise InvalidInput("the upload has no rows" + f" (read as {_described(remarks)})" * bool(remarks))
-    if kind is None or skipped > total * MAX_BAD_SHARE:
-        verdict = (
-            f"{skipped} of {total} rows are bad, which is more than a fifth"
-            if entries
-            else "no row is usable"
-        )
-        first = "; ".join(map(str, problems[:_PROBLEMS_IN_MESSAGE]))
-        details = [problem.model_dump() for problem in problems]
-        raise InvalidInput(f"{verdict}, so nothing was stored: {first}", problems=details)
-    repeats = total - skipped - len(entries)
-    return Upload(kind, entries, repeats, skipped, problems, _described(remarks), domains)
+    described = _described(remarks)
+    if kind is None or not entries or skipped > total * MAX_BAD_SHARE:
+        raise _refusal(total, skipped, problems, described)
+    return Upload(kind, entries, domains, total - skipped - len(entries), skipped, problems, described)
 
 
 def parse_row(row: Any, kind: Kind | None, limits: Limits) -> tuple[Kind, Example]:
-    return _example(_named(row, Columns(kind=kind)), row, kind, limits)
+    """Checks one row of a request. With no `kind`, its fields decide."""
+    kind, fields = _kind_and_fields(Record(row), kind, Columns(kind=kind))
+    return kind, KINDS[kind].example.parse(fields, limits)
 
 
-def _named(row: Any, columns: Columns) -> dict[str, Any]:
+def preview_of(upload: Upload, name: str, model: str | None = None) -> Preview:
+    """Says how an upload was read, and what a task of this name would get."""
+    domains = Counter(domain or name for domain in upload.domains)
+    labels = Counter(entry.label for entry in upload.entries if entry.label is not None)
+    return Preview(
+        name=name,
+        model=model or KINDS[upload.kind].default_model,
+        kind=upload.kind,
+        format=upload.format,
+        rows=upload.counts(),
+        examples=[json.loads(entry.content) for entry in islice(upload.entries, _EXAMPLES_SHOWN)],
+        domains=domains if len(domains) <= MAX_DOMAINS else {},
+        labels=dict(labels.most_common(_LABELS_SHOWN)),
+    )
+
+
+def split_by_domain(upload: Upload, name: str) -> dict[str, Upload]:
+    """Makes an upload of each domain; rows with none go to `name`. The first counts the rows left out."""
+    first, *others = dict.fromkeys(domain or name for domain in upload.domains)
+    if len(others) >= MAX_DOMAINS:
+        raise InvalidInput(f"the rows have more than {MAX_DOMAINS} domains, too many to make a task of each")
+    parts = {first: replace(upload, entries=Spool(), domains=[])}
+    parts |= {domain: Upload(upload.kind) for domain in others}
+    for entry, domain in zip(upload.entries, upload.domains, strict=True):
+        parts[domain or name].entries.append(entry)
+        parts[domain or name].domains.append(domain)
+    return parts
+
+
+def task_name_for(file_name: str) -> str:
+    """Names a task after its file: `data/hotels.jsonl.gz` makes `hotels`."""
+    return PureWindowsPath(file_name.removesuffix(".gz")).stem.strip()
+
+
+def _kind_and_fields(record: Record, kind: Kind | None, columns: Columns) -> tuple[Kind, dict[str, Any]]:
+    row = record.fields
     if isinstance(row, InvalidInput):
         raise row
     if not isinstance(row, dict):
         advice = "; in a file, `columns` (--columns) can name a list's cells, as in 'text,label'"
-        raise InvalidInput(f"a row must be an object, not {json_type(row)}" + advice * isinstance(row, list))
-    return picked(columns.places(list(row)), list(row.values()))
+        cause = f"a row must be an object, not {json_type(row)}"
+        raise InvalidInput(cause + advice if isinstance(row, list) else cause)
+    fields = row if record.is_named else picked(columns.places(list(row)), list(row.values()))
+    kind = kind or next((one for one, spec in KINDS.items() if spec.markers[0] in fields), None)
+    if kind is None:
+        needed = " or ".join(f"{spec.markers[0]!r} ({one})" for one, spec in KINDS.items())
+        raise InvalidInput(f"a row needs the field {needed}; this one has {listed(list(row))}")
+    return kind, fields
 
 
-def _example(fields: Any, row: Any, kind: Kind | None, limits: Limits) -> tuple[Kind, Example]:
-    if isinstance(fields, InvalidInput):
-        raise fields
-    kind = kind or _kind_of(fields, list(row))
-    return kind, KINDS[kind].example.parse(fields, limits)
+def _domain(column: Any, named_by_example: Iterable[str]) -> str:
+    """Takes the row's `domain`, or else the first that its example names, as the name of a task."""
+    given = [str(column)] if isinstance(column, str | int | Number) else []
+    return next(filter(None, map(_as_task_name, (*given, *named_by_example))), "")
+
+
+@lru_cache(maxsize=256)
+def _as_task_name(domain: str) -> str:
+    printable = "".join(char if char.isprintable() else " " for char in domain[:MAX_NAME_CHARS])
+    name: str = " ".join(printable.lower().replace("/", "-").split())[:MAX_NAME_CHARS].strip()
+    return name if is_name(name) else ""
+
+
+def _check_limits(rows: int, size: int, limits: Limits) -> None:
+    if rows > limits.max_upload_rows:
+        raise TooLarge(f"the upload has more rows than {limits.cite('max_upload_rows')}")
+    if size > _MAX_GROWTH * limits.max_upload_bytes:
+        limit = limits.cite("max_upload_bytes")
+        raise TooLarge(f"written out, the rows come to more than {_MAX_GROWTH} times {limit}")
+
+
+def _refusal(total: int, skipped: int, problems: list[Problem], described: str) -> InvalidInput:
+    if total == 0:
+        return InvalidInput("the upload has no rows" + (f" (read as {described})" if described else ""))
+    too_many = f"{skipped} of {total} rows are bad, which is more than a fifth"
+    verdict = too_many if skipped < total else "no row is usable"
+    first = "; ".join(map(str, problems[:_PROBLEMS_IN_MESSAGE]))
+    details = [problem.model_dump() for problem in problems]
+    return InvalidInput(f"{verdict}, so nothing was stored: {first}", problems=details)
 
 
 def _described(remarks: Collection[Remark]) -> str:
-    parts = ([remark.words for remark in remarks if remark.is_on_columns == side] for side in (False, True))
-    return "; ".join(", ".join(words) for words in parts if words)
-
-
-def _kind_of(fields: dict[str, Any], names: list[str]) -> Kind:
-    for kind, spec in KINDS.items():
-        if spec.example.marker in fields:
-            return kind
-    needed = " or ".join(f"{spec.example.marker!r} ({kind})" for kind, spec in KINDS.items())
-    raise InvalidInput(f"a row needs the field {needed}; this one has {listed(names)}")
-
-
-def task_name_for(file_name: str) -> str:
-    """`data/hotels.jsonl.gz` makes a task called `hotels`."""
-    return PureWindowsPath(file_name.removesuffix(".gz")).stem.strip()
+    on_format = ", ".join(remark.words for remark in remarks if not remark.is_on_columns)
+    on_columns = ", ".join(remark.words for remark in remarks if remark.is_on_columns)
+    return "; ".join(filter(None, [on_format, on_columns]))

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from everlearn.core.errors import InvalidInput, excerpt
 from everlearn.core.fields import required, text_field
 from everlearn.core.json_text import parse_json, scalar_text
 from everlearn.core.settings import Limits
-from everlearn.core.text import is_edge
+from everlearn.core.text import folded, is_edge
 
 _OFFSET = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,:]?\d|(?<=\d[.,:])\d")
@@ -19,6 +19,8 @@ _ANSWERS_FORM = (
 
 
 class Answer(NamedTuple):
+    """A span of a passage."""
+
     text: str
     start: int
 
@@ -29,31 +31,27 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class QaExample:
-    marker: ClassVar[str] = "question"
+    """A question about a passage, and the spans of the passage that answer it."""
 
     question: str
     context: str
     answers: tuple[Answer, ...]  # none if the passage does not answer the question
+    label = None
 
     @property
     def text(self) -> str:
-        """What the row is searched and forgotten by."""
         return self.question
+
+    @property
+    def query(self) -> tuple[str, str]:
+        return folded(self.question).rstrip(" ?？؟.!"), self.context
 
     @classmethod
     def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:
-        question, context = text_field(row, "question", limits).strip(), text_field(row, "context", limits)
+        question = text_field(row, "question", limits).strip()
+        context = text_field(row, "context", limits)
         answers, faults = [], []
-        given, starts = required(row, "answers"), row.get("answer_start")
-        if isinstance(given, str) and given.startswith(('{"', '["', "[{", "[]")) and given not in context:
-            given = parse_json(given, limits)  # in a table's cell
-        if isinstance(starts, str) and starts.startswith("["):
-            starts = parse_json(starts, limits)
-        if not isinstance(given, list | dict):
-            given = {"text": given if str(given).strip() else [], "answer_start": starts}
-        elif isinstance(given, list) and isinstance(starts, list):
-            given = {"text": given, "answer_start": starts}
-        for text, start in _given_answers(given):
+        for text, start in _texts_and_starts(_answers_field(row, context, limits)):
             try:
                 answers.append(_located(scalar_text(text, "an answer"), start, context))
             except InvalidInput as fault:
@@ -68,17 +66,31 @@ class QaExample:
         return cls(stored["question"], stored["context"], answers)
 
     def to_json(self) -> dict[str, Any]:
-        texts, starts = [answer.text for answer in self.answers], [answer.start for answer in self.answers]
-        return {
-            "question": self.question,
-            "context": self.context,
-            "answers": {"text": texts, "answer_start": starts},
+        answers = {
+            "text": [answer.text for answer in self.answers],
+            "answer_start": [answer.start for answer in self.answers],
         }
+        return {"question": self.question, "context": self.context, "answers": answers}
 
 
-def _given_answers(given: Any) -> list[tuple[Any, Any]]:
+def _answers_field(row: Mapping[str, Any], context: str, limits: Limits) -> Any:
+    """Joins `answers` with `answer_start`, which a table has in a column of its own."""
+    given = required(row, "answers")
+    starts = row.get("answer_start")
+    if isinstance(given, str) and given.startswith(('{"', '["', "[{", "[]")) and given not in context:
+        given = parse_json(given, limits)  # in a table's cell
+    if isinstance(starts, str) and starts.startswith("["):
+        starts = parse_json(starts, limits)
+    if not isinstance(given, list | dict):
+        return {"text": given if str(given).strip() else [], "answer_start": starts}
+    if isinstance(given, list) and isinstance(starts, list):
+        return {"text": given, "answer_start": starts}
+    return given
+
+
+def _texts_and_starts(given: Any) -> list[tuple[Any, Any]]:
     if isinstance(given, list):
-        return [pair for answer in given for pair in _given_answers(answer)]
+        return [pair for answer in given for pair in _texts_and_starts(answer)]
     if isinstance(given, str):
         return [(given, None)]
     if not isinstance(given, dict) or "text" not in given:
@@ -93,11 +105,13 @@ def _given_answers(given: Any) -> list[tuple[Any, Any]]:
 
 
 def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _located(text: str, start: Any, context: str) -> Answer:
-    """An offset that is off is mended if the text can only be in one place. With none, the first is meant."""
+    """Finds an answer in its passage. A wrong offset is mended if the text can only be in one place."""
     answer = text.strip()
     if not answer:
         raise InvalidInput(f"an answer is empty; {_ANSWERS_FORM}")
@@ -122,7 +136,7 @@ def _located(text: str, start: Any, context: str) -> Answer:
 
 
 def _whole_number(answer: Answer, context: str) -> Answer:
-    """A spreadsheet turns 12.50 into 12.5 and 007 into 7, which would teach a wrong answer."""
+    """Refuses a part of a number. A spreadsheet turns 12.50 into 12.5, which would teach a wrong answer."""
     if any(_INSIDE_NUMBER.match(context, at) for at in (answer.start, answer.end)):
         raise InvalidInput(f"the answer {excerpt(answer.text)} is only part of a number in the context")
     return answer

@@ -11,7 +11,7 @@ from everlearn.core.errors import InvalidInput
 from service.cli.display import describe_preview, print_json
 
 if TYPE_CHECKING:
-    from everlearn.ingest.upload import Upload
+    from everlearn.core.entries import Upload
 
 commands = typer.Typer()
 
@@ -68,10 +68,10 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print what was found as JSON.")] = False,
 ) -> None:
     """Read a file as an upload would, and say what it holds."""
-    from everlearn.ingest.upload import task_name_for
+    from everlearn.ingest.upload import preview_of, task_name_for
 
     upload = read_file(file, kind, columns)
-    preview = upload.preview(task_name_for(file.name)).model_dump(mode="json")
+    preview = preview_of(upload, task_name_for(file.name)).model_dump(mode="json")
     if rows:
         for entry in upload.entries:
             print(entry.content)

@@ -7,6 +7,7 @@ from fastapi import Query as Parameter
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
+from everlearn.core.entries import Entry
 from everlearn.core.errors import InvalidInput, Unavailable
 from everlearn.core.examples import Kind, kind_named
 from everlearn.core.settings import Limits
@@ -14,7 +15,7 @@ from everlearn.core.validation import Name, Strict, validated
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.pins import refusal
 from everlearn.generation.template_index import TemplateIndex
-from everlearn.ingest.upload import Entry, parse_row
+from everlearn.ingest.upload import parse_row
 from everlearn.kinds import KINDS
 from memory_store import memory
 from memory_store.records import StoredExample

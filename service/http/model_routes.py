@@ -13,8 +13,9 @@ from everlearn.core.fields import checked_label
 from everlearn.core.reports import Report
 from everlearn.core.validation import Strict, validated
 from everlearn.kinds import KINDS
-from memory_store import memory, models, tasks, versions
-from memory_store.labels import rename_label as rename_stored_label
+from memory_store import models, tasks, versions
+from memory_store.classification import labels_in_memory
+from memory_store.classification import rename_label as rename_stored_label
 from memory_store.records import Task
 from service.http.bodies import documented, json_body, optional_form
 from service.http.context import Context, path_id
@@ -82,7 +83,7 @@ def get_model(parts: Context, name: str) -> ModelReply:
         model = models.get_model(connection, name)
         live = versions.find_version(connection, model.id, model.live_version)
         domains = versions.domains_in_use(connection, model.id, model.live_version)
-        labels = memory.labels_in_memory(connection, model)
+        labels = labels_in_memory(connection, model)
     parts.registry.sync(name)
     loaded, failure = parts.registry.live(name), parts.registry.failure(name)
     return ModelReply(

@@ -8,7 +8,8 @@ from starlette.concurrency import run_in_threadpool
 
 from everlearn.classification.example import ClassificationExample
 from everlearn.core.validation import Strict, validated
-from memory_store import memory, review
+from memory_store import review
+from memory_store.classification import label_requests
 from memory_store.database import MAX_ID
 from service.http.bodies import documented, json_body
 from service.http.context import Context, Parts
@@ -69,4 +70,4 @@ async def dismiss_doubts(request: Request, parts: Context) -> Changed:
 
 
 def _label(parts: Parts, request_ids: list[int], label: str) -> Taught:
-    return once_in_use(parts, *parts.store.change(memory.teach_doubts, request_ids, label))
+    return once_in_use(parts, *parts.store.change(label_requests, request_ids, label))

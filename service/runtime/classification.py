@@ -18,7 +18,7 @@ from everlearn.nn.adaptation import Adaptation
 from everlearn.nn.encoder import Encoder
 from everlearn.nn.pretrained import default_backbone
 from memory_store.episodic import EpisodicMemory
-from memory_store.records import Doubt
+from memory_store.records import UncertainRequest
 from service.runtime.episodic import AdaptedReply, AdaptedRequest, EpisodicRuntime, Query, explained
 from service.runtime.source import Source
 
@@ -50,7 +50,7 @@ class ClassifyReply(AdaptedReply, LabelScore):
     scores: list[LabelScore]
     out_of_scope: bool
     familiarity: float | None = Field(description="Below 0 is out of scope")
-    doubt: SkipJsonSchema[Any] = Field(default=None, exclude=True)  # a `Doubt`, for the review queue
+    doubt: SkipJsonSchema[Any] = Field(default=None, exclude=True)  # for the review queue
 
 
 class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
@@ -98,7 +98,7 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
                 **self._source.stamp(revision),
             )
             if not found.taught and self._is_for_review(query.example.text, reply):
-                reply.doubt = Doubt(
+                reply.doubt = UncertainRequest(
                     model_id=self._source.model.id,
                     text=query.example.text,
                     scores=dict(ranking[:_SUGGESTIONS]),

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 from pydantic import BaseModel, Field
 
-from memory_store.records import StoredDoubt
+from memory_store.records import ReviewItem
 from service.runtime.classification import LabelScore
 
 # Two texts are alike if their distance is under this share of either's distance to the memory. A fixed
@@ -36,19 +36,19 @@ class DoubtGroup(BaseModel):
         return -self.count, self.requests[0].id
 
 
-def grouped(waiting: Sequence[StoredDoubt]) -> list[DoubtGroup]:
+def grouped(waiting: Sequence[ReviewItem]) -> list[DoubtGroup]:
     """Commonest first."""
     comparable = defaultdict(list)
     for stored in sorted(waiting, key=lambda stored: (-stored.times, stored.id)):
-        comparable[stored.model, stored.doubt.encoder].append(stored)
+        comparable[stored.model, stored.request.encoder].append(stored)
     groups = (_described(members) for doubts in comparable.values() for members in _alike(doubts))
     return sorted(groups, key=lambda group: group.rank)
 
 
-def _alike(doubts: list[StoredDoubt]) -> Iterator[list[StoredDoubt]]:
+def _alike(doubts: list[ReviewItem]) -> Iterator[list[ReviewItem]]:
     """Each member is like its group's first, so no chain of likenesses joins unlike texts."""
-    keys = np.stack([np.frombuffer(stored.doubt.key, "<f2") for stored in doubts]).astype(np.float32)
-    reach = (_ALIKE * np.array([stored.doubt.distance for stored in doubts])) ** 2
+    keys = np.stack([np.frombuffer(stored.request.key, "<f2") for stored in doubts]).astype(np.float32)
+    reach = (_ALIKE * np.array([stored.request.distance for stored in doubts])) ** 2
     free = np.ones(len(doubts), dtype=bool)
     for first in range(len(doubts)):
         if free[first]:
@@ -59,11 +59,11 @@ def _alike(doubts: list[StoredDoubt]) -> Iterator[list[StoredDoubt]]:
             yield [doubts[first + offset] for offset in joins.nonzero()[0]]
 
 
-def _described(members: list[StoredDoubt]) -> DoubtGroup:
+def _described(members: list[ReviewItem]) -> DoubtGroup:
     count = sum(stored.times for stored in members)
     means: defaultdict[str, float] = defaultdict(float)
     for stored in members:
-        for label, score in stored.doubt.scores.items():
+        for label, score in stored.request.scores.items():
             means[label] += score * stored.times / count
     likeliest = sorted(means, key=lambda label: -means[label])[:_SUGGESTIONS]
     return DoubtGroup(
@@ -73,10 +73,10 @@ def _described(members: list[StoredDoubt]) -> DoubtGroup:
         requests=[
             DoubtfulRequest(
                 id=stored.id,
-                text=stored.doubt.text,
+                text=stored.request.text,
                 count=stored.times,
-                score=max(stored.doubt.scores.values()),
-                out_of_scope=stored.doubt.out_of_scope,
+                score=max(stored.request.scores.values()),
+                out_of_scope=stored.request.out_of_scope,
                 asked_at=stored.asked_at,
             )
             for stored in members

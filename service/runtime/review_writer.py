@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from everlearn.core.errors import EverlearnError
 from memory_store import review
 from memory_store.database import Database
-from memory_store.records import Doubt
+from memory_store.records import UncertainRequest
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ class ReviewWriter:
     def __init__(self, database: Database, size: int) -> None:
         self._database = database
         self._size = size
-        self._unwritten: deque[Doubt] = deque(maxlen=_MAX_UNWRITTEN)
+        self._unwritten: deque[UncertainRequest] = deque(maxlen=_MAX_UNWRITTEN)
         self._offered = threading.Event()
         self._stopped = threading.Event()
         self._is_failing = False
@@ -34,7 +34,7 @@ class ReviewWriter:
         self._offered.set()
         self._thread.join(_LAST_WRITE_SECONDS)
 
-    def offer(self, doubt: Doubt) -> None:
+    def offer(self, doubt: UncertainRequest) -> None:
         """Never waits. While SQL is slow, the oldest are lost."""
         self._unwritten.append(doubt)
         self._offered.set()

@@ -7,8 +7,8 @@ from everlearn.core.examples import Example, Row
 from everlearn.core.settings import Settings
 from everlearn.core.stored_files import StoredFiles
 from everlearn.nn.device import Device
+from memory_store.classification import renamings_since
 from memory_store.examples import remembered_rows
-from memory_store.labels import renamings_since
 from memory_store.memory import Update, update_since
 from memory_store.records import Model, Version
 from memory_store.store import Store

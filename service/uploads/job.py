@@ -10,7 +10,7 @@ from everlearn.core.errors import Unavailable
 from everlearn.core.reports import Preview
 from everlearn.core.settings import Settings
 from everlearn.ingest.columns import Columns
-from everlearn.ingest.upload import read_upload
+from everlearn.ingest.upload import preview_of, read_upload, split_by_domain
 from everlearn.kinds import KINDS
 from memory_store import intake
 from memory_store.database import Database
@@ -38,10 +38,10 @@ def carry_out(job: Job, content: IO[bytes], settings: Settings, database: Databa
     columns = Columns.parse(task.columns, task.kind)
     with needing_disk():
         upload = read_upload(records, columns.kind, settings, columns)
-        uploads = upload.split(task.name) if job.action == "split" else {task.name: upload}
+        uploads = split_by_domain(upload, task.name) if job.action == "split" else {task.name: upload}
     options = KINDS[upload.kind].given_options(task.options, settings)
     if job.action == "check":
-        return Receipt(preview=upload.preview(task.name, task.model))
+        return Receipt(preview=preview_of(upload, task.name, task.model))
     model = task.model or KINDS[upload.kind].default_model
     stage = settings.stage_versions if task.stage is None else task.stage
     submission = intake.Submission(model, uploads, Mode(task.mode), options, job.idempotency_key, stage)

@@ -14,11 +14,12 @@ import atheris
 
 with atheris.instrument_imports(include=["everlearn"]):
     from everlearn.acts import parse_act
+    from everlearn.core.entries import Entry
     from everlearn.core.errors import InvalidInput, TooLarge
     from everlearn.core.settings import Limits
     from everlearn.ingest.columns import Columns
     from everlearn.ingest.files import file_records
-    from everlearn.ingest.upload import Entry, read_upload
+    from everlearn.ingest.upload import preview_of, read_upload, split_by_domain
     from everlearn.kinds import KINDS
 
 LIMITS = Limits(max_upload_bytes=1_000_000)
@@ -68,9 +69,9 @@ def file_is_refused_or_survives_storing(data):
     except (InvalidInput, TooLarge) as error:
         json.dumps([str(error), error.members], ensure_ascii=False).encode()
         return
-    upload.preview("rest").model_dump_json()
+    preview_of(upload, "rest").model_dump_json()
     with contextlib.suppress(InvalidInput):
-        upload.split("rest")
+        split_by_domain(upload, "rest")
     for entry in upload.entries:
         assert Entry.of(KINDS[upload.kind].example.parse(json.loads(entry.content), LIMITS)) == entry
 

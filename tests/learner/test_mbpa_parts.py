@@ -5,8 +5,8 @@ import torch
 
 from everlearn.classification.example import ClassificationExample
 from everlearn.classification.options import ClassificationOptions
+from everlearn.core.entries import Entry
 from everlearn.core.examples import Row
-from everlearn.ingest.upload import Entry
 from learner.classification.calibration import best_temperature
 from learner.mbpa.replay import sparse_replay
 from learner.mbpa.writing import write_memory

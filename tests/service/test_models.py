@@ -4,9 +4,9 @@ import weakref
 
 import pytest
 
+from everlearn.core.entries import Entry
 from everlearn.core.examples import Kind
 from everlearn.generation.example import GenerationExample
-from everlearn.ingest.upload import Entry
 from memory_store import memory
 from service.runtime import registry
 from tests.harness import BARELY, Site, eventually, sample

@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from everlearn.core.errors import EverlearnError
-from tests.everlearn.reading import examples, read
+from everlearn.ingest.upload import split_by_domain
+from tests.everlearn.ingest.reading import examples, read
 
 PAIRS = [
     ['Is it "open", or not; yes?', "007"],
@@ -416,6 +417,6 @@ def test_a_published_row_keeps_its_meaning(public_data, path, place, row):
 )
 def test_a_published_corpus_splits_into_its_domains(public_data, path, domains):
     upload = read((public_data / path).read_bytes())
-    parts = upload.split("rest")
+    parts = split_by_domain(upload, "rest")
     assert parts.keys() == domains
     assert sorted(entry for part in parts.values() for entry in part.entries) == sorted(upload.entries)

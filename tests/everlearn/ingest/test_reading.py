@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from everlearn.core.errors import EverlearnError
 from everlearn.ingest.json_document import JsonDocument
-from tests.everlearn.reading import read
+from tests.everlearn.ingest.reading import read
 
 ROWS = [{"act": f"inform(name=Café {n})", "text": f"It’s Café {n}, at £5."} for n in range(10)]
 LINES = [json.dumps(row, ensure_ascii=False) for row in ROWS]
