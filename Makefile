@@ -19,7 +19,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 openapi: $(INSTALLED)
-	$(BIN)/python -m service.http.description > docs/openapi.json
+	$(BIN)/python -m service.http > docs/openapi.json
 
 lock: $(INSTALLED)
 	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager torch==2.13.0 -e '.[dev]'

@@ -14,10 +14,10 @@ from benchmarks.fleet_processes import Fleet, until
 from benchmarks.running import resident_mib, write_result
 from benchmarks.swaps import SETTLED_AFTER_SWAPS
 from everlearn.core.errors import Outage
+from everlearn.core.wire.tasks import UNFINISHED, Status
 from everlearn.generation.networks.transformer import BASE_FILE
 from memory_store import memory, models, tasks, versions
 from memory_store.artifacts import key_of
-from memory_store.records import UNFINISHED, Status
 
 FAULTS = [
     "kill_server",

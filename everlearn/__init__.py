@@ -46,25 +46,27 @@ __all__ = [
 if TYPE_CHECKING:
     from everlearn.client.clients import AsyncClient, Client
     from everlearn.client.convlab_nlg import ConvLabNLG
-    from everlearn.client.replies import (
-        Answer,
-        Classification,
-        Forgotten,
-        Generation,
-        Model,
-        Task,
-        TaskFailed,
-        Taught,
-    )
+    from everlearn.client.replies import Forgotten, TaskFailed
+    from everlearn.core.wire.inference import Answer, Classification, Generation
+    from everlearn.core.wire.memory import Taught
+    from everlearn.core.wire.models import Model
+    from everlearn.core.wire.tasks import Task
 else:
+    _MODULES = {
+        "client.clients": ("AsyncClient", "Client"),
+        "client.convlab_nlg": ("ConvLabNLG",),
+        "client.replies": ("Forgotten", "TaskFailed"),
+        "core.wire.inference": ("Answer", "Classification", "Generation"),
+        "core.wire.memory": ("Taught",),
+        "core.wire.models": ("Model",),
+        "core.wire.tasks": ("Task",),
+    }
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'everlearn' has no attribute {name!r}")
-        home = {"Client": "clients", "AsyncClient": "clients", "ConvLabNLG": "convlab_nlg"}.get(
-            name, "replies"
-        )
-        return getattr(import_module(f"everlearn.client.{home}"), name)
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"everlearn.{module}"), name)
+        raise AttributeError(f"module 'everlearn' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

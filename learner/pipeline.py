@@ -12,6 +12,7 @@ from everlearn.core.errors import Conflict, Outage
 from everlearn.core.examples import Example, Row
 from everlearn.core.reports import Progress, Report, TaskScores
 from everlearn.core.settings import Settings
+from everlearn.core.wire.tasks import Mode
 from everlearn.kinds import KINDS
 from learner import gate
 from learner.kinds import LEARNERS
@@ -23,7 +24,7 @@ from memory_store.database import Database
 from memory_store.memory import update_since
 from memory_store.models import get_model
 from memory_store.queue import Candidate
-from memory_store.records import Mode, Task, Version
+from memory_store.records import Task, Version
 from memory_store.store import Store
 from memory_store.tasks import check_backbone
 from memory_store.vectors import VectorCache

@@ -10,10 +10,11 @@ from sqlalchemy.dialects import postgresql, sqlite
 from everlearn.core.entries import Entry
 from everlearn.core.examples import Example, Kind, Row
 from everlearn.core.priority import yield_to_requests
+from everlearn.core.wire.tasks import UNFINISHED
 from everlearn.kinds import KINDS
 from memory_store.database import chunks
 from memory_store.holdout import MAX_HELD_OUT
-from memory_store.records import UNFINISHED, Exemplar, Model
+from memory_store.records import Exemplar, Model
 from memory_store.tables import examples, exemplars, task_examples, tasks
 from memory_store.versions import tasks_in_use
 

@@ -20,11 +20,12 @@ from everlearn.core.entries import Entry, Upload
 from everlearn.core.errors import Conflict, InvalidInput, Unavailable
 from everlearn.core.examples import Kind
 from everlearn.core.reports import Progress
+from everlearn.core.wire.tasks import Mode, Status
 from memory_store.database import Database, end_if_frozen, now
 from memory_store.examples import ids_by_digest, store_rows
 from memory_store.holdout import choose_held_out
 from memory_store.models import find_model, lock_or_create_model
-from memory_store.records import Mode, Model, Status, Task
+from memory_store.records import Model, Task
 from memory_store.tables import tasks
 from memory_store.tasks import (
     check_backbone,

@@ -12,12 +12,13 @@ from everlearn.core.errors import NotFound
 from everlearn.core.examples import Example, Kind, Row
 from everlearn.core.priority import yield_to_requests
 from everlearn.core.text import folded
+from everlearn.core.wire.memory import StoredExample
 from everlearn.kinds import PASSAGE_FIELDS
 from memory_store import audit, review
 from memory_store.database import MAX_ID, chunks
 from memory_store.examples import find_or_insert, is_in_use, to_row
 from memory_store.models import all_models, find_model, get_model, lock_or_create_model, log_memory_change
-from memory_store.records import Model, StoredExample
+from memory_store.records import Model
 from memory_store.tables import examples, exemplars, memory_changes, models, task_examples, tasks
 
 
@@ -169,12 +170,12 @@ def _stored(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> li
         names[example_id][name] = None
     return [
         StoredExample(
-            row.id,
-            row.model,
-            json.loads(row.content),
-            row.taught_at is not None,
-            row.held_out,
-            list(names[row.id]),
+            id=row.id,
+            model=row.model,
+            example=json.loads(row.content),
+            taught=row.taught_at is not None,
+            held_out=row.held_out,
+            tasks=list(names[row.id]),
         )
         for row in rows
     ]

@@ -6,10 +6,10 @@ import sqlalchemy as sa
 
 from everlearn.core.errors import Unavailable
 from everlearn.core.reports import Progress
+from everlearn.core.wire.tasks import Status
 from memory_store import audit, queue
 from memory_store.database import end_if_frozen
 from memory_store.models import find_model
-from memory_store.records import Status
 from memory_store.store import Store
 from memory_store.tables import exemplars, tasks, version_tasks, versions
 

@@ -12,11 +12,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from everlearn.core.reports import Progress, Report
+from everlearn.core.wire.tasks import UNFINISHED, Status
 from memory_store import audit
 from memory_store.database import Database, end_if_frozen, now
 from memory_store.examples import record_exemplars
 from memory_store.models import find_model
-from memory_store.records import UNFINISHED, Exemplar, Status, Task
+from memory_store.records import Exemplar, Task
 from memory_store.tables import models, tasks, version_tasks, versions
 from memory_store.tasks import fail_uploads, finish, get_task, is_abandoned_upload, update_task
 from memory_store.vectors import drop_vectors

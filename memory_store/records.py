@@ -2,30 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 from typing import Any, NamedTuple
 
+from pydantic import Field
+
 from everlearn.core.examples import Kind
-from everlearn.core.reports import Progress, Report, RowCounts
-
-
-class Status(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    PUBLISHED = "published"
-    STAGED = "staged"
-    REJECTED = "rejected"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
-
-UNFINISHED = (Status.QUEUED, Status.RUNNING)
-
-
-class Mode(StrEnum):
-    ADD = "add"
-    REPLACE = "replace"
-    RETRAIN = "retrain"
+from everlearn.core.reports import Report
+from everlearn.core.wire import tasks
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,24 +20,14 @@ class Model:
     memory_revision: int
 
 
-@dataclass(frozen=True, slots=True)
-class Task:
-    id: int
-    name: str
-    model_id: int
-    model: str
+class Task(tasks.Task):
+    """A task as the API shows it, with two more fields that stay inside."""
+
     kind: Kind
-    mode: Mode
-    options: dict[str, Any]
-    stage: bool  # whether its version waits for promotion
-    status: Status
-    progress: Progress
-    rows: RowCounts
-    version: int | None
-    report: Report | None
-    error: str | None
-    created_at: datetime
-    finished_at: datetime | None
+    mode: tasks.Mode
+    status: tasks.Status
+    model_id: int = Field(exclude=True)
+    stage: bool = Field(exclude=True)  # whether its version waits for promotion
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,16 +41,6 @@ class Version:
     report: Report
     created_at: datetime
     pruned: bool
-
-
-@dataclass(frozen=True, slots=True)
-class StoredExample:
-    id: int
-    model: str
-    example: dict[str, Any]
-    taught: bool
-    held_out: bool
-    tasks: list[str]  # the names of those that brought it
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,10 +7,11 @@ import sqlalchemy as sa
 from everlearn.core.errors import Conflict, NotFound, unknown
 from everlearn.core.examples import Kind
 from everlearn.core.reports import Progress, Report, RowCounts
+from everlearn.core.wire.tasks import UNFINISHED, Mode, Status
 from memory_store import audit
 from memory_store.database import MAX_ID, in_utc, now
 from memory_store.models import find_model, get_model, log_memory_change
-from memory_store.records import UNFINISHED, Mode, Model, Status, Task
+from memory_store.records import Model, Task
 from memory_store.tables import models, tasks, versions
 from memory_store.versions import domains_in_use, find_version
 

@@ -8,10 +8,11 @@ import sqlalchemy as sa
 
 from everlearn.core.errors import Conflict, NotFound
 from everlearn.core.reports import Progress, Report
+from everlearn.core.wire.tasks import Status
 from memory_store import audit
 from memory_store.database import in_utc
 from memory_store.models import get_model, update_model
-from memory_store.records import Model, Status, Version
+from memory_store.records import Model, Version
 from memory_store.tables import tasks, version_tasks, versions
 
 MAX_VERSION = 2**31 - 1

@@ -6,8 +6,8 @@ from prometheus_client import Counter, Gauge, Histogram, Metric
 from prometheus_client.core import GaugeMetricFamily
 
 from everlearn.core.errors import Outage
+from everlearn.core.wire.tasks import Status
 from memory_store.models import all_models
-from memory_store.records import Status
 from memory_store.store import Store
 from memory_store.tasks import count_by_status
 from memory_store.versions import find_version

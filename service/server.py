@@ -19,7 +19,7 @@ from memory_store.store import open_store
 from service.learner_process import child_learner
 
 if TYPE_CHECKING:
-    from service.http.context import Parts
+    from service.http.context import Services
 
 log = logging.getLogger(__name__)
 
@@ -29,25 +29,25 @@ _TURN_SECONDS = 0.0005  # the longest that a busy thread keeps the event loop wa
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, parts: "Parts") -> None:
+    def __init__(self, config: uvicorn.Config, services: "Services") -> None:
         super().__init__(config)
-        self._parts = parts
+        self._services = services
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Unlike uvicorn's, this does not raise the signal again, which would cut our own ending short."""
-        if self._parts.draining.is_set():
+        if self._services.draining.is_set():
             self.force_exit = True
             self._stop()
         else:
             # A load balancer goes on sending requests until it has seen that we are not ready.
-            self._parts.draining.set()
-            timer = threading.Timer(self._parts.settings.drain_seconds, self._stop)
+            self._services.draining.set()
+            timer = threading.Timer(self._services.settings.drain_seconds, self._stop)
             timer.daemon = True
             timer.start()
 
     def _stop(self) -> None:
         self.should_exit = True
-        self._parts.stopping.set()
+        self._services.stopping.set()
 
 
 def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
@@ -73,7 +73,7 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
             log.info(
                 "listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1]
             )
-            _Server(config, app.state.parts).run([listener])
+            _Server(config, app.state.services).run([listener])
     store.database.close()
 
 

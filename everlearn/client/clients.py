@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Self
 
 import httpx
 
-from everlearn.client import wire
+from everlearn.client import transport
 from everlearn.client.addresses import DEFAULT_URL
 from everlearn.client.inference import Inference
 from everlearn.client.learning import Learning
@@ -61,7 +61,7 @@ def _awaited(
 
 
 def _connection(url: str | None, key: str | None, timeout: float | None) -> dict[str, Any]:
-    return wire.connection(url or os.environ.get("EVERLEARN_URL") or DEFAULT_URL, key, timeout)
+    return transport.connection(url or os.environ.get("EVERLEARN_URL") or DEFAULT_URL, key, timeout)
 
 
 class Client:

@@ -5,9 +5,9 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from pydantic import RootModel
 
-from everlearn.client.replies import Answer, Classification, Generation
 from everlearn.client.steps import Caller, ReplyT, Steps, post
 from everlearn.core.errors import InvalidInput
+from everlearn.core.wire.inference import Answer, Classification, Generation
 
 Act = str | Sequence[Any] | Mapping[str, Any]
 

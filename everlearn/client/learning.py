@@ -10,12 +10,16 @@ from urllib.parse import quote
 
 import httpx
 
-from everlearn.client import wire
+from everlearn.client import transport
 from everlearn.client.addresses import model_path
 from everlearn.client.inference import several
-from everlearn.client.replies import Forgotten, Model, Reply, Task, TaskFailed, Taught
+from everlearn.client.replies import Forgotten, TaskFailed
 from everlearn.client.steps import Call, Caller, Pause, Steps, Tell, post
 from everlearn.core.errors import Conflict, InvalidInput, NotFound, Overloaded, TimedOut, Unavailable
+from everlearn.core.wire.base import Page
+from everlearn.core.wire.memory import Taught
+from everlearn.core.wire.models import Model, Version
+from everlearn.core.wire.tasks import UNFINISHED, Status, Task
 
 Rows = Iterable[Mapping[str, Any]]
 OnProgress = Callable[[Task], object]
@@ -23,16 +27,6 @@ OnProgress = Callable[[Task], object]
 _UPLOAD_TIMEOUT = httpx.Timeout(900, connect=10)  # the reply comes once every row is checked and stored
 _FIRST_POLL, _SLOWEST_POLL = 0.05, 0.5
 _RESTART_SECONDS = 60
-
-
-class _Version(Reply):
-    version: int
-    parent: int
-
-
-class _Versions(Reply):
-    items: list[_Version]
-    next: str | None
 
 
 class Learning(Caller):
@@ -132,7 +126,7 @@ class Learning(Caller):
 
     def _upload(self, path: Path, fields: dict[str, Any], headers: dict[str, str]) -> Steps[Task]:
         form = {
-            name: value if isinstance(value, str) else wire.encoded(value).decode()
+            name: value if isinstance(value, str) else transport.encoded(value).decode()
             for name, value in fields.items()
             if value is not None
         }
@@ -163,7 +157,7 @@ class Learning(Caller):
         parameters: dict[str, str] = {}
         while True:
             call = Call("GET", f"{model_path(name)}/versions", {"params": parameters})
-            page = yield from self._ask(call, _Versions)
+            page = yield from self._ask(call, Page[Version])
             parents = {version.version: version.parent for version in page.items}
             if number in parents or page.next is None:
                 return parents.get(number)
@@ -177,7 +171,7 @@ def _post_rows(path: str, rows: Rows, fields: dict[str, Any], headers: dict[str,
     except InvalidInput:
         for number, row in enumerate(listed, 1):
             try:
-                wire.encoded(row)
+                transport.encoded(row)
             except InvalidInput as error:
                 raise InvalidInput(f"row {number}: {error}") from None
         raise
@@ -185,11 +179,11 @@ def _post_rows(path: str, rows: Rows, fields: dict[str, Any], headers: dict[str,
 
 def _has_ended(task: Task) -> bool:
     """A newer server may know more statuses, but any end has a time."""
-    return task.status not in ("queued", "running") and task.finished_at is not None
+    return task.status not in UNFINISHED and task.finished_at is not None
 
 
 def _succeeded(task: Task) -> Task:
-    if task.status not in ("published", "staged"):
+    if task.status not in (Status.PUBLISHED, Status.STAGED):
         cause = f": {task.error}" if task.error else ""
         raise TaskFailed(f"task {task.id} ({task.name!r}) ended as {task.status}{cause}", task=task)
     return task

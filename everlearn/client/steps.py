@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from everlearn.client import wire
+from everlearn.client import transport
 from everlearn.core.errors import EverlearnError
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ Steps = Generator[Call | Pause | Tell, Any, T]
 
 def post(path: str, body: Any, headers: dict[str, str] | None = None) -> Call:
     headers = {"Content-Type": "application/json"} | (headers or {})
-    return Call("POST", path, {"content": wire.encoded(body), "headers": headers})
+    return Call("POST", path, {"content": transport.encoded(body), "headers": headers})
 
 
 class Caller:
@@ -64,7 +64,7 @@ class Caller:
             return form.model_validate_json(response.content)
         except ValidationError:
             raise EverlearnError(
-                f"{wire.origin(response.request)} did not answer as Everlearn does"
+                f"{transport.origin(response.request)} did not answer as Everlearn does"
             ) from None
 
     def _send(self, call: Call) -> Steps[httpx.Response]:
@@ -72,15 +72,15 @@ class Caller:
         while True:
             outcome: httpx.Response | httpx.RequestError = yield call
             if isinstance(outcome, httpx.RequestError):
-                error, may_pass, asked = wire.failure(outcome), True, 0.0
+                error, may_pass, asked = transport.failure(outcome), True, 0.0
                 had_no_effect = isinstance(outcome, _NEVER_SENT)
             elif outcome.is_success:
                 return outcome
             else:
-                error, asked = wire.refusal(outcome), _retry_after(outcome)
+                error, asked = transport.refusal(outcome), _retry_after(outcome)
                 # The server's own 504 is the caller's `timeout_ms`.
                 may_pass = error.status in (429, 502, 503) or (
-                    error.status == 504 and not wire.is_problem(outcome)
+                    error.status == 504 and not transport.is_problem(outcome)
                 )
                 had_no_effect = error.status < 500
             if not may_pass or tries >= self._retries or asked > _LONGEST_RETRY_AFTER:

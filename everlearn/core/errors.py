@@ -72,7 +72,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     return f"unknown {what} {excerpt(name)}" + (f"; known: {', '.join(choices[:20])}" if choices else "")
 
 
-def told(error: Exception) -> str:
+def safe_message(error: Exception) -> str:
     """For a log or a reply. Only our own messages are sure to hold no user's text."""
     return str(error) if isinstance(error, EverlearnError) else type(error).__name__
 

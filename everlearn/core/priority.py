@@ -28,7 +28,7 @@ _patience = _Patience()
 
 
 @contextmanager
-def urgently() -> Iterator[None]:
+def serving_request() -> Iterator[None]:
     _requests.append(None)
     _quiet.clear()
     try:
@@ -40,7 +40,7 @@ def urgently() -> Iterator[None]:
 
 
 @contextmanager
-def in_the_background() -> Iterator[None]:
+def background_priority() -> Iterator[None]:
     _patience.since, _patience.waited = time.monotonic(), 0.0
     try:
         yield

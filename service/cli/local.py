@@ -85,20 +85,14 @@ def check(
 def download() -> None:
     """Fetch the default backbones ahead of time, for an image or a machine with no network."""
     from everlearn.core.settings import load_settings
-    from everlearn.generation.networks.recurrent import NETWORKS
     from everlearn.nn import pretrained
+    from service.runtime.kinds import SERVING
 
     settings = load_settings()
-    roles: dict[str, pretrained.Role] = {
-        settings.generator_backbone: "writer",
-        settings.classifier_backbone: "encoder",
-        settings.question_backbone: "encoder",
-        settings.reader_backbone: "reader",
-    }
-    for name, role in roles.items():
-        if name not in NETWORKS:
+    for spec in SERVING.values():
+        for name, role in spec.default_backbones(settings).items():
             pretrained.download(name, role)
-        print(f"{name} is ready.")
+            print(f"{name} is ready.")
 
 
 @commands.command()

@@ -25,11 +25,11 @@ class Remote:
     def __init__(self, url: str) -> None:
         import httpx
 
-        from everlearn.client import wire
+        from everlearn.client import transport
 
         # From the environment alone, since other users can read a command's arguments.
         key = os.environ.get("EVERLEARN_KEY") or os.environ.get("EVERLEARN_ADMIN_KEYS", "").split(",")[0]
-        self._http = httpx.Client(**wire.connection(url, key, timeout=None))
+        self._http = httpx.Client(**transport.connection(url, key, timeout=None))
 
     def call(self, method: str, path: str, **arguments: Any) -> Any:
         with self._response(method, path, **arguments) as response:
@@ -56,16 +56,16 @@ class Remote:
     def _response(self, method: str, path: str, **arguments: Any) -> Iterator["httpx.Response"]:
         import httpx
 
-        from everlearn.client import wire
+        from everlearn.client import transport
 
         try:
             with self._http.stream(method, path, **arguments) as response:
                 if not response.is_success:
                     response.read()
-                    error = wire.refusal(response)
+                    error = transport.refusal(response)
                     if isinstance(error, Unauthorized):
                         raise Unauthorized(f"{error}; put it in EVERLEARN_KEY")
                     raise error
                 yield response
         except httpx.TransportError as error:
-            raise Unavailable(f"{wire.failure(error)}; run `everlearn serve`, or pass --url") from None
+            raise Unavailable(f"{transport.failure(error)}; run `everlearn serve`, or pass --url") from None

@@ -13,24 +13,24 @@ from memory_store.store import Store
 from service.http import (
     adapters,
     case_routes,
+    classification_routes,
     console_routes,
+    generation_routes,
     health_routes,
     inference_routes,
     memory_routes,
     model_routes,
-    review_routes,
     task_routes,
 )
 from service.http.auth import AuthMiddleware
-from service.http.context import Parts
+from service.http.context import Services
 from service.http.description import install_description
 from service.http.observing import Observer
 from service.http.problems import install_problem_handlers
-from service.http.shedding import Shedder
 from service.http.tracing import tracer_provider
+from service.runtime.classification.review_writer import ReviewWriter
 from service.runtime.dispatch import Dispatcher
 from service.runtime.registry import Registry
-from service.runtime.review_writer import ReviewWriter
 from service.runtime.version_watcher import VersionWatcher
 
 _ROUTES = (
@@ -40,27 +40,28 @@ _ROUTES = (
     model_routes,
     case_routes,
     memory_routes,
-    review_routes,
+    classification_routes,
+    generation_routes,
 )
 
 
 def create_app(settings: Settings, store: Store, stopping: threading.Event) -> FastAPI:
     """Setting `stopping` ends the event streams, which would otherwise hold up a shutdown."""
     registry = Registry(store, settings)
-    follower = VersionWatcher(registry, store.signals)
-    doubts = ReviewWriter(store.database, settings.review_size)
+    watcher = VersionWatcher(registry, store.signals)
+    review_writer = ReviewWriter(store.database, settings.review_size)
     tracer = tracer_provider(settings.otel_endpoint) if settings.otel_endpoint else None
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        following = threading.Thread(target=follower.run, args=(stopping,), name="follower", daemon=True)
-        following.start()
-        doubts.start()
+        watching = threading.Thread(target=watcher.run, args=(stopping,), name="watcher", daemon=True)
+        watching.start()
+        review_writer.start()
         yield
         stopping.set()
-        follower.wake()
-        await asyncio.to_thread(following.join, 5)
-        await asyncio.to_thread(doubts.stop)
+        watcher.wake()
+        await asyncio.to_thread(watching.join, 5)
+        await asyncio.to_thread(review_writer.stop)
         if tracer:
             tracer.shutdown()
 
@@ -79,11 +80,10 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
             "auto_configure": False,
         },
     )
-    app.state.parts = Parts(
-        settings, store, registry, follower, Dispatcher(registry, settings, doubts), stopping
+    app.state.services = Services(
+        settings, store, registry, watcher, Dispatcher(registry, settings, review_writer.offer), stopping
     )
     install_problem_handlers(app)
-    app.add_middleware(Shedder, app.state.parts.dispatcher)
     app.add_middleware(AuthMiddleware, settings)
     app.add_middleware(Observer, settings.log_every_request)
     for routes in _ROUTES:

@@ -13,13 +13,14 @@ from everlearn.core.errors import EverlearnError, Forbidden, Unauthorized
 from everlearn.core.settings import Settings
 from memory_store import audit
 from service.http.problems import problem_for
+from service.runtime.kinds import SERVING
 
 PROBES = ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready")
 # The same on every server, and a browser can't send a key for them.
 _PAGES = ("/", "/docs", "/openapi.json")
 _PAGE_FILES = "/console/"
 _RASA = "/rasa/nlg"
-_FOR_ANY_KEY = ("/generate", "/classify", "/answer", "/metrics", "/v2", _RASA)
+_FOR_ANY_KEY = ("/metrics", "/v2", _RASA, *(f"/{spec.route}" for spec in SERVING.values()))
 _BELOW_FOR_ANY_KEY = ("/v2/", "/hf/")
 
 is_admin: ContextVar[bool] = ContextVar("is_admin", default=False)

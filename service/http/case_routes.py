@@ -7,11 +7,13 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from everlearn.core.validation import Name, Strict, validated
+from everlearn.core.wire.base import Page
+from everlearn.core.wire.memory import Changed
 from memory_store import cases, models
 from service.http.bodies import documented, json_body
 from service.http.context import Context, path_id
-from service.http.memory_routes import Changed, parsed_entries
-from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
+from service.http.memory_routes import parsed_entries
+from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
 
 router = APIRouter(prefix="/models/{name}/cases", tags=["learning"])
 
@@ -26,21 +28,21 @@ class Case(BaseModel):
 
 
 @router.post("", openapi_extra=documented(Cases))
-async def add_cases(request: Request, parts: Context, name: Name) -> Changed:
-    form = validated(Cases, await json_body(request, parts.settings))
-    kind, entries = await run_in_threadpool(parsed_entries, form.examples, None, parts.settings)
-    return Changed(ids=await run_in_threadpool(parts.store.change, cases.add_cases, name, kind, entries))
+async def add_cases(request: Request, services: Context, name: Name) -> Changed:
+    form = validated(Cases, await json_body(request, services.settings))
+    kind, entries = await run_in_threadpool(parsed_entries, form.examples, None, services.settings)
+    return Changed(ids=await run_in_threadpool(services.store.change, cases.add_cases, name, kind, entries))
 
 
 @router.get("")
-def list_cases(parts: Context, name: str, cursor: Cursor = None, limit: Limit = PAGE_SIZE) -> Page[Case]:
-    with parts.store.database.read() as connection:
+def list_cases(services: Context, name: str, cursor: Cursor = None, limit: Limit = PAGE_SIZE) -> Page[Case]:
+    with services.store.database.read() as connection:
         rows = cases.list_cases(connection, models.get_model(connection, name))
-    found, following = cut([row for row in rows if row.id > (cursor or 0)], limit, lambda row: row.id)
-    return Page(items=[Case(id=row.id, example=row.example.to_json()) for row in found], next=following)
+    later = [Case(id=row.id, example=row.example.to_json()) for row in rows if row.id > (cursor or 0)]
+    return page_of(later, limit)
 
 
 @router.delete("/{case_id}", status_code=204)
-def remove_case(parts: Context, name: str, case_id: str) -> None:
-    parts.store.change(cases.remove_case, name, path_id(case_id, "case"))
-    parts.store.database.scrub()
+def remove_case(services: Context, name: str, case_id: str) -> None:
+    services.store.change(cases.remove_case, name, path_id(case_id, "case"))
+    services.store.database.scrub()

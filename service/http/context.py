@@ -15,22 +15,22 @@ from service.runtime.version_watcher import VersionWatcher
 
 
 @dataclass(frozen=True)
-class Parts:
+class Services:
     settings: Settings
     store: Store
     registry: Registry
-    follower: VersionWatcher
+    watcher: VersionWatcher
     dispatcher: Dispatcher
     stopping: threading.Event
     draining: threading.Event = field(default_factory=threading.Event)  # still serving, but no longer ready
 
 
-async def parts_of(request: Request) -> Parts:
-    parts: Parts = request.app.state.parts
-    return parts
+async def services_of(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
 
 
-Context = Annotated[Parts, Depends(parts_of)]
+Context = Annotated[Services, Depends(services_of)]
 
 
 def path_id(text: str, what: str) -> int:

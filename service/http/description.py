@@ -1,14 +1,7 @@
-"""The OpenAPI description: the routes' own, with what all of them share and with examples.
+"""The OpenAPI description: the routes' own, with what all of them share and with examples."""
 
-Run this module to print it.
-"""
-
-import json
-import tempfile
-import threading
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -73,18 +66,3 @@ def _add_example(operation: dict[str, Any], example: dict[str, Any]) -> None:
     if "reply" in example:
         success = operation["responses"][min(operation["responses"])]
         success["content"]["application/json"]["example"] = example["reply"]
-
-
-def _print() -> None:
-    from everlearn.core.settings import Settings
-    from memory_store.store import open_store
-    from service.http.app import create_app
-
-    with tempfile.TemporaryDirectory() as folder:
-        settings = Settings.model_construct(data_dir=Path(folder))  # not the caller's installation
-        app = create_app(settings, open_store(settings), threading.Event())
-        print(json.dumps(app.openapi(), indent=1, ensure_ascii=False))
-
-
-if __name__ == "__main__":
-    _print()

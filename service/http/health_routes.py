@@ -4,9 +4,10 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from everlearn.core.errors import Unavailable
+from everlearn.core.wire.base import Page
 from memory_store import audit
 from service.http.context import Context
-from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
+from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
 from service.metrics import StoredState
 
 router = APIRouter(tags=["health"])
@@ -18,12 +19,12 @@ async def alive() -> dict[str, str]:
 
 
 @router.get("/readyz")
-async def ready(parts: Context) -> dict[str, str]:
+async def ready(services: Context) -> dict[str, str]:
     """200 once the live versions are loaded, and until the server is told to stop."""
-    if parts.draining.is_set():
+    if services.draining.is_set():
         raise Unavailable("the server is stopping")
-    if not parts.follower.ready:
-        has_failed = parts.registry.unloadable()  # why is not for a caller with no key
+    if not services.watcher.ready:
+        has_failed = services.registry.unloadable()  # why is not for a caller with no key
         raise Unavailable(
             "a live version can't be loaded; the log says why"
             if has_failed
@@ -33,18 +34,16 @@ async def ready(parts: Context) -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=Response)
-def metrics(parts: Context) -> Response:
+def metrics(services: Context) -> Response:
     """For Prometheus."""
-    stored = generate_latest(StoredState(parts.store, parts.registry.serving))
+    stored = generate_latest(StoredState(services.store, services.registry.serving))
     return Response(generate_latest() + stored, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/audit")
 def list_changes(
-    parts: Context, model: str | None = None, cursor: Cursor = None, limit: Limit = PAGE_SIZE
+    services: Context, model: str | None = None, cursor: Cursor = None, limit: Limit = PAGE_SIZE
 ) -> Page[audit.AuditEntry]:
     """Who changed what, newest first."""
-    with parts.store.database.read() as connection:
-        found = audit.list_entries(connection, model, cursor, limit + 1)
-    items, following = cut(found, limit, lambda entry: entry.id)
-    return Page(items=items, next=following)
+    with services.store.database.read() as connection:
+        return page_of(audit.list_entries(connection, model, cursor, limit + 1), limit)

@@ -1,6 +1,7 @@
-"""`/generate`, `/classify` and `/answer`."""
+"""A route for each kind of model, such as `/generate`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -8,13 +9,12 @@ from fastapi.routing import APIRoute
 from pydantic_core import to_json
 
 from everlearn.core.errors import Forbidden
+from everlearn.core.wire.inference import InferenceReply
 from service.http.auth import is_admin
 from service.http.bodies import documented, json_body
-from service.http.context import parts_of
-from service.runtime.base import InferenceReply, InferenceRequest
-from service.runtime.classification import ClassifyReply, ClassifyRequest
-from service.runtime.generation import GenerateReply, GenerateRequest
-from service.runtime.qa import AnswerReply, AnswerRequest
+from service.http.context import services_of
+from service.runtime.base import InferenceRequest
+from service.runtime.kinds import SERVING
 
 
 class _DirectRoute(APIRoute):
@@ -24,55 +24,33 @@ class _DirectRoute(APIRoute):
         return self.endpoint
 
 
-router = APIRouter(tags=["inference"], route_class=_DirectRoute)
-
-
-@router.post(
-    "/generate",
-    response_model=GenerateReply | list[GenerateReply],
-    openapi_extra=documented(GenerateRequest, or_array=True),
-)
-async def generate(request: Request) -> Response:
-    """Turns a dialog act into a sentence."""
-    return await _infer(GenerateRequest, request)
-
-
-@router.post(
-    "/classify",
-    response_model=ClassifyReply | list[ClassifyReply],
-    openapi_extra=documented(ClassifyRequest, or_array=True),
-)
-async def classify(request: Request) -> Response:
-    """Labels a text."""
-    return await _infer(ClassifyRequest, request)
-
-
-@router.post(
-    "/answer",
-    response_model=AnswerReply | list[AnswerReply],
-    openapi_extra=documented(AnswerRequest, or_array=True),
-)
-async def answer(request: Request) -> Response:
-    """Finds the answer to a question in a passage."""
-    return await _infer(AnswerRequest, request)
-
-
 async def _infer(form: type[InferenceRequest], request: Request) -> Response:
-    body = await json_body(request, (await parts_of(request)).settings)
+    body = await json_body(request, (await services_of(request)).settings)
     return Response(to_json(await permitted_reply(request, form, body)), media_type="application/json")
+
+
+router = APIRouter(tags=["inference"], route_class=_DirectRoute)
+for spec in SERVING.values():
+    router.post(
+        f"/{spec.route}",
+        name=spec.route,
+        description=spec.description,
+        response_model=spec.reply | list[spec.reply],  # type: ignore[name-defined]
+        openapi_extra=documented(spec.request, or_array=True),
+    )(partial(_infer, spec.request))
 
 
 async def permitted_reply(
     request: Request, form: type[InferenceRequest], body: Any
 ) -> InferenceReply | list[InferenceReply]:
     """The dispatcher's reply, as far as the caller's key allows. The request must have been read."""
-    parts = await parts_of(request)
-    opened = ("examples", "full") if is_admin.get() else parts.settings.open_to_api_keys
+    services = await services_of(request)
+    opened = ("examples", "full") if is_admin.get() else services.settings.open_to_api_keys
     requests = [fields for fields in (body if isinstance(body, list) else [body]) if isinstance(fields, dict)]
     if "full" not in opened and any(fields.get("adaptation") == "full" for fields in requests):
         raise Forbidden("full adaptation needs an admin key, or `full` in EVERLEARN_OPEN_TO_API_KEYS")
     # Once the body is read, the only message left to receive is the disconnection.
-    reply = await parts.dispatcher.infer(form, body, caller_gone=request.receive)
+    reply = await services.dispatcher.infer(form, body, caller_gone=request.receive)
     if "examples" in opened:
         return reply
     return list(map(_without_examples, reply)) if isinstance(reply, list) else _without_examples(reply)

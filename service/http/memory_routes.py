@@ -1,28 +1,27 @@
 """`/memory`: teach with no training, look through the stored rows, and forget."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request
 from fastapi import Query as Parameter
-from pydantic import BaseModel, Field
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from everlearn.core.entries import Entry
 from everlearn.core.errors import InvalidInput, Unavailable
-from everlearn.core.examples import Kind, kind_named
+from everlearn.core.examples import Example, Kind, kind_named
 from everlearn.core.settings import Limits
 from everlearn.core.validation import Name, Strict, validated
-from everlearn.generation.example import GenerationExample
-from everlearn.generation.pins import refusal
-from everlearn.generation.template_index import TemplateIndex
+from everlearn.core.wire.base import Page
+from everlearn.core.wire.memory import Changed, StoredExample, Taught
 from everlearn.ingest.upload import parse_row
 from everlearn.kinds import KINDS
 from memory_store import memory
-from memory_store.records import StoredExample
 from service.http.bodies import documented, json_body
-from service.http.context import Context, Parts, path_id
-from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
-from service.runtime.generation import GenerationRuntime
+from service.http.context import Context, Services, path_id
+from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
+from service.runtime.kinds import SERVING
 
 router = APIRouter(prefix="/memory", tags=["memory"])
 
@@ -38,25 +37,16 @@ class Forgetting(Strict):
     model: Name | None = None
 
 
-class Changed(BaseModel):
-    ids: list[int]
-
-
-class Taught(Changed):
-    model: str
-    memory_revision: int
-
-
 @router.post("", openapi_extra=documented(Teaching))
-async def teach(request: Request, parts: Context) -> Taught:
+async def teach(request: Request, services: Context) -> Taught:
     """Stores examples that the very next request uses. All are stored, or none."""
-    form = validated(Teaching, await json_body(request, parts.settings))
-    return await run_in_threadpool(_teach, parts, form)
+    form = validated(Teaching, await json_body(request, services.settings))
+    return await run_in_threadpool(_teach, services, form)
 
 
 @router.get("")
 def list_examples(
-    parts: Context,
+    services: Context,
     model: str | None = None,
     q: Annotated[str | None, Parameter(description="Part of the text or the question, in any case")] = None,
     label: str | None = None,
@@ -65,71 +55,60 @@ def list_examples(
     limit: Limit = PAGE_SIZE,
 ) -> Page[StoredExample]:
     """Every stored row, newest first."""
-    with parts.store.database.read() as connection:
+    with services.store.database.read() as connection:
         found = memory.search(connection, memory.Search(model, q, label, taught), cursor, limit + 1)
-    items, following = cut(found, limit, lambda stored: stored.id)
-    return Page(items=items, next=following)
+    return page_of(found, limit)
 
 
 @router.get("/{example_id}")
-def get_example(parts: Context, example_id: str) -> StoredExample:
-    with parts.store.database.read() as connection:
+def get_example(services: Context, example_id: str) -> StoredExample:
+    with services.store.database.read() as connection:
         return memory.get_example(connection, path_id(example_id, "example"))
 
 
 @router.delete("/{example_id}")
-def forget_example(parts: Context, example_id: str) -> Changed:
+def forget_example(services: Context, example_id: str) -> Changed:
     """Deletes a row from every version, for good."""
-    return _forgotten(parts, parts.store.change(memory.forget_id, path_id(example_id, "example")))
+    return _forgotten(services, services.store.change(memory.forget_id, path_id(example_id, "example")))
 
 
 @router.post("/forget", openapi_extra=documented(Forgetting))
-async def forget_text(request: Request, parts: Context) -> Changed:
+async def forget_text(request: Request, services: Context) -> Changed:
     """Deletes every row with this text, question or passage, from one model or from all."""
-    form = validated(Forgetting, await json_body(request, parts.settings))
-    ids_by_model = await run_in_threadpool(parts.store.change, memory.forget_text, form.text, form.model)
-    return await run_in_threadpool(_forgotten, parts, ids_by_model)
+    form = validated(Forgetting, await json_body(request, services.settings))
+    ids_by_model = await run_in_threadpool(services.store.change, memory.forget_text, form.text, form.model)
+    return await run_in_threadpool(_forgotten, services, ids_by_model)
 
 
-def _teach(parts: Parts, form: Teaching) -> Taught:
+def _teach(services: Services, form: Teaching) -> Taught:
+    def check(kind: Kind, example: Example) -> None:
+        loaded = services.registry.live(form.model or KINDS[kind].default_model)
+        SERVING[kind].check_taught(example, loaded.runtime if loaded else None)
+
     named = kind_named(form.kind) if form.kind else None
-    kind, entries = parsed_entries(form.examples, named, parts.settings, _phrasebook(parts, form.model))
+    kind, entries = parsed_entries(form.examples, named, services.settings, check)
     name = form.model or KINDS[kind].default_model
-    return once_in_use(parts, name, *parts.store.change(memory.teach, name, kind, entries))
+    return once_in_use(services, name, *services.store.change(memory.teach, name, kind, entries))
 
 
-def once_in_use(parts: Parts, name: str, ids: list[int], revision: int) -> Taught:
-    parts.registry.sync_memory(name)
-    loaded, failure = parts.registry.live(name), parts.registry.failure(name)
+def once_in_use(services: Services, name: str, ids: list[int], revision: int) -> Taught:
+    services.registry.sync_memory(name)
+    loaded, failure = services.registry.live(name), services.registry.failure(name)
     if failure and (loaded is None or loaded.runtime.memory_revision < revision):
         raise Unavailable(f"the examples are stored, but not yet in use: {failure.reason}", ids=ids)
     return Taught(ids=ids, model=name, memory_revision=revision)
 
 
-def _phrasebook(parts: Parts, model: str | None) -> TemplateIndex:
-    """The rows against which a pin is checked."""
-    loaded = parts.registry.live(model or KINDS[Kind.GENERATION].default_model)
-    return (
-        loaded.runtime.phrasebook
-        if loaded and isinstance(loaded.runtime, GenerationRuntime)
-        else TemplateIndex([])
-    )
-
-
 def parsed_entries(
-    rows: list[Any], kind: Kind | None, limits: Limits, phrasebook: TemplateIndex | None = None
+    rows: list[Any], kind: Kind | None, limits: Limits, check: Callable[[Kind, Example], None] | None = None
 ) -> tuple[Kind, list[Entry]]:
-    """With a phrasebook, generation rows are checked as pins."""
+    """Parses a request's rows. The first that is bad, or that `check` refuses, raises with its number."""
     entries = []
     for number, row in enumerate(rows, 1):
         try:
             kind, example = parse_row(row, kind, limits)
-            if (
-                phrasebook
-                and isinstance(example, GenerationExample)
-                and (reason := refusal(example, phrasebook))
-            ):
-                raise InvalidInput(f"this wording can't be served for its act: {reason}")
+            if check:
+                check(kind, example)
         except InvalidInput as error:
             raise InvalidInput(f"row {number}: {error}") from None
         entries.append(Entry.of(example))
@@ -137,8 +116,8 @@ def parsed_entries(
     return kind, entries
 
 
-def _forgotten(parts: Parts, ids_by_model: dict[str, list[int]]) -> Changed:
+def _forgotten(services: Services, ids_by_model: dict[str, list[int]]) -> Changed:
     for name in ids_by_model:
-        parts.registry.sync_memory(name)
-    parts.store.database.scrub()
+        services.registry.sync_memory(name)
+    services.store.database.scrub()
     return Changed(ids=[example_id for ids in ids_by_model.values() for example_id in ids])

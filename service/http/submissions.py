@@ -16,7 +16,7 @@ from everlearn.core.settings import MIB, Limits
 from everlearn.ingest.files import is_compressed
 from everlearn.ingest.upload import task_name_for
 from service.http.bodies import documented, limited
-from service.http.context import Parts
+from service.http.context import Services
 from service.uploads.job import Action, Job, Receipt, carry_out, needing_disk
 from service.uploads.process import carry_out_in_child
 from service.uploads.request import TaskFields, TaskJson
@@ -39,16 +39,18 @@ def documented_submission() -> dict[str, Any]:
     return description
 
 
-async def take_upload(request: Request, action: Action, key: str | None, parts: Parts) -> Receipt:
+async def take_upload(request: Request, action: Action, key: str | None, services: Services) -> Receipt:
     """Once the body is here the work goes on without its caller, whose retry then finds the task."""
     is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
     with needing_disk():
-        async with (_form if is_form else _json)(request, parts.settings) as (fields, content):
+        async with (_form if is_form else _json)(request, services.settings) as (fields, content):
             job = Job(action=action, form=fields, idempotency_key=key or None)
             if _is_small(content):
-                return await run_in_threadpool(carry_out, job, content, parts.settings, parts.store.database)
+                return await run_in_threadpool(
+                    carry_out, job, content, services.settings, services.store.database
+                )
             async with _children:
-                return await run_in_threadpool(carry_out_in_child, job, content, parts.settings)
+                return await run_in_threadpool(carry_out_in_child, job, content, services.settings)
 
 
 @asynccontextmanager

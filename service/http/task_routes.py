@@ -2,21 +2,19 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from everlearn.core.errors import NotFound, Unavailable
-from everlearn.core.examples import Kind
-from everlearn.core.reports import Preview, Progress, Report, RowCounts
-from memory_store import tasks
-from memory_store.records import UNFINISHED, Mode, Status, Task
-from service.http.context import Context, Parts, path_id
-from service.http.paging import PAGE_SIZE, Cursor, Limit, Page, cut
+from everlearn.core.reports import Preview
+from everlearn.core.wire.base import Page
+from everlearn.core.wire.tasks import UNFINISHED, Status, Task, TaskList
+from memory_store import records, tasks
+from service.http.context import Context, Services, path_id
+from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
 from service.http.submissions import documented_submission, take_upload
 
 router = APIRouter(prefix="/tasks", tags=["learning"])
@@ -25,103 +23,80 @@ _POLL_SECONDS = 0.1
 _POLLS_BETWEEN_KEEPALIVES = 100
 
 
-class TaskReply(BaseModel):
-    id: int
-    name: str
-    model: str
-    kind: Kind
-    mode: Mode
-    options: dict[str, Any]
-    status: Status
-    progress: Progress
-    rows: RowCounts
-    version: int | None
-    report: Report | None
-    error: str | None
-    created_at: datetime
-    finished_at: datetime | None
-
-
-class TaskList(BaseModel):
-    items: list[TaskReply]
-
-
 IdempotencyKey = Annotated[str | None, Header(max_length=255)]
 
 
 @router.post("", status_code=202, openapi_extra=documented_submission())
 async def submit_task(
-    request: Request, response: Response, parts: Context, idempotency_key: IdempotencyKey = None
-) -> TaskReply:
+    request: Request, response: Response, services: Context, idempotency_key: IdempotencyKey = None
+) -> Task:
     """Checks and stores a batch of examples, and queues them to be learned."""
-    receipt = await take_upload(request, "submit", idempotency_key, parts)
-    [task] = await run_in_threadpool(announced, parts, receipt.task_ids)
+    receipt = await take_upload(request, "submit", idempotency_key, services)
+    [task] = await run_in_threadpool(announced, services, receipt.task_ids)
     response.headers["Location"] = f"/tasks/{task.id}"
     return task
 
 
 @router.post("/split", status_code=202, openapi_extra=documented_submission())
 async def split_into_tasks(
-    request: Request, parts: Context, idempotency_key: IdempotencyKey = None
+    request: Request, services: Context, idempotency_key: IdempotencyKey = None
 ) -> TaskList:
     """Queues a task for each domain of the examples: all of them, or none."""
-    receipt = await take_upload(request, "split", idempotency_key, parts)
-    return TaskList(items=await run_in_threadpool(announced, parts, receipt.task_ids))
+    receipt = await take_upload(request, "split", idempotency_key, services)
+    return TaskList(items=await run_in_threadpool(announced, services, receipt.task_ids))
 
 
 @router.post("/check", openapi_extra=documented_submission())
-async def check_upload(request: Request, parts: Context) -> Preview:
+async def check_upload(request: Request, services: Context) -> Preview:
     """Says how an upload would be read, and stores nothing."""
-    preview = (await take_upload(request, "check", None, parts)).preview
+    preview = (await take_upload(request, "check", None, services)).preview
     assert preview
     return preview
 
 
-def announced(parts: Parts, task_ids: list[int]) -> list[TaskReply]:
-    with parts.store.database.read() as connection:
+def announced(services: Services, task_ids: list[int]) -> list[Task]:
+    with services.store.database.read() as connection:
         queued = [tasks.get_task(connection, task_id) for task_id in task_ids]
     for task_id in task_ids:
-        parts.store.signals.task_queued(task_id)
-    return task_replies(parts, queued)
+        services.store.signals.task_queued(task_id)
+    return task_replies(services, queued)
 
 
 @router.get("")
 def list_tasks(
-    parts: Context, model: str | None = None, cursor: Cursor = None, limit: Limit = PAGE_SIZE
-) -> Page[TaskReply]:
+    services: Context, model: str | None = None, cursor: Cursor = None, limit: Limit = PAGE_SIZE
+) -> Page[Task]:
     """Newest first."""
-    with parts.store.database.read() as connection:
-        found, following = cut(
-            tasks.list_tasks(connection, model, cursor, limit + 1), limit, lambda task: task.id
-        )
-    return Page(items=task_replies(parts, found), next=following)
+    with services.store.database.read() as connection:
+        page = page_of(tasks.list_tasks(connection, model, cursor, limit + 1), limit)
+    return Page(items=task_replies(services, page.items), next=page.next)
 
 
 @router.get("/{task_id}")
-def get_task(parts: Context, task_id: str) -> TaskReply:
-    with parts.store.database.read() as connection:
+def get_task(services: Context, task_id: str) -> Task:
+    with services.store.database.read() as connection:
         task = tasks.get_task(connection, path_id(task_id, "task"))
-    return task_replies(parts, [task])[0]
+    return task_replies(services, [task])[0]
 
 
 @router.delete("/{task_id}")
-def cancel_task(parts: Context, task_id: str) -> TaskReply:
+def cancel_task(services: Context, task_id: str) -> Task:
     """Stops a task that has not ended. The live version stays as it is."""
-    task = parts.store.database.apply(tasks.cancel, path_id(task_id, "task"))
-    return task_replies(parts, [task])[0]
+    task = services.store.database.apply(tasks.cancel, path_id(task_id, "task"))
+    return task_replies(services, [task])[0]
 
 
 @router.get("/{task_id}/events", response_class=StreamingResponse)
-async def task_events(parts: Context, task_id: str) -> Response:
+async def task_events(services: Context, task_id: str) -> Response:
     """Server-sent events: the task as JSON, each time it changes, until it ends."""
-    first = await run_in_threadpool(get_task, parts, task_id)
+    first = await run_in_threadpool(get_task, services, task_id)
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return StreamingResponse(_events(parts, first), media_type="text/event-stream", headers=headers)
+    return StreamingResponse(_events(services, first), media_type="text/event-stream", headers=headers)
 
 
-async def _events(parts: Parts, task: TaskReply) -> AsyncIterator[str]:
+async def _events(services: Services, task: Task) -> AsyncIterator[str]:
     sent, polls = None, 0
-    while not parts.stopping.is_set():
+    while not services.stopping.is_set():
         if task != sent:
             yield f"data: {task.model_dump_json()}\n\n"
             sent = task
@@ -131,20 +106,20 @@ async def _events(parts: Parts, task: TaskReply) -> AsyncIterator[str]:
             return
         await asyncio.sleep(_POLL_SECONDS)
         try:
-            task = await run_in_threadpool(get_task, parts, str(task.id))
+            task = await run_in_threadpool(get_task, services, str(task.id))
         except (NotFound, Unavailable):
             return  # the client learns why when it connects again
 
 
-def task_replies(parts: Parts, found: list[Task]) -> list[TaskReply]:
+def task_replies(services: Services, found: list[records.Task]) -> list[Task]:
     """This server calls a task published only once it answers from the task's version."""
     for model in {task.model for task in found if task.status is Status.PUBLISHED}:
-        parts.registry.sync(model)
-    replies = []
+        services.registry.sync(model)
+    replies: list[Task] = []
     for task in found:
-        reply = TaskReply.model_validate(task, from_attributes=True)
-        failure = parts.registry.failure(task.model)
+        failure = services.registry.failure(task.model)
         if failure and (failure.model_id, failure.version) == (task.model_id, task.version):
-            reply.status, reply.error = Status.RUNNING if failure.is_outage else Status.FAILED, failure.reason
-        replies.append(reply)
+            status = Status.RUNNING if failure.is_outage else Status.FAILED
+            task = task.model_copy(update={"status": status, "error": failure.reason})
+        replies.append(task)
     return replies

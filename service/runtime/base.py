@@ -1,16 +1,19 @@
-"""What one loaded version of any kind of model offers, and what all requests and replies share."""
+"""The contract between the dispatcher and a kind of model: a request, and a runtime that answers it."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Protocol
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from everlearn.core.examples import Kind
 from everlearn.core.settings import Limits
 from everlearn.core.validation import Name, Strict
+from everlearn.core.wire.inference import InferenceReply
 
 
 class InferenceRequest(Strict):
+    """The fields that a request to any kind of model may have."""
+
     kind: ClassVar[Kind]
 
     model: Name | None = Field(None, description="By default `generator`, `classifier` or `reader`")
@@ -19,35 +22,32 @@ class InferenceRequest(Strict):
 
     @property
     def is_slow(self) -> bool:
-        """Slow requests wait in a line of their own, so that they hold up no others."""
+        """Whether it waits in the queue for slow requests, where it holds up no others."""
         return False
 
     def query(self, limits: Limits) -> Any:
-        """The request as a runtime takes it, checked against the limits."""
+        """Checks the request against the limits, and gives it in the hashable form that a runtime takes."""
         raise NotImplementedError
 
 
-class InferenceReply(BaseModel):
-    model: str
-    version: int
-    memory_revision: int
-
-
 class Runtime(Protocol):
+    """One loaded version of a model."""
+
     @property
-    def memory_revision(self) -> int: ...
+    def memory_revision(self) -> int:
+        """The revision of the memory that its replies show."""
 
     def catch_up(self, memory_revision: int) -> None:
-        """Takes in the memory's changes, at least up to that revision."""
+        """Applies the memory's changes, at least up to that revision."""
 
-    def take_over(self, old: "Runtime") -> None:
-        """Gets ready for the traffic that the version before it has had."""
+    def warm_up(self, old: "Runtime") -> None:
+        """Prepares for the requests that the version before it has had."""
 
-    def known_reply(self, query: Any) -> InferenceReply | None:
-        """The reply, if it takes no work by a network. Runs on the event loop."""
+    def cached_reply(self, query: Any) -> InferenceReply | None:
+        """Gives the reply if that needs no network. Runs on the event loop, so it must be quick."""
 
-    def share_of_a_batch(self, query: Any) -> float:
-        """Once a batch has tokens enough to fill the cores, more would only keep its first query waiting."""
+    def batch_share(self, query: Any) -> float:
+        """Says what fraction of a batch the query fills. A full batch has tokens enough for every core."""
 
-    def replies(self, queries: Sequence[Any], check: Callable[[], None]) -> Sequence[InferenceReply]:
-        """Runs in a worker thread. `check` raises once nobody waits for any of them."""
+    def predict(self, queries: Sequence[Any], check: Callable[[], None]) -> Sequence[InferenceReply]:
+        """Answers a batch, in a worker thread. `check` raises once every caller has left."""

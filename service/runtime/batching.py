@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from everlearn.core.errors import Overloaded
 from everlearn.core.settings import Limits
+from everlearn.core.wire.inference import InferenceReply
 from everlearn.nn.device import THREADS, use_threads
 from service.metrics import BATCH_SIZE, STAGE_SECONDS, WAITING
-from service.runtime.base import InferenceReply, Runtime
+from service.runtime.base import Runtime
 
 
 class CallerGone(Exception):
@@ -42,22 +43,14 @@ class Batcher:
         self._threads = ThreadPoolExecutor(workers, "inference", use_threads, (max(THREADS // workers, 1),))
         self._draining: list[asyncio.Task[None]] = []
 
-    def refusal(self) -> Overloaded | None:
-        """None while there is room."""
-        if len(self._waiting) < self._limits.max_waiting:
-            return None
-        return Overloaded(
-            f"as many requests wait for this model as {self._limits.cite('max_waiting')} allows"
-        )
-
     def submit(self, runtime: Runtime, query: Any) -> asyncio.Future[InferenceReply]:
         """Cancel the future to drop the work. The reply may be another caller's too, so don't change it."""
-        if refusal := self.refusal():
-            raise refusal
-        job, caller = (
-            _Job(runtime, runtime.memory_revision, query),
-            asyncio.get_running_loop().create_future(),
-        )
+        if len(self._waiting) >= self._limits.max_waiting:
+            raise Overloaded(
+                f"as many requests wait for this model as {self._limits.cite('max_waiting')} allows"
+            )
+        job = _Job(runtime, runtime.memory_revision, query)
+        caller = asyncio.get_running_loop().create_future()
         self._callers.setdefault(job, []).append(caller)
         self._waiting[caller] = time.perf_counter()
         caller.add_done_callback(partial(self._leave, job))
@@ -92,7 +85,7 @@ class Batcher:
         for job in self._callers:
             if job in self._running or not self._waiting_for(job):
                 continue
-            room -= job.runtime.share_of_a_batch(job.query) if self._batches else 1
+            room -= job.runtime.batch_share(job.query) if self._batches else 1
             if batch and (room < 0 or job.runtime is not batch[0].runtime):
                 break
             batch.append(job)
@@ -106,7 +99,7 @@ class Batcher:
         queries = [job.query for job in batch]
         try:
             replies = await asyncio.wrap_future(
-                self._threads.submit(batch[0].runtime.replies, queries, check)
+                self._threads.submit(batch[0].runtime.predict, queries, check)
             )
         except CallerGone:
             return  # anyone who has asked the same since is in the next batch

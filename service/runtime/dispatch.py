@@ -5,26 +5,29 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from everlearn.core.errors import InvalidInput, NotFound, Overloaded, TimedOut, TooLarge
-from everlearn.core.priority import urgently
+from everlearn.core.errors import InvalidInput, NotFound, TimedOut, TooLarge
+from everlearn.core.priority import serving_request
 from everlearn.core.settings import Limits
 from everlearn.core.validation import validated
+from everlearn.core.wire.inference import InferenceReply
 from everlearn.kinds import KINDS
 from everlearn.nn.device import BATCHES_AT_ONCE
-from service.runtime.base import InferenceReply, InferenceRequest
+from service.runtime.base import InferenceRequest
 from service.runtime.batching import Batcher, CallerGone
-from service.runtime.classification import ClassifyReply
-from service.runtime.registry import Loaded, Registry
-from service.runtime.review_writer import ReviewWriter
+from service.runtime.registry import LoadedVersion, Registry
+
+OnReply = Callable[[InferenceRequest, InferenceReply], None]
 
 
 class Dispatcher:
-    def __init__(self, registry: Registry, limits: Limits, doubts: ReviewWriter | None = None) -> None:
+    def __init__(
+        self, registry: Registry, limits: Limits, on_reply: OnReply = lambda request, reply: None
+    ) -> None:
         self._registry = registry
-        self._doubts = doubts
+        self._on_reply = on_reply
         self._limits = limits
-        self._lanes: dict[str, Batcher] = {}
-        self._slow_lane = Batcher("(full adaptation)", limits, batches=False)
+        self._batchers: dict[str, Batcher] = {}
+        self._slow_batcher = Batcher("(full adaptation)", limits, batches=False)
 
     async def infer(
         self, form: type[InferenceRequest], body: Any, caller_gone: Callable[[], Awaitable[object]]
@@ -34,7 +37,7 @@ class Dispatcher:
         if in_array and len(body) > self._limits.max_batch:
             raise TooLarge(f"the array has more requests than {self._limits.cite('max_batch')}")
         for index, fields in enumerate(body if in_array else [body]):
-            with _blaming(index, in_array):
+            with _naming_index(index, in_array):
                 request = validated(form, fields)
                 checked.append((request, request.query(self._limits)))
         timeout_ms = min((request.timeout_ms for request, _ in checked if request.timeout_ms), default=None)
@@ -44,14 +47,8 @@ class Dispatcher:
         except TimeoutError:
             raise TimedOut(f"there was no reply within timeout_ms ({timeout_ms:g})") from None
         for (request, _), reply in zip(checked, replies, strict=True):
-            # A request that names a version is a trial, and no customer's.
-            if self._doubts and isinstance(reply, ClassifyReply) and reply.doubt and request.version is None:
-                self._doubts.offer(reply.doubt)
+            self._on_reply(request, reply)
         return replies if in_array else replies[0]
-
-    def refusals(self) -> dict[str, Overloaded]:
-        """By model, for those whose line is full."""
-        return {model: refusal for model, lane in self._lanes.items() if (refusal := lane.refusal())}
 
     async def _answer(
         self,
@@ -59,23 +56,25 @@ class Dispatcher:
         in_array: bool,
         caller_gone: Callable[[], Awaitable[object]],
     ) -> list[InferenceReply]:
-        versions: dict[tuple[str, int | None], Loaded] = {}  # taken once, so a swap can't split an array
+        versions: dict[
+            tuple[str, int | None], LoadedVersion
+        ] = {}  # taken once, so a swap can't split an array
         known: dict[int, InferenceReply] = {}
         waiting: dict[int, asyncio.Future[InferenceReply]] = {}
         try:
             for index, (request, query) in enumerate(checked):
                 key = (request.model or KINDS[request.kind].default_model, request.version)
-                with _blaming(index, in_array):
+                with _naming_index(index, in_array):
                     loaded = versions[key] = versions.get(key) or await self._registry.version(*key)
                     if loaded.kind is not request.kind:
                         raise InvalidInput(f"{key[0]!r} is a {loaded.kind} model, not a {request.kind} model")
-                if reply := loaded.runtime.known_reply(query):
+                if reply := loaded.runtime.cached_reply(query):
                     known[index] = reply
                 else:
-                    lane = self._slow_lane if request.is_slow else self._lane(key[0])
-                    waiting[index] = lane.submit(loaded.runtime, query)
+                    batcher = self._slow_batcher if request.is_slow else self._batcher(key[0])
+                    waiting[index] = batcher.submit(loaded.runtime, query)
             if waiting:
-                with nullcontext() if any(request.is_slow for request, _ in checked) else urgently():
+                with nullcontext() if any(request.is_slow for request, _ in checked) else serving_request():
                     replies = await _unless_gone(list(waiting.values()), caller_gone)
                 known |= zip(waiting, replies, strict=True)
         finally:
@@ -83,14 +82,14 @@ class Dispatcher:
                 future.cancel()
         return [known[index] for index in range(len(checked))]
 
-    def _lane(self, model: str) -> Batcher:
-        if model not in self._lanes:
-            self._lanes[model] = Batcher(model, self._limits, workers=BATCHES_AT_ONCE)
-        return self._lanes[model]
+    def _batcher(self, model: str) -> Batcher:
+        if model not in self._batchers:
+            self._batchers[model] = Batcher(model, self._limits, workers=BATCHES_AT_ONCE)
+        return self._batchers[model]
 
 
 @contextmanager
-def _blaming(index: int, in_array: bool) -> Iterator[None]:
+def _naming_index(index: int, in_array: bool) -> Iterator[None]:
     try:
         yield
     except (InvalidInput, NotFound) as error:

@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
-from pydantic import BaseModel, Field
-
 from everlearn.core.episodes import Array, Episode, ExampleT, Recollection, Vectors
 from everlearn.core.examples import Row
+from everlearn.core.wire.inference import Neighbour
 from everlearn.nn.adaptation import Adaptation, Mode
 from memory_store.episodic import EpisodicMemory
 from memory_store.index import gpu_copier
 from memory_store.memory import Update
 from memory_store.vectors import VectorCache
-from service.runtime.base import InferenceReply, InferenceRequest, Runtime
-from service.runtime.source import Source
+from service.runtime.base import InferenceRequest, Runtime
+from service.runtime.context import RuntimeContext
 
 
 class AdaptedRequest(InferenceRequest):
@@ -33,18 +32,6 @@ class Query(Generic[ExampleT]):
     top_k: int
     explain: bool
     adaptation: Mode
-
-
-class Neighbour(BaseModel):
-    id: int
-    distance: float
-    example: dict[str, Any] | None = Field(
-        description="Left out for an inference key", exclude_if=lambda value: value is None
-    )
-
-
-class AdaptedReply(InferenceReply):
-    neighbours: list[Neighbour] | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 def explained(query: Query[ExampleT], found: Recollection[ExampleT]) -> list[Neighbour] | None:
@@ -69,11 +56,11 @@ NetworkT = TypeVar("NetworkT", bound=Network)
 class EpisodicRuntime(Generic[NetworkT, ExampleT]):
     """A change is encoded first, and only then applied under the lock, so that queries hardly wait."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, context: RuntimeContext) -> None:
         self.memory_revision = -1
-        self._source = source
-        self._vectors = VectorCache(source.store.database)
-        self._to_gpu = gpu_copier(str(source.device))
+        self._context = context
+        self._vectors = VectorCache(context.store.database)
+        self._to_gpu = gpu_copier(str(context.device))
         self._memory = EpisodicMemory[ExampleT]()
         self._base: NetworkT | None = None
         self._network: NetworkT | None = None  # as it suits the memory at `memory_revision`
@@ -86,18 +73,18 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
     def _suited(self, network: NetworkT, memory: EpisodicMemory[ExampleT]) -> NetworkT:
         return network
 
-    def take_over(self, old: Runtime) -> None:
+    def warm_up(self, old: Runtime) -> None:
         """Nothing is cached."""
 
-    def known_reply(self, query: Query[ExampleT]) -> None:
+    def cached_reply(self, query: Query[ExampleT]) -> None:
         return None
 
     def catch_up(self, memory_revision: int) -> None:
         if memory_revision <= self.memory_revision:
             return
         # Version 0's network may depend on the rows, and its memory holds only what was taught.
-        is_loaded = self._source.version and self._network
-        update = self._source.memory_since(self.memory_revision if is_loaded else None)
+        is_loaded = self._context.version and self._network
+        update = self._context.memory_since(self.memory_revision if is_loaded else None)
         if update.changed is None:
             self._load(update)
             return
@@ -112,7 +99,7 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
     def _load(self, update: Update) -> None:
         rows: list[Any] = update.rows
         memory = EpisodicMemory[ExampleT](self._to_gpu)
-        base = self._network_for(rows) if rows or self._source.version else None
+        base = self._network_for(rows) if rows or self._context.version else None
         if base and rows:
             memory.add(*base.episodes(rows, self._vectors))
         network = base and self._suited(base, memory)

@@ -5,7 +5,6 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
@@ -16,10 +15,10 @@ from everlearn.core.errors import (
     EverlearnError,
     Outage,
     Unavailable,
-    told,
+    safe_message,
 )
 from everlearn.core.examples import Kind
-from everlearn.core.priority import in_the_background
+from everlearn.core.priority import background_priority
 from everlearn.core.settings import Settings
 from everlearn.kinds import DEFAULT_MODELS
 from everlearn.nn.device import one_thread, set_up
@@ -28,26 +27,19 @@ from memory_store.records import Model
 from memory_store.store import Store
 from memory_store.versions import find_version, usable_version
 from service.runtime.base import Runtime
-from service.runtime.classification import ClassificationRuntime
-from service.runtime.generation import GenerationRuntime
-from service.runtime.qa import QaRuntime
-from service.runtime.source import Source
+from service.runtime.context import RuntimeContext
+from service.runtime.kinds import SERVING
 
 log = logging.getLogger(__name__)
 
-_RUNTIMES: dict[Kind, Callable[[Source], Runtime]] = {
-    Kind.GENERATION: GenerationRuntime,
-    Kind.CLASSIFICATION: ClassificationRuntime,
-    Kind.QA: QaRuntime,
-}
 _RETRY_SECONDS = 0.25  # while a load fails, plus five times as long as it took
 _NAMED_VERSIONS_KEPT = 2
 # The default models answer before any task has created them.
-_UNBORN = {name: Model(0, name, kind, 0, 0) for name, kind in DEFAULT_MODELS.items()}
+_PLACEHOLDERS = {name: Model(0, name, kind, 0, 0) for name, kind in DEFAULT_MODELS.items()}
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedVersion:
     model_id: int
     kind: Kind
     version: int
@@ -69,14 +61,14 @@ class Registry:
         self._store = store
         self._settings = settings
         self._device = set_up(settings)
-        self._live: dict[str, Loaded] = {}
+        self._live: dict[str, LoadedVersion] = {}
         self._failures: dict[str, LoadFailure] = {}
-        self._named: dict[tuple[int, int], Loaded] = {}  # versions that requests asked for by number
+        self._named: dict[tuple[int, int], LoadedVersion] = {}  # versions that requests asked for by number
         self._load_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._memory_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._named_lock = threading.Lock()
 
-    def live(self, name: str) -> Loaded | None:
+    def live(self, name: str) -> LoadedVersion | None:
         """What is being served. Never waits."""
         return self._live.get(name)
 
@@ -86,17 +78,17 @@ class Registry:
     def failure(self, name: str) -> LoadFailure | None:
         return self._failures.get(name)
 
-    async def version(self, name: str, number: int | None = None) -> Loaded:
+    async def version(self, name: str, number: int | None = None) -> LoadedVersion:
         """`fetch` for the event loop, which it leaves only if there is something to load."""
         loaded = self.live(name)
         if loaded and number in (None, loaded.version):
             return loaded
         return await asyncio.to_thread(self.fetch, name, number)
 
-    def fetch(self, name: str, number: int | None) -> Loaded:
+    def fetch(self, name: str, number: int | None) -> LoadedVersion:
         """The live or a numbered version, loaded now if need be."""
         with self._store.database.read() as connection:
-            model = find_model(connection, name) or _UNBORN.get(name) or get_model(connection, name)
+            model = find_model(connection, name) or _PLACEHOLDERS.get(name) or get_model(connection, name)
         if number not in (None, model.live_version):
             return self._fetch_named(model, number or 0)
         self.sync(name, wanted=True)
@@ -113,7 +105,7 @@ class Registry:
         with self._load_locks[name]:
             model, loaded = self._stored(name), self.live(name)
             if model is None and (wanted or loaded):
-                model = _UNBORN.get(name)
+                model = _PLACEHOLDERS.get(name)
             if model is None or (
                 loaded and (loaded.model_id, loaded.version) == (model.id, model.live_version)
             ):
@@ -138,7 +130,7 @@ class Registry:
         with self._store.database.read() as connection:
             return find_model(connection, name)
 
-    def catch_up(self, name: str, successor: Loaded | None = None) -> bool:
+    def catch_up(self, name: str, successor: LoadedVersion | None = None) -> bool:
         """Brings the served memory up to date, or that of a `successor`, which is then served.
 
         False if no version of the stored model is served.
@@ -170,13 +162,13 @@ class Registry:
             stored = {model.name: model for model in all_models(connection)}
         names, live = set(self._failures), self._live.copy()
         for name in stored.keys() | live.keys():
-            model, loaded = stored.get(name) or _UNBORN.get(name), live.get(name)
+            model, loaded = stored.get(name) or _PLACEHOLDERS.get(name), live.get(name)
             wanted = model and (model.id, model.live_version, model.memory_revision)
             if wanted != (loaded and (loaded.model_id, loaded.version, loaded.runtime.memory_revision)):
                 names.add(name)
         return names
 
-    def _swap(self, model: Model, old: Loaded | None) -> None:
+    def _swap(self, model: Model, old: LoadedVersion | None) -> None:
         failure = self.failure(model.name)
         failed_before = failure and (failure.model_id, failure.version) == (model.id, model.live_version)
         if failure and failed_before and time.monotonic() < failure.retry_at:
@@ -185,10 +177,10 @@ class Registry:
         if failure and failure.is_damage and old is None:
             self._serve_an_ancestor(model)
 
-    def _serve_live_version(self, model: Model, old: Loaded | None) -> LoadFailure | None:
+    def _serve_live_version(self, model: Model, old: LoadedVersion | None) -> LoadFailure | None:
         started = time.monotonic()
         try:
-            with in_the_background() if old else nullcontext(), one_thread() if old else nullcontext():
+            with background_priority() if old else nullcontext(), one_thread() if old else nullcontext():
                 new = self._load(model, model.live_version)
                 if old and old.model_id == model.id:
                     _warm(new, old)
@@ -196,7 +188,7 @@ class Registry:
         except DatabaseUnavailable:
             raise
         except Exception as error:
-            reason = f"version {model.live_version} of {model.name!r} can't be loaded: {told(error)}"
+            reason = f"version {model.live_version} of {model.name!r} can't be loaded: {safe_message(error)}"
             if (earlier := self.failure(model.name)) is None or earlier.reason != reason:
                 log.error("%s", reason, exc_info=not isinstance(error, EverlearnError))
             is_outage, ended = isinstance(error, Outage), time.monotonic()
@@ -220,22 +212,24 @@ class Registry:
                 self.catch_up(model.name, self._load(model, number))
                 return
 
-    def _fetch_named(self, model: Model, number: int) -> Loaded:
+    def _fetch_named(self, model: Model, number: int) -> LoadedVersion:
         with self._named_lock:
             loaded = self._named.pop((model.id, number), None) or self._load(model, number)
             self._named = dict([*self._named.items(), ((model.id, number), loaded)][-_NAMED_VERSIONS_KEPT:])
             loaded.runtime.catch_up(model.memory_revision)
             return loaded
 
-    def _load(self, model: Model, number: int) -> Loaded:
+    def _load(self, model: Model, number: int) -> LoadedVersion:
         with self._store.database.read() as connection:
             version = usable_version(connection, model, number)
-        runtime = _RUNTIMES[model.kind](Source(self._store, self._settings, self._device, model, version))
-        return Loaded(model.id, model.kind, number, runtime)
+        runtime = SERVING[model.kind].load(
+            RuntimeContext(self._store, self._settings, self._device, model, version)
+        )
+        return LoadedVersion(model.id, model.kind, number, runtime)
 
 
-def _warm(new: Loaded, old: Loaded) -> None:
+def _warm(new: LoadedVersion, old: LoadedVersion) -> None:
     try:
-        new.runtime.take_over(old.runtime)
+        new.runtime.warm_up(old.runtime)
     except Exception as error:  # one odd request of the past must not keep a version out
-        log.warning("version %d goes live cold: %s", new.version, told(error), exc_info=True)
+        log.warning("version %d goes live cold: %s", new.version, safe_message(error), exc_info=True)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from everlearn.core.errors import EverlearnError, told
+from everlearn.core.errors import EverlearnError, safe_message
 from memory_store.signals import Signals
 from service.runtime.registry import Registry
 
@@ -76,7 +76,7 @@ class VersionWatcher:
                     f"model {name!r}" if name else "the models",
                     not isinstance(error, EverlearnError),
                 )
-                log.warning("can't follow %s: %s", subject, told(error), exc_info=is_bug)
+                log.warning("can't follow %s: %s", subject, safe_message(error), exc_info=is_bug)
             self._complaints[name] = str(error)
         else:
             self._complaints.pop(name, None)

@@ -9,12 +9,12 @@ from pydantic import BaseModel
 from everlearn.core.errors import Unavailable
 from everlearn.core.reports import Preview
 from everlearn.core.settings import Settings
+from everlearn.core.wire.tasks import Mode
 from everlearn.ingest.columns import Columns
 from everlearn.ingest.upload import preview_of, read_upload, split_by_domain
 from everlearn.kinds import KINDS
 from memory_store import intake
 from memory_store.database import Database
-from memory_store.records import Mode
 from service.uploads.request import from_form, from_json
 
 Action = Literal["check", "submit", "split"]

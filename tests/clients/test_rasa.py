@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from everlearn.core.errors import InvalidInput
 from everlearn.core.settings import Settings
 from service.http.adapters.rasa.mapping import BotFiles
-from service.runtime.generation import GenerationRuntime
+from service.runtime.generation.runtime import GenerationRuntime
 from tests.clients.conftest import USER_KEY, Door
 from tests.harness import Site
 
@@ -211,7 +211,7 @@ def test_the_bot_speaks_when_the_generator_cannot_and_the_log_holds_no_value(bot
     )
     assert say("utter_a", {"a": "privatewords" * 100})["text"] == "Hm."
     assert say("utter_b")["text"] == "Bye."
-    monkeypatch.setattr(GenerationRuntime, "known_reply", lambda *_: 1 / 0)
+    monkeypatch.setattr(GenerationRuntime, "cached_reply", lambda *_: 1 / 0)
     assert "ZeroDivisionError" in say("utter_a", {"a": "privatewords"})["everlearn"]["reason"]
     logged = " ".join(caplog.messages)
     assert "past a limit" in logged and "unknown model 'nobody'" in logged and "privatewords" not in logged

@@ -4,10 +4,10 @@ import pytest
 
 from everlearn.core.reports import Progress, Report
 from everlearn.core.settings import Limits
+from everlearn.core.wire.tasks import Mode
 from everlearn.ingest.record import Record
 from everlearn.ingest.upload import read_upload
 from memory_store import examples, intake, queue, tasks, versions
-from memory_store.records import Mode
 from tests.harness import sample
 
 EXPIRED = -1  # a lease that has run out as soon as it is taken

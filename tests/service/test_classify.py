@@ -43,7 +43,7 @@ def test_explain_gives_the_stored_neighbours_nearest_first(travel):
 
 
 def test_concurrent_adaptation_never_touches_the_shared_weights(travel):
-    classifier = travel.app.state.parts.registry.live("classifier").runtime._network
+    classifier = travel.app.state.services.registry.live("classifier").runtime._network
     shared = [*classifier.encoder.pretrained.network.parameters(), classifier.head.weight]
     copies = [weights.clone() for weights in shared]
     requests = [

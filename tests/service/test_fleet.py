@@ -1,5 +1,6 @@
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 import redis as redis_client
@@ -11,7 +12,7 @@ from everlearn.core.settings import Settings
 from memory_store.artifacts import Artifacts
 from memory_store.database import Database
 from memory_store.signals import GROUP, STREAM, RedisSignals
-from service.runtime import registry
+from service.runtime.kinds import SERVING
 from tests.harness import Site, eventually, sample
 
 
@@ -36,7 +37,8 @@ def test_a_replica_that_hardly_polls_hears_of_a_change_through_redis(tmp_path, r
         other.generate("bye")
         eventually(
             lambda: (
-                client.pubsub_numsub("everlearn:changes")[0][1] >= 2 and other.app.state.parts.follower.ready
+                client.pubsub_numsub("everlearn:changes")[0][1] >= 2
+                and other.app.state.services.watcher.ready
             )
         )
         one.learn("hotels", sample("hotels", 5))
@@ -132,13 +134,13 @@ def test_a_server_whose_first_load_lost_the_database_is_not_ready(sqlite_site, m
         tries.append(source)
         raise DatabaseUnavailable("the database can't be used")
 
-    monkeypatch.setitem(registry._RUNTIMES, "generation", cut_off)
+    monkeypatch.setitem(SERVING, "generation", replace(SERVING["generation"], load=cut_off))
     with Site(sqlite_site.settings) as site:
         eventually(lambda: len(tries) > 1)
         assert site.http.get("/readyz").status_code == 503
         monkeypatch.undo()
         eventually(lambda: site.http.get("/readyz").is_success)
-        assert site.app.state.parts.registry.serving() == {"generator": 1}
+        assert site.app.state.services.registry.serving() == {"generator": 1}
 
 
 def test_connections_to_a_demoted_postgresql_are_given_up(postgres):

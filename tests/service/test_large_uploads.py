@@ -14,10 +14,10 @@ import pytest
 from everlearn.core.errors import Conflict, DatabaseUnavailable, Unavailable
 from everlearn.core.reports import Progress
 from everlearn.core.settings import MIB, Limits
+from everlearn.core.wire.tasks import Mode
 from everlearn.ingest.record import Record
 from everlearn.ingest.upload import read_upload
 from memory_store import examples, intake, models, queue, tasks
-from memory_store.records import Mode
 from service.http.submissions import SMALL_BYTES
 from service.local_server import LocalServer
 from tests.harness import eventually

@@ -1,6 +1,7 @@
 import gc
 import threading
 import weakref
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +9,8 @@ from everlearn.core.entries import Entry
 from everlearn.core.examples import Kind
 from everlearn.generation.example import GenerationExample
 from memory_store import memory
-from service.runtime import registry
+from service.runtime.generation.runtime import GenerationRuntime
+from service.runtime.kinds import SERVING
 from tests.harness import BARELY, Site, eventually, sample
 
 MODEL = "/models/generator"
@@ -104,15 +106,15 @@ def test_a_swap_reads_no_backbone_that_is_loaded_already(sqlite_site, encoder, m
 def test_neither_requests_nor_teaching_nor_other_models_wait_while_a_version_loads(sqlite_site, monkeypatch):
     site, loading, may_finish = sqlite_site, threading.Event(), threading.Event()
     site.learn("hotels", sample("hotels", 8))
-    old = weakref.ref(site.app.state.parts.registry.live("generator").runtime)
+    old = weakref.ref(site.app.state.services.registry.live("generator").runtime)
 
     def slowly(source):
         if source.model.name == "generator":
             loading.set()
             may_finish.wait()
-        return registry.GenerationRuntime(source)
+        return GenerationRuntime(source)
 
-    monkeypatch.setitem(registry._RUNTIMES, "generation", slowly)
+    monkeypatch.setitem(SERVING, "generation", replace(SERVING["generation"], load=slowly))
     site.submit("trains", sample("trains", 8))
     site.worker.run_next()
     loading.wait()
@@ -123,7 +125,7 @@ def test_neither_requests_nor_teaching_nor_other_models_wait_while_a_version_loa
         eventually(lambda: site.generate("bye")["text"] == "Toodle-oo.")
         site.submit("parcels", sample("parcels", 8), model="other")
         site.worker.run_next()
-        eventually(lambda: getattr(site.app.state.parts.registry.live("other"), "version", 0) == 1)
+        eventually(lambda: getattr(site.app.state.services.registry.live("other"), "version", 0) == 1)
     finally:
         may_finish.set()
     eventually(lambda: site.generate("bye")["version"] == 2)

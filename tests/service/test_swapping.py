@@ -6,7 +6,7 @@ import pytest
 
 from everlearn.core import priority
 from everlearn.core.settings import Settings
-from service.runtime.generation import GenerateRequest
+from service.runtime.generation.runtime import GenerateRequest
 from tests.harness import Site, eventually, sample
 
 ASKED, UNASKED = "inform(name=Marigold; area=old town)", "request(area)"
@@ -18,16 +18,16 @@ def test_a_new_version_has_worded_the_shapes_in_demand_before_it_serves(tmp_path
         site.learn("hotels", sample("hotels", 20))
         site.generate(ASKED)
         site.learn("trains", sample("trains", 5))
-        runtime = site.app.state.parts.registry.live("generator").runtime
+        runtime = site.app.state.services.registry.live("generator").runtime
         asked, unasked = (
-            runtime.known_reply(GenerateRequest(act=act).query(site.settings)) for act in (ASKED, UNASKED)
+            runtime.cached_reply(GenerateRequest(act=act).query(site.settings)) for act in (ASKED, UNASKED)
         )
         assert (asked and asked.version, unasked) == (2 if is_warm else None, None)
 
 
 def loading(done):
     def load():
-        with priority.in_the_background():
+        with priority.background_priority():
             done.extend(priority.yield_to_requests("ab"))
 
     thread = threading.Thread(target=load, daemon=True)
@@ -38,7 +38,7 @@ def loading(done):
 def test_a_load_waits_for_a_request_and_other_work_does_not(monkeypatch):
     monkeypatch.setattr(priority, "_FREE_SECONDS", 600)
     done = []
-    with priority.urgently():
+    with priority.serving_request():
         loading(done).join(0.2)
         assert (done, list(priority.yield_to_requests("xy"))) == ([], ["x", "y"])
     eventually(lambda: done == ["a", "b"])
@@ -46,6 +46,6 @@ def test_a_load_waits_for_a_request_and_other_work_does_not(monkeypatch):
 
 def test_a_load_ends_though_requests_never_do():
     done = []
-    with priority.urgently():
+    with priority.serving_request():
         loading(done).join(60)
         assert done == ["a", "b"]

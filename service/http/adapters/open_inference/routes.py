@@ -10,12 +10,13 @@ from everlearn.core.errors import InvalidInput, TooLarge, unknown
 from everlearn.core.settings import Limits
 from service.http import health_routes
 from service.http.adapters.open_inference import wire
-from service.http.adapters.open_inference.signatures import SIGNATURES, Signature
 from service.http.adapters.open_inference.wire import InferReply, InferRequest, Tensor
 from service.http.adapters.translating import envelope, replies_to
 from service.http.bodies import documented
-from service.http.context import Context, Parts, path_id
+from service.http.context import Context, Services, path_id
 from service.http.problems import BARE_ERRORS
+from service.runtime.kinds import SERVING
+from service.runtime.spec import Signature
 
 router = APIRouter(prefix="/v2", tags=["adapters"], responses=BARE_ERRORS)
 
@@ -61,49 +62,49 @@ async def server_live() -> dict[str, bool]:
 
 
 @router.get("/health/ready")
-async def server_ready(parts: Context) -> dict[str, bool]:
+async def server_ready(services: Context) -> dict[str, bool]:
     """As `/readyz`."""
-    await health_routes.ready(parts)
+    await health_routes.ready(services)
     return {"ready": True}
 
 
 @router.get("/models/{name}")
-async def model_metadata(parts: Context, name: str) -> ModelMetadata:
-    return await _metadata(parts, name, None)
+async def model_metadata(services: Context, name: str) -> ModelMetadata:
+    return await _metadata(services, name, None)
 
 
 @router.get("/models/{name}/versions/{number}")
-async def version_metadata(parts: Context, name: str, number: str) -> ModelMetadata:
-    return await _metadata(parts, name, path_id(number, "version"))
+async def version_metadata(services: Context, name: str, number: str) -> ModelMetadata:
+    return await _metadata(services, name, path_id(number, "version"))
 
 
 @router.get("/models/{name}/ready")
-async def model_ready(parts: Context, name: str) -> ModelReadiness:
+async def model_ready(services: Context, name: str) -> ModelReadiness:
     """200 if the model is loaded, or can be."""
-    await parts.registry.version(name)
+    await services.registry.version(name)
     return ModelReadiness(name=name, ready=True)
 
 
 @router.get("/models/{name}/versions/{number}/ready")
-async def version_ready(parts: Context, name: str, number: str) -> ModelReadiness:
-    await parts.registry.version(name, path_id(number, "version"))
+async def version_ready(services: Context, name: str, number: str) -> ModelReadiness:
+    await services.registry.version(name, path_id(number, "version"))
     return ModelReadiness(name=name, ready=True)
 
 
 @router.post("/models/{name}/infer", **_INFERENCE)
-async def model_infer(request: Request, parts: Context, name: str) -> Response:
+async def model_infer(request: Request, services: Context, name: str) -> Response:
     """Answers each row of the inputs. The body may be compressed, and may use the binary tensor extension."""
-    return await _infer(request, parts, name, None)
+    return await _infer(request, services, name, None)
 
 
 @router.post("/models/{name}/versions/{number}/infer", **_INFERENCE)
-async def version_infer(request: Request, parts: Context, name: str, number: str) -> Response:
-    return await _infer(request, parts, name, path_id(number, "version"))
+async def version_infer(request: Request, services: Context, name: str, number: str) -> Response:
+    return await _infer(request, services, name, path_id(number, "version"))
 
 
-async def _metadata(parts: Parts, name: str, version: int | None) -> ModelMetadata:
-    loaded = await parts.registry.version(name, version)
-    signature = SIGNATURES[loaded.kind]
+async def _metadata(services: Services, name: str, version: int | None) -> ModelMetadata:
+    loaded = await services.registry.version(name, version)
+    signature = SERVING[loaded.kind].open_inference
     return ModelMetadata(
         name=name,
         versions=[str(loaded.version)],
@@ -116,24 +117,20 @@ async def _metadata(parts: Parts, name: str, version: int | None) -> ModelMetada
     )
 
 
-async def _infer(request: Request, parts: Parts, name: str, version: int | None) -> Response:
-    form, packed = await wire.read_request(request, parts.settings)
-    signature = SIGNATURES[(await parts.registry.version(name, version)).kind]
+async def _infer(request: Request, services: Services, name: str, version: int | None) -> Response:
+    form, packed = await wire.read_request(request, services.settings)
+    spec = SERVING[(await services.registry.version(name, version)).kind]
+    signature = spec.open_inference
     shared = _parameters(form.parameters, signature) | {"model": name, "version": version}
     wanted = _wanted_outputs(form, signature)
-    rows = _rows(form, packed, signature, parts.settings)
-    replies = await replies_to(request, signature.form, [shared | row for row in rows])
-
-    outputs = []
-    for output in wanted:
-        shape, data = (column := signature.outputs[output]).of(replies)
-        outputs.append(wire.Output(name=output, datatype=column.datatype, shape=shape, data=data))
+    rows = _rows(form, packed, signature, services.settings)
+    replies = await replies_to(request, spec.request, [shared | row for row in rows])
     reply = InferReply(
         model_name=name,
         model_version=str(replies[0].version),
         id=form.id or "",
         parameters={"memory_revision": min(reply.memory_revision for reply in replies)},
-        outputs=outputs,
+        outputs=[wire.output_tensor(output, signature.outputs[output], replies) for output in wanted],
     )
     return wire.response_with(reply, {output for output, is_binary in wanted.items() if is_binary})
 

@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from fastapi import Request, Response
@@ -12,14 +13,15 @@ from pydantic_core import to_json
 from everlearn.core.errors import InvalidInput, TooLarge, excerpt
 from everlearn.core.settings import Limits
 from everlearn.core.validation import Strict
-from service.http.adapters.open_inference.signatures import Datatype
 from service.http.adapters.translating import envelope
 from service.http.bodies import limited, parse_body
+from service.runtime.spec import Column, Datatype
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 
 _LENGTH = struct.Struct("<I")
 _CODES = {"FP32": "f", "INT64": "q", "BOOL": "?"}
+_PADDING = {"BYTES": "", "FP32": 0.0, "INT64": 0}
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
@@ -93,6 +95,20 @@ def texts_of(tensor: Input, packed: io.BytesIO, limits: Limits) -> list[str]:
     if len(texts) != count or not all(isinstance(text, str) for text in texts):
         raise InvalidInput(f"its data must be as many texts as its shape says, {count}")
     return texts
+
+
+def output_tensor(name: str, column: Column, replies: Sequence[Any]) -> Output:
+    """Collects a column from the replies. Short rankings are padded to the length of the longest."""
+    if column.ranked_in is None:
+        data = [getattr(reply, column.field) for reply in replies]
+        return Output(name=name, datatype=column.datatype, shape=[len(replies)], data=data)
+    rankings = [getattr(reply, column.ranked_in) for reply in replies]
+    width = max(map(len, rankings))
+    data = []
+    for ranking in rankings:
+        data += [getattr(entry, column.field) for entry in ranking]
+        data += [_PADDING[column.datatype]] * (width - len(ranking))
+    return Output(name=name, datatype=column.datatype, shape=[len(replies), width], data=data)
 
 
 def response_with(reply: InferReply, binary: set[str]) -> Response:

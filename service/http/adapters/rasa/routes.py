@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from everlearn.core.errors import EverlearnError, InvalidInput, TooLarge, excerpt
+from everlearn.core.wire.inference import Generation
 from service.http.adapters.rasa.filling import Unfit, filled_act
 from service.http.adapters.rasa.mapping import Bot, BotFiles
 from service.http.adapters.rasa.turns import NlgRequest, Turn, read_body, turn_in
@@ -17,7 +18,7 @@ from service.http.adapters.translating import replies_to
 from service.http.bodies import documented
 from service.http.context import Context
 from service.runtime.batching import CallerGone
-from service.runtime.generation import GenerateReply, GenerateRequest
+from service.runtime.generation.runtime import GenerateRequest
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class NlgReply(Message):
 
 def install(app: FastAPI) -> None:
     """A mapping that can't be read stops the server from starting."""
-    settings = app.state.parts.settings
+    settings = app.state.services.settings
     app.state.rasa_files = settings.rasa_mapping and BotFiles(settings.rasa_mapping, settings)
     app.include_router(router)
 
@@ -52,13 +53,13 @@ def install(app: FastAPI) -> None:
     response_model_exclude_none=True,
     openapi_extra=documented(NlgRequest) | {"parameters": [_TOKEN]},
 )
-async def rasa_nlg(request: Request, parts: Context) -> NlgReply:
+async def rasa_nlg(request: Request, services: Context) -> NlgReply:
     """Words a Rasa bot's response: from its act, or else as the bot's domain has it, or else a fallback."""
     files: BotFiles | None = request.app.state.rasa_files
     bot = await run_in_threadpool(files.current) if files else Bot()
-    body = await read_body(request, parts.settings)
+    body = await read_body(request, services.settings)
     try:
-        turn = await run_in_threadpool(turn_in, body, parts.settings)
+        turn = await run_in_threadpool(turn_in, body, services.settings)
     except TooLarge as error:
         reply = _fallback(bot, str(error))
     else:
@@ -97,7 +98,7 @@ async def _reply(request: Request, bot: Bot, turn: Turn) -> NlgReply:
     return NlgReply(**message, everlearn=Provenance(source=generated.source, version=generated.version))
 
 
-async def _generate(request: Request, bot: Bot, turn: Turn) -> GenerateReply:
+async def _generate(request: Request, bot: Bot, turn: Turn) -> Generation:
     mapped = bot.acts[turn.response]
     body = {
         "act": filled_act(mapped.act, turn.values),
@@ -105,7 +106,7 @@ async def _generate(request: Request, bot: Bot, turn: Turn) -> GenerateReply:
         "timeout_ms": bot.file.timeout_ms,
     }
     try:
-        reply: GenerateReply = (await replies_to(request, GenerateRequest, [body]))[0]
+        reply: Generation = (await replies_to(request, GenerateRequest, [body]))[0]
     except CallerGone:
         raise
     except EverlearnError as error:

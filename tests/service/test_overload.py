@@ -1,23 +1,25 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from prometheus_client import REGISTRY
+
 from everlearn.core.settings import Settings
 from everlearn.nn.device import BATCHES_AT_ONCE
 from service.metrics import REQUESTS
-from service.runtime.classification import ClassificationRuntime
+from service.runtime.classification.runtime import ClassificationRuntime
 from tests.harness import Site, eventually
 
 
-def test_a_full_line_refuses_only_its_own_models_requests(tmp_path, monkeypatch, encoder):
-    replies, entered, gate = ClassificationRuntime.replies, threading.Semaphore(0), threading.Event()
+def test_a_full_queue_refuses_only_its_own_models_requests(tmp_path, monkeypatch, encoder):
+    predict, entered, gate = ClassificationRuntime.predict, threading.Semaphore(0), threading.Event()
 
     def held(self, queries, check):
         if queries[0].example.text.startswith("slow"):
             entered.release()
             gate.wait(60)
-        return replies(self, queries, check)
+        return predict(self, queries, check)
 
-    monkeypatch.setattr(ClassificationRuntime, "replies", held)
+    monkeypatch.setattr(ClassificationRuntime, "predict", held)
     settings = Settings(data_dir=tmp_path, max_waiting=1)
     with Site(settings) as site, ThreadPoolExecutor(8) as callers:
         for model in ("classifier", "other"):
@@ -27,7 +29,9 @@ def test_a_full_line_refuses_only_its_own_models_requests(tmp_path, monkeypatch,
             for number in range(BATCHES_AT_ONCE + 1):
                 sent.append(callers.submit(site.classify, f"slow {number}"))
                 assert number == BATCHES_AT_ONCE or entered.acquire(timeout=60)
-            eventually(site.app.state.parts.dispatcher.refusals)
+            eventually(
+                lambda: REGISTRY.get_sample_value("everlearn_waiting_requests", {"model": "classifier"})
+            )
             counted = REQUESTS.labels("/classify", 429)._value.get()
 
             refused = site.http.post("/classify", json={"text": "hi"})

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pydantic import BaseModel, Field
-from pydantic.json_schema import SkipJsonSchema
+from pydantic import Field
 
 from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of
 from everlearn.classification.example import ClassificationExample
@@ -14,18 +13,19 @@ from everlearn.core.examples import Kind
 from everlearn.core.fields import checked_text
 from everlearn.core.options import MbpaOptions
 from everlearn.core.settings import Limits
+from everlearn.core.wire.inference import Classification, LabelScore
 from everlearn.nn.adaptation import Adaptation
 from everlearn.nn.encoder import Encoder
 from everlearn.nn.pretrained import default_backbone
 from memory_store.episodic import EpisodicMemory
 from memory_store.records import UncertainRequest
-from service.runtime.episodic import AdaptedReply, AdaptedRequest, EpisodicRuntime, Query, explained
-from service.runtime.source import Source
+from service.runtime.context import RuntimeContext
+from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, explained
 
 _DEFAULT_TOP_K = 5
 _SUGGESTIONS = 5
 _CHARS_READ, _CHARS_IN_A_BATCH = 600, 1_200
-_MAX_DOUBT_CHARS = 2_000  # which bounds the review queue in bytes too
+_MAX_REVIEW_CHARS = 2_000  # which bounds the review queue in bytes too
 
 
 class ClassifyRequest(AdaptedRequest):
@@ -41,42 +41,38 @@ class ClassifyRequest(AdaptedRequest):
         return Query(example, self.top_k, self.explain, self.adaptation)
 
 
-class LabelScore(BaseModel):
-    label: str
-    score: float
+class UncertainClassification(Classification):
+    """A reply that also carries the request's entry for the review queue."""
 
-
-class ClassifyReply(AdaptedReply, LabelScore):
-    scores: list[LabelScore]
-    out_of_scope: bool
-    familiarity: float | None = Field(description="Below 0 is out of scope")
-    doubt: SkipJsonSchema[Any] = Field(default=None, exclude=True)  # for the review queue
+    review_entry: Any = Field(exclude=True)
 
 
 class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
-        files = source.files()
-        self._trained = Classifier.load(files, source.device) if files else None
-        self.catch_up(source.model.memory_revision)
+    def __init__(self, context: RuntimeContext) -> None:
+        super().__init__(context)
+        files = context.files()
+        self._trained = Classifier.load(files, context.device) if files else None
+        self.catch_up(context.model.memory_revision)
         if self._network and self._network.head.labels:
-            self.replies([Query(ClassificationExample("Warm up.", ""), 1, False, "head")], lambda: None)
+            self.predict([Query(ClassificationExample("Warm up.", ""), 1, False, "head")], lambda: None)
 
     def _network_for(self, rows: Rows) -> Classifier:
         if self._trained:
-            return self._trained.renamed(self._source.renamings())  # each renaming reloads the memory
-        backbone = default_backbone(self._source.settings.classifier_backbone, "encoder", self._source.device)
+            return self._trained.renamed(self._context.renamings())  # each renaming reloads the memory
+        backbone = default_backbone(
+            self._context.settings.classifier_backbone, "encoder", self._context.device
+        )
         return untrained(Encoder(backbone), rows, self._vectors, Adaptation.of(MbpaOptions(), HEAD_STEPS[0]))
 
     def _suited(self, network: Classifier, memory: EpisodicMemory[ClassificationExample]) -> Classifier:
         return network.knowing(memory.episodes())
 
-    def share_of_a_batch(self, query: Query[ClassificationExample]) -> float:
+    def batch_share(self, query: Query[ClassificationExample]) -> float:
         return max(min(len(query.example.text), _CHARS_READ) / _CHARS_IN_A_BATCH, 1 / 16)
 
-    def replies(
+    def predict(
         self, queries: Sequence[Query[ClassificationExample]], check: Callable[[], None]
-    ) -> list[ClassifyReply]:
+    ) -> list[Classification]:
         classifier, texts = self._usable(self._network), [query.example.text for query in queries]
         reading = classifier.encoder.read(texts)
         keyed = reading if classifier.encoder is classifier.keys else classifier.keys.read(texts)
@@ -88,18 +84,18 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
         replies = []
         for query, key, found, (ranking, familiarity) in zip(queries, keys, recalled, labelled, strict=True):
             scores = [LabelScore(label=label, score=score) for label, score in ranking[: query.top_k]]
-            reply = ClassifyReply(
+            reply = Classification(
                 label=scores[0].label,
                 score=scores[0].score,
                 scores=scores,
                 out_of_scope=familiarity is not None and familiarity < 0,
                 familiarity=familiarity,
                 neighbours=explained(query, found),
-                **self._source.stamp(revision),
+                **self._context.reply_fields(revision),
             )
             if not found.taught and self._is_for_review(query.example.text, reply):
-                reply.doubt = UncertainRequest(
-                    model_id=self._source.model.id,
+                entry = UncertainRequest(
+                    model_id=self._context.model.id,
                     text=query.example.text,
                     scores=dict(ranking[:_SUGGESTIONS]),
                     out_of_scope=reply.out_of_scope,
@@ -107,18 +103,19 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
                     key=key.astype("<f2").tobytes(),
                     distance=found.distances[0],
                 )
+                reply = UncertainClassification(**dict(reply), review_entry=entry)
             replies.append(reply)
         return replies
 
-    def _is_for_review(self, text: str, reply: ClassifyReply) -> bool:
-        settings = self._source.settings
-        is_doubtful = reply.out_of_scope or reply.score < settings.review_below
-        return bool(settings.review_size) and is_doubtful and len(text) <= _MAX_DOUBT_CHARS
+    def _is_for_review(self, text: str, reply: Classification) -> bool:
+        settings = self._context.settings
+        is_uncertain = reply.out_of_scope or reply.score < settings.review_below
+        return bool(settings.review_size) and is_uncertain and len(text) <= _MAX_REVIEW_CHARS
 
     def _usable(self, network: Classifier | None) -> Classifier:
         if network is None or not network.head.labels:
             raise Conflict(
-                f"{self._source.model.name!r} knows no labels yet; teach it with POST /tasks or /memory, "
+                f"{self._context.model.name!r} knows no labels yet; teach it with POST /tasks or /memory, "
                 'with examples such as {"text": "my card is late", "label": "card_arrival"}'
             )
         return network

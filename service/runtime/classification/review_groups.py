@@ -7,8 +7,8 @@ from datetime import datetime
 import numpy as np
 from pydantic import BaseModel, Field
 
+from everlearn.core.wire.inference import LabelScore
 from memory_store.records import ReviewItem
-from service.runtime.classification import LabelScore
 
 # Two texts are alike if their distance is under this share of either's distance to the memory. A fixed
 # distance would not do, since each encoder has its own scale.
@@ -16,7 +16,7 @@ _ALIKE = 0.8
 _SUGGESTIONS = 3
 
 
-class DoubtfulRequest(BaseModel):
+class ReviewRequest(BaseModel):
     id: int
     text: str
     count: int = Field(description="How often it was asked, in any case and spacing")
@@ -25,53 +25,53 @@ class DoubtfulRequest(BaseModel):
     asked_at: datetime = Field(description="When it was last asked")
 
 
-class DoubtGroup(BaseModel):
+class ReviewGroup(BaseModel):
     model: str
     count: int
     suggestions: list[LabelScore]
-    requests: list[DoubtfulRequest] = Field(description="Commonest first")
+    requests: list[ReviewRequest] = Field(description="Commonest first")
 
     @property
     def rank(self) -> tuple[int, int]:
         return -self.count, self.requests[0].id
 
 
-def grouped(waiting: Sequence[ReviewItem]) -> list[DoubtGroup]:
+def grouped(waiting: Sequence[ReviewItem]) -> list[ReviewGroup]:
     """Commonest first."""
     comparable = defaultdict(list)
     for stored in sorted(waiting, key=lambda stored: (-stored.times, stored.id)):
         comparable[stored.model, stored.request.encoder].append(stored)
-    groups = (_described(members) for doubts in comparable.values() for members in _alike(doubts))
+    groups = (_described(members) for requests in comparable.values() for members in _alike(requests))
     return sorted(groups, key=lambda group: group.rank)
 
 
-def _alike(doubts: list[ReviewItem]) -> Iterator[list[ReviewItem]]:
+def _alike(requests: list[ReviewItem]) -> Iterator[list[ReviewItem]]:
     """Each member is like its group's first, so no chain of likenesses joins unlike texts."""
-    keys = np.stack([np.frombuffer(stored.request.key, "<f2") for stored in doubts]).astype(np.float32)
-    reach = (_ALIKE * np.array([stored.request.distance for stored in doubts])) ** 2
-    free = np.ones(len(doubts), dtype=bool)
-    for first in range(len(doubts)):
+    keys = np.stack([np.frombuffer(stored.request.key, "<f2") for stored in requests]).astype(np.float32)
+    reach = (_ALIKE * np.array([stored.request.distance for stored in requests])) ** 2
+    free = np.ones(len(requests), dtype=bool)
+    for first in range(len(requests)):
         if free[first]:
             squared_distances = 2 - 2 * (keys[first:] @ keys[first])  # the keys have length 1
             joins = free[first:] & (squared_distances < np.minimum(reach[first:], reach[first]))
             joins[0] = True
             free[first:] &= ~joins
-            yield [doubts[first + offset] for offset in joins.nonzero()[0]]
+            yield [requests[first + offset] for offset in joins.nonzero()[0]]
 
 
-def _described(members: list[ReviewItem]) -> DoubtGroup:
+def _described(members: list[ReviewItem]) -> ReviewGroup:
     count = sum(stored.times for stored in members)
     means: defaultdict[str, float] = defaultdict(float)
     for stored in members:
         for label, score in stored.request.scores.items():
             means[label] += score * stored.times / count
     likeliest = sorted(means, key=lambda label: -means[label])[:_SUGGESTIONS]
-    return DoubtGroup(
+    return ReviewGroup(
         model=members[0].model,
         count=count,
         suggestions=[LabelScore(label=label, score=means[label]) for label in likeliest],
         requests=[
-            DoubtfulRequest(
+            ReviewRequest(
                 id=stored.id,
                 text=stored.request.text,
                 count=stored.times,

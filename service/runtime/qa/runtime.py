@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Sequence
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from everlearn.core.errors import InvalidInput
 from everlearn.core.examples import Kind
 from everlearn.core.fields import checked_text
 from everlearn.core.options import MbpaOptions
 from everlearn.core.settings import Limits
+from everlearn.core.wire.inference import Answer, Span
 from everlearn.nn.adaptation import Adaptation
 from everlearn.nn.pretrained import default_backbone
 from everlearn.qa.answerer import HEAD_STEPS, Answerer
 from everlearn.qa.example import QaExample
 from everlearn.qa.prediction import answer_questions
 from everlearn.qa.traces import Rows, cues
-from service.runtime.episodic import AdaptedReply, AdaptedRequest, EpisodicRuntime, Query, explained
-from service.runtime.source import Source
+from service.runtime.context import RuntimeContext
+from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, explained
 
 _CHARS_IN_A_BATCH = 2_400
 
@@ -36,30 +37,18 @@ class AnswerRequest(AdaptedRequest):
         return Query(example, self.top_k, self.explain, self.adaptation)
 
 
-class AnswerSpan(BaseModel):
-    answer: str
-    score: float
-    start: int
-    end: int
-
-
-class AnswerReply(AdaptedReply, AnswerSpan):
-    answers: list[AnswerSpan] = Field(description="The best spans, even where none is good enough")
-    no_answer: bool
-
-
 class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
-        files = source.files()
-        self._answerer = Answerer.load(files, source.device) if files else None
-        self.catch_up(source.model.memory_revision)
+    def __init__(self, context: RuntimeContext) -> None:
+        super().__init__(context)
+        files = context.files()
+        self._answerer = Answerer.load(files, context.device) if files else None
+        self.catch_up(context.model.memory_revision)
         if self._network:
-            self.replies([Query(QaExample("Is it warm?", "It is warm.", ()), 1, False, "head")], lambda: None)
+            self.predict([Query(QaExample("Is it warm?", "It is warm.", ()), 1, False, "head")], lambda: None)
 
     def _network_for(self, rows: Rows) -> Answerer:
         """Version 0's is downloaded when it is first needed: many servers never answer a question."""
-        settings, device = self._source.settings, self._source.device
+        settings, device = self._context.settings, self._context.device
         self._answerer = self._answerer or Answerer.untaught(
             default_backbone(settings.question_backbone, "encoder", device),
             default_backbone(settings.reader_backbone, "reader", device),
@@ -67,10 +56,10 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
         )
         return self._answerer
 
-    def share_of_a_batch(self, query: Query[QaExample]) -> float:
+    def batch_share(self, query: Query[QaExample]) -> float:
         return (len(query.example.question) + len(query.example.context) + 100) / _CHARS_IN_A_BATCH
 
-    def replies(self, queries: Sequence[Query[QaExample]], check: Callable[[], None]) -> list[AnswerReply]:
+    def predict(self, queries: Sequence[Query[QaExample]], check: Callable[[], None]) -> list[Answer]:
         answerer, examples = self._network_for([]), [query.example for query in queries]
         keys = answerer.key_of(cues(answerer.keys, examples))
         _, recalled, revision = self._recall(queries, keys, answerer.adaptation.neighbours)
@@ -81,17 +70,17 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
         replies = []
         for query, found, verdict in zip(queries, recalled, verdicts, strict=True):
             answers = [
-                AnswerSpan(answer=query.example.context[start:end], score=score, start=start, end=end)
+                Span(answer=query.example.context[start:end], score=score, start=start, end=end)
                 for score, start, end in verdict.spans[: query.top_k]
             ]
-            nothing = AnswerSpan(answer="", score=verdict.no_answer_score, start=0, end=0)
+            nothing = Span(answer="", score=verdict.no_answer_score, start=0, end=0)
             replies.append(
-                AnswerReply(
+                Answer(
                     **dict(nothing if verdict.no_answer else answers[0]),
                     answers=answers,
                     no_answer=verdict.no_answer,
                     neighbours=explained(query, found),
-                    **self._source.stamp(revision),
+                    **self._context.reply_fields(revision),
                 )
             )
         return replies

@@ -1,18 +1,21 @@
-"""Carries doubtful requests to the review queue on a thread of its own, so that no reply waits for SQL."""
+"""Writes uncertain requests to the review queue on a thread of its own, so that no reply waits for SQL."""
 
 import logging
 import threading
 from collections import defaultdict, deque
 
 from everlearn.core.errors import EverlearnError
+from everlearn.core.wire.inference import InferenceReply
 from memory_store import review
 from memory_store.database import Database
 from memory_store.records import UncertainRequest
+from service.runtime.base import InferenceRequest
+from service.runtime.classification.runtime import UncertainClassification
 
 log = logging.getLogger(__name__)
 
 _MAX_UNWRITTEN = 2_000
-_PAUSE_SECONDS = 0.25  # between writes, so that a flood of doubts is a few transactions a second
+_PAUSE_SECONDS = 0.25  # between writes, so that a flood of requests is a few transactions a second
 _LAST_WRITE_SECONDS = 5
 
 
@@ -24,7 +27,7 @@ class ReviewWriter:
         self._offered = threading.Event()
         self._stopped = threading.Event()
         self._is_failing = False
-        self._thread = threading.Thread(target=self._run, name="doubts", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="review", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
@@ -34,10 +37,12 @@ class ReviewWriter:
         self._offered.set()
         self._thread.join(_LAST_WRITE_SECONDS)
 
-    def offer(self, doubt: UncertainRequest) -> None:
-        """Never waits. While SQL is slow, the oldest are lost."""
-        self._unwritten.append(doubt)
-        self._offered.set()
+    def offer(self, request: InferenceRequest, reply: InferenceReply) -> None:
+        """Queues the request if its reply was uncertain. While SQL is slow, the oldest are lost."""
+        # A request that names a version is a trial, and no customer's.
+        if isinstance(reply, UncertainClassification) and request.version is None:
+            self._unwritten.append(reply.review_entry)
+            self._offered.set()
 
     def _run(self) -> None:
         while not self._stopped.is_set():
@@ -51,8 +56,8 @@ class ReviewWriter:
         """What can't be written is dropped. If it were written later, it could undo a deletion."""
         by_model = defaultdict(list)
         for _ in range(len(self._unwritten)):
-            doubt = self._unwritten.popleft()
-            by_model[doubt.model_id].append(doubt)
+            entry = self._unwritten.popleft()
+            by_model[entry.model_id].append(entry)
         for model_id, asked in by_model.items():
             try:
                 self._database.apply(review.keep, model_id, asked, self._size)

@@ -6,15 +6,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from everlearn.acts import Act, parse_act, with_domain
 from everlearn.core.errors import InvalidInput
 from everlearn.core.examples import Kind, Row
 from everlearn.core.priority import yield_to_requests
 from everlearn.core.settings import Limits
+from everlearn.core.wire.inference import Generation, Wording
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.filling import fill, misfit
 from everlearn.generation.networks.generator import load_generator
@@ -25,9 +26,9 @@ from everlearn.generation.shapes import Form, Part, Shape, shape_of
 from everlearn.generation.template_index import TemplateIndex
 from everlearn.generation.templates import tidied
 from service.metrics import GENERATED
-from service.runtime.base import InferenceReply, InferenceRequest, Runtime
-from service.runtime.plain_shapes import PlainShapes
-from service.runtime.source import Source
+from service.runtime.base import InferenceRequest, Runtime
+from service.runtime.context import RuntimeContext
+from service.runtime.generation.plain_shapes import PlainShapes
 
 _CACHED_SHAPES = 20_000
 _WARMED_AT_ONCE = 16
@@ -59,15 +60,6 @@ class GenerateRequest(InferenceRequest):
         return Query(act, shape_of(act), self.n, self.seed)
 
 
-class Wording(BaseModel):
-    text: str
-    source: Literal["model", "memory", "composed", "plain"]
-
-
-class GenerateReply(InferenceReply, Wording):
-    alternatives: list[Wording]
-
-
 @dataclass(frozen=True)
 class _Memory:
     """All that depends on the stored rows, so that one reference swaps it."""
@@ -81,11 +73,11 @@ class _Memory:
 
 
 class GenerationRuntime:
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, context: RuntimeContext) -> None:
+        self._context = context
         self._generator = None
-        if files := source.files():
-            self._generator = load_generator(files, source.device)
+        if files := context.files():
+            self._generator = load_generator(files, context.device)
             self._generator.settle()
             self._generator.greedy([(Part("", "hello", "", Form.BARE),)])  # the first call is the slow one
         self.plain_shapes = PlainShapes()
@@ -104,7 +96,7 @@ class GenerationRuntime:
     def catch_up(self, memory_revision: int) -> None:
         if memory_revision <= (memory := self._memory).revision:
             return
-        update = self._source.memory_since(memory.revision)
+        update = self._context.memory_since(memory.revision)
         rows: dict[int, Any] = {row.id: row for row in update.rows}
         if update.changed is None or memory.wording_ids.intersection(update.changed) - rows.keys():
             self._memory, self._demand = self._read_memory(), Counter()
@@ -117,15 +109,15 @@ class GenerationRuntime:
             )
         self.plain_shapes.drop(lambda shape: bool(self._memory.pins.templates(shape)))
 
-    def known_reply(self, query: Query) -> GenerateReply | None:
+    def cached_reply(self, query: Query) -> Generation | None:
         memory = self._memory
         choices = _pinned(memory, query.shape) or (memory.choices.get(query.shape) if self._generator else [])
         return None if choices is None else self._reply(query, choices, memory)
 
-    def share_of_a_batch(self, query: Query) -> float:
+    def batch_share(self, query: Query) -> float:
         return 1 / 16
 
-    def replies(self, queries: Sequence[Query], check: Callable[[], None]) -> list[GenerateReply]:
+    def predict(self, queries: Sequence[Query], check: Callable[[], None]) -> list[Generation]:
         memory = self._memory
         found = {
             query.shape: _pinned(memory, query.shape) or memory.choices.get(query.shape) for query in queries
@@ -134,12 +126,12 @@ class GenerationRuntime:
         found |= self._work_out(missing, memory, check)
         return [self._reply(query, found[query.shape] or [], memory) for query in queries]
 
-    def take_over(self, old: Runtime) -> None:
+    def warm_up(self, old: Runtime) -> None:
         """Words the shapes that the old version was asked for most, for as long as the settings allow."""
         if not (self._generator and isinstance(old, GenerationRuntime)):
             return
         until, wanted = (
-            time.monotonic() + self._source.settings.warm_seconds,
+            time.monotonic() + self._context.settings.warm_seconds,
             old._demand.copy().most_common(),
         )
         for part in yield_to_requests(
@@ -165,9 +157,9 @@ class GenerationRuntime:
         return found
 
     def _read_memory(self) -> _Memory:
-        update = self._source.memory_since(None)  # first, so that a change in between is seen again
+        update = self._context.memory_since(None)  # first, so that a change in between is seen again
         taught: dict[int, Any] = {row.id: row for row in update.rows if row.taught_at}
-        stored: list[tuple[str, Any]] = self._source.exemplars()
+        stored: list[tuple[str, Any]] = self._context.exemplars()
         phrasebook = TemplateIndex(
             tidied(row.example.act, row.example.text, name) for name, row in yield_to_requests(stored)
         )
@@ -175,7 +167,7 @@ class GenerationRuntime:
             update.revision, taught, Pins(taught.values()), {row.id for _, row in stored}, phrasebook, {}
         )
 
-    def _reply(self, query: Query, choices: list[Choice], memory: _Memory) -> GenerateReply:
+    def _reply(self, query: Query, choices: list[Choice], memory: _Memory) -> Generation:
         if query.shape in memory.choices:
             self._demand[query.shape] += 1
         if (
@@ -196,9 +188,12 @@ class GenerationRuntime:
         if not wordings:
             self.plain_shapes.count(query.shape)
         best, *others = wordings or [Wording(text=plain_wording(query.act), source="plain")]
-        GENERATED.labels(self._source.model.name, best.source).inc()
-        return GenerateReply(
-            text=best.text, source=best.source, alternatives=others, **self._source.stamp(memory.revision)
+        GENERATED.labels(self._context.model.name, best.source).inc()
+        return Generation(
+            text=best.text,
+            source=best.source,
+            alternatives=others,
+            **self._context.reply_fields(memory.revision),
         )
 
 

@@ -15,7 +15,7 @@ from memory_store.store import Store
 
 
 @dataclass(frozen=True)
-class Source:
+class RuntimeContext:
     store: Store
     settings: Settings
     device: Device
@@ -43,6 +43,6 @@ class Source:
         with self.store.database.read() as connection:
             return renamings_since(connection, self.model.id, self.number)
 
-    def stamp(self, memory_revision: int) -> dict[str, Any]:
+    def reply_fields(self, memory_revision: int) -> dict[str, Any]:
         """The fields that every reply carries."""
         return {"model": self.model.name, "version": self.number, "memory_revision": memory_revision}

@@ -1,0 +1,1 @@
+"""The replies of the HTTP API, declared once for the server, the client and the command."""

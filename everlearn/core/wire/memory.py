@@ -1,0 +1,29 @@
+"""The replies of `/memory`."""
+
+from typing import Any
+
+from everlearn.core.wire.base import Reply
+
+
+class StoredExample(Reply):
+    """A stored row, and how it came to be stored."""
+
+    id: int
+    model: str
+    example: dict[str, Any]
+    taught: bool
+    held_out: bool
+    tasks: list[str]  # the names of those that brought it
+
+
+class Changed(Reply):
+    """The ids of what was added or deleted."""
+
+    ids: list[int]
+
+
+class Taught(Changed):
+    """The ids of taught examples, and the first revision of the memory that has them."""
+
+    model: str
+    memory_revision: int

@@ -1,0 +1,89 @@
+"""The routes that only classification models have: the review queue, and the renaming of labels."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from everlearn.classification.example import ClassificationExample
+from everlearn.core.fields import checked_label
+from everlearn.core.validation import Strict, validated
+from everlearn.core.wire.base import Page
+from everlearn.core.wire.memory import Changed, Taught
+from everlearn.core.wire.models import Model
+from memory_store import classification, review
+from memory_store.database import MAX_ID
+from service.http.bodies import documented, json_body
+from service.http.context import Context, Services
+from service.http.memory_routes import once_in_use
+from service.http.model_routes import get_model
+from service.http.paging import PAGE_SIZE, Limit, page_of
+from service.runtime.classification.review_groups import ReviewGroup, grouped
+
+router = APIRouter()
+
+# A group's rank, and not its place, which moves as the groups before it are dealt with.
+_Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,19}-[0-9]{1,19}$")]
+
+
+class ReviewPage(Page[ReviewGroup]):
+    enabled: bool = Field(description="Whether this server keeps requests: see EVERLEARN_REVIEW_SIZE")
+
+
+class Dismissal(Strict):
+    ids: list[Annotated[int, Field(ge=1, le=MAX_ID)]] = Field(min_length=1, max_length=10_000, examples=[[1]])
+
+
+class Labelling(Dismissal):
+    label: str = Field(examples=["card_arrival"])
+
+
+class Renaming(Strict):
+    old: str = Field(alias="from", examples=["card_late"])
+    to: str = Field(examples=["card_arrival"])
+
+
+@router.patch("/models/{name}/labels", tags=["learning"], openapi_extra=documented(Renaming))
+async def rename_label(request: Request, services: Context, name: str) -> Model:
+    """Renames a label in every row and version, or merges it into another."""
+    form = validated(Renaming, await json_body(request, services.settings))
+    new = checked_label(form.to, "to", services.settings)
+    await run_in_threadpool(services.store.change, classification.rename_label, name, form.old, new)
+    return await run_in_threadpool(get_model, services, name)
+
+
+@router.get("/review", tags=["memory"])
+def list_doubts(
+    services: Context, model: str | None = None, cursor: _Cursor = None, limit: Limit = PAGE_SIZE
+) -> ReviewPage:
+    """Low-score and out-of-scope requests to `/classify`, in groups of like ones, commonest first."""
+    with services.store.database.read() as connection:
+        waiting = review.waiting(connection, model)
+    groups = grouped(waiting)
+    if cursor:
+        count, first_id = map(int, cursor.split("-"))
+        groups = [group for group in groups if group.rank > (-count, first_id)]
+    page = page_of(groups, limit, lambda group: f"{group.count}-{group.requests[0].id}")
+    return ReviewPage(items=page.items, next=page.next, enabled=bool(services.settings.review_size))
+
+
+@router.post("/review/label", tags=["memory"], openapi_extra=documented(Labelling))
+async def label_doubts(request: Request, services: Context) -> Taught:
+    """Moves requests into the memory as taught examples. Answers the examples' ids."""
+    form = validated(Labelling, await json_body(request, services.settings))
+    label = ClassificationExample.parse({"text": "-", "label": form.label}, services.settings).label
+    return await run_in_threadpool(_label, services, form.ids, label)
+
+
+@router.post("/review/dismiss", tags=["memory"], openapi_extra=documented(Dismissal))
+async def dismiss_doubts(request: Request, services: Context) -> Changed:
+    """Deletes requests from the queue. Answers the ids of those that were still there."""
+    form = validated(Dismissal, await json_body(request, services.settings))
+    ids = await run_in_threadpool(services.store.database.apply, review.dismiss, form.ids)
+    await run_in_threadpool(services.store.database.scrub)
+    return Changed(ids=ids)
+
+
+def _label(services: Services, request_ids: list[int], label: str) -> Taught:
+    return once_in_use(services, *services.store.change(classification.label_requests, request_ids, label))

@@ -1,0 +1,1 @@
+"""Serves classification models, and keeps their review queue."""

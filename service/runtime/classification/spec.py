@@ -1,0 +1,48 @@
+"""Classification, as the service sees it."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
+
+from everlearn.core.settings import Limits
+from everlearn.core.wire.inference import Classification, LabelScore
+from service.runtime.classification.runtime import ClassificationRuntime, ClassifyRequest
+from service.runtime.spec import Column, HuggingFaceTask, ServingSpec, Signature
+
+
+class TextClassification(HuggingFaceTask):
+    """The parameters of Hugging Face's text classification."""
+
+    input_type = str
+    input_schema: ClassVar = {"type": "string"}
+    input_hint = "is a text or a list of texts"
+    output_type = list[list[LabelScore]]
+
+    function_to_apply: Literal["softmax"] = "softmax"  # the scores are probabilities, with no logits behind
+
+    def request_fields(self, given: str, limits: Limits) -> dict[str, Any]:
+        return {"text": given, "top_k": self.top_k or limits.max_labels}
+
+    def output(self, replies: Sequence[Classification], in_array: bool) -> list[list[LabelScore]]:
+        return [reply.scores for reply in replies]
+
+
+SPEC = ServingSpec(
+    route="classify",
+    description="Labels a text.",
+    request=ClassifyRequest,
+    reply=Classification,
+    load=ClassificationRuntime,
+    default_backbones=lambda settings: {settings.classifier_backbone: "encoder"},
+    hugging_face=TextClassification,
+    open_inference=Signature(
+        inputs=("text",),
+        parameters=("top_k", "adaptation", "timeout_ms"),
+        outputs={
+            "label": Column("BYTES", "label"),
+            "score": Column("FP32", "score"),
+            "out_of_scope": Column("BOOL", "out_of_scope"),
+            "labels": Column("BYTES", "label", "scores"),
+            "scores": Column("FP32", "score", "scores"),
+        },
+    ),
+)

@@ -1,0 +1,1 @@
+"""Serves generation models."""

@@ -1,0 +1,1 @@
+"""Serves question-answering models."""

@@ -1,0 +1,73 @@
+"""What the service needs to know of a kind of model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from everlearn.core.settings import Limits, Settings
+from everlearn.core.validation import Strict
+from everlearn.core.wire.inference import InferenceReply
+from everlearn.nn.adaptation import Mode
+from everlearn.nn.pretrained import Role
+from service.runtime.base import InferenceRequest, Runtime
+from service.runtime.context import RuntimeContext
+
+Datatype = Literal["BYTES", "FP32", "INT64", "BOOL"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """An output tensor: one field of each reply or, with `ranked_in`, of each entry in that list of it."""
+
+    datatype: Datatype
+    field: str
+    ranked_in: str | None = None
+
+
+@dataclass(frozen=True)
+class Signature:
+    """The tensors that a kind takes and gives in the Open Inference Protocol."""
+
+    inputs: tuple[str, ...]  # each is text
+    parameters: tuple[str, ...]
+    outputs: dict[str, Column]
+
+
+class HuggingFaceTask(Strict):
+    """The `parameters` of a Hugging Face task. A kind's subclass also translates its inputs and outputs."""
+
+    input_type: ClassVar[type]
+    input_schema: ClassVar[dict[str, Any]]
+    input_hint: ClassVar[str]  # ends the sentence "so 'inputs' ..."
+    output_type: ClassVar[Any]
+
+    top_k: int | None = Field(None, ge=1)
+    adaptation: Mode | None = None
+    version: int | None = Field(None, ge=0)
+    timeout_ms: float | None = Field(None, gt=0)
+
+    def request_fields(self, given: Any, limits: Limits) -> dict[str, Any]:
+        """Turns one input into the fields of the kind's request."""
+        raise NotImplementedError
+
+    def output(self, replies: Sequence[Any], in_array: bool) -> Any:
+        """Turns the replies into what Hugging Face's client expects."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class ServingSpec:
+    """A kind's route, runtime and adapters. Each kind's `spec.py` makes one."""
+
+    route: str
+    description: str
+    request: type[InferenceRequest]
+    reply: type[InferenceReply]
+    load: Callable[[RuntimeContext], Runtime]
+    default_backbones: Callable[[Settings], dict[str, Role]]  # those that must be downloaded
+    open_inference: Signature
+    hugging_face: type[HuggingFaceTask] | None = None
+    # Given an example to teach and the model's live runtime, if any. Raises `InvalidInput` to refuse it.
+    check_taught: Callable[[Any, Runtime | None], None] = lambda example, runtime: None
