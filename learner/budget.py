@@ -6,7 +6,7 @@ from collections.abc import Mapping
 def share_budget(
     budget: int, sizes: Mapping[str, int], available: Mapping[str, int], floor: int
 ) -> dict[str, int]:
-    """Places in proportion to `sizes`, and no more than `available`.
+    """Gives each group places in proportion to `sizes`, and no more than it has `available`.
 
     Each group first gets `floor` places, as far as the budget goes round, so that a tiny one is not
     rounded down to nothing. Places that a group can't fill go to the others.
@@ -24,6 +24,7 @@ def share_budget(
         low, high = (rate, high) if sum(places_at(rate).values()) <= budget else (low, rate)
     places, next_step = places_at(low), places_at(high)
     # Groups of one size step up together, which can leave a few places over.
-    for name in [name for name in sizes if next_step[name] > places[name]][: budget - sum(places.values())]:
+    growing = [name for name in sizes if next_step[name] > places[name]]
+    for name in growing[: budget - sum(places.values())]:
         places[name] += 1
     return places

@@ -38,6 +38,7 @@ class Heartbeat:
         self._thread.join()
 
     def on_progress(self, progress: Progress) -> None:
+        """Notes the progress for the next renewal, or raises `LeaseLost` if the task must stop."""
         if self._lost:
             raise LeaseLost
         self._progress = progress

@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class _Gathered:
+class _TaskRows:
     parent: Version | None
     task_ids: list[int]  # of the version to be
     domains: list[Domain[Example]]
@@ -52,6 +52,7 @@ def train(
     device: torch.device,
     on_progress: Callable[[Progress], None],
 ) -> Candidate:
+    """Trains a task's version, and stores its files. The caller publishes what this returns."""
     started = time.monotonic()
     gathered = _gather(store.database, task)
     parent = gathered.parent
@@ -59,35 +60,28 @@ def train(
     builds_on_parent = parent and task.mode is not Mode.RETRAIN
     files = None
     if parent and builds_on_parent:
-        files = _patiently(partial(store.artifacts.get, task.model_id, parent.files), on_progress)
+        files = _retry_on_outage(partial(store.artifacts.get, task.model_id, parent.files), on_progress)
 
     torch.manual_seed(options.seed)
     vectors = VectorCache(store.database, lambda done: on_progress(Progress(stage="encoding", fraction=done)))
     memory = gathered.memory if builds_on_parent else [row for row in gathered.memory if row.taught_at]
+    domains, cases = gathered.domains, gathered.cases
     inputs = TrainingInput(
-        gathered.domains,
-        options,
-        files,
-        memory,
-        vectors,
-        device,
-        on_progress,
-        gathered.cases,
-        gathered.renamings,
+        domains, options, files, memory, vectors, device, on_progress, cases, gathered.renamings
     )
     spec = LEARNERS[task.kind]
     result = spec.learn(inputs)
-    if parent and not builds_on_parent:  # the method's `before` is then the untaught backbone's
+    if parent and not builds_on_parent:  # the method's `before` is then the bare backbone's
         result = replace(result, before=None)
 
     scores = []
-    for index, domain in enumerate(gathered.domains):
-        on_progress(Progress(stage="scoring", fraction=index / len(gathered.domains)))
+    for index, domain in enumerate(domains):
+        on_progress(Progress(stage="scoring", fraction=index / len(domains)))
         scores.append(_score(domain, result, parent))
-    scored = list(zip(gathered.domains, scores, strict=True))
-    verdict = gate.judge(spec, scored, gathered.ancestry, gathered.cases, result.after, settings.gate_margin)
+    scored = list(zip(domains, scores, strict=True))
+    verdict = gate.judge(spec, scored, gathered.ancestry, cases, result.after, settings.gate_margin)
     on_progress(Progress(stage="publishing", fraction=1.0))
-    checksums = _patiently(partial(store.artifacts.put, task.model_id, result.files), on_progress)
+    checksums = _retry_on_outage(partial(store.artifacts.put, task.model_id, result.files), on_progress)
     seconds = round(time.monotonic() - started, 1)
     return Candidate(
         parent=parent.number if parent else 0,
@@ -101,8 +95,8 @@ def train(
     )
 
 
-def _patiently(use_artifacts: Callable[[], T], on_progress: Callable[[Progress], None]) -> T:
-    """Waits an outage out under the lease, so that no training is thrown away."""
+def _retry_on_outage(use_artifacts: Callable[[], T], on_progress: Callable[[Progress], None]) -> T:
+    """Retries until the artifact store is back, so that no training is thrown away."""
     while True:
         try:
             return use_artifacts()
@@ -111,7 +105,7 @@ def _patiently(use_artifacts: Callable[[], T], on_progress: Callable[[Progress],
             time.sleep(_RETRY_SECONDS)
 
 
-def _gather(database: Database, task: Task) -> _Gathered:
+def _gather(database: Database, task: Task) -> _TaskRows:
     """Reads the new rows, the exemplars and the held-out rows, and no others: the cost stays bounded."""
     with database.read() as connection:
         model = get_model(connection, task.model)
@@ -138,28 +132,25 @@ def _gather(database: Database, task: Task) -> _Gathered:
         ]
         parent = versions.find_version(connection, model.id, model.live_version)
         memory = update_since(connection, model, model.live_version, None).rows
-        cases, renamings = (
-            list_cases(connection, model),
-            renamings_since(connection, model.id, model.live_version),
-        )
+        cases = list_cases(connection, model)
+        renamings = renamings_since(connection, model.id, model.live_version)
         ancestry = versions.ancestry(connection, model.id, model.live_version)
     if not any(domain.new for domain in domains):
         raise Conflict("no row is left to train on: each was deleted, retired or is held out for scoring")
     task_ids = [task_id for ids in tasks_by_name.values() for task_id in ids]
-    return _Gathered(parent, task_ids, domains, memory, cases, renamings, ancestry)
+    return _TaskRows(parent, task_ids, domains, memory, cases, renamings, ancestry)
 
 
 def _score(domain: Domain[Example], result: TrainingResult[Example], parent: Version | None) -> TaskScores:
     before = after = None
     if len(domain.held_out) >= _MIN_ROWS_TO_SCORE:
         after = result.after(domain.held_out, domain.name)
-        earlier = (
-            next((task for task in parent.report.tasks if task.name == domain.name), None) if parent else None
-        )
+        parent_scores = parent.report.tasks if parent else []
+        earlier = next((task for task in parent_scores if task.name == domain.name), None)
         is_unchanged = earlier and not domain.new and earlier.held_out == len(domain.held_out)
         if result.before and (result.rescores_parent or not is_unchanged):
             before = result.before(domain.held_out, domain.name)
-        elif earlier:  # also in retraining, the way out of damaged weights, which must not need them
+        elif earlier:  # retraining comes here too: it must work even if the parent's weights are damaged
             before = earlier.after
     return TaskScores(
         name=domain.name, held_out=len(domain.held_out), before=before, after=after, trained=bool(domain.new)

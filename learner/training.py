@@ -30,6 +30,8 @@ class Domain(Generic[ExampleT]):
 
 @dataclass(frozen=True)
 class TrainingInput(Generic[ExampleT, OptionsT]):
+    """All that a kind needs to train one task."""
+
     domains: list[Domain[ExampleT]]
     options: OptionsT
     parent: Mapping[str, bytes] | None  # the files to go on from; None to start afresh
@@ -49,9 +51,10 @@ class TrainingInput(Generic[ExampleT, OptionsT]):
         rows = [row for domain in self.domains for row in (*domain.held_out, *domain.newly_held_out)]
         return list({row.id: row for row in rows}.values())
 
-    @cached_property
-    def taught(self) -> list[Row[ExampleT]]:
-        return [row for row in self.parent_memory if row.taught_at]
+    def old_among(self, rows: Sequence[Row[ExampleT]]) -> list[Row[ExampleT]]:
+        """Leaves out the rows that this task brings."""
+        new_ids = {row.id for row in self.new_rows}
+        return [row for row in rows if row.id not in new_ids]
 
 
 # Scores held-out rows or must-pass cases, given their domain's name. A case has none.
@@ -60,10 +63,12 @@ Scorer = Callable[[Sequence[Row[ExampleT]], str], Scores]
 
 @dataclass(frozen=True)
 class TrainingResult(Generic[ExampleT]):
+    """A trained version's files and memory, and scorers for it (`after`) and for its parent (`before`)."""
+
     files: dict[str, bytes]
     exemplars: Sequence[Exemplar]
     before: Scorer[ExampleT] | None
     after: Scorer[ExampleT]
     training: dict[str, Any]
     notes: list[str] = field(default_factory=list)
-    rescores_parent: bool = True  # False takes its report's word for the domains that have not changed
+    rescores_parent: bool = True  # False reuses its report's scores for the domains that have not changed

@@ -1,4 +1,4 @@
-"""The learner's loop: claim a task, train, publish, and go on whatever became of it."""
+"""The learner's loop: claim a task, train, publish, and go on to the next even if it failed."""
 
 import logging
 import time
@@ -36,7 +36,7 @@ class Worker:
                 self._wait_out()
 
     def _wait_out(self) -> None:
-        """An outage is not the task's fault, so it goes back to the queue with its tries whole."""
+        """Waits for an outage to end, and queues the task again. That does not count as one of its tries."""
         while True:
             time.sleep(_OUTAGE_SECONDS)
             with suppress(Outage):
@@ -44,7 +44,7 @@ class Worker:
                 return
 
     def run_next(self) -> bool:
-        """False if no task was waiting."""
+        """Runs the next task. False if none was waiting."""
         self._lease = lease = queue.claim(self._store.database, self._settings.lease_seconds)
         if lease is None:
             return False
@@ -60,14 +60,13 @@ class Worker:
             self._store.database.apply(queue.fail, lease, str(error))
         except Exception as error:
             log.exception("task %d: failed", lease.task.id)
-            self._store.database.apply(
-                queue.fail, lease, f"the learner met {type(error).__name__}; its log has the details"
-            )
+            reason = f"the learner met {type(error).__name__}; its log has the details"
+            self._store.database.apply(queue.fail, lease, reason)
         return True
 
     def hand_back(self) -> None:
         """Queues the task in hand again, so that the next learner need not wait for its lease to end."""
-        if lease := self._lease:
+        if lease := self._lease:  # read once, since another thread may be calling
             self._store.database.apply(queue.release, lease)
 
     def _run(self, lease: queue.Lease) -> None:

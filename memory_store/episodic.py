@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Generic
 
-from everlearn.core.episodes import Array, Episode, ExampleT, Recollection
+from everlearn.core.episodes import Array, Episode, ExampleT, Retrieval
 from everlearn.core.priority import yield_to_requests
 from memory_store.index import APPROXIMATE_FROM, KeyIndex, ToGpu
 
@@ -40,14 +40,14 @@ class EpisodicMemory(Generic[ExampleT]):
                 if not self._taught[query]:
                     del self._taught[query]
 
-    def recall(self, queries: Sequence[ExampleT], keys: Array, k: int) -> list[Recollection[ExampleT]]:
+    def recall(self, queries: Sequence[ExampleT], keys: Array, k: int) -> list[Retrieval[ExampleT]]:
         """`queries` are examples whose answers are not known, and are ignored."""
         if self._index is None:
-            return [Recollection([], [], None) for _ in queries]
+            return [Retrieval([], [], None) for _ in queries]
         recalled = []
         for example, hits in zip(queries, self._index.search(keys, k), strict=True):
             taught = (episode.row for episode in self._taught.get(example.query, {}).values())
             latest = max(taught, key=lambda row: row.taught_at or 0, default=None)
             neighbours = [self._episodes[example_id] for example_id in hits.ids]
-            recalled.append(Recollection(neighbours, hits.distances, latest.example if latest else None))
+            recalled.append(Retrieval(neighbours, hits.distances, latest.example if latest else None))
         return recalled

@@ -20,6 +20,7 @@ from everlearn.nn.encoder import Encoder
 from everlearn.nn.packing import pack, unpack
 
 KEY_FILE, TASK_FILE, HEAD_FILE = "keys.safetensors", "encoder.safetensors", "head.safetensors"
+_SPECIALIST_FILE = "specialist-{}.safetensors"
 HEAD_STEPS = (10.0, 3.0, 1.0)  # those worth trying, best guess first
 
 Rows = Sequence[Row[ClassificationExample]]
@@ -38,38 +39,41 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Classifier:
-    keys: Encoder  # frozen for good
+    """An encoder with a linear head, and the specialists and calibration that go with them."""
+
+    key_encoder: Encoder  # frozen for good
     encoder: Encoder  # the same one, unless the method `mbpa` has trained it
     head: Head
     adaptation: Adaptation
     specialists: tuple[Specialist, ...] = ()
     calibration: Calibration = Calibration()
-    label_sizes: tuple[int, ...] = ()  # each label's examples in the memory; set by `knowing`
+    label_sizes: tuple[int, ...] = ()  # each label's examples in the memory; set by `with_memory_labels`
 
     def episodes(self, rows: Rows, vectors: Vectors) -> tuple[Array, list[Episode[ClassificationExample]]]:
-        """The rows as the memory holds them, and their keys."""
-        keyed = pooled_rows(self.keys, rows, vectors)
-        pooled = keyed if self.encoder is self.keys else pooled_rows(self.encoder, rows, vectors)
-        features = torch.cat(
-            [self.head.features(part).half().cpu() for part in yield_to_requests(pooled.split(256))]
-        )
-        return key_of(keyed), list(map(Episode, yield_to_requests(rows), features.numpy()))
+        """Turns rows into the memory's keys and episodes."""
+        keyed = pooled_rows(self.key_encoder, rows, vectors)
+        pooled = keyed if self.encoder is self.key_encoder else pooled_rows(self.encoder, rows, vectors)
+        parts = [self.head.features(part).half().cpu() for part in yield_to_requests(pooled.split(256))]
+        return key_of(keyed), list(map(Episode, yield_to_requests(rows), torch.cat(parts).numpy()))
 
-    def knowing(self, episodes: Sequence[Episode[ClassificationExample]]) -> Self:
-        """With just the labels that the memory holds. One taught since training points at its examples."""
+    def with_memory_labels(self, episodes: Sequence[Episode[ClassificationExample]]) -> Self:
+        """Keeps just the labels that the memory holds. A new one gets weights from its examples' mean."""
         trained = dict(zip(self.head.labels, self.head.weight, strict=True))
         held: dict[str, list[Array]] = {}
         for row, features in yield_to_requests(episodes):
             held.setdefault(row.example.label, []).append(features)
         labels = [label for label in trained if label in held] + sorted(held.keys() - trained.keys())
-        weights = [trained[label] if label in trained else self._imprint(held[label]) for label in labels]
+        weights = [
+            trained[label] if label in trained else self._imprinted_weight(held[label]) for label in labels
+        ]
         weight = torch.stack(weights) if weights else self.head.weight[:0]
         sizes = tuple(len(held[label]) for label in labels)
         return replace(self, head=replace(self.head, labels=labels, weight=weight), label_sizes=sizes)
 
     def renamed(self, renamings: Sequence[tuple[str, str]]) -> Self:
-        """Two labels that become one get the mean of their weights, until the next task refits the head."""
-        weights, specialists = dict(zip(self.head.labels, self.head.weight, strict=True)), self.specialists
+        """Renames labels. Two that merge get the mean of their weights, until a task refits the head."""
+        weights = dict(zip(self.head.labels, self.head.weight, strict=True))
+        specialists = self.specialists
         for old, new in renamings:
             is_merged = old in weights and new in weights
             if is_merged:
@@ -83,37 +87,35 @@ class Classifier:
         head = replace(self.head, labels=list(weights), weight=torch.stack(list(weights.values())))
         return replace(self, head=head, specialists=specialists)
 
-    def _imprint(self, features: list[Array]) -> Tensor:
+    def _imprinted_weight(self, features: list[Array]) -> Tensor:
         mean = torch.stack([torch.from_numpy(row) for row in features]).to(self.head.weight).mean(0)
         return self.calibration.typical_logit * mean / mean.square().sum().clamp(min=0.1)
 
     def save_learned(self) -> dict[str, bytes]:
-        """All but the encoders, whose files are passed on as they are."""
+        """Saves all but the encoders, whose files are passed on as they are."""
         config = {
             "labels": self.head.labels,
             "adaptation": asdict(self.adaptation),
             "calibration": asdict(self.calibration),
             "shares": [specialist.share for specialist in self.specialists],
         }
-        specialists = {
-            _specialist_file(index): specialist.save() for index, specialist in enumerate(self.specialists)
-        }
+        specialists = {_SPECIALIST_FILE.format(at): one.save() for at, one in enumerate(self.specialists)}
         return {HEAD_FILE: pack(self.head.tensors(), config), **specialists}
 
     @classmethod
     def load(cls, files: Mapping[str, bytes], device: torch.device) -> Self:
-        keys = Encoder(pretrained.load_file(files, KEY_FILE, device))
-        encoder = Encoder(pretrained.load_file(files, TASK_FILE, device)) if TASK_FILE in files else keys
+        key_encoder = Encoder(pretrained.load_file(files, KEY_FILE, device))
+        encoder = key_encoder
+        if TASK_FILE in files:
+            encoder = Encoder(pretrained.load_file(files, TASK_FILE, device))
         tensors, config = unpack(files[HEAD_FILE])
-        head = Head.from_tensors(
-            config["labels"], {name: tensor.to(device) for name, tensor in tensors.items()}
-        )
+        head = Head.from_tensors(config["labels"], {name: one.to(device) for name, one in tensors.items()})
         specialists = tuple(
-            Specialist.load(files[_specialist_file(index)], share, encoder)
+            Specialist.load(files[_SPECIALIST_FILE.format(index)], share, encoder)
             for index, share in enumerate(config["shares"])
         )
         calibration = Calibration(**config["calibration"])
-        return cls(keys, encoder, head, Adaptation(**config["adaptation"]), specialists, calibration)
+        return cls(key_encoder, encoder, head, Adaptation(**config["adaptation"]), specialists, calibration)
 
 
 def pooled_rows(
@@ -122,20 +124,17 @@ def pooled_rows(
     vectors: Vectors,
     on_states: Callable[[Rows, list[Tensor]], None] | None = None,
 ) -> Tensor:
-    """[rows, 3, width], on the CPU. `on_states` sees the middle states of the rows that had to be encoded."""
+    """Encodes rows through the cache, to [rows, 3, width]. `on_states` gets the uncached ones' states."""
 
     def compute(missing: Rows) -> Array:
-        reading = encoder.read([row.example.text for row in missing])
+        encoding = encoder.encode([row.example.text for row in missing])
         if on_states:
-            on_states(missing, reading.states)
-        return reading.pooled.cpu().numpy()
+            on_states(missing, encoding.states)
+        return encoding.pooled.cpu().numpy()
 
     return torch.from_numpy(vectors.get(encoder.name, rows, compute)).view(len(rows), len(encoder.depths), -1)
 
 
 def key_of(pooled: Tensor) -> Array:
+    """Turns pooled layers into the memory's keys: the top layer, at unit length."""
     return functional.normalize(pooled[:, -1].float(), dim=1).cpu().numpy()
-
-
-def _specialist_file(index: int) -> str:
-    return f"specialist-{index}.safetensors"

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_FIT_ITERATIONS = 20
+from everlearn.nn.optimizing import minimize
 
 
 @dataclass(frozen=True)
@@ -19,20 +19,21 @@ class Head:
     weight: Tensor  # [labels, blocks × width]
 
     def features(self, pooled: Tensor) -> Tensor:
-        """Of unit length. Centring matters: some encoders put all texts in a narrow cone."""
-        blocks = functional.normalize(
-            pooled.to(self.centre).view(-1, *self.centre.shape) - self.centre, dim=2
-        )
-        stacked = blocks.flatten(1)
+        """Centres and normalizes pooled layers. Uncentred, some encoders put all texts in a narrow cone."""
+        centred = pooled.to(self.centre).view(-1, *self.centre.shape) - self.centre
+        stacked = functional.normalize(centred, dim=2).flatten(1)
         return functional.normalize(stacked if self.whitening is None else stacked @ self.whitening, dim=1)
 
     def indices(self, labels: Sequence[str]) -> Tensor:
+        """Gives each label's row in `weight`."""
         places = {label: index for index, label in enumerate(self.labels)}
         return torch.tensor([places[label] for label in labels], dtype=torch.long, device=self.weight.device)
 
     @classmethod
     def blank(cls, pooled: Tensor, labels: Sequence[str]) -> Self:
-        centre, known = pooled.mean(0, dtype=torch.float32), list(dict.fromkeys(labels))
+        """Makes a head with zero weights, centred on `pooled`."""
+        centre = pooled.mean(0, dtype=torch.float32)
+        known = list(dict.fromkeys(labels))
         return cls(known, centre, None, centre.new_zeros(len(known), centre.numel()))
 
     @classmethod
@@ -41,16 +42,16 @@ class Head:
         pooled: Tensor,
         labels: Sequence[str],
         whiten: float = 0.0,
-        freedom: float = 10.0,
+        inverse_l2: float = 10.0,
         weights: Tensor | None = None,
     ) -> Self:
-        """Logistic regression with C = `freedom`. `whiten`, up to 1, plays down variation within labels."""
+        """Fits a logistic regression. `whiten`, up to 1, plays down the variation within labels."""
         head = cls.blank(pooled, labels)
         targets = head.indices(labels)
         if whiten:
             head = replace(head, whitening=_whitening(head.features(pooled), targets, whiten))
         weights = head.centre.new_ones(len(labels)) if weights is None else weights
-        return replace(head, weight=_regress(head.features(pooled), targets, weights, freedom))
+        return replace(head, weight=_logistic_regression(head.features(pooled), targets, weights, inverse_l2))
 
     def tensors(self) -> dict[str, Tensor]:
         named = {"centre": self.centre, "whitening": self.whitening, "weight": self.weight}
@@ -63,9 +64,8 @@ class Head:
 
 def _class_means(features: Tensor, targets: Tensor) -> Tensor:
     counts = torch.bincount(targets)
-    return (
-        features.new_zeros(len(counts), features.shape[1]).index_add_(0, targets, features) / counts[:, None]
-    )
+    sums = features.new_zeros(len(counts), features.shape[1]).index_add_(0, targets, features)
+    return sums / counts[:, None]
 
 
 def _whitening(features: Tensor, targets: Tensor, amount: float) -> Tensor | None:
@@ -77,21 +77,15 @@ def _whitening(features: Tensor, targets: Tensor, amount: float) -> Tensor | Non
     return scaled
 
 
-def _regress(features: Tensor, targets: Tensor, weights: Tensor, freedom: float) -> Tensor:
+def _logistic_regression(features: Tensor, targets: Tensor, weights: Tensor, inverse_l2: float) -> Tensor:
     # Halfway to balanced, so that a new label with five rows is not drowned by old ones with hundreds.
     importance = weights * torch.bincount(targets, weights)[targets].rsqrt()
     importance /= importance.mean()
     weight = (10 * functional.normalize(_class_means(features, targets), dim=1)).requires_grad_()
-    optimizer = torch.optim.LBFGS(
-        [weight], max_iter=_FIT_ITERATIONS, history_size=10, line_search_fn="strong_wolfe"
-    )
 
-    def objective() -> Tensor:
-        optimizer.zero_grad()
+    def loss() -> Tensor:
         errors = functional.cross_entropy(features @ weight.T, targets, reduction="none")
-        loss = errors @ importance + weight.square().sum() / (2 * freedom)
-        loss.backward()
-        return loss
+        return errors @ importance + weight.square().sum() / (2 * inverse_l2)
 
-    optimizer.step(objective)
+    minimize(loss, weight, history_size=10)
     return weight.detach()

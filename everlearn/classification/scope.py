@@ -8,23 +8,24 @@ from torch import Tensor
 from everlearn.classification.classifier import Calibration
 from everlearn.core.episodes import Array
 
-_FALSE_ALARMS = 0.05
+_FALSE_POSITIVE_RATE = 0.05
 _SAMPLE = 500
 _SAME_TEXT = 0.01
 
 
 def scope_from_held_out(calibration: Calibration, top_logits: Tensor, distances: Tensor) -> Calibration:
-    """The top logit is the better sign. A text closer to a stored one than most are is in scope anyway."""
+    """Sets the thresholds. A text is in scope if its top logit is high, or a stored text is very near."""
     return replace(
         calibration,
-        logit=(top_logits.quantile(_FALSE_ALARMS).item(), _spread(top_logits)),
+        logit=(top_logits.quantile(_FALSE_POSITIVE_RATE).item(), _spread(top_logits)),
         distance=(distances.median().item(), _spread(distances)),
     )
 
 
 def calibration_from_memory(logits: Tensor, keys: Array) -> Calibration:
-    """With nothing held out, a text is out of scope if it is farther from the stored ones than they nearly
-    ever are from each other. `logits` are the head's, for stored rows.
+    """Calibrates with no held-out rows, from the head's `logits` and the `keys` of the stored rows.
+
+    A text is out of scope if it is farther from the stored texts than nearly all of them are from each other.
     """
     calibration = Calibration(typical_logit=max(logits.amax(1).median().item(), 1.0))
     stored = torch.from_numpy(keys)
@@ -32,7 +33,9 @@ def calibration_from_memory(logits: Tensor, keys: Array) -> Calibration:
     nearest = distances.masked_fill(distances < _SAME_TEXT, torch.inf).amin(1)
     if not nearest.isfinite().all():
         return calibration
-    return replace(calibration, distance=(nearest.quantile(1 - _FALSE_ALARMS).item(), _spread(nearest)))
+    return replace(
+        calibration, distance=(nearest.quantile(1 - _FALSE_POSITIVE_RATE).item(), _spread(nearest))
+    )
 
 
 def _spread(values: Tensor) -> float:

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from everlearn.nn.encoder import Encoder, by_length, mean_over_tokens
+from everlearn.nn.encoder import Encoder, batches_by_length, mean_over_tokens
 from everlearn.nn.packing import pack, unpack
 from everlearn.nn.pretrained import build
 
@@ -25,11 +25,13 @@ _LAYER_NUMBER = re.compile(r"(?<=\.)\d+(?=\.)")
 
 @dataclass(frozen=True)
 class Specialist:
+    """A few tuned layers with their own head, over some of the labels."""
+
     labels: list[str]
     layers: Any  # a shallow Hugging Face network, fed with the encoder's middle states
     centre: Tensor
     weight: Tensor
-    share: float = 0.0  # its part in the verdict, against the head's
+    share: float = 0.0  # its weight in the blend with the head
 
     def pool(self, states: Sequence[Tensor]) -> Tensor:
         device = self.weight.device
@@ -39,7 +41,7 @@ class Specialist:
 
     def logits(self, states: Sequence[Tensor]) -> Tensor:
         logits = self.weight.new_empty(len(states), len(self.labels))
-        for batch in by_length([len(text) for text in states]):
+        for batch in batches_by_length([len(text) for text in states]):
             logits[batch] = (self.pool([states[index] for index in batch]) - self.centre) @ self.weight.T
         return logits
 
@@ -59,7 +61,7 @@ class Specialist:
 
     @classmethod
     def branch_off(cls, encoder: Encoder) -> Self | None:
-        """With copies of the encoder's next layers, and no labels yet. None if they don't run alone."""
+        """Makes one with copies of the encoder's next layers, and no labels. None if they can't run alone."""
         first, network = encoder.depths[1], encoder.pretrained.network
         tensors = {}
         for name, tensor in network.state_dict().items():
@@ -69,7 +71,7 @@ class Specialist:
             elif not number and not name.startswith("embeddings."):
                 tensors[name] = tensor.clone()
         nothing = torch.zeros(0, device=encoder.pretrained.device)
-        inputs = encoder.pretrained.inputs([encoder.tokens("Is this the same?")])
+        inputs = encoder.pretrained.inputs([encoder.token_ids("Is this the same?")])
         expected = network(**inputs, output_hidden_states=True).hidden_states
         try:
             specialist = cls([], _shallow_network(encoder, tensors), nothing, nothing)
@@ -77,9 +79,8 @@ class Specialist:
         except (RuntimeError, TypeError, ValueError, AttributeError, StopIteration):
             return None
         last = first + specialist.layers.config.num_hidden_layers
-        return (
-            specialist if last > first and torch.allclose(found, expected[last].mean(1), atol=1e-3) else None
-        )
+        matches = last > first and torch.allclose(found, expected[last].mean(1), atol=1e-3)
+        return specialist if matches else None
 
 
 class _GivenStates(nn.Module):

@@ -13,12 +13,14 @@ Array = NDArray[np.floating[Any]]
 
 
 class Episode(NamedTuple, Generic[ExampleT]):
+    """One row of the episodic memory."""
+
     row: Row[ExampleT]
     features: Array  # what adapting the head on this row needs
 
 
-class Recollection(NamedTuple, Generic[ExampleT]):
-    """What the memory holds for one query."""
+class Retrieval(NamedTuple, Generic[ExampleT]):
+    """What a search of the memory finds for one query."""
 
     neighbours: list[Episode[ExampleT]]  # nearest first
     distances: list[float]  # Euclidean, between keys
@@ -31,4 +33,4 @@ class Vectors(Protocol):
     def get(
         self, encoder: str, rows: Sequence[Row[ExampleT]], compute: Callable[[Sequence[Row[ExampleT]]], Array]
     ) -> NDArray[np.float16]:
-        """A flat vector for each of `rows`, which may not be empty. Only missing ones are computed."""
+        """Gives a flat vector for each of `rows`, which may not be empty. Computes only the missing ones."""

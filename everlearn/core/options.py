@@ -10,6 +10,8 @@ Backbone = Annotated[str, Field(min_length=1, max_length=1000)]
 
 
 class Options(Strict):
+    """The options that a task of any kind takes."""
+
     # These belong to the model, so a task that leaves them out keeps its parent version's.
     inherited: ClassVar[tuple[str, ...]] = ("backbone", "memory_budget")
     from_settings: ClassVar[tuple[tuple[str, str], ...]] = ()  # options whose default is a setting
@@ -18,6 +20,8 @@ class Options(Strict):
 
 
 class MbpaOptions(Options):
+    """The options of the kinds that have an episodic memory and adapt on it."""
+
     inherited = (
         *Options.inherited,
         "method",

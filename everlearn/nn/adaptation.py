@@ -1,6 +1,6 @@
-"""MbPA++'s local adaptation: a few gradient steps on a query's neighbours, and then thrown away.
+"""MbPA++'s local adaptation: a few gradient steps on a query's neighbours, used for that query alone.
 
-Each step descends λ‖W′ − W‖² − Σ w_k log p(y_k | x_k; W′). None of these writes to the weights it is given.
+Each step descends λ‖W′ − W‖² − Σ w_k log p(y_k | x_k; W′). The shared weights are never written to.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -16,12 +16,14 @@ from everlearn.core.options import MbpaOptions
 
 Mode = Literal["none", "head", "full"]
 
-PULL = 0.001  # λ
+L2_WEIGHT = 0.001  # λ
 TAUGHT_WEIGHT = 3.0  # how many ordinary neighbours a taught one counts as
 
 
 @dataclass(frozen=True)
 class Adaptation:
+    """A version's settings for local adaptation. The fields' names are stored with its weights."""
+
     neighbours: int
     steps: int
     head_step: float
@@ -32,7 +34,7 @@ class Adaptation:
         return cls(options.neighbours, options.adaptation_steps, head_step, options.full_step)
 
 
-def emphasis(neighbours: Sequence[Episode[Any]]) -> list[float]:
+def neighbour_weights(neighbours: Sequence[Episode[Any]]) -> list[float]:
     return [TAUGHT_WEIGHT if episode.row.taught_at else 1.0 for episode in neighbours]
 
 
@@ -45,26 +47,28 @@ def adapt_class_head(
     rates: Tensor,
     steps: int,
 ) -> Tensor:
-    """The queries' logits under a linear `head` [C, D] adapted for each of them.
+    """Gives the queries' logits under a linear `head` [C, D] adapted for each of them.
 
     `queries` is [B, D], `features` [B, K, D], `labels` and `weights` [B, K], and `rates` [B]. Every
     gradient is a sum of the neighbours' features, so a step moves the logits by a Gram matrix times the
-    errors, and W′ is never needed. The query rides along as one more neighbour, of no weight.
+    errors, and W′ is never needed. The query is added as one more neighbour, of no weight.
     """
     points = torch.cat([features, queries[:, None]], 1)
     logits = points @ head.T
-    pace = points @ points.mT * functional.pad(-rates[:, None] * weights, (0, 1))[:, None]
-    pull = (2 * PULL * rates)[:, None, None]
-    steady, kept = pull * logits - pace[..., :-1] @ functional.one_hot(labels, len(head)).to(logits), 1 - pull
+    step_matrix = points @ points.mT * functional.pad(-rates[:, None] * weights, (0, 1))[:, None]
+    decay = (2 * L2_WEIGHT * rates)[:, None, None]
+    targets = functional.one_hot(labels, len(head)).to(logits)
+    constant = decay * logits - step_matrix[..., :-1] @ targets
+    retained = 1 - decay
     for _ in range(steps):
-        logits = torch.addcmul(steady, kept, logits).baddbmm_(pace, logits.softmax(2))
+        logits = torch.addcmul(constant, retained, logits).baddbmm_(step_matrix, logits.softmax(2))
     return logits[:, -1]
 
 
 def adapt_span_head(
     head: Tensor, states: Tensor, targets: Tensor, weights: Tensor, rate: float, steps: int
 ) -> Tensor:
-    """A start and end `head` [2, D] adapted for each query: [B, 2, D].
+    """Adapts a start and end `head` [2, D] for each query: [B, 2, D].
 
     `states` [B, K, P, D] are P positions of each neighbour, where all zeros is padding. `targets` is
     [B, K, P, 2] and `weights` [B, K]. With more positions than dimensions, a Gram matrix would not help.
@@ -75,7 +79,7 @@ def adapt_span_head(
     for _ in range(steps):
         logits = (flat @ (head + change).mT).view_as(targets) + padding
         errors = (logits.softmax(2) - targets) * weights[..., None, None]
-        change -= rate * (errors.flatten(1, 2).mT @ flat + 2 * PULL * change)
+        change -= rate * (errors.flatten(1, 2).mT @ flat + 2 * L2_WEIGHT * change)
     return head + change
 
 
@@ -86,15 +90,17 @@ def adapt_every_weight(
     adaptation: Adaptation,
     check: Callable[[], None],
 ) -> None:
-    """As published, in place on `copies`. `losses` yields the loss in parts; `check` may raise."""
-    anchors = [weights.detach().clone() for weights in copies]
+    """Adapts `copies` in place, as published. `losses` yields the loss in parts, and `check` may raise."""
+    originals = [weights.detach().clone() for weights in copies]
     for _ in range(adaptation.steps):
         for loss in losses():
             check()
             loss.backward()
         torch.nn.utils.clip_grad_norm_(copies, 1.0)
         with torch.no_grad():
-            for weights, anchor in zip(copies, anchors, strict=True):
+            for weights, original in zip(copies, originals, strict=True):
                 if weights.grad is not None:
-                    weights.sub_(weights.grad + 2 * PULL * (weights - anchor), alpha=adaptation.full_step)
+                    weights.sub_(
+                        weights.grad + 2 * L2_WEIGHT * (weights - original), alpha=adaptation.full_step
+                    )
                     weights.grad = None

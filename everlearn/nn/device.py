@@ -32,7 +32,7 @@ def uses_int8(device: torch.device) -> bool:
 
 
 def in_bf16(device: torch.device) -> torch.autocast:
-    """Where the hardware has it, and on a CPU only to train. Weights and optimizers stay in float32."""
+    """Computes in bf16 where that is faster, and on a CPU only to train. Weights stay in float32."""
     if device.type == "cuda":
         is_faster = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
@@ -41,7 +41,7 @@ def in_bf16(device: torch.device) -> torch.autocast:
 
 
 def gains_from_bf16(processor: Mapping[str, Any]) -> bool:
-    """Without AMX, Intel's bf16 instructions multiply at two thirds of float32's speed."""
+    """Whether bf16 is faster. Without AMX, Intel's multiplies at two thirds of float32's speed."""
     is_intel = "Intel" in processor.get("cpu_name", "")
     return bool(processor.get("amx_bf16" if is_intel else "avx512_bf16"))
 
@@ -59,8 +59,9 @@ def choose_device(setting: str) -> torch.device:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """For a small network, whose steps are too short to share, and which then leaves a core for serving."""
-    if (threads := torch.get_num_threads()) == 1:  # setting it makes a new pool, whatever the count
+    """Limits torch to one thread, for a network too small to gain from more."""
+    threads = torch.get_num_threads()
+    if threads == 1:  # setting it makes a new pool, whatever the count
         yield
         return
     torch.set_num_threads(1)
@@ -71,13 +72,13 @@ def one_thread() -> Iterator[None]:
 
 
 def use_threads(count: int) -> None:
-    """For a new thread, which would keep a count of 1 for good if another were in `one_thread` then."""
+    """Sets a new thread's count. It would keep 1 for good if it started during another's `one_thread`."""
     torch.get_num_threads()  # or torch would set this thread's count later, over ours
     torch.set_num_threads(count)
 
 
 def try_device(setting: str) -> str:
-    """Describes the device, once it has done a sum."""
+    """Checks that the device can compute, and describes it."""
     device = choose_device(setting)
     try:
         torch.ones(8, 8, device=device).matmul(torch.ones(8, device=device)).cpu()

@@ -14,8 +14,8 @@ _MAX_CHARS = 4_000  # of each end: far more than MAX_TOKENS need, and quick to t
 _TOKENS_AT_ONCE = 1_024
 
 
-class Reading(NamedTuple):
-    """In half precision, as stored, so that a vector is the same whether it is fresh or cached."""
+class Encoding(NamedTuple):
+    """Texts' vectors. They are in half precision, as stored, so that fresh and cached ones are equal."""
 
     pooled: Tensor  # [texts, 3, width]
     states: list[Tensor]  # each text's [tokens, width] at the middle one of the three depths
@@ -27,10 +27,10 @@ class Encoder:
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained = pretrained
         self.depths = pretrained.depths
-        self.name = f"pooled-1:{pretrained.cache_key}"  # change the number with what `read` computes
+        self.name = f"pooled-1:{pretrained.cache_key}"  # change the number with what `encode` computes
 
-    def tokens(self, text: str) -> list[int]:
-        """A long text's start and end: a review's verdict often comes last."""
+    def token_ids(self, text: str) -> list[int]:
+        """Tokenizes a text. A long one keeps its start and its end, where a review's verdict often is."""
         if len(text) > 2 * _MAX_CHARS:
             text = f"{text[:_MAX_CHARS]} {text[-_MAX_CHARS:]}"
         ids: list[int] = self.pretrained.tokenizer.encode(text).ids or [0]
@@ -38,7 +38,7 @@ class Encoder:
         return ids if len(ids) <= 2 * half else ids[:half] + ids[-half:]
 
     def pool(self, ids: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
-        """One batch, with gradients if the network takes them: the pooled layers and the middle states."""
+        """Runs one batch through torch, with gradients. Gives the pooled layers and the middle states."""
         inputs = self.pretrained.inputs(ids)
         with in_bf16(self.pretrained.device):
             layers = self.pretrained.network(**inputs, output_hidden_states=True).hidden_states
@@ -46,15 +46,15 @@ class Encoder:
         return torch.stack(pooled, 1), layers[self.depths[1]]
 
     @torch.no_grad()
-    def read(self, texts: Sequence[str]) -> Reading:
-        ids = [self.tokens(text) for text in texts]
-        found: dict[int, tuple[Tensor, Tensor]] = {}
-        for batch in by_length([len(row) for row in ids]):
-            found.update(zip(batch, self._read([ids[index] for index in batch]), strict=True))
-        ordered = [found[index] for index in range(len(ids))]
-        return Reading(torch.stack([pooled for pooled, _ in ordered]), [states for _, states in ordered])
+    def encode(self, texts: Sequence[str]) -> Encoding:
+        ids = [self.token_ids(text) for text in texts]
+        by_index: dict[int, tuple[Tensor, Tensor]] = {}
+        for batch in batches_by_length([len(row) for row in ids]):
+            by_index.update(zip(batch, self._encode_batch([ids[index] for index in batch]), strict=True))
+        pooled, states = zip(*(by_index[index] for index in range(len(ids))), strict=True)
+        return Encoding(torch.stack(pooled), list(states))
 
-    def _read(self, ids: Sequence[list[int]]) -> list[tuple[Tensor, Tensor]]:
+    def _encode_batch(self, ids: Sequence[list[int]]) -> list[tuple[Tensor, Tensor]]:
         if graph := self.pretrained.graph:
             texts = torch.stack(graph.states(ids)).split(list(map(len, ids)), 1)
             return [(text.mean(1).half(), text[1].half()) for text in texts]
@@ -67,13 +67,12 @@ def mean_over_tokens(states: Tensor, mask: Tensor) -> Tensor:
     return (weights[:, None] @ states)[:, 0]
 
 
-def by_length(lengths: Sequence[int], budget: int = _TOKENS_AT_ONCE) -> Iterator[list[int]]:
-    """Batches of indices, each of like lengths and within a token budget, so that little is padding."""
+def batches_by_length(lengths: Sequence[int], budget: int = _TOKENS_AT_ONCE) -> Iterator[list[int]]:
+    """Yields batches of indices, of similar lengths and within a token budget, so that little is padding."""
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (
-            lengths[index] * (len(batch) + 1) > budget or lengths[index] > 1.5 * lengths[batch[0]] + 8
-        ):
+        length = lengths[index]
+        if batch and (length * (len(batch) + 1) > budget or length > 1.5 * lengths[batch[0]] + 8):
             yield batch
             batch = []
         batch.append(index)

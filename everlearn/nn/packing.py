@@ -22,6 +22,7 @@ def unpack(packed: bytes) -> tuple[dict[str, Tensor], dict[str, Any]]:
     # The library reads metadata only from a path. A file starts with its JSON header's length.
     header = json.loads(packed[8 : 8 + int.from_bytes(packed[:8], "little")])
     config = json.loads(header["__metadata__"]["everlearn"])
-    if (found := config.pop("format")) > FORMAT:
+    found = config.pop("format")
+    if found > FORMAT:
         raise Unavailable(f"these weights have format {found}, from a newer Everlearn; upgrade to load them")
     return safetensors.torch.load(packed), config

@@ -41,7 +41,7 @@ _loaded: "weakref.WeakValueDictionary[tuple[str, torch.device], Pretrained]" = w
 
 @dataclass(frozen=True, eq=False)
 class Pretrained:
-    """Versions and threads share the network, so it is never written to. Train a `trainable()` copy."""
+    """A loaded backbone. Versions and threads share it, so train only a `trainable()` copy."""
 
     config: dict[str, Any]
     tensors: dict[str, Tensor]  # empty where no graph may stand in for the network
@@ -56,7 +56,7 @@ class Pretrained:
 
     @cached_property
     def network(self) -> Any:
-        """Made when it is first needed, since importing `transformers` takes seconds."""
+        """The torch network. It is made on first use, since importing `transformers` takes seconds."""
         return self.make_network()
 
     @property
@@ -64,16 +64,18 @@ class Pretrained:
         return bool(self.tensors) and uses_int8(self.device)
 
     @property
+    def _uses_graph(self) -> bool:
+        return self.allows_graphs and BertGraph.supports(self.config)
+
+    @property
     def graph(self) -> BertGraph | None:
-        """Gives the states at `depths`, in place of the network."""
-        return self._graph if self.allows_graphs and BertGraph.supports(self.config) else None
+        """The 8-bit graph that gives the states at `depths`, if one may stand in for the network."""
+        return self._graph if self._uses_graph else None
 
     @property
     def cache_key(self) -> str:
-        """For its vectors, which differ a little with the arithmetic. Pruning looks for the checksum last."""
-        return (
-            f"{'int8' if self.allows_graphs and BertGraph.supports(self.config) else 'float'}:{self.checksum}"
-        )
+        """Names the weights and the arithmetic, for cached vectors. Pruning looks for the checksum last."""
+        return f"{'int8' if self._uses_graph else 'float'}:{self.checksum}"
 
     @cached_property
     def _graph(self) -> BertGraph:
@@ -81,7 +83,7 @@ class Pretrained:
 
     @property
     def depths(self) -> list[int]:
-        """A third of the way up, two thirds, and the top."""
+        """The layers that are pooled: a third of the way up, two thirds, and the top."""
         layers = self.config.get("num_hidden_layers") or self.network.config.num_hidden_layers
         return [max(round(layers * third / 3), 1) for third in (1, 2, 3)]
 
@@ -99,6 +101,8 @@ class Pretrained:
         return replace(self, tensors={}, make_network=lambda: own, checksum="")
 
     def inputs(self, ids: Sequence[Sequence[int]], types: Sequence[Sequence[int]] = ()) -> dict[str, Tensor]:
+        """Pads a batch into the network's keyword arguments."""
+
         def padded(rows: Sequence[Sequence[int]], value: int) -> Tensor:
             return pad_sequence([torch.tensor(row) for row in rows], True, value).to(self.device)
 
@@ -113,45 +117,47 @@ class Pretrained:
 
 
 def load(packed: bytes, device: torch.device, checksum: str = "") -> Pretrained:
+    """Loads a packed backbone, or gives the one already loaded with the same checksum."""
     checksum = checksum or hashlib.sha256(packed).hexdigest()
     with _loading:
         if found := _loaded.get((checksum, device)):
             return found
         tensors, stored = unpack(packed)
-        config, tokenizer = stored.pop("config"), Tokenizer.from_str(stored.pop("tokenizer"))
+        config = stored.pop("config")
+        tokenizer = Tokenizer.from_str(stored.pop("tokenizer"))
         tokenizer.encode_special_tokens = True  # a "[SEP]" in a user's text is text
         make = partial(build, stored["role"], config, tensors)
         if device.type != "cpu":
-            tensors, make = {}, partial(make().to, device)
-        found = _loaded[checksum, device] = Pretrained(
-            config, tensors, make, device, tokenizer, checksum=checksum, **stored
-        )
+            make = partial(make().to, device)
+            tensors = {}
+        found = Pretrained(config, tensors, make, device, tokenizer, checksum=checksum, **stored)
+        _loaded[checksum, device] = found
         return found
 
 
 def load_file(files: Mapping[str, bytes], name: str, device: torch.device) -> Pretrained:
-    """Reads nothing if another version has loaded the same file."""
+    """Loads a backbone from a version's files. Reads nothing if another version has loaded the same file."""
     checksum = files.checksums[name] if isinstance(files, StoredFiles) else ""
     return _loaded.get((checksum, device)) or load(files[name], device, checksum)
 
 
 def build(role: Role, config: dict[str, Any], tensors: dict[str, Tensor]) -> Any:
+    """Makes a frozen torch network from its config and weights."""
     with _loading:
         import transformers
 
         settings = transformers.AutoConfig.for_model(**config)
         if "scale_decoder_outputs" in config:  # T5 works it out afresh, from a flag that it has overwritten
             settings.scale_decoder_outputs = config["scale_decoder_outputs"]
-        network = (
-            _loader(role, settings)
-            ._model_mapping[type(settings)]
-            .from_pretrained(None, config=settings, state_dict=dict(tensors), dtype=torch.float32)
+        architecture = _loader(role, settings)._model_mapping[type(settings)]
+        network = architecture.from_pretrained(
+            None, config=settings, state_dict=dict(tensors), dtype=torch.float32
         )
         return network.eval().requires_grad_(False)
 
 
 def download(name: str, role: Role) -> bytes:
-    """From a folder, the local cache, or else the hub. It runs no code from there."""
+    """Packs a backbone from a folder, the local cache, or else the hub. It runs no code from there."""
     with _loading:
         from transformers import AutoConfig, AutoTokenizer
         from transformers.utils.hub import cached_file
@@ -178,13 +184,10 @@ def download(name: str, role: Role) -> bytes:
                     "It must be a Hugging Face model or a folder, with safetensors weights. With no "
                     "network, run `everlearn download` where there is one, and copy the hub's cache here"
                 ) from None
-    if role == "writer":
-        if not _can_write(network.config) or not tokenizer.is_fast:
-            raise Unavailable(
-                f"{excerpt(name, 200)} is not a causal or sequence-to-sequence model with a fast tokenizer"
-            )
-    elif network.config.is_encoder_decoder or not tokenizer.is_fast:
-        raise Unavailable(f"{excerpt(name, 200)} is not an encoder with a fast tokenizer")
+    fits_role = _can_write(network.config) if role == "writer" else not network.config.is_encoder_decoder
+    if not fits_role or not tokenizer.is_fast:
+        wanted = "a causal or sequence-to-sequence model" if role == "writer" else "an encoder"
+        raise Unavailable(f"{excerpt(name, 200)} is not {wanted} with a fast tokenizer")
     # A pooler is not used, and its random weights would give each download another checksum.
     if getattr(network, "pooler", None) is not None:
         for parameter in network.pooler.parameters():
@@ -200,7 +203,7 @@ def download(name: str, role: Role) -> bytes:
 
 
 def default_backbone(name: str, role: Role, device: torch.device) -> Pretrained:
-    """For version 0, which has no files. Kept, so that creating a model does not load it again."""
+    """Downloads and loads a backbone for version 0, which has no files. The last few are kept loaded."""
     with _downloading:
         return _default_backbone(name, role, device)
 
@@ -213,17 +216,15 @@ def _default_backbone(name: str, role: Role, device: torch.device) -> Pretrained
 def _loader(role: Role, config: Any) -> Any:
     import transformers
 
+    if role == "writer" and config.is_encoder_decoder:
+        return transformers.AutoModelForSeq2SeqLM
     if role == "writer":
-        return (
-            transformers.AutoModelForSeq2SeqLM
-            if config.is_encoder_decoder
-            else transformers.AutoModelForCausalLM
-        )
+        return transformers.AutoModelForCausalLM
     return transformers.AutoModel if role == "encoder" else transformers.AutoModelForQuestionAnswering
 
 
 def _can_write(config: Any) -> bool:
-    """BERT and its kin load as causal models too, but they would read the answer in training."""
+    """Whether it can generate. BERT loads as a causal model too, but would see the answer in training."""
     is_causal = getattr(config, "is_decoder", True)
     return getattr(config, "eos_token_id", None) is not None and (config.is_encoder_decoder or is_causal)
 

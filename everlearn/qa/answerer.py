@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from everlearn.core.episodes import Array, Episode, Vectors
-from everlearn.nn import pretrained
 from everlearn.nn.adaptation import Adaptation
 from everlearn.nn.encoder import Encoder
 from everlearn.nn.packing import pack, unpack
+from everlearn.nn.pretrained import Pretrained, load_file
 from everlearn.qa.example import QaExample
+from everlearn.qa.features import Rows, cached_query_vectors, cached_span_features
 from everlearn.qa.reader import Reader
-from everlearn.qa.traces import Rows, stored_candidates, stored_cues
 
 KEY_FILE, READER_FILE, HEAD_FILE = "keys.safetensors", "reader.safetensors", "head.safetensors"
 HEAD_STEPS = (1e-3, 3e-4)  # those worth trying, best guess first
@@ -23,6 +23,8 @@ _POSITIONS_ADAPTED_ON = 16
 
 @dataclass(frozen=True)
 class Calibration:
+    """Figures taken from the memory and from held-out rows. Their names are stored with the weights."""
+
     topic_spread: float = 1.0  # weighs a passage's topic in the key as much as the question
     usual_distance: float | None = None  # between a stored question and its neighbours
     answer_bias: float = 0.0  # added to a familiar question's best span, against no answer
@@ -32,27 +34,30 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Answerer:
-    keys: Encoder
+    """A reader, the span head that was learned for it, and the encoder of the memory's keys."""
+
+    key_encoder: Encoder
     reader: Reader
     head: Tensor  # [2, width]. The reader keeps its own too, for all that is unlike the memory
     adaptation: Adaptation
     calibration: Calibration = Calibration()
 
-    def key_of(self, cues: Tensor) -> Array:
-        asked, width = cues.float(), self.keys.pretrained.width
-        return torch.cat([asked[:, :width], asked[:, width:] / self.calibration.topic_spread], 1).numpy()
+    def key_of(self, query_vectors: Tensor) -> Array:
+        """Turns what `encode_queries` gives into the memory's keys."""
+        questions, topics = query_vectors.float().chunk(2, 1)
+        return torch.cat([questions, topics / self.calibration.topic_spread], 1).numpy()
 
     def episodes(self, rows: Rows, vectors: Vectors) -> tuple[Array, list[Episode[QaExample]]]:
-        """The rows as the memory holds them, and their keys."""
-        parts = (rows[start : start + 1024] for start in range(0, len(rows), 1024))
-        kept = (
-            stored_candidates(self.reader, part, vectors)[:, :_POSITIONS_ADAPTED_ON].clone() for part in parts
-        )
-        features = [row for part in kept for row in part.numpy()]
-        return self.key_of(stored_cues(self.keys, rows, vectors)), list(map(Episode, rows, features))
+        """Turns rows into the memory's keys and episodes."""
+        features: list[Array] = []
+        for start in range(0, len(rows), 1024):
+            part = cached_span_features(self.reader, rows[start : start + 1024], vectors)
+            features.extend(part[:, :_POSITIONS_ADAPTED_ON].clone().numpy())
+        keys = self.key_of(cached_query_vectors(self.key_encoder, rows, vectors))
+        return keys, list(map(Episode, rows, features))
 
     def save_learned(self) -> dict[str, bytes]:
-        """All but the two networks, whose files are passed on as they are."""
+        """Saves all but the two networks, whose files are passed on as they are."""
         config = {"adaptation": asdict(self.adaptation), "calibration": asdict(self.calibration)}
         return {HEAD_FILE: pack({"head": self.head}, config)}
 
@@ -60,16 +65,15 @@ class Answerer:
     def load(cls, files: Mapping[str, bytes], device: torch.device) -> Self:
         tensors, config = unpack(files[HEAD_FILE])
         return cls(
-            Encoder(pretrained.load_file(files, KEY_FILE, device)),
-            Reader(pretrained.load_file(files, READER_FILE, device)),
+            Encoder(load_file(files, KEY_FILE, device)),
+            Reader(load_file(files, READER_FILE, device)),
             tensors["head"].to(device),
             Adaptation(**config["adaptation"]),
             Calibration(**config["calibration"]),
         )
 
     @classmethod
-    def untaught(
-        cls, keys: pretrained.Pretrained, reader: pretrained.Pretrained, adaptation: Adaptation
-    ) -> Self:
-        ready = Reader(reader)
-        return cls(Encoder(keys), ready, ready.output.weight, adaptation)
+    def from_backbones(cls, encoder: Pretrained, backbone: Pretrained, adaptation: Adaptation) -> Self:
+        """Makes one that has learned nothing: its head is the reader's own."""
+        reader = Reader(backbone)
+        return cls(Encoder(encoder), reader, reader.output.weight, adaptation)

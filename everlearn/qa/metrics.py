@@ -11,7 +11,7 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 def answer_f1(answer: str, references: Sequence[str]) -> float:
-    """From 0 to 1, against the best reference. With no reference, only the empty answer is right."""
+    """Scores from 0 to 1, against the best reference. With no reference, only the empty answer is right."""
     if not answer or not references:
         return float(not answer and not references)
     return max(_f1(_words(answer), _words(reference)) for reference in references)

@@ -6,7 +6,6 @@ are to each other. Any other question gets the pretrained reader untouched, with
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,26 +13,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from everlearn.core.episodes import Recollection
-from everlearn.nn.adaptation import Mode, adapt_every_weight, adapt_span_head, emphasis
+from everlearn.core.episodes import Retrieval
+from everlearn.nn.adaptation import Mode, adapt_every_weight, adapt_span_head, neighbour_weights
 from everlearn.qa.answerer import Answerer, Calibration
 from everlearn.qa.example import QaExample
+from everlearn.qa.features import SpanFeatures
 from everlearn.qa.reader import Reader
 from everlearn.qa.spans import Span, distinct, window_spans
-from everlearn.qa.traces import Candidates
 
-Found = Recollection[QaExample]
-
-_FAMILIAR, _FOREIGN = 1.05, 1.25  # as multiples of the usual distance
+_FAMILIAR, _UNFAMILIAR = 1.05, 1.25  # as multiples of the usual distance
 
 
-@dataclass(frozen=True)
-class Findings:
+class SearchResult(NamedTuple):
     spans: list[list[Span]]  # for each of the heads that were tried, best first
-    doubt: float  # how far the reader's own head prefers no answer to its best span
+    null_margin: float  # how far the reader's own head prefers no answer to its best span
 
 
-class Verdict(NamedTuple):
+class Prediction(NamedTuple):
     no_answer: bool
     no_answer_score: float
     spans: list[tuple[float, int, int]]  # each one's score, start and end, best first
@@ -42,91 +38,96 @@ class Verdict(NamedTuple):
 def answer_questions(
     answerer: Answerer,
     examples: Sequence[QaExample],
-    recalled: Sequence[Found],
+    retrievals: Sequence[Retrieval[QaExample]],
     modes: Sequence[Mode],
     check: Callable[[], None],
-) -> list[Verdict]:
-    heads = query_heads(answerer, recalled, None)
-    if places := [place for place, mode in enumerate(modes) if mode == "head"]:
-        heads[places] = query_heads(
-            answerer, [recalled[place] for place in places], answerer.adaptation.head_step
-        )
-    verdicts = []
-    for example, found, mode, findings in zip(
-        examples, recalled, modes, search(answerer.reader, examples, list(heads[:, None]), check), strict=True
-    ):
-        [spans] = findings.spans
-        if mode == "full" and found.neighbours:
-            # The doubt stays the shared reader's: neighbours that all have answers would argue it away.
-            own = fully_adapted(answerer, found, check)
+) -> list[Prediction]:
+    """Answers each question, adapting as its mode says. `check` raises to stop slow work."""
+    heads = query_heads(answerer, retrievals, None)
+    adapted = [index for index, mode in enumerate(modes) if mode == "head"]
+    if adapted:
+        near = [retrievals[index] for index in adapted]
+        heads[adapted] = query_heads(answerer, near, answerer.adaptation.head_step)
+    results = search(answerer.reader, examples, list(heads[:, None]), check)
+    predictions = []
+    for example, retrieval, mode, result in zip(examples, retrievals, modes, results, strict=True):
+        [spans] = result.spans
+        if mode == "full" and retrieval.neighbours:
+            # The null margin stays the shared reader's: neighbours that all have answers would erase it.
+            own = fully_adapted(answerer, retrieval, check)
             [spans] = search(own, [example], [own.output.weight[None]], check)[0].spans
-        verdict = judge(spans, findings.doubt, familiarity(answerer, found), answerer.calibration)
-        verdicts.append(_as_taught(found.taught, verdict) if found.taught else verdict)
-    return verdicts
+        familiarity = familiarity_of(answerer, retrieval)
+        prediction = score_spans(spans, result.null_margin, familiarity, answerer.calibration)
+        predictions.append(_as_taught(retrieval.taught, prediction) if retrieval.taught else prediction)
+    return predictions
 
 
-def familiarity(answerer: Answerer, found: Found) -> float:
-    """From 0 to 1."""
-    if not found.distances or not answerer.calibration.usual_distance:
+def familiarity_of(answerer: Answerer, retrieval: Retrieval[QaExample]) -> float:
+    """Scores from 0 to 1 how near a question is to its neighbours, against the memory's usual distance."""
+    if not retrieval.distances or not answerer.calibration.usual_distance:
         return 0.0
-    ratio = fmean(distance**2 for distance in found.distances) / answerer.calibration.usual_distance
-    return min(max((_FOREIGN - ratio) / (_FOREIGN - _FAMILIAR), 0.0), 1.0)
+    ratio = fmean(distance**2 for distance in retrieval.distances) / answerer.calibration.usual_distance
+    return min(max((_UNFAMILIAR - ratio) / (_UNFAMILIAR - _FAMILIAR), 0.0), 1.0)
 
 
-def query_heads(answerer: Answerer, recalled: Sequence[Found], step: float | None) -> Tensor:
-    """The span head for each query, [queries, 2, width]: adapted with `step`, unless that is None or 0."""
-    gates = answerer.head.new_tensor([familiarity(answerer, found) for found in recalled])
-    heads = answerer.head.repeat(len(recalled), 1, 1)
-    if step and (places := gates.nonzero()[:, 0].tolist()):
-        near, weights = _neighbourhoods([recalled[place] for place in places], answerer.head)
-        heads[places] = adapt_span_head(answerer.head, *near, weights, step, answerer.adaptation.steps)
-    return torch.lerp(answerer.reader.output.weight, heads, gates[:, None, None])
+def query_heads(answerer: Answerer, retrievals: Sequence[Retrieval[QaExample]], step: float | None) -> Tensor:
+    """Gives each query's span head, [queries, 2, width], adapted with `step` unless that is None or 0."""
+    familiarities = answerer.head.new_tensor(
+        [familiarity_of(answerer, retrieval) for retrieval in retrievals]
+    )
+    heads = answerer.head.repeat(len(retrievals), 1, 1)
+    familiar = familiarities.nonzero()[:, 0].tolist()
+    if step and familiar:
+        near, weights = _neighbourhoods([retrievals[index] for index in familiar], answerer.head)
+        heads[familiar] = adapt_span_head(answerer.head, *near, weights, step, answerer.adaptation.steps)
+    return torch.lerp(answerer.reader.output.weight, heads, familiarities[:, None, None])
 
 
 @torch.no_grad()
 def search(
     reader: Reader, queries: Sequence[QaExample], heads: Sequence[Tensor], check: Callable[[], None]
-) -> list[Findings]:
+) -> list[SearchResult]:
     """Reads each question and passage once, and finds spans under each of its heads, [heads, 2, width]."""
     windows = [(index, window) for index, query in enumerate(queries) for window in reader.windows(query)]
     spans: list[list[list[Span]]] = [[[] for _ in tried] for tried in heads]
-    nulls, bests = [math.inf] * len(queries), [-math.inf] * len(queries)
+    null_logits, best_logits = [math.inf] * len(queries), [-math.inf] * len(queries)
     for place, states in reader.states([window for _, window in windows]):
         check()
         index, window = windows[place]
         context, passage = queries[index].context, states[window.passage]
-        nulls[index] = min(nulls[index], reader.output(states[0]).sum().item())
+        null_logits[index] = min(null_logits[index], reader.output(states[0]).sum().item())
         own = window_spans(reader.output(passage), window.offsets, context)
-        bests[index] = max([bests[index], *(span.logit for span in own[:1])])
-        for found, head in zip(spans[index], heads[index], strict=True):
+        best_logits[index] = max([best_logits[index], *(span.logit for span in own[:1])])
+        for kept, head in zip(spans[index], heads[index], strict=True):
             is_own = torch.equal(head, reader.output.weight)
-            found += own if is_own else window_spans(passage @ head.T, window.offsets, context)
+            kept += own if is_own else window_spans(passage @ head.T, window.offsets, context)
     return [
-        Findings([distinct(found, query.context) for found in tried], null - best)
-        for query, tried, null, best in zip(queries, spans, nulls, bests, strict=True)
+        SearchResult([distinct(kept, query.context) for kept in tried], null - best)
+        for query, tried, null, best in zip(queries, spans, null_logits, best_logits, strict=True)
     ]
 
 
-def judge(spans: Sequence[Span], doubt: float, gate: float, calibration: Calibration) -> Verdict:
-    """A span's score is its share among the spans, times the chance of any answer, and then calibrated."""
+def score_spans(
+    spans: Sequence[Span], null_margin: float, familiarity: float, calibration: Calibration
+) -> Prediction:
+    """Scores each span by its share among the spans, times the chance of any answer, and calibrates that."""
     if not spans:
-        return Verdict(True, 1.0, [])
-    lean = torch.tensor(gate * calibration.answer_bias - doubt, dtype=torch.float64)
-    raw = lean.new_tensor([span.logit for span in spans]).softmax(0) * lean.sigmoid()
+        return Prediction(True, 1.0, [])
+    answer_logit = torch.tensor(familiarity * calibration.answer_bias - null_margin, dtype=torch.float64)
+    raw = answer_logit.new_tensor([span.logit for span in spans]).softmax(0) * answer_logit.sigmoid()
     logits = raw.logit(1e-12)
-    scores = logits.lerp(calibration.slope * logits + calibration.intercept, gate).sigmoid()
+    scores = logits.lerp(calibration.slope * logits + calibration.intercept, familiarity).sigmoid()
     scored = [(score, span.start, span.end) for score, span in zip(scores.tolist(), spans, strict=True)]
-    return Verdict(lean.item() < 0, (-lean).sigmoid().item(), scored)
+    return Prediction(answer_logit.item() < 0, (-answer_logit).sigmoid().item(), scored)
 
 
-def fully_adapted(answerer: Answerer, found: Found, check: Callable[[], None]) -> Reader:
-    """A copy of the reader for one query, with every weight adapted on its neighbours."""
+def fully_adapted(answerer: Answerer, retrieval: Retrieval[QaExample], check: Callable[[], None]) -> Reader:
+    """Copies the reader for one query, and adapts every weight on the query's neighbours."""
     reader = Reader(answerer.reader.pretrained.trainable())
-    reader.output.weight.data.copy_(query_heads(answerer, [found], None)[0])
-    golds = [reader.gold(row.example) for row, _ in found.neighbours]
-    weighted = [
-        (gold, weight) for gold, weight in zip(golds, emphasis(found.neighbours), strict=True) if gold
-    ]
+    reader.output.weight.data.copy_(query_heads(answerer, [retrieval], None)[0])
+    golds = [reader.gold(row.example) for row, _ in retrieval.neighbours]
+    weights = neighbour_weights(retrieval.neighbours)
+    weighted = [(gold, weight) for gold, weight in zip(golds, weights, strict=True) if gold]
     total = sum(weight for _, weight in weighted)
 
     def losses() -> Iterator[Tensor]:
@@ -136,24 +137,23 @@ def fully_adapted(answerer: Answerer, found: Found, check: Callable[[], None]) -
     return reader
 
 
-def _as_taught(taught: QaExample, verdict: Verdict) -> Verdict:
-    """A question that was taught over this very passage gets its own answer outright."""
+def _as_taught(taught: QaExample, prediction: Prediction) -> Prediction:
+    """Puts the taught answer first, for a question that was taught with this very passage."""
+    others = [(0.0, start, end) for _, start, end in prediction.spans]
     if not taught.answers:
-        return Verdict(True, 1.0, [(0.0, start, end) for _, start, end in verdict.spans])
+        return Prediction(True, 1.0, others)
     answer = taught.answers[0]
-    others = [
-        (0.0, start, end) for _, start, end in verdict.spans if taught.context[start:end] != answer.text
-    ]
-    return Verdict(False, 0.0, [(1.0, answer.start, answer.end), *others])
+    others = [(score, start, end) for score, start, end in others if taught.context[start:end] != answer.text]
+    return Prediction(False, 0.0, [(1.0, answer.start, answer.end), *others])
 
 
-def _neighbourhoods(recalled: Sequence[Found], like: Tensor) -> tuple[Candidates, Tensor]:
-    count = max(len(found.neighbours) for found in recalled)
-    stored = np.zeros((len(recalled), count, *recalled[0].neighbours[0].features.shape), np.float16)
-    weights = like.new_zeros(len(recalled), count)
-    for index, found in enumerate(recalled):
-        stored[index, : len(found.neighbours)] = [episode.features for episode in found.neighbours]
-        weights[index, : len(found.neighbours)] = like.new_tensor(emphasis(found.neighbours))
-    near = Candidates(*(part.to(like) for part in Candidates.of(torch.from_numpy(stored))))
+def _neighbourhoods(retrievals: Sequence[Retrieval[QaExample]], like: Tensor) -> tuple[SpanFeatures, Tensor]:
+    count = max(len(retrieval.neighbours) for retrieval in retrievals)
+    stored = np.zeros((len(retrievals), count, *retrievals[0].neighbours[0].features.shape), np.float16)
+    weights = like.new_zeros(len(retrievals), count)
+    for index, retrieval in enumerate(retrievals):
+        stored[index, : len(retrieval.neighbours)] = [episode.features for episode in retrieval.neighbours]
+        weights[index, : len(retrieval.neighbours)] = like.new_tensor(neighbour_weights(retrieval.neighbours))
+    near = SpanFeatures(*(part.to(like) for part in SpanFeatures.of(torch.from_numpy(stored))))
     weights *= near.targets.flatten(2).any(2)
     return near, weights / weights.sum(1, keepdim=True).clamp(min=1)

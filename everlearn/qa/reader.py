@@ -10,7 +10,7 @@ from torch import Tensor
 
 from everlearn.core.errors import InvalidInput
 from everlearn.nn.device import in_bf16
-from everlearn.nn.encoder import by_length
+from everlearn.nn.encoder import batches_by_length
 from everlearn.nn.pretrained import Pretrained
 from everlearn.qa.example import QaExample
 
@@ -20,6 +20,8 @@ _TRAINING_WINDOW = 176  # around the answer: less than half the cost, with the h
 
 @dataclass(frozen=True)
 class Window:
+    """A question and a part of its passage, as one input to the reader."""
+
     ids: list[int]
     types: list[int]
     passage: slice  # of `ids`
@@ -42,48 +44,42 @@ class SpanHead(NamedTuple):
         return torch.nn.functional.linear(states, self.weight, self.bias)
 
 
-def _span_head(pretrained: Pretrained) -> SpanHead:
-    weights = pretrained.tensors or dict(pretrained.network.named_parameters())
-    if "qa_outputs.weight" not in weights:
-        raise InvalidInput(f"a {pretrained.config['model_type']} network has no start and end head")
-    return SpanHead(weights["qa_outputs.weight"], weights["qa_outputs.bias"])
-
-
 class Reader:
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained = pretrained
-        self.output = _span_head(pretrained)
+        weights = pretrained.tensors or dict(pretrained.network.named_parameters())
+        if "qa_outputs.weight" not in weights:
+            raise InvalidInput(f"a {pretrained.config['model_type']} network has no start and end head")
+        self.output = SpanHead(weights["qa_outputs.weight"], weights["qa_outputs.bias"])
         # Each family of models has its own special tokens around a pair of texts.
         self._probe = pretrained.tokenizer.encode("a", "b")
 
     def windows(self, example: QaExample) -> list[Window]:
-        """Overlapping, and covering the whole passage. A long question is cut."""
-        asked, ids, offsets = self._tokens(example)
-        room = self._room(asked, _WINDOW)
+        """Covers the whole passage with overlapping windows. A long question is cut."""
+        question, ids, offsets = self._tokens(example)
+        room = self._room(question, _WINDOW)
         overlap = min(_OVERLAP, room // 2)
         starts = range(0, max(len(ids) - overlap, 1), room - overlap) if ids else ()
-        return [self._window(asked, ids[at : at + room], offsets[at : at + room]) for at in starts]
+        return [self._window(question, ids[at : at + room], offsets[at : at + room]) for at in starts]
 
     def gold(self, example: QaExample) -> Gold | None:
-        """One short window with the answer somewhere in it. None if no window can hold the answer."""
-        asked, ids, offsets = self._tokens(example)
-        room = self._room(asked, _TRAINING_WINDOW)
+        """Cuts one short window with the answer somewhere in it. None if no window can hold the answer."""
+        question, ids, offsets = self._tokens(example)
+        room = self._room(question, _TRAINING_WINDOW)
         if not example.answers:
-            return Gold(self._window(asked, ids[:room], offsets[:room]), 0, 0)
+            return Gold(self._window(question, ids[:room], offsets[:room]), 0, 0)
         answer = example.answers[0]
-        inside = [
-            index for index, (start, end) in enumerate(offsets) if end > answer.start and start < answer.end
-        ]
+        inside = [at for at, (start, end) in enumerate(offsets) if end > answer.start and start < answer.end]
         if not inside or inside[-1] - inside[0] >= room:
             return None
         at = random.Random(example.question).randint(inside[-1] + 1 - room, inside[0])
         at = max(min(at, len(ids) - room), 0)
-        window = self._window(asked, ids[at : at + room], offsets[at : at + room])
+        window = self._window(question, ids[at : at + room], offsets[at : at + room])
         return Gold(window, inside[0] - at + window.passage.start, inside[-1] - at + window.passage.start)
 
     def states(self, windows: Sequence[Window]) -> Iterator[tuple[int, Tensor]]:
-        """Each window's index and final states, batch by batch, in no set order."""
-        for batch in by_length([len(window.ids) for window in windows]):
+        """Yields each window's index and final states, batch by batch, in no set order."""
+        for batch in batches_by_length([len(window.ids) for window in windows]):
             ids, types = [windows[i].ids for i in batch], [windows[i].types for i in batch]
             yield from zip(batch, self._states(ids, types if self.pretrained.has_types else []), strict=True)
 
@@ -96,7 +92,7 @@ class Reader:
         return [states[: len(text)] for states, text in zip(padded, ids, strict=True)]
 
     def losses(self, golds: Sequence[Gold]) -> Tensor:
-        """Each example's cross-entropy, over the start and the end."""
+        """Gives each example's cross-entropy, over the start and the end."""
         found = {}
         for index, states in self.states([gold.window for gold in golds]):
             log_probs = self.output(states).log_softmax(0)
@@ -106,21 +102,21 @@ class Reader:
     def _tokens(self, example: QaExample) -> tuple[list[int], list[int], list[tuple[int, int]]]:
         tokenizer = self.pretrained.tokenizer
         longest = min(_QUESTION, self.pretrained.max_tokens // 4)
-        asked = tokenizer.encode(example.question[: 64 * longest], add_special_tokens=False).ids[:longest]
+        question = tokenizer.encode(example.question[: 64 * longest], add_special_tokens=False).ids[:longest]
         passage = tokenizer.encode(example.context, add_special_tokens=False)
-        return asked, passage.ids, passage.offsets
+        return question, passage.ids, passage.offsets
 
-    def _room(self, asked: list[int], window: int) -> int:
+    def _room(self, question: list[int], window: int) -> int:
         specials: int = self._probe.sequence_ids.count(None)
-        return min(window, self.pretrained.max_tokens) - len(asked) - specials
+        return min(window, self.pretrained.max_tokens) - len(question) - specials
 
-    def _window(self, asked: list[int], passage: list[int], offsets: list[tuple[int, int]]) -> Window:
+    def _window(self, question: list[int], passage: list[int], offsets: list[tuple[int, int]]) -> Window:
         ids: list[int] = []
         types: list[int] = []
-        texts, start = {0: asked, 1: passage}, 0
-        for token, kind, sequence in zip(
-            self._probe.ids, self._probe.type_ids, self._probe.sequence_ids, strict=True
-        ):
+        texts = {0: question, 1: passage}
+        start = 0
+        probe = self._probe
+        for token, kind, sequence in zip(probe.ids, probe.type_ids, probe.sequence_ids, strict=True):
             if sequence == 1 and sequence in texts:
                 start = len(ids)
             part = [token] if sequence is None else texts.pop(sequence, [])

@@ -19,8 +19,9 @@ class Span(NamedTuple):
 
 
 def window_spans(logits: Tensor, offsets: list[tuple[int, int]], context: str) -> list[Span]:
-    """The best spans of one window. None starts or ends inside a word or a number: £12.50 is not £12."""
+    """Finds a window's best spans. None starts or ends inside a word or a number: £12.50 is not £12."""
     trimmed = [_trimmed(start, end, context) for start, end in offsets]
+    # Whether each token may start a span, and whether it may end one.
     clean = [[start < end and is_edge(context, at) for at in (start, end)] for start, end in trimmed]
     logits = logits.float().cpu().masked_fill(~torch.tensor(clean), -torch.inf)
     ends = torch.nn.functional.pad(logits[:, 1], (0, MAX_ANSWER_TOKENS - 1), value=-torch.inf)
@@ -35,7 +36,7 @@ def window_spans(logits: Tensor, offsets: list[tuple[int, int]], context: str) -
 
 
 def distinct(spans: Iterable[Span], context: str) -> list[Span]:
-    """Best first, and each text once, though overlapping windows find it twice."""
+    """Sorts spans best first, and keeps each text once, since overlapping windows find it twice."""
     by_text: dict[str, Span] = {}
     for span in sorted(spans, reverse=True):
         by_text.setdefault(folded(context[span.start : span.end]), span)

@@ -14,9 +14,10 @@ from everlearn.classification.head import Head
 from everlearn.classification.options import ClassificationOptions
 from everlearn.core.examples import Row
 from everlearn.core.reports import Progress
-from everlearn.nn.encoder import Encoder, by_length
-from learner.classification.calibration import MIN_ROWS, best_temperature
-from learner.classification.dropped import Dropped
+from everlearn.nn.encoder import Encoder, batches_by_length
+from learner.classification.calibration import best_temperature
+from learner.classification.dropped import DroppedRows
+from learner.mbpa.calibration import MIN_ROWS
 from learner.mbpa.replay import Trainer, train_one_pass
 from learner.mbpa.writing import distinct_rows
 from learner.training import TrainingInput
@@ -24,14 +25,15 @@ from learner.training import TrainingInput
 ClassificationInput = TrainingInput[ClassificationExample, ClassificationOptions]
 
 _MAX_FITTED_ROWS = 20_000
-# (whiten, freedom): the first suits many clean labels, such as intents, and the second a few noisy ones.
+# (whiten, inverse_l2): the first suits many clean labels, such as intents, and the second a few noisy ones.
 _SETTINGS = ((0.5, 10.0), (0.0, 3.0))
 _HEAD_LEARNING_RATE = 0.05  # the features have unit length, so the weights must grow large
 
 
-def refit(inputs: ClassificationInput, encoder: Encoder, memory: Rows) -> tuple[Head, Dropped]:
-    """A head fitted on all labels at once has nothing to forget."""
-    dropped, kept = Dropped.inherited(inputs), {row.id for row in memory}
+def refit(inputs: ClassificationInput, encoder: Encoder, memory: Rows) -> tuple[Head, DroppedRows]:
+    """Fits a new head on the new rows and the memory together, so that it has nothing to forget."""
+    dropped = DroppedRows.inherited(inputs)
+    kept = {row.id for row in memory}
     for domain in inputs.domains:
         lost = [row for row, _ in domain.remembered if row.id not in kept]
         dropped.add(domain.name, lost, encoder, inputs.vectors)
@@ -41,13 +43,11 @@ def refit(inputs: ClassificationInput, encoder: Encoder, memory: Rows) -> tuple[
     return head, dropped
 
 
-def _best_head(inputs: ClassificationInput, encoder: Encoder, memory: Rows, dropped: Dropped) -> Head:
-    rows = _evenly_sampled(distinct_rows(inputs.new_rows, list(memory)), inputs.options.seed)
-    new_ids = {row.id for row in inputs.new_rows}
-    old = [row for row in memory if row.id not in new_ids and not row.taught_at]
-    pooled, weights = dropped.standing_in(
-        rows, pooled_rows(encoder, rows, inputs.vectors).to(inputs.device), old
-    )
+def _best_head(inputs: ClassificationInput, encoder: Encoder, memory: Rows, dropped: DroppedRows) -> Head:
+    rows = _evenly_sampled(distinct_rows(inputs.new_rows, memory), inputs.options.seed)
+    old = [row for row in inputs.old_among(memory) if not row.taught_at]
+    pooled = pooled_rows(encoder, rows, inputs.vectors).to(inputs.device)
+    pooled, weights = dropped.compensate(rows, pooled, old)
     labels = [row.example.label for row in rows]
     known = set(labels)
     held_out = [row for row in inputs.held_out_rows if row.example.label in known]
@@ -56,9 +56,9 @@ def _best_head(inputs: ClassificationInput, encoder: Encoder, memory: Rows, drop
 
     tests = pooled_rows(encoder, held_out, inputs.vectors)
     tried: list[tuple[float, Head]] = []
-    for whiten, freedom in _SETTINGS:
+    for whiten, inverse_l2 in _SETTINGS:
         inputs.on_progress(Progress(stage="fitting the head", fraction=len(tried) / len(_SETTINGS)))
-        head = Head.fit(pooled, labels, whiten, freedom, weights)
+        head = Head.fit(pooled, labels, whiten, inverse_l2, weights)
         truth = head.indices([row.example.label for row in held_out])
         tried.append((best_temperature(head.features(tests) @ head.weight.T, truth)[0], head))
     return min(tried, key=lambda entry: entry[0])[1]
@@ -66,26 +66,25 @@ def _best_head(inputs: ClassificationInput, encoder: Encoder, memory: Rows, drop
 
 def train_as_published(
     inputs: ClassificationInput,
-    keys: Encoder,
+    key_encoder: Encoder,
     parent: Classifier | None,
     memory: list[Row[ClassificationExample]],
     train: Trainer[ClassificationExample] = train_one_pass,
 ) -> tuple[Encoder, Head]:
-    """The whole task network and its head, in one pass with sparse replay."""
-    encoder = Encoder((parent.encoder if parent else keys).pretrained.trainable())
+    """Trains the whole encoder and its head, in one pass with sparse replay."""
+    encoder = Encoder((parent.encoder if parent else key_encoder).pretrained.trainable())
     labels = [row.example.label for row in distinct_rows(inputs.new_rows, memory)]
-    head = (
-        parent.head
-        if parent
-        else Head.blank(pooled_rows(keys, memory, inputs.vectors).to(inputs.device), labels)
-    )
+    if parent:
+        head = parent.head
+    else:
+        head = Head.blank(pooled_rows(key_encoder, memory, inputs.vectors).to(inputs.device), labels)
     added = list(dict.fromkeys(label for label in labels if label not in head.labels))
     weight = functional.pad(head.weight, (0, 0, 0, len(added))).clone().requires_grad_()
     head = replace(head, labels=head.labels + added, weight=weight)
 
     def loss_of(examples: list[ClassificationExample]) -> Tensor:
-        ids = [encoder.tokens(example.text) for example in examples]
-        batches = list(by_length([len(text) for text in ids]))
+        ids = [encoder.token_ids(example.text) for example in examples]
+        batches = list(batches_by_length([len(text) for text in ids]))
         pooled = torch.cat([encoder.pool([ids[index] for index in batch])[0] for batch in batches])
         truth = head.indices([examples[index].label for batch in batches for index in batch])
         return functional.cross_entropy(head.features(pooled) @ weight.T, truth)
@@ -97,7 +96,7 @@ def train_as_published(
 
 
 def _evenly_sampled(rows: Rows, seed: int) -> Rows:
-    """Bounds what a refit costs. The largest labels give way first."""
+    """Samples the rows, to bound what a refit costs. The largest labels lose rows first."""
     if len(rows) <= _MAX_FITTED_ROWS:
         return rows
     seen: Counter[str] = Counter()

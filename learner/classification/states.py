@@ -15,7 +15,7 @@ _ROWS_AT_ONCE = 64
 class MiddleStates:
     def __init__(self, encoder: Encoder, on_progress: Callable[[Progress], None]) -> None:
         self.encoder = encoder
-        self._on_progress = on_progress
+        self.on_progress = on_progress
         self._kept: dict[int, Tensor] = {}
 
     def offer(self, rows: Rows, states: list[Tensor]) -> None:
@@ -24,13 +24,13 @@ class MiddleStates:
             self._keep(rows, states)
 
     def of(self, rows: Rows) -> list[Tensor]:
-        missing = sorted(
-            (row for row in rows if row.id not in self._kept), key=lambda row: len(row.example.text)
-        )
+        """Gives the rows' states, and encodes the rows that are not kept yet."""
+        missing = [row for row in rows if row.id not in self._kept]
+        missing.sort(key=lambda row: len(row.example.text))
         for start in range(0, len(missing), _ROWS_AT_ONCE):
-            self._on_progress(Progress(stage="encoding", fraction=start / len(missing)))
+            self.on_progress(Progress(stage="encoding", fraction=start / len(missing)))
             part = missing[start : start + _ROWS_AT_ONCE]
-            self._keep(part, self.encoder.read([row.example.text for row in part]).states)
+            self._keep(part, self.encoder.encode([row.example.text for row in part]).states)
         return [self._kept[row.id] for row in rows]
 
     def _keep(self, rows: Rows, states: list[Tensor]) -> None:

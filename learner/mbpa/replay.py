@@ -11,7 +11,7 @@ from everlearn.core.episodes import ExampleT
 from everlearn.core.examples import Row
 from everlearn.core.options import MbpaOptions
 from everlearn.core.reports import Progress
-from learner.descent import descend
+from everlearn.nn.optimizing import gradient_step
 from learner.training import TrainingInput
 
 T = TypeVar("T")
@@ -23,9 +23,10 @@ Trainer = Callable[[TrainingInput[ExampleT, Any], list[Row[ExampleT]], Groups, L
 def sparse_replay(
     new: Sequence[T], memory: Sequence[T], is_written: Callable[[T], bool], seen: int, options: MbpaOptions
 ) -> Iterator[list[T]]:
-    """The batches to train on. `seen` counts earlier tasks' rows, so that small tasks get replay too."""
-    draws, pool = random.Random(options.seed), list(memory)
-    stream = draws.sample(new, len(new))
+    """Yields the batches to train on. `seen` counts earlier tasks' rows, so small tasks get replay too."""
+    rng = random.Random(options.seed)
+    pool = list(memory)
+    stream = rng.sample(new, len(new))
     for start in range(0, len(stream), options.batch_size):
         batch = stream[start : start + options.batch_size]
         yield batch
@@ -33,7 +34,7 @@ def sparse_replay(
         due = (seen + len(batch)) // options.replay_interval - seen // options.replay_interval
         seen += len(batch)
         for _ in range(due if pool and options.replay_size else 0):
-            yield draws.sample(pool, min(options.replay_size, len(pool)))
+            yield rng.sample(pool, min(options.replay_size, len(pool)))
 
 
 def train_one_pass(
@@ -42,16 +43,15 @@ def train_one_pass(
     groups: Groups,
     loss_of: LossOf[ExampleT],
 ) -> None:
-    """`memory` is what will be stored at the end."""
+    """Trains on each new row once, with sparse replay. `memory` is what will be stored at the end."""
     new, options = inputs.new_rows, inputs.options
-    written, coming = {row.id for row in memory}, {row.id for row in new}
-    earlier = [row for row in memory if row.id not in coming]
+    written = {row.id for row in memory}
     seen = sum(domain.size for domain in inputs.domains) - len(new)
-    batches = list(sparse_replay(new, earlier, lambda row: row.id in written, seen, options))
+    batches = list(sparse_replay(new, inputs.old_among(memory), lambda row: row.id in written, seen, options))
     optimizer = torch.optim.Adam(groups, lr=options.learning_rate, fused=True)
     for done, batch in enumerate(batches, 1):
-        if (loss := loss_of([row.example for row in batch])) is not None:
-            descend(optimizer, loss)
-            inputs.on_progress(
-                Progress(stage="training", fraction=done / len(batches), epoch=1, loss=loss.item())
-            )
+        loss = loss_of([row.example for row in batch])
+        if loss is not None:
+            gradient_step(optimizer, loss)
+            fraction = done / len(batches)
+            inputs.on_progress(Progress(stage="training", fraction=fraction, epoch=1, loss=loss.item()))

@@ -1,78 +1,72 @@
 """Held-out questions, put through readers' served paths. Reading is slow, so it is done once for all."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
 import torch
 
-from everlearn.core.episodes import Recollection, Vectors
+from everlearn.core.episodes import Retrieval, Vectors
 from everlearn.core.reports import Progress, Scores
 from everlearn.qa.answerer import Answerer, Calibration
 from everlearn.qa.example import QaExample
+from everlearn.qa.features import Rows, cached_query_vectors
 from everlearn.qa.metrics import answer_f1
-from everlearn.qa.prediction import familiarity, judge, query_heads, search
+from everlearn.qa.prediction import Prediction, familiarity_of, query_heads, score_spans, search
 from everlearn.qa.spans import Span
-from everlearn.qa.traces import Rows, stored_cues
 from memory_store.episodic import EpisodicMemory
 
 _QUESTIONS_AT_ONCE = 4
 
 
 class Candidate(NamedTuple):
+    """A version to evaluate, and the adaptation steps to try with it."""
+
     answerer: Answerer
     memory: Rows
     steps: Sequence[float | None]
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(NamedTuple):
     """One question under one head, before any choice of when to give no answer."""
 
     example: QaExample
     spans: list[Span]
-    doubt: float
-    gate: float
+    null_margin: float
+    familiarity: float
+
+    def predict(self, calibration: Calibration) -> Prediction:
+        return score_spans(self.spans, self.null_margin, self.familiarity, calibration)
 
     def f1(self, calibration: Calibration | None) -> float:
-        """With no calibration, the best span is given however doubtful it is."""
-        abstains = calibration and judge(self.spans, self.doubt, self.gate, calibration).no_answer
-        answer = (
-            ""
-            if abstains or not self.spans
-            else self.example.context[self.spans[0].start : self.spans[0].end]
-        )
+        """Scores the answer. With no calibration, that is the best span, however unlikely it is."""
+        abstains = not self.spans or (calibration and self.predict(calibration).no_answer)
+        answer = "" if abstains else self.example.context[self.spans[0].start : self.spans[0].end]
         return answer_f1(answer, [reference.text for reference in self.example.answers])
 
 
 Attempts = dict[int, Attempt]  # by the rows' ids
+ByStep = dict[float | None, Attempts]  # None is no adaptation
 
 
-def sit(
-    entrants: Sequence[Candidate], rows: Rows, vectors: Vectors, on_progress: Callable[[Progress], None]
-) -> list[dict[float | None, Attempts]]:
-    """Each entrant's attempts at each of its steps. They must all share one reader."""
-    results: list[dict[float | None, Attempts]] = [
-        {step: {} for step in entrant.steps} for entrant in entrants
-    ]
-    recalled = [_recall(entrant, rows, vectors) for entrant in entrants] if rows else []
-    tried = [(index, step) for index, entrant in enumerate(entrants) for step in entrant.steps]
+def evaluate(
+    candidates: Sequence[Candidate], rows: Rows, vectors: Vectors, on_progress: Callable[[Progress], None]
+) -> list[ByStep]:
+    """Gives each candidate's attempts at each of its steps. The candidates must all share one reader."""
+    results: list[ByStep] = [{step: {} for step in candidate.steps} for candidate in candidates]
+    retrievals = [_retrieve(candidate, rows, vectors) for candidate in candidates] if rows else []
+    tried = [(index, step) for index, candidate in enumerate(candidates) for step in candidate.steps]
     for start in range(0, len(rows), _QUESTIONS_AT_ONCE):
-        part, progress = (
-            slice(start, start + _QUESTIONS_AT_ONCE),
-            Progress(stage="scoring", fraction=start / len(rows)),
-        )
-        heads = torch.stack(
-            [query_heads(entrants[i].answerer, recalled[i][part], step) for i, step in tried], 1
-        )
+        part = slice(start, start + _QUESTIONS_AT_ONCE)
+        check = partial(on_progress, Progress(stage="scoring", fraction=start / len(rows)))
+        heads = [query_heads(candidates[at].answerer, retrievals[at][part], step) for at, step in tried]
         queries = [row.example for row in rows[part]]
-        findings = search(entrants[0].answerer.reader, queries, list(heads), partial(on_progress, progress))
-        for place, (row, found) in enumerate(zip(rows[part], findings, strict=True), start):
+        searched = search(candidates[0].answerer.reader, queries, list(torch.stack(heads, 1)), check)
+        for place, (row, found) in enumerate(zip(rows[part], searched, strict=True), start):
             for (index, step), spans in zip(tried, found.spans, strict=True):
-                gate = familiarity(entrants[index].answerer, recalled[index][place])
-                results[index][step][row.id] = Attempt(row.example, spans, found.doubt, gate)
+                familiarity = familiarity_of(candidates[index].answerer, retrievals[index][place])
+                results[index][step][row.id] = Attempt(row.example, spans, found.null_margin, familiarity)
     return results
 
 
@@ -80,21 +74,21 @@ def mean_f1(attempts: Attempts, rows: Rows, calibration: Calibration) -> float:
     return 100 * fmean(attempts[row.id].f1(calibration) for row in rows)
 
 
-def scores(answerer: Answerer, results: dict[float | None, Attempts], rows: Rows) -> Scores:
-    served, calibration = results[answerer.adaptation.head_step or None], answerer.calibration
-    verdicts = [
-        judge(one.spans, one.doubt, one.gate, calibration) for one in (served[row.id] for row in rows)
-    ]
+def scores(answerer: Answerer, results: ByStep, rows: Rows) -> Scores:
+    """Scores `rows` for the report, from the attempts that `evaluate` gave for this answerer."""
+    served = results[answerer.adaptation.head_step or None]
+    calibration = answerer.calibration
     return {
         "f1": mean_f1(served, rows, calibration),
         "unadapted_f1": mean_f1(results[None], rows, calibration),
-        "no_answer": 100 * fmean(verdict.no_answer for verdict in verdicts),
+        "no_answer": 100 * fmean(served[row.id].predict(calibration).no_answer for row in rows),
     }
 
 
-def _recall(entrant: Candidate, rows: Rows, vectors: Vectors) -> list[Recollection[QaExample]]:
-    answerer, memory = entrant.answerer, EpisodicMemory[QaExample](exact=True)
-    if entrant.memory:
-        memory.add(*answerer.episodes(entrant.memory, vectors))
-    keys = answerer.key_of(stored_cues(answerer.keys, rows, vectors))
+def _retrieve(candidate: Candidate, rows: Rows, vectors: Vectors) -> list[Retrieval[QaExample]]:
+    answerer = candidate.answerer
+    memory = EpisodicMemory[QaExample](exact=True)
+    if candidate.memory:
+        memory.add(*answerer.episodes(candidate.memory, vectors))
+    keys = answerer.key_of(cached_query_vectors(answerer.key_encoder, rows, vectors))
     return memory.recall([row.example for row in rows], keys, answerer.adaptation.neighbours)

@@ -8,12 +8,12 @@ from torch import Tensor
 
 from everlearn.core.examples import Row
 from everlearn.core.reports import Progress
+from everlearn.nn.optimizing import gradient_step, warm_up_then_decay
 from everlearn.qa.answerer import Answerer
 from everlearn.qa.example import QaExample
+from everlearn.qa.features import SpanFeatures, cached_span_features
 from everlearn.qa.options import QaOptions
 from everlearn.qa.reader import Reader
-from everlearn.qa.traces import Candidates, stored_candidates
-from learner.descent import descend, warm_up_then_decay
 from learner.mbpa.replay import Trainer, train_one_pass
 from learner.training import TrainingInput
 
@@ -24,15 +24,14 @@ _MAX_NEW = 10_000  # their states are all in RAM, and a head this small has no u
 
 
 def train_head(inputs: QaInput, answerer: Answerer, memory: list[Row[QaExample]]) -> Tensor:
-    """Goes on from the last head, with the new rows and a few old ones."""
-    new_ids = {row.id for row in inputs.new_rows}
-    old = [row for row in memory if row.id not in new_ids]
-    draws, new = random.Random(inputs.options.seed), inputs.new_rows
-    rows = (draws.sample(new, _MAX_NEW) if len(new) > _MAX_NEW else new) + draws.sample(
-        old, min(len(old), _REPLAYED)
-    )
-    stored = stored_candidates(answerer.reader, rows, inputs.vectors)
-    useful = Candidates.of(stored).targets.flatten(1).any(1).nonzero()[:, 0]
+    """Trains the last version's head further, on the new rows and a few old ones."""
+    rng = random.Random(inputs.options.seed)
+    new, old = inputs.new_rows, inputs.old_among(memory)
+    if len(new) > _MAX_NEW:
+        new = rng.sample(new, _MAX_NEW)
+    rows = new + rng.sample(old, min(len(old), _REPLAYED))
+    stored = cached_span_features(answerer.reader, rows, inputs.vectors)
+    useful = SpanFeatures.of(stored).targets.flatten(1).any(1).nonzero()[:, 0]
     if not len(useful):
         return answerer.head
 
@@ -41,21 +40,20 @@ def train_head(inputs: QaInput, answerer: Answerer, memory: list[Row[QaExample]]
     schedule = warm_up_then_decay(optimizer, _EPOCHS * math.ceil(len(useful) / _BATCH_SIZE))
     for epoch in range(1, _EPOCHS + 1):
         for batch in useful[torch.randperm(len(useful))].split(_BATCH_SIZE):
-            states, targets = Candidates.of(stored[batch].to(head))
+            states, targets = SpanFeatures.of(stored[batch].to(head))
             logits = (states @ head.T).masked_fill(~states.any(2, keepdim=True), -1e9)
             loss = -(targets * logits.log_softmax(1)).sum(1).mean()
-            descend(optimizer, loss)
+            gradient_step(optimizer, loss)
             schedule.step()
-            inputs.on_progress(
-                Progress(stage="training", fraction=epoch / _EPOCHS, epoch=epoch, loss=loss.item())
-            )
+            progress = Progress(stage="training", fraction=epoch / _EPOCHS, epoch=epoch, loss=loss.item())
+            inputs.on_progress(progress)
     return head.detach()
 
 
 def train_as_published(
     inputs: QaInput, start: Reader, memory: list[Row[QaExample]], train: Trainer[QaExample] = train_one_pass
 ) -> bytes:
-    """The whole reader, in one pass with sparse replay. Returns its file."""
+    """Trains the whole reader, in one pass with sparse replay, and gives its file."""
     reader = Reader(start.pretrained.trainable())
 
     def loss_of(examples: list[QaExample]) -> Tensor | None:

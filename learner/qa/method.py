@@ -1,6 +1,7 @@
-"""One question-answering task."""
+"""Trains one question-answering task."""
 
 from dataclasses import replace
+from functools import partial
 
 from everlearn.nn import pretrained
 from everlearn.nn.adaptation import Adaptation
@@ -9,12 +10,13 @@ from everlearn.qa.example import QaExample
 from learner.mbpa.writing import distinct_rows, write_memory
 from learner.qa import heads
 from learner.qa.calibration import chosen_on_held_out, measured_on_memory
-from learner.qa.evaluator import Candidate, scores, sit
+from learner.qa.evaluator import Candidate, evaluate, scores
 from learner.qa.heads import QaInput
 from learner.training import TrainingResult
 
 
 def learn(inputs: QaInput) -> TrainingResult[QaExample]:
+    """Writes the memory, trains the head or the whole reader, and calibrates on the held-out rows."""
     options, vectors, device = inputs.options, inputs.vectors, inputs.device
     adaptation = Adaptation.of(options, HEAD_STEPS[0])
     if inputs.parent:
@@ -26,30 +28,27 @@ def learn(inputs: QaInput) -> TrainingResult[QaExample]:
             READER_FILE: pretrained.download(options.backbone, "reader"),
         }
         keys, reader = (pretrained.load(files[name], device) for name in (KEY_FILE, READER_FILE))
-        parent = Answerer.untaught(keys, reader, adaptation)
+        parent = Answerer.from_backbones(keys, reader, adaptation)
     exemplars, memory = write_memory(inputs, group_of=lambda _, domain: domain)
 
     # A plain encoder has never learned to read, and its head alone can't make up for that.
     trains_reader = options.method == "mbpa" or not parent.reader.pretrained.has_head
     if trains_reader:
         files[READER_FILE] = heads.train_as_published(inputs, parent.reader, memory)
-        answerer = Answerer.untaught(
-            parent.keys.pretrained, pretrained.load(files[READER_FILE], device), adaptation
-        )
+        reader = pretrained.load(files[READER_FILE], device)
+        answerer = Answerer.from_backbones(parent.key_encoder.pretrained, reader, adaptation)
     else:
         answerer = replace(parent, head=heads.train_head(inputs, parent, memory), adaptation=adaptation)
     answerer = measured_on_memory(answerer, memory, vectors)
 
     held_out = inputs.held_out_rows
-    examined = distinct_rows(held_out, list(inputs.cases))
-    if not examined:  # a server must find the memory encoded, which the exam otherwise sees to
+    evaluated = distinct_rows(held_out, inputs.cases)
+    if not evaluated:  # a server must find the memory encoded, which evaluating otherwise does
         answerer.episodes(memory, vectors)
     old = Candidate(parent, inputs.parent_memory, list({None, parent.adaptation.head_step or None}))
     new = Candidate(answerer, memory, [None, *HEAD_STEPS])
-    sittings = [[old], [new]] if trains_reader else [[old, new]]
-    before, after = (
-        result for entrants in sittings for result in sit(entrants, examined, vectors, inputs.on_progress)
-    )
+    run = partial(evaluate, rows=evaluated, vectors=vectors, on_progress=inputs.on_progress)
+    before, after = run([old]) + run([new]) if trains_reader else run([old, new])
     answerer = chosen_on_held_out(answerer, after, held_out, options.answer_bias)
 
     return TrainingResult(
@@ -70,7 +69,5 @@ def learn(inputs: QaInput) -> TrainingResult[QaExample]:
 
 def _notes(inputs: QaInput) -> list[str]:
     count = sum(not row.example.answers for row in inputs.new_rows)
-    note = (
-        f"rows with no answer: {count}. They don't train the head; held-out ones set how readily it answers"
-    )
-    return [note] if count else []
+    effect = "They don't train the head; held-out ones set how readily it answers"
+    return [f"rows with no answer: {count}. {effect}"] if count else []

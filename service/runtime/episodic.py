@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
-from everlearn.core.episodes import Array, Episode, ExampleT, Recollection, Vectors
+from everlearn.core.episodes import Array, Episode, ExampleT, Retrieval, Vectors
 from everlearn.core.examples import Row
 from everlearn.core.wire.inference import Neighbour
 from everlearn.nn.adaptation import Adaptation, Mode
@@ -34,7 +34,7 @@ class Query(Generic[ExampleT]):
     adaptation: Mode
 
 
-def explained(query: Query[ExampleT], found: Recollection[ExampleT]) -> list[Neighbour] | None:
+def explained(query: Query[ExampleT], found: Retrieval[ExampleT]) -> list[Neighbour] | None:
     if not query.explain:
         return None
     return [
@@ -109,7 +109,7 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
 
     def _recall(
         self, queries: Sequence[Query[ExampleT]], keys: Array, k: int
-    ) -> tuple[NetworkT | None, list[Recollection[ExampleT]], int]:
+    ) -> tuple[NetworkT | None, list[Retrieval[ExampleT]], int]:
         """The network, the neighbours and the revision, all of one moment."""
         with self._lock:
             recalled = self._memory.recall([query.example for query in queries], keys, k)

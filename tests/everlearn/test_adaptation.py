@@ -2,7 +2,13 @@ import pytest
 import torch
 from torch.nn import functional
 
-from everlearn.nn.adaptation import PULL, Adaptation, adapt_class_head, adapt_every_weight, adapt_span_head
+from everlearn.nn.adaptation import (
+    L2_WEIGHT,
+    Adaptation,
+    adapt_class_head,
+    adapt_every_weight,
+    adapt_span_head,
+)
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
@@ -11,7 +17,9 @@ def by_autograd(base, loss_of, rate, steps):
     """Plain gradient descent on the paper's objective."""
     weights = base.clone().requires_grad_()
     for _ in range(steps):
-        [gradient] = torch.autograd.grad(PULL * (weights - base).square().sum() + loss_of(weights), [weights])
+        [gradient] = torch.autograd.grad(
+            L2_WEIGHT * (weights - base).square().sum() + loss_of(weights), [weights]
+        )
         weights = (weights - rate * gradient).detach().requires_grad_()
     return weights.detach()
 

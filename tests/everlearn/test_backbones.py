@@ -16,8 +16,8 @@ TEXTS = ["Hi", "The room was fine, but the breakfast was cold and late."]
 def test_a_specialist_starts_as_the_encoders_own_next_layers(backbone, name, float32):
     encoder = Encoder(backbone(name))
     specialist = Specialist.branch_off(encoder)
-    states = encoder.read(TEXTS).states
-    inputs = encoder.pretrained.inputs([encoder.tokens(TEXTS[0])])
+    states = encoder.encode(TEXTS).states
+    inputs = encoder.pretrained.inputs([encoder.token_ids(TEXTS[0])])
     layers = encoder.pretrained.network(**inputs, output_hidden_states=True).hidden_states
     torch.testing.assert_close(
         specialist.pool(states)[0], layers[encoder.depths[1] + 2].mean(1)[0], atol=0.02, rtol=0
@@ -25,20 +25,20 @@ def test_a_specialist_starts_as_the_encoders_own_next_layers(backbone, name, flo
 
 
 def test_padding_does_not_change_a_texts_vector(encoder, float32):
-    together, _ = Encoder(encoder).pool([Encoder(encoder).tokens(text) for text in TEXTS])
+    together, _ = Encoder(encoder).pool([Encoder(encoder).token_ids(text) for text in TEXTS])
     torch.testing.assert_close(
-        together[0], Encoder(encoder).read(TEXTS[:1]).pooled[0].float(), atol=0.01, rtol=0
+        together[0], Encoder(encoder).encode(TEXTS[:1]).pooled[0].float(), atol=0.01, rtol=0
     )
 
 
 def test_a_long_text_keeps_its_start_and_end(encoder):
-    ids = Encoder(encoder).tokens("first " + "middle " * 20_000 + "last")
+    ids = Encoder(encoder).token_ids("first " + "middle " * 20_000 + "last")
     words = encoder.tokenizer.decode(ids).split()
     assert (len(ids), words[0], words[-1]) == (128, "first", "last")
 
 
 def test_a_special_token_in_a_text_is_text(encoder):
-    assert Encoder(encoder).tokens("a [SEP] b").count(encoder.tokenizer.token_to_id("[SEP]")) == 1
+    assert Encoder(encoder).token_ids("a [SEP] b").count(encoder.tokenizer.token_to_id("[SEP]")) == 1
 
 
 def test_a_window_is_what_the_tokenizer_makes_of_the_pair(reader, encoder):

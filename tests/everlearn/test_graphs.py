@@ -46,8 +46,8 @@ def test_an_encoders_states_are_near_torchs_and_the_same_in_any_batch(bert):
 
 
 def test_float32_gives_torchs_own_figures(encoder, float32):
-    exact, _ = Encoder(encoder).pool([Encoder(encoder).tokens(TEXTS[1])])
-    assert torch.equal(Encoder(encoder).read(TEXTS[1:2]).pooled, exact.half())
+    exact, _ = Encoder(encoder).pool([Encoder(encoder).token_ids(TEXTS[1])])
+    assert torch.equal(Encoder(encoder).encode(TEXTS[1:2]).pooled, exact.half())
 
 
 @pytest.fixture(scope="module", params=["google-t5/t5-small", "google/flan-t5-small"])
@@ -121,7 +121,7 @@ def test_the_largest_weights_and_inputs_overflow_nothing_and_zeros_stay_zeros():
 def test_another_family_of_network_runs_in_torch(backbone):
     other = backbone("distilbert/distilbert-base-uncased")
     assert other.graph is None
-    assert Encoder(other).read(TEXTS).pooled.shape == (3, 3, 768)
+    assert Encoder(other).encode(TEXTS).pooled.shape == (3, 3, 768)
 
 
 def test_serving_an_encoder_imports_no_transformers_and_turns_telemetry_off_in_time(encoder, tmp_path):
@@ -134,7 +134,7 @@ sys.addaudithook(check)
 os.environ.pop("ORT_DISABLE_TELEMETRY")
 import torch
 from everlearn.nn import encoder, pretrained
-encoder.Encoder(pretrained.load(pathlib.Path("weights").read_bytes(), torch.device("cpu"))).read(["hi"])
+encoder.Encoder(pretrained.load(pathlib.Path("weights").read_bytes(), torch.device("cpu"))).encode(["hi"])
 assert "onnxruntime" in sys.modules and "transformers" not in sys.modules
 assert sys.float_info.min / 2 > 0, "denormal floats were left switched off"
 """

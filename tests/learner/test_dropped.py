@@ -6,7 +6,7 @@ import torch
 from benchmarks.running import read_rows
 from everlearn.classification.example import ClassificationExample
 from everlearn.core.examples import Row
-from learner.classification.dropped import Dropped
+from learner.classification.dropped import DroppedRows
 from learner.training import Domain, TrainingInput
 
 ROWS = [Row(id, ClassificationExample(f"text {id}", label)) for id, label in enumerate("aaab")]
@@ -14,17 +14,17 @@ POOLED = torch.tensor([[[0.0]], [[2.0]], [[50.0]], [[7.0]]])
 
 
 def inherited(domains, renamings=()):
-    dropped = Dropped()
+    dropped = DroppedRows()
     for group, count, total in [(("one", "a"), 6, 30.0), (("two", "c"), 2, 18.0)]:
         dropped.counts[group], dropped.sums[group] = count, torch.tensor([[total]])
-    return Dropped.inherited(
+    return DroppedRows.inherited(
         TrainingInput(domains, None, dropped.save(), [], None, None, None, renamings=renamings)
     )
 
 
 def test_old_rows_move_to_the_mean_of_all_and_weigh_as_much():
     one = Domain("one", 8, [], [(ROWS[0], 0.0)], [])
-    moved, weights = inherited([one]).standing_in(ROWS, POOLED, old=[*ROWS[:2], ROWS[3]])
+    moved, weights = inherited([one]).compensate(ROWS, POOLED, old=[*ROWS[:2], ROWS[3]])
     assert moved.ravel().tolist() == [3, 5, 50, 7]  # (0 + 2 + 30) / 8 is 4. The third row is new
     assert weights.tolist() == [4, 4, 1, 1]
     assert POOLED[0] == 0
@@ -33,7 +33,7 @@ def test_old_rows_move_to_the_mean_of_all_and_weigh_as_much():
 def test_the_sums_follow_renamed_labels_and_go_with_their_task():
     one, two = (Domain(name, 8, [], [(ROWS[0], 0.0)], []) for name in ("one", "two"))
     merged = inherited([one, two], [("c", "d"), ("d", "a")])
-    assert merged.standing_in(ROWS, POOLED, old=ROWS[:2])[0].ravel()[:2].mean() == pytest.approx(5)
+    assert merged.compensate(ROWS, POOLED, old=ROWS[:2])[0].ravel()[:2].mean() == pytest.approx(5)
     assert list(inherited([one]).counts) == [("one", "a")]
     assert inherited([replace(one, remembered=[])]).save() == {}
 

@@ -21,7 +21,8 @@ def rows(label, ids, taught=False):
 def written(new, taught=(), **options):
     domains = [Domain("task", len(new), new, [], [])]
     inputs = TrainingInput(domains, ClassificationOptions(**options), None, list(taught), None, None, None)
-    return Counter(row.example.label for row in write_memory(inputs, lambda example, _: example.label).rows)
+    _, memory = write_memory(inputs, lambda example, _: example.label)
+    return Counter(row.example.label for row in memory)
 
 
 def test_rows_are_written_with_the_set_probability():

@@ -13,10 +13,10 @@ from torch import Tensor
 from benchmarks.papers.course import Course, VectorsInRam
 from benchmarks.papers.ledger import Result
 from benchmarks.papers.mbpa.tasks import SPLITS, Task, tasks_of
-from benchmarks.papers.mbpa.training import taught
+from benchmarks.papers.mbpa.training import train_on_tasks
 from benchmarks.papers.mbpa.trial import Trial
 from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of, pooled_rows
-from everlearn.classification.prediction import label_texts
+from everlearn.classification.prediction import classify_texts
 from everlearn.core.examples import Row
 from everlearn.core.options import MbpaOptions
 from everlearn.nn import pretrained
@@ -39,7 +39,7 @@ def run(trial: Trial, data: Path, vectors: VectorsInRam, device: torch.device) -
         encoder, head = train_as_published(inputs, keys, trained.pop() if trained else None, memory, trainer)
         trained.append(Classifier(keys, encoder, head, Adaptation.of(MbpaOptions(), HEAD_STEPS[0])))
 
-    course = taught(trial, tasks, train, vectors, device)
+    course = train_on_tasks(trial, tasks, train, vectors, device)
     if course.files:
         classifier = Classifier.load(course.files, device)
         return {split: _served(classifier, course, tasks, split) for split in SPLITS}
@@ -73,7 +73,7 @@ def _ways_to_adapt(
     stored = head.features(pooled_rows(classifier.encoder, memory, vectors))
     labels = head.indices([row.example.label for row in memory])
     asked, kept = (
-        torch.from_numpy(key_of(pooled_rows(classifier.keys, one, vectors))) for one in (rows, memory)
+        torch.from_numpy(key_of(pooled_rows(classifier.key_encoder, one, vectors))) for one in (rows, memory)
     )
     nearest = torch.cdist(asked, kept).argsort(1)
     choices = {f"K={count}": nearest[:, :count] for count in trial.neighbours}
@@ -98,27 +98,28 @@ def _ways_to_adapt(
             yield f"{name} step={step}", torch.cat(logits)
 
 
-def _exam(classifier: Classifier, course: Course[Any], rows: Rows) -> Evaluator:
+def _evaluator(classifier: Classifier, course: Course[Any], rows: Rows) -> Evaluator:
     return Evaluator(
         classifier, course.memory, rows, course.vectors, MiddleStates(classifier.encoder, lambda _: None)
     )
 
 
 def _served(classifier: Classifier, course: Course[Any], tasks: list[Task], split: str) -> dict[str, Any]:
-    exam = _exam(classifier, course, [row for task in tasks for row in task.scored[split]])
-    sets = {task.domain.name: exam.scores(classifier, task.scored[split])["accuracy"] or 0 for task in tasks}
+    evaluator = _evaluator(classifier, course, [row for task in tasks for row in task.scored[split]])
+    step, specialists = classifier.adaptation.head_step, classifier.specialists
+    sets = {task.domain.name: evaluator.accuracy(step, specialists, task.scored[split]) for task in tasks}
     return {"served": fmean(sets.values()), "sets": sets}
 
 
 def _modes_compared(classifier: Classifier, course: Course[Any], rows: Rows) -> dict[str, Any]:
     """Through the served path, one text at a time."""
-    exam, modes = _exam(classifier, course, rows), dict[Mode, Any]()
+    evaluator, modes = _evaluator(classifier, course, rows), dict[Mode, Any]()
     for mode in ("none", "head", "full"):
         started, right = time.process_time(), []
-        for row, found in zip(rows, exam.recalled, strict=True):
+        for row, found in zip(rows, evaluator.retrievals, strict=True):
             texts = [row.example.text]
-            encoded = classifier.encoder.read(texts)
-            [labelled] = label_texts(exam.classifier, texts, encoded, [found], [mode], lambda: None)
-            right.append(int(labelled.ranking[0][0] == row.example.label))
+            encoded = classifier.encoder.encode(texts)
+            [prediction] = classify_texts(evaluator.classifier, texts, encoded, [found], [mode], lambda: None)
+            right.append(int(prediction.ranking[0][0] == row.example.label))
         modes[mode] = {"right": right, "cpu_seconds_a_text": (time.process_time() - started) / len(rows)}
     return {str(mode): found for mode, found in modes.items()}

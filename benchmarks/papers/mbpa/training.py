@@ -22,14 +22,14 @@ _BATCH_SIZE = 16
 _REPLAY_INTERVAL = 100
 
 
-def taught(
+def train_on_tasks(
     trial: Trial,
     tasks: list[Task],
     train: Callable[[TrainingInput[Any, Any], list[Row[Any]], Trainer[Any]], None],
     vectors: VectorsInRam,
     device: torch.device,
 ) -> Course[Any]:
-    """`train` moves its caller's network on by a task. The product's own method does without it."""
+    """Trains on each task in turn: with `train`, or with the product's own method if the trial says so."""
     trainers: dict[str, Trainer[Any]] = {
         "stream": train_one_pass,
         "agem": train_agem,

@@ -1,7 +1,7 @@
 """Low-rank adapters (Hu et al. 2021): a version trains and stores megabytes, and shares the rest."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -26,48 +26,45 @@ def layer_sizes(network: Any) -> list[torch.Size]:
 
 
 def new_adapters(sizes: Sequence[torch.Size], rank: int) -> nn.ModuleList:
-    """One for each linear layer. They change nothing until they are trained."""
+    """Makes an adapter for each linear layer. They change nothing until they are trained."""
     return nn.ModuleList(Adapter(inputs, outputs, rank) for outputs, inputs in sizes)
 
 
-def adapted(network: Any, adapters: nn.ModuleList) -> Any:
-    """A network that runs the adapters beside its layers."""
+def adapted(network: Any, adapters: Iterable[Any]) -> Any:
+    """Gives a network that runs the adapters beside its layers, for training."""
     twin = _sharing_weights(network)
-    for layer, adapter in zip(_linear_layers(twin), _each(adapters), strict=True):
+    for layer, adapter in zip(_linear_layers(twin), adapters, strict=True):
         layer.register_forward_hook(adapter.add_to_output)
     return twin
 
 
 @torch.no_grad()
-def merged(network: Any, adapters: nn.ModuleList) -> Any:
-    """A network with the adapters added into its weights."""
+def merged(network: Any, adapters: Iterable[Any]) -> Any:
+    """Gives a network with the adapters added into its weights, for serving."""
     twin = _sharing_weights(network)
     layers = _linear_layers(twin)
     sizes = [layer.weight.numel() for layer in layers]
     # One block goes back to the system with its version. A hundred small ones would leave holes in the heap.
     block = layers[0].weight.new_empty(sum(sizes))
-    for layer, adapter, place in zip(layers, _each(adapters), block.split(sizes), strict=True):
+    for layer, adapter, place in zip(layers, adapters, block.split(sizes), strict=True):
         layer.weight = nn.Parameter(place.view_as(layer.weight).copy_(layer.weight), False)
         _matrix(layer).addmm_(adapter.up.weight, adapter.down.weight)
     return twin
 
 
 def merging(
-    tensors: Mapping[str, Tensor], layers: Sequence[str], adapters: nn.ModuleList
+    tensors: Mapping[str, Tensor], layers: Sequence[str], adapters: Iterable[Any]
 ) -> Callable[[str], Any]:
-    """Gives a layer's weights by its name, with its adapter added in. It keeps no copy."""
-    by_layer = dict(zip(layers, _each(adapters), strict=True))
+    """Gives a function from a layer's name to its weights, with its adapter added in. It keeps no copy."""
+    by_layer = dict(zip(layers, adapters, strict=True))
 
     @torch.no_grad()
     def weights(name: str) -> Any:
-        stored, adapter = tensors[f"{name}.weight"], by_layer.get(name)
+        stored = tensors[f"{name}.weight"]
+        adapter = by_layer.get(name)
         return (stored.addmm(adapter.up.weight, adapter.down.weight) if adapter else stored).numpy()
 
     return weights
-
-
-def _each(adapters: nn.ModuleList) -> list[Adapter]:
-    return [adapter for adapter in adapters if isinstance(adapter, Adapter)]
 
 
 def _sharing_weights(network: Any) -> Any:
@@ -78,12 +75,10 @@ def _linear_layers(network: Any) -> list[Any]:
     from transformers.pytorch_utils import Conv1D
 
     head = network.get_output_embeddings()
-    return [
-        layer for layer in network.modules() if isinstance(layer, nn.Linear | Conv1D) and layer is not head
-    ]
+    return [one for one in network.modules() if isinstance(one, nn.Linear | Conv1D) and one is not head]
 
 
 def _matrix(layer: Any) -> Tensor:
-    """Outputs by inputs. GPT-2's layers keep theirs the other way round."""
+    """The weights as outputs by inputs. GPT-2's layers keep theirs the other way round."""
     matrix: Tensor = layer.weight if isinstance(layer, nn.Linear) else layer.weight.T
     return matrix

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import torch
 from torch import Tensor
 
-_HOPELESS = 4.0  # a sentence this far below its act's best, in log-probability, is dropped
+_PRUNING_MARGIN = 4.0  # a sentence this far below its act's best, in log-probability, is dropped
 _NEAR_TIE = 2e-4  # far more than rounding moves a score from one batch to another
 
 ActT = TypeVar("ActT")
 
 
 class Decoding(Protocol):
-    """A network in mid-sentence. It starts with one empty sentence for each act."""
+    """A network's state while it decodes. It starts with one empty sentence for each act."""
 
     end: int
     max_tokens: list[int]  # for each act
@@ -48,7 +48,7 @@ class _Beam:
 def beam_search(
     start: Callable[[Sequence[ActT]], Decoding], acts: Sequence[ActT], width: int
 ) -> list[list[tuple[int, ...]]]:
-    """For each act, up to `width` sentences, best per token first. A width of 1 is greedy.
+    """Finds for each act up to `width` sentences, best per token first. A width of 1 is greedy.
 
     Rounding differs with a batch's size, so an act whose search met a near tie is searched again alone.
     That gives each act the same sentences in any batch.
@@ -63,7 +63,7 @@ def beam_search(
 
 
 def _search(decoding: Decoding, count: int, width: int) -> list[_Beam]:
-    """A sentence that ends keeps its place, so a beam narrows until none is left."""
+    """Searches until every beam is empty. A sentence that ends keeps its place, so a beam narrows."""
     beams = [_Beam() for _ in range(count)]
     while True:
         scores, tokens = (part.tolist() for part in decoding.next_tokens(2 * width + 2))
@@ -76,10 +76,10 @@ def _search(decoding: Decoding, count: int, width: int) -> list[_Beam]:
             ]
             first += len(beam.open)
             _advance(beam, sorted(options, reverse=True), decoding, act, width)
-        going = [sentence for beam in beams for sentence in beam.open]
-        if not going:
+        still_open = [sentence for beam in beams for sentence in beam.open]
+        if not still_open:
             break
-        decoding.extend([one.parent for one in going], [one.tokens[-1] for one in going])
+        decoding.extend([one.parent for one in still_open], [one.tokens[-1] for one in still_open])
     for beam in beams:
         beam.ended.sort(reverse=True)
         beam.had_near_tie |= any(a - b < _NEAR_TIE for (a, _), (b, _) in pairwise(beam.ended))
@@ -89,19 +89,20 @@ def _search(decoding: Decoding, count: int, width: int) -> list[_Beam]:
 def _advance(
     beam: _Beam, options: list[tuple[float, int, int, _Sentence]], decoding: Decoding, act: int, width: int
 ) -> None:
-    room, kept = width - len(beam.ended), list[_Sentence]()
+    room = width - len(beam.ended)
+    kept: list[_Sentence] = []
     for score, row, token, sentence in options:
         if score == -torch.inf or (state := decoding.follow(act, sentence.state, token)) is False:
             continue
         if kept:
-            bar = kept[-1].score if len(kept) == room else kept[0].score - _HOPELESS
-            beam.had_near_tie |= abs(score - bar) < _NEAR_TIE
-            if len(kept) == room or score < bar:
+            threshold = kept[-1].score if len(kept) == room else kept[0].score - _PRUNING_MARGIN
+            beam.had_near_tie |= abs(score - threshold) < _NEAR_TIE
+            if len(kept) == room or score < threshold:
                 break
         kept.append(_Sentence(score, (*sentence.tokens, token), state, row))
-    beam.open = [
-        one for one in kept if one.tokens[-1] != decoding.end and len(one.tokens) < decoding.max_tokens[act]
-    ]
-    beam.ended += [
-        (one.score / len(one.tokens), one.tokens[:-1]) for one in kept if one.tokens[-1] == decoding.end
-    ]
+    beam.open = []
+    for sentence in kept:
+        if sentence.tokens[-1] == decoding.end:
+            beam.ended.append((sentence.score / len(sentence.tokens), sentence.tokens[:-1]))
+        elif len(sentence.tokens) < decoding.max_tokens[act]:
+            beam.open.append(sentence)

@@ -1,4 +1,4 @@
-"""The two families of pretrained network, behind one face: states for whole sentences, or token by token."""
+"""Runs causal and sequence-to-sequence networks alike: over whole sentences, or token by token."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -11,7 +11,7 @@ Ids = Sequence[int]
 
 
 class Steps(Protocol):
-    """Holds the last state of each open sentence."""
+    """Sentences being decoded. `states` has the last hidden state of each."""
 
     states: Tensor
 
@@ -19,7 +19,7 @@ class Steps(Protocol):
 
 
 def sentence_states(network: Any, prompts: Sequence[Ids], targets: Sequence[Ids]) -> Tensor:
-    """The state before each token of each target, one target after another."""
+    """Gives the state before each token of each target, one target after another."""
     if network.config.is_encoder_decoder:
         memory, mask = _encode(network, prompts)
         ids, real = _padded(network, [[network.config.decoder_start_token_id, *row[:-1]] for row in targets])
@@ -37,6 +37,7 @@ def sentence_states(network: Any, prompts: Sequence[Ids], targets: Sequence[Ids]
 
 
 def first_steps(network: Any, prompts: Sequence[Ids]) -> Steps:
+    """Reads the prompts, and opens one sentence for each."""
     return (_Seq2SeqSteps if network.config.is_encoder_decoder else _CausalSteps)(network, prompts)
 
 
@@ -50,8 +51,9 @@ class _Seq2SeqSteps:
 
     def extend(self, parents: Tensor, tokens: Tensor) -> None:
         self._cache.self_attention_cache.reorder_cache(parents)
-        # An act's sentences all have one view of it, so most steps need not copy that.
-        if not torch.equal(acts := self._acts[parents], self._acts):
+        # An act's sentences share the same cross-attention cache, so most steps need not reorder it.
+        acts = self._acts[parents]
+        if not torch.equal(acts, self._acts):
             self._cache.cross_attention_cache.reorder_cache(parents)
             self._acts, self._memory, self._mask = acts, self._memory[parents], self._mask[parents]
         self._step(tokens)

@@ -17,15 +17,19 @@ from everlearn.nn.device import in_bf16
 
 
 class State(NamedTuple):
+    """The recurrent state of each sentence in a batch."""
+
     hidden: Tensor
     cell: Tensor
-    unsaid: Tensor  # the act's features, which the reading gate uses up word by word
+    remaining: Tensor  # the act's features, which the reading gate uses up word by word
 
     def select(self, rows: Tensor | slice) -> "State":
-        return State(self.hidden[rows], self.cell[rows], self.unsaid[rows])
+        return State(self.hidden[rows], self.cell[rows], self.remaining[rows])
 
 
 class Sclstm(nn.Module):
+    """An LSTM that also reads what is left of its act. Its attributes' names are keys in stored weights."""
+
     says: Tensor  # for each word, the feature that it uses up, or -1
 
     def __init__(self, words: int, features: int, width: int = 128) -> None:
@@ -52,7 +56,7 @@ class Sclstm(nn.Module):
 
     @torch.no_grad()
     def starting_from(self, smaller: "Sclstm") -> Self:
-        """Takes its weights into the leading rows and columns of each tensor."""
+        """Copies a smaller network's weights into the leading rows and columns of each tensor."""
         for old, new in zip(smaller.parameters(), self.parameters(), strict=True):
             new[tuple(slice(size) for size in old.shape)] = old
         return self
@@ -61,49 +65,53 @@ class Sclstm(nn.Module):
         hidden = torch.tanh(self.first_hidden(acts))
         return State(hidden, torch.zeros_like(hidden), acts)
 
-    def start_reading(self, words: PackedSequence, acts: Tensor) -> tuple[State, Tensor]:
-        """The first state for sentences that are known, and what it adds to each one's loss."""
+    def start_known(self, words: PackedSequence, acts: Tensor) -> tuple[State, Tensor]:
+        """Gives the first state for sentences whose words are known, and what it adds to each one's loss."""
         return self.start(acts), acts.new_zeros(len(acts))
 
     def advance(self, words: Tensor, state: State) -> tuple[Tensor, State]:
-        """The log-probabilities of the word after `words`."""
-        state = self._step(self.from_word(self.embedding(words)), self._said(words), state)
+        """Takes one step, and gives the log-probabilities of the word after `words`."""
+        state = self._step(self.from_word(self.embedding(words)), self._consumed(words), state)
         return self.output(state.hidden).log_softmax(-1), state
 
     def forward(self, words: PackedSequence, acts: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits after each packed word, and each row's penalty. `acts` are in the packed order."""
-        (state, penalties), sizes = self.start_reading(words, acts), words.batch_sizes.tolist()
-        hidden = (self._at_once if self.training else self._step_by_step)(words.data, sizes, state)
+        """Gives the logits after each packed word, and each row's penalty. `acts` are in packed order."""
+        state, penalties = self.start_known(words, acts)
+        run = self._fused if self.training else self._stepwise
+        hidden = run(words.data, words.batch_sizes.tolist(), state)
         with in_bf16(self.device) if self.training else nullcontext():
             return self.output(self.dropout(hidden)).float(), penalties
 
-    def _at_once(self, words: Tensor, sizes: list[int], state: State) -> Tensor:
+    def _fused(self, words: Tensor, sizes: list[int], state: State) -> Tensor:
         distinct, places = words.unique(return_inverse=True)  # a batch repeats most of its words
         inputs = self.from_word(self.dropout(self.embedding(distinct))).index_select(0, places)
         weights = self.from_hidden.weight, self.from_act.weight
         hidden: Tensor = Unrolled.apply(  # type: ignore[no-untyped-call]
-            inputs, state.hidden, *weights, state.unsaid, self._said(words), sizes
+            inputs, state.hidden, *weights, state.remaining, self._consumed(words), sizes
         )
         return hidden
 
-    def _step_by_step(self, words: Tensor, sizes: list[int], state: State) -> Tensor:
-        """The Fisher information needs each layer's own call."""
-        inputs, said, outputs = self.from_word(self.embedding(words)), self._said(words), []
-        for step_inputs, step_said in zip(inputs.split(sizes), said.split(sizes), strict=True):
+    def _stepwise(self, words: Tensor, sizes: list[int], state: State) -> Tensor:
+        """Runs the layers one step at a time, since the Fisher information needs each layer's own call."""
+        inputs = self.from_word(self.embedding(words)).split(sizes)
+        outputs = []
+        for step_inputs, step_consumed in zip(inputs, self._consumed(words).split(sizes), strict=True):
             if len(step_inputs) < len(state.hidden):
                 state = state.select(slice(len(step_inputs)))
-            state = self._step(step_inputs, step_said, state)
+            state = self._step(step_inputs, step_consumed, state)
             outputs.append(state.hidden)
         return torch.cat(outputs)
 
-    def _said(self, words: Tensor) -> Tensor:
+    def _consumed(self, words: Tensor) -> Tensor:
         features = functional.one_hot(self.says[words] + 1, self.from_act.in_features + 1)
         return features[:, 1:].to(self.output.weight.dtype)
 
-    def _step(self, from_word: Tensor, said: Tensor, state: State) -> State:
+    def _step(self, from_word: Tensor, consumed: Tensor, state: State) -> State:
         gates = (from_word + self.from_hidden(state.hidden)).sigmoid_()
-        admit, keep, show, candidate, reading = gates.split([*[self.width] * 4, state.unsaid.shape[1]], -1)
-        unsaid = (reading * state.unsaid - said).relu()
+        sizes = [*[self.width] * 4, state.remaining.shape[1]]
+        input_gate, forget_gate, output_gate, candidate, reading_gate = gates.split(sizes, -1)
+        remaining = (reading_gate * state.remaining - consumed).relu()
         # 2σ(x) - 1 is tanh(x/2), so one sigmoid serves all five.
-        cell = keep * state.cell + admit * (2 * candidate - 1) + torch.tanh(self.from_act(unsaid))
-        return State(show * torch.tanh(cell), cell, unsaid)
+        cell = forget_gate * state.cell + input_gate * (2 * candidate - 1)
+        cell = cell + torch.tanh(self.from_act(remaining))
+        return State(output_gate * torch.tanh(cell), cell, remaining)

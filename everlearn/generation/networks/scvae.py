@@ -1,6 +1,6 @@
 """The semantically conditioned variational autoencoder of Tseng et al. (2018).
 
-An SCLSTM whose first state also comes from a latent sentence plan. In training the plan is drawn from the
+An SCLSTM whose first state also comes from a latent vector, the plan. In training it is drawn from the
 sentence itself. Everywhere else it is the mean of the act's prior, so the same act gets the same words.
 """
 
@@ -29,24 +29,24 @@ class Scvae(Sclstm):
         self.register_buffer("steps", torch.tensor(0))
 
     def start(self, acts: Tensor) -> State:
-        return self._planned(acts, _normal(self.prior(acts)).mean)
+        return self._first_state(acts, _normal(self.prior(acts)).mean)
 
-    def start_reading(self, words: PackedSequence, acts: Tensor) -> tuple[State, Tensor]:
+    def start_known(self, words: PackedSequence, acts: Tensor) -> tuple[State, Tensor]:
         if not self.training:
-            return super().start_reading(words, acts)
+            return super().start_known(words, acts)
         _, (ends, _) = self.reader(words._replace(data=self.embedding(words.data)))
         posterior = _normal(self.recognition(torch.cat([*ends, acts], 1)))
-        plan = posterior.rsample()
+        latent = posterior.rsample()
         self.steps += 1
         divergence = kl_divergence(posterior, _normal(self.prior(acts))).sum(1)
         act_loss = functional.binary_cross_entropy_with_logits(
-            self.act_of_plan(plan), acts.clamp(max=1), reduction="none"
+            self.act_of_plan(latent), acts.clamp(max=1), reduction="none"
         )
         weight = (self.steps / _ANNEALING_STEPS).clamp(max=1)
-        return self._planned(acts, plan), weight * divergence + act_loss.mean(1)
+        return self._first_state(acts, latent), weight * divergence + act_loss.mean(1)
 
-    def _planned(self, acts: Tensor, plan: Tensor) -> State:
-        hidden = torch.tanh(self.first_hidden(acts) + self.from_plan(plan))
+    def _first_state(self, acts: Tensor, latent: Tensor) -> State:
+        hidden = torch.tanh(self.first_hidden(acts) + self.from_plan(latent))
         return State(hidden, torch.zeros_like(hidden), acts)
 
 

@@ -36,27 +36,26 @@ class BertGraph:
         }
         self._first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
         self.word_vectors = torch.from_numpy(self._weights["embeddings.word_embeddings.weight"])
-        self._run = _Writer(config, self._weights).written(depths)
+        self._run = _Builder(config, self._weights).build(depths)
 
     def states(self, ids: Sequence[Sequence[int]], types: Sequence[Sequence[int]] = ()) -> list[Tensor]:
-        """At each of the depths, [tokens, width], with one text after another."""
-        words, positions, kinds = (
-            self._weights[f"embeddings.{table}_embeddings.weight"]
-            for table in ("word", "position", "token_type")
-        )
-        embedded = words[np.concatenate(ids)] + kinds[np.concatenate(types) if types else 0]
+        """Gives the states at each depth, [tokens, width], with one text after another."""
+        words = self._weights["embeddings.word_embeddings.weight"]
+        positions = self._weights["embeddings.position_embeddings.weight"]
+        token_types = self._weights["embeddings.token_type_embeddings.weight"]
+        embedded = words[np.concatenate(ids)] + token_types[np.concatenate(types) if types else 0]
         embedded += positions[np.concatenate([np.arange(len(text)) for text in ids]) + self._first_position]
         texts = layout(list(map(len, ids)))
-        texts["padding"] = texts["padding"].repeat(texts["spread"].shape[1], 2)
+        texts["padding"] = texts["padding"].repeat(texts["padded"].shape[1], 2)
         return list(map(torch.from_numpy, self._run({"embedded": embedded, **texts})))
 
 
-class _Writer:
+class _Builder:
     def __init__(self, config: Mapping[str, Any], weights: Mapping[str, Any]) -> None:
         self._graph, self._config, self._weights = Graph(config["hidden_size"]), config, weights
         self._texts = PackedTexts(self._graph, config["num_attention_heads"])
 
-    def written(self, depths: Sequence[int]) -> Run:
+    def build(self, depths: Sequence[int]) -> Run:
         states = [self._normed(self._graph.input("embedded"), "embeddings")]
         for number in range(max(depths)):
             layer = f"encoder.layer.{number}"
@@ -64,37 +63,31 @@ class _Writer:
         return self._graph.compiled([states[depth] for depth in depths])
 
     def _attention(self, states: str, name: str) -> str:
-        graph, scale = self._graph, (self._config["num_attention_heads"] / self._config["hidden_size"]) ** 0.5
-        parts = {"query": scale, "key": 1, "value": 1}
-        matrix, shifts = (
-            np.concatenate(
-                [factor * self._weights[f"{name}.self.{part}.{kind}"] for part, factor in parts.items()]
-            )
-            for kind in ("weight", "bias")
-        )
-        # The values' bias comes through attention whole, and is spared the rounding by being added after it.
-        values = shifts[-self._config["hidden_size"] :]
-        bias = (self._weights[f"{name}.output.dense.weight"] * values).sum(1)
-        values[:] = 0
-        heard = self._texts.self_attention(
-            graph.linear(graph.mixed(states), matrix), self._texts.padding, shifts
-        )
-        return self._added(states, graph.quantized(heard), f"{name}.output", bias)
+        graph, width = self._graph, self._config["hidden_size"]
+        scales = {"query": (self._config["num_attention_heads"] / width) ** 0.5, "key": 1, "value": 1}
+        parts = [(f"{name}.self.{part}", scale) for part, scale in scales.items()]
+        matrix = np.concatenate([scale * self._weights[f"{part}.weight"] for part, scale in parts])
+        qkv_bias = np.concatenate([scale * self._weights[f"{part}.bias"] for part, scale in parts])
+        # The values' bias passes through attention unchanged, so it is added afterwards, and not rounded.
+        output_bias = (self._weights[f"{name}.output.dense.weight"] * qkv_bias[-width:]).sum(1)
+        qkv_bias[-width:] = 0
+        projected = graph.linear(graph.rotated(states), matrix)
+        attention_output = self._texts.self_attention(projected, self._texts.padding, qkv_bias)
+        return self._add_and_norm(states, graph.quantized(attention_output), f"{name}.output", output_bias)
 
     def _feed_forward(self, states: str, layer: str) -> str:
         graph, name = self._graph, f"{layer}.intermediate.dense"
-        wide = graph.linear(graph.mixed(states), self._weights[f"{name}.weight"])
+        wide = graph.linear(graph.rotated(states), self._weights[f"{name}.weight"])
         wide = graph.op(".BiasGelu", wide, self._weights[f"{name}.bias"])
-        return self._added(states, graph.quantized(wide, _GELU_FLOOR), f"{layer}.output")
+        return self._add_and_norm(states, graph.quantized(wide, _GELU_FLOOR), f"{layer}.output")
 
-    def _added(self, states: str, given: Quantized, name: str, bias: Any = 0) -> str:
+    def _add_and_norm(self, states: str, inputs: Quantized, name: str, bias: Any = 0) -> str:
         graph = self._graph
-        change = graph.linear(given, self._weights[f"{name}.dense.weight"])
+        change = graph.linear(inputs, self._weights[f"{name}.dense.weight"])
         change = graph.op("Add", change, self._weights[f"{name}.dense.bias"] + bias)
         return self._normed(graph.op("Add", change, states), name)
 
     def _normed(self, states: str, name: str) -> str:
         gain, shift = (self._weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        return self._graph.op(
-            "LayerNormalization", states, gain, shift, epsilon=self._config["layer_norm_eps"]
-        )
+        epsilon = self._config["layer_norm_eps"]
+        return self._graph.op("LayerNormalization", states, gain, shift, epsilon=epsilon)

@@ -1,4 +1,4 @@
-"""Writes an ONNX graph node by node. A value is known by its name."""
+"""Builds an ONNX graph node by node. A value is known by its name."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 import torch
 from numpy.typing import NDArray
-from onnx import StringStringEntryProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from everlearn.nn.device import BATCHES_AT_ONCE, THREADS
 
@@ -20,21 +20,21 @@ _CONTRIBUTED = "com.microsoft"
 _SMALLEST_RANGE = 1e-9
 _WIDE = 768
 
-BLOCK = 64  # the features that are mixed with each other
-_ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 6).astype(np.float32) / 8  # Hadamard's
+BLOCK = 64  # the features that are rotated together
+_ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 6).astype(np.float32) / 8  # a Hadamard matrix
 
 
 class Quantized(NamedTuple):
-    """Each row has its own scale, so that it comes out the same whatever shares its batch."""
+    """Rows in 8 bits. Each has its own scale, so that it comes out the same in any batch."""
 
     rows: str
     largest: str  # of each row, which is at level 255
     zero: int
-    is_mixed: bool = False
+    is_rotated: bool = False
 
 
 class Graph:
-    """For a short text a node costs more than its arithmetic, so there are as few as can be."""
+    """A graph being built. For a short text a node costs more than its arithmetic, so it uses few."""
 
     def __init__(self, width: int) -> None:
         self._width = width
@@ -53,88 +53,81 @@ class Graph:
         return str(self._constants[-1].name)
 
     def op(self, name: str, *inputs: Any, **attributes: Any) -> str:
-        """An input that is no name is a constant. A leading dot marks one of ONNX Runtime's own operators."""
+        """Adds a node. An input that is no name is a constant, and a leading dot marks ONNX Runtime's own."""
         return self._node(name, inputs, 1, attributes)[0]
 
     def split(self, rows: str, count: int, axis: int = -1) -> list[str]:
         return self._node("Split", [rows], count, {"axis": axis, "num_outputs": count})
 
     def _node(self, name: str, inputs: Sequence[Any], outputs: int, attributes: dict[str, Any]) -> list[str]:
-        given = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         made = [f"n{len(self._nodes)}.{number}" for number in range(outputs)]
         domain = _CONTRIBUTED if name.startswith(".") else None
-        self._nodes.append(helper.make_node(name.lstrip("."), given, made, domain=domain, **attributes))
+        self._nodes.append(helper.make_node(name.lstrip("."), names, made, domain=domain, **attributes))
         return made
 
     def quantized(self, rows: str, floor: float | None = None) -> Quantized:
-        """A `floor` that no value is below leaves more levels above 0."""
-        zero = 128 if floor is None else 24 if floor else 0
+        """Rounds each row to 8 bits. A `floor` that no value is below leaves more levels above 0."""
+        zero = 128
+        if floor is not None:
+            zero = 24 if floor else 0
         largest = self.op("ReduceMax", self.op("Abs", rows) if floor is None else rows, [1])
         if floor:
             largest = self.op("Max", largest, np.float32(-floor * (255 - zero) / zero))
         # A row of zeros gets arbitrary levels here, whose products `linear` multiplies by 0.
-        shares = self.op("Div", rows, largest)
-        levels = self.op("QuantizeLinear", shares, np.float32(1 / (255 - zero)), np.uint8(zero))
+        scaled = self.op("Div", rows, largest)
+        levels = self.op("QuantizeLinear", scaled, np.float32(1 / (255 - zero)), np.uint8(zero))
         return Quantized(levels, largest, zero)
 
-    def mixed(self, states: str) -> Quantized:
-        """Quantized after a rotation, which spreads a few huge features over their neighbours."""
+    def rotated(self, states: str) -> Quantized:
+        """Quantizes after a rotation, which spreads a few huge features over their neighbours."""
         blocks = self.op("MatMul", self.op("Reshape", states, [-1, BLOCK]), _ROTATION)
-        return self.quantized(self.op("Reshape", blocks, [-1, self._width]))._replace(is_mixed=True)
+        return self.quantized(self.op("Reshape", blocks, [-1, self._width]))._replace(is_rotated=True)
 
-    def linear(self, given: Quantized, matrix: NDArray[np.float32]) -> str:
-        """`matrix` is outputs by inputs, as torch keeps it."""
-        if given.is_mixed:
-            matrix = (
-                (torch.from_numpy(matrix).view(-1, BLOCK) @ torch.from_numpy(_ROTATION))
-                .view(matrix.shape)
-                .numpy()
-            )
+    def linear(self, inputs: Quantized, matrix: NDArray[np.float32]) -> str:
+        """Multiplies by `matrix` in 8 bits. It is outputs by inputs, as torch keeps it."""
+        if inputs.is_rotated:
+            blocks = torch.from_numpy(matrix).view(-1, BLOCK) @ torch.from_numpy(_ROTATION)
+            matrix = blocks.view(matrix.shape).numpy()
         # Without VNNI, x86 adds two neighbours' products in 16 bits. So their sum must fit in a byte too.
         pairs = matrix[:, :-1:2] + matrix[:, 1::2]
         scales = np.maximum(np.abs(matrix).max(1), np.abs(pairs).max(1)).clip(_SMALLEST_RANGE) / 127
         levels = np.rint(matrix / scales[:, None]).astype(np.int8).T
-        step = np.float32(1 / (255 - given.zero))
+        step = np.float32(1 / (255 - inputs.zero))
         product = self.op(
-            ".MatMulIntegerToFloat", given.rows, self._matrix(levels), step, scales, np.uint8(given.zero)
+            ".MatMulIntegerToFloat", inputs.rows, self._matrix(levels), step, scales, np.uint8(inputs.zero)
         )
-        return self.op("Mul", product, given.largest)
+        return self.op("Mul", product, inputs.largest)
 
     def _matrix(self, levels: NDArray[np.int8]) -> str:
-        """Kept outside the model, which is copied several times while every other thread waits."""
+        """Adds weights as external data, since the model is copied several times while other threads wait."""
         name = f"c{len(self._constants)}"
         self._matrices[name] = np.ascontiguousarray(levels)
-        where = [StringStringEntryProto(key="location", value=name)]
-        self._constants.append(
-            TensorProto(
-                name=name,
-                data_type=TensorProto.INT8,
-                dims=levels.shape,
-                data_location=TensorProto.EXTERNAL,
-                external_data=where,
-            )
-        )
+        tensor = TensorProto(name=name, data_type=TensorProto.INT8, dims=levels.shape)
+        tensor.data_location = TensorProto.EXTERNAL
+        tensor.external_data.add(key="location", value=name)
+        self._constants.append(tensor)
         return name
 
     def heads(self, rows: str, count: int, for_keys: bool = False) -> str:
-        """From [texts, tokens, width] to [texts, heads, tokens, part]. Keys swap the last two."""
+        """Reshapes [texts, tokens, width] to [texts, heads, tokens, part]. Keys swap the last two."""
         parted = self.op("Reshape", rows, [0, 0, count, -1])
         return self.op("Transpose", parted, perm=[0, 2, 3, 1] if for_keys else [0, 2, 1, 3])
 
     def attention(self, scores: str, bias: str, values: str) -> str:
-        """[texts × tokens, width], from values in `heads`."""
-        shares = self.op("Softmax", self.op("Add", scores, bias))
-        return self.op(
-            "Flatten", self.op("Transpose", self.op("MatMul", shares, values), perm=[0, 2, 1, 3]), axis=2
-        )
+        """Weights `values`, which come from `heads`, by their scores. Gives [texts × tokens, width]."""
+        weights = self.op("Softmax", self.op("Add", scores, bias))
+        by_token = self.op("Transpose", self.op("MatMul", weights, values), perm=[0, 2, 1, 3])
+        return self.op("Flatten", by_token, axis=2)
 
     def compiled(self, outputs: Sequence[str]) -> Run:
+        """Gives a function that runs the graph on named inputs."""
         ends = [helper.make_empty_tensor_value_info(name) for name in sorted(set(outputs))]
-        model = helper.make_model(
+        serialized = helper.make_model(
             helper.make_graph(self._nodes, "everlearn", self._inputs, ends, self._constants),
             opset_imports=[helper.make_opsetid("", 23), helper.make_opsetid(_CONTRIBUTED, 1)],
             ir_version=11,
-        )
+        ).SerializeToString()
         options = onnxruntime.SessionOptions()
         # A narrow network gains little from more threads, and leaves a core to a second batch's own thread.
         options.intra_op_num_threads = THREADS if self._width >= _WIDE else THREADS - BATCHES_AT_ONCE + 1
@@ -146,9 +139,7 @@ class Graph:
         matrices = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, self._matrices.values()))
         options.add_external_initializers(list(self._matrices), matrices)
         with _without_denormals():  # the first session would switch them off in this thread for good
-            session = onnxruntime.InferenceSession(
-                model.SerializeToString(), options, ["CPUExecutionProvider"]
-            )
+            session = onnxruntime.InferenceSession(serialized, options, ["CPUExecutionProvider"])
 
         def run(inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[np.float32]]:
             with _without_denormals():
@@ -160,7 +151,7 @@ class Graph:
 
 @contextmanager
 def _without_denormals() -> Iterator[None]:
-    """In this thread. Attention makes such tiny floats, and they are slow."""
+    """Flushes denormal floats to zero in this thread. Attention makes them, and they are slow."""
     were_flushed = sys.float_info.min / 2 == 0
     torch.set_flush_denormal(True)
     try:

@@ -1,5 +1,6 @@
 """Texts of different lengths laid end to end, so that only attention meets any padding."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,32 +9,35 @@ from numpy.typing import NDArray
 
 from everlearn.nn.graphs.builder import Graph
 
-UNSEEN = -1e9  # added to an attention score
+MASKED = -1e9  # added to an attention score
 _PADDED_TO = 16  # whole vectors, so that padding adds only zeros to a sum and can't change its rounding
 
 
 def layout(lengths: Sequence[int]) -> dict[str, NDArray[Any]]:
-    """The inputs that `PackedTexts` declares."""
-    width = -(-max(lengths) // _PADDED_TO) * _PADDED_TO
+    """Makes the inputs that `PackedTexts` declares."""
+    width = math.ceil(max(lengths) / _PADDED_TO) * _PADDED_TO
     real = np.arange(width) < np.array(lengths)[:, None]
-    spread = np.zeros(real.shape, np.int64)
-    spread[real] = np.arange(sum(lengths))
-    padding = np.where(real, 0, UNSEEN).astype(np.float32)[:, None, None]
-    return {"spread": spread, "packed": np.flatnonzero(real), "padding": padding}
+    padded = np.zeros(real.shape, np.int64)
+    padded[real] = np.arange(sum(lengths))
+    padding = np.where(real, 0, MASKED).astype(np.float32)[:, None, None]
+    return {"padded": padded, "packed": np.flatnonzero(real), "padding": padding}
 
 
 class PackedTexts:
+    """Adds the nodes that pad packed tokens for attention, and pack them again."""
+
     def __init__(self, graph: Graph, heads: int) -> None:
         self._graph, self._heads = graph, heads
-        self.tokens, self._spread = graph.input("packed", np.int64), graph.input("spread", np.int64)
+        self.tokens = graph.input("packed", np.int64)  # each token's place among the padded texts
+        self._padded = graph.input("padded", np.int64)  # and the other way round
         self.padding = graph.input("padding")
 
     def in_heads(self, rows: str, for_keys: bool = False) -> str:
-        return self._graph.heads(self._graph.op("Gather", rows, self._spread), self._heads, for_keys)
+        return self._graph.heads(self._graph.op("Gather", rows, self._padded), self._heads, for_keys)
 
-    def self_attention(self, projected: str, bias: str, shifts: Any = "") -> str:
-        """`projected` has queries, keys and values side by side. `bias` has a row for each query."""
+    def self_attention(self, projected: str, bias: str, qkv_bias: Any = "") -> str:
+        """Attends within each text. `projected` has queries, keys and values side by side."""
         graph = self._graph
-        parts = graph.split(graph.op("Gather", projected, self._spread), 3)
-        heard = graph.op(".MultiHeadAttention", *parts, shifts, "", bias, num_heads=self._heads, scale=1.0)
-        return graph.op("Gather", graph.op("Flatten", heard, axis=2), self.tokens)
+        parts = graph.split(graph.op("Gather", projected, self._padded), 3)
+        output = graph.op(".MultiHeadAttention", *parts, qkv_bias, "", bias, num_heads=self._heads, scale=1.0)
+        return graph.op("Gather", graph.op("Flatten", output, axis=2), self.tokens)

@@ -1,4 +1,4 @@
-"""T5, as one graph that reads the prompts and another that takes each sentence one token on."""
+"""T5, as one graph that encodes the prompts and another that decodes one more token of each sentence."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +16,7 @@ from everlearn.nn.graphs.packed import PackedTexts, layout
 Weights = Callable[[str], NDArray[np.float32]]  # by a layer's name
 
 _SELF, _CROSS = "layer.0.SelfAttention", "layer.1.EncDecAttention"
-_STILL_OPEN = 0.7  # once fewer of the prompts are, the others' keys and values are dropped
+_MIN_OPEN_SHARE = 0.7  # once fewer of the prompts are open, the others' keys and values are dropped
 
 
 class T5Graph:
@@ -47,8 +47,9 @@ class T5Graph:
 
     def __init__(self, config: Mapping[str, Any], weights: Weights) -> None:
         self.config, self.words = config, weights("shared")
-        self.read, self.step = _Writer(config, weights).reading(), _Writer(config, weights).stepping()
-        self._by_distance = {
+        self.encode = _Builder(config, weights).build_encoder()
+        self.decode = _Builder(config, weights).build_decoder()
+        self._bias_tables = {
             side: weights(f"{side}.block.0.{_SELF}.relative_attention_bias").T
             for side in ("encoder", "decoder")
         }
@@ -58,112 +59,105 @@ class T5Graph:
         return T5Steps(self, prompts, width)
 
     def position_bias(self, side: str, distances: NDArray[np.int64]) -> NDArray[np.float32]:
-        """[heads, ...], for each key's place less its query's."""
+        """Gives the attention bias, [heads, ...], for each key's position minus its query's."""
         reach = self.config["relative_attention_max_distance"]
         buckets = _buckets(self.config["relative_attention_num_buckets"], reach, side == "encoder")
-        bias: NDArray[np.float32] = self._by_distance[side].take(
-            buckets[distances.clip(-reach, reach) + reach], 1
-        )
+        columns = buckets[distances.clip(-reach, reach) + reach]
+        bias: NDArray[np.float32] = self._bias_tables[side].take(columns, 1)
         return bias
 
 
 @cache
-def _buckets(count: int, reach: int, looks_ahead: bool) -> NDArray[np.int64]:
-    """From -reach to reach. Near distances have one each, and far ones share them by their logarithm."""
-    distances, count = torch.arange(-reach, reach + 1), count // 2 if looks_ahead else count
-    near, sizes = count // 2, distances.abs()
+def _buckets(count: int, reach: int, bidirectional: bool) -> NDArray[np.int64]:
+    """Maps distances from -reach to reach to buckets. Far ones share them, by their logarithm."""
+    distances = torch.arange(-reach, reach + 1)
+    if bidirectional:
+        count //= 2
+    near = count // 2
+    sizes = distances.abs()
     far = near + ((sizes.clamp(min=1) / near).log() / math.log(reach / near) * (count - near)).long()
     buckets = sizes.where(sizes < near, far.clamp(max=count - 1))
-    return (buckets + count * (distances > 0) if looks_ahead else buckets).numpy()
+    return (buckets + count * (distances > 0) if bidirectional else buckets).numpy()
 
 
 class T5Steps:
-    """A prompt's sentences, `width` at most, share one copy of its keys and values."""
+    """Sentences being decoded. Those of one prompt share one copy of its keys and values."""
 
     def __init__(self, graph: T5Graph, prompts: Sequence[Sequence[int]], width: int) -> None:
-        self._graph, self._width, config = graph, width, graph.config
+        self._graph, self._width = graph, width
+        config = graph.config
         texts = layout(list(map(len, prompts)))
-        places = np.arange(texts["spread"].shape[1])
+        places = np.arange(texts["padded"].shape[1])
         bias = texts["padding"] + graph.position_bias("encoder", places - places[:, None])
-        read = graph.read({"embedded": graph.words[np.concatenate(prompts)], "bias": bias, **texts})
-        self._prompts = {"padding": texts["padding"], **{f"read{at}": one for at, one in enumerate(read)}}
-        self._owners = np.arange(len(prompts))
-        self._said = [np.zeros((len(prompts), config["num_heads"], 0, config["d_kv"]), np.float32)] * len(
-            read
-        )
+        cross = graph.encode({"embedded": graph.words[np.concatenate(prompts)], "bias": bias, **texts})
+        self._prompts = {"padding": texts["padding"], **{f"cross{at}": one for at, one in enumerate(cross)}}
+        self._owners = np.arange(len(prompts))  # each sentence's prompt
+        empty = np.zeros((len(prompts), config["num_heads"], 0, config["d_kv"]), np.float32)
+        self._kv_cache = [empty] * len(cross)
         self._step(self._owners, np.full(len(prompts), config["decoder_start_token_id"]))
 
     def extend(self, parents: Tensor, tokens: Tensor) -> None:
-        """Each prompt's sentences must be next to each other, in the prompts' order."""
+        """Adds each token to its parent sentence. Sentences must be grouped by prompt, in order."""
         self._owners = self._owners[parents.numpy()]
-        still_open, owners = np.unique(self._owners, return_inverse=True)
-        if len(still_open) < _STILL_OPEN * len(self._prompts["padding"]):
-            self._prompts, self._owners = (
-                {name: one[still_open] for name, one in self._prompts.items()},
-                owners,
-            )
+        open_prompts, owners = np.unique(self._owners, return_inverse=True)
+        if len(open_prompts) < _MIN_OPEN_SHARE * len(self._prompts["padding"]):
+            self._prompts = {name: one[open_prompts] for name, one in self._prompts.items()}
+            self._owners = owners
         self._step(parents.numpy(), tokens.numpy())
 
     def _step(self, parents: NDArray[np.int64], tokens: NDArray[np.int64]) -> None:
         rows, owners = np.arange(len(tokens)), self._owners
         packed = owners * self._width + rows - np.searchsorted(owners, owners)
-        spread = np.zeros((len(self._prompts["padding"]), self._width), np.int64)
-        spread.flat[packed] = rows
-        states, *self._said = self._graph.step(
-            {
-                "embedded": self._graph.words[tokens],
-                "bias": self._graph.position_bias("decoder", np.arange(-self._said[0].shape[2], 1)[None]),
-                "packed": packed,
-                "spread": spread,
-                "parents": parents,
-                **self._prompts,
-                **{f"said{at}": one for at, one in enumerate(self._said)},
-            }
-        )
+        padded = np.zeros((len(self._prompts["padding"]), self._width), np.int64)
+        padded.flat[packed] = rows
+        bias = self._graph.position_bias("decoder", np.arange(-self._kv_cache[0].shape[2], 1)[None])
+        inputs = {"embedded": self._graph.words[tokens], "bias": bias, "packed": packed, "padded": padded}
+        cache = {f"cache{at}": one for at, one in enumerate(self._kv_cache)}
+        states, *self._kv_cache = self._graph.decode({"parents": parents, **inputs, **self._prompts, **cache})
         self.states = torch.from_numpy(states)
 
 
-class _Writer:
+class _Builder:
     def __init__(self, config: Mapping[str, Any], weights: Weights) -> None:
         self._graph, self._config, self._weights = Graph(config["d_model"]), config, weights
         self._texts = PackedTexts(self._graph, config["num_heads"])
         self._states, self._bias = self._graph.input("embedded"), self._graph.input("bias")
 
-    def reading(self) -> Run:
+    def build_encoder(self) -> Run:
         """Gives the keys and the values that each layer of the decoder attends to."""
         for block in (f"encoder.block.{number}" for number in range(self._config["num_layers"])):
             self._add(self._texts.self_attention(self._projected(block), self._bias), f"{block}.{_SELF}.o")
             self._feed_forward(f"{block}.layer.1")
         project = self._projector("encoder.final_layer_norm")
-        return self._graph.compiled(
-            [
-                self._texts.in_heads(project(f"decoder.block.{number}.{_CROSS}.{part}"), for_keys=part == "k")
-                for number in range(self._config["num_decoder_layers"])
-                for part in "kv"
-            ]
-        )
+        outputs = []
+        for block in (f"decoder.block.{number}" for number in range(self._config["num_decoder_layers"])):
+            outputs.append(self._texts.in_heads(project(f"{block}.{_CROSS}.k"), for_keys=True))
+            outputs.append(self._texts.in_heads(project(f"{block}.{_CROSS}.v")))
+        return self._graph.compiled(outputs)
 
-    def stepping(self) -> Run:
-        """Gives each sentence's state, and then each layer's keys and values of what it has said."""
-        graph, texts, config, said = self._graph, self._texts, self._config, list[str]()
-        parents, in_heads = graph.input("parents", np.int64), [-1, 3 * config["num_heads"], 1, config["d_kv"]]
+    def build_decoder(self) -> Run:
+        """Gives each sentence's state, and then each layer's cache of keys and values."""
+        graph, texts, config = self._graph, self._texts, self._config
+        kv_cache: list[str] = []
+        parents = graph.input("parents", np.int64)
+        in_heads = [-1, 3 * config["num_heads"], 1, config["d_kv"]]
         for number in range(config["num_decoder_layers"]):
             block, pair = f"decoder.block.{number}", (2 * number, 2 * number + 1)
             queries, *new = graph.split(graph.op("Reshape", self._projected(block), in_heads), 3, axis=1)
             keys, values = (
-                graph.op("Concat", graph.op("Gather", graph.input(f"said{at}"), parents), latest, axis=2)
+                graph.op("Concat", graph.op("Gather", graph.input(f"cache{at}"), parents), latest, axis=2)
                 for at, latest in zip(pair, new, strict=True)
             )
-            said += [keys, values]
+            kv_cache += [keys, values]
             scores = graph.op(".FusedMatMul", queries, keys, transB=1)
             self._add(graph.attention(scores, self._bias, values), f"{block}.{_SELF}.o")
 
             queries = texts.in_heads(self._projector(f"{block}.layer.1.layer_norm")(f"{block}.{_CROSS}.q"))
-            keys, values = (graph.input(f"read{at}") for at in pair)
-            heard = graph.attention(graph.op("MatMul", queries, keys), texts.padding, values)
-            self._add(graph.op("Gather", heard, texts.tokens), f"{block}.{_CROSS}.o")
+            keys, values = (graph.input(f"cross{at}") for at in pair)
+            attention_output = graph.attention(graph.op("MatMul", queries, keys), texts.padding, values)
+            self._add(graph.op("Gather", attention_output, texts.tokens), f"{block}.{_CROSS}.o")
             self._feed_forward(f"{block}.layer.2")
-        return graph.compiled([self._normed("decoder.final_layer_norm"), *said])
+        return graph.compiled([self._normed("decoder.final_layer_norm"), *kv_cache])
 
     def _feed_forward(self, layer: str) -> None:
         graph, project, name = self._graph, self._projector(f"{layer}.layer_norm"), f"{layer}.DenseReluDense"
@@ -176,11 +170,11 @@ class _Writer:
     def _projected(self, block: str) -> str:
         """The queries, keys and values of self-attention, side by side."""
         matrix = np.concatenate([self._weights(f"{block}.{_SELF}.{part}") for part in "qkv"])
-        return self._graph.linear(self._graph.mixed(self._normed(f"{block}.layer.0.layer_norm")), matrix)
+        return self._graph.linear(self._graph.rotated(self._normed(f"{block}.layer.0.layer_norm")), matrix)
 
     def _projector(self, norm: str) -> Callable[[str], str]:
-        given = self._graph.mixed(self._normed(norm))
-        return lambda name: self._graph.linear(given, self._weights(name))
+        inputs = self._graph.rotated(self._normed(norm))
+        return lambda name: self._graph.linear(inputs, self._weights(name))
 
     def _add(self, rows: str, name: str, floor: float | None = None) -> None:
         change = self._graph.linear(self._graph.quantized(rows, floor), self._weights(name))

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of
 from everlearn.classification.example import ClassificationExample
-from everlearn.classification.prediction import label_texts, untrained
+from everlearn.classification.prediction import classify_texts, fit_on_taught
 from everlearn.core.errors import Conflict, InvalidInput
 from everlearn.core.examples import Kind
 from everlearn.core.fields import checked_text
@@ -62,10 +62,12 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
         backbone = default_backbone(
             self._context.settings.classifier_backbone, "encoder", self._context.device
         )
-        return untrained(Encoder(backbone), rows, self._vectors, Adaptation.of(MbpaOptions(), HEAD_STEPS[0]))
+        return fit_on_taught(
+            Encoder(backbone), rows, self._vectors, Adaptation.of(MbpaOptions(), HEAD_STEPS[0])
+        )
 
     def _suited(self, network: Classifier, memory: EpisodicMemory[ClassificationExample]) -> Classifier:
-        return network.knowing(memory.episodes())
+        return network.with_memory_labels(memory.episodes())
 
     def batch_share(self, query: Query[ClassificationExample]) -> float:
         return max(min(len(query.example.text), _CHARS_READ) / _CHARS_IN_A_BATCH, 1 / 16)
@@ -74,12 +76,14 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
         self, queries: Sequence[Query[ClassificationExample]], check: Callable[[], None]
     ) -> list[Classification]:
         classifier, texts = self._usable(self._network), [query.example.text for query in queries]
-        reading = classifier.encoder.read(texts)
-        keyed = reading if classifier.encoder is classifier.keys else classifier.keys.read(texts)
+        reading = classifier.encoder.encode(texts)
+        keyed = (
+            reading if classifier.encoder is classifier.key_encoder else classifier.key_encoder.encode(texts)
+        )
         keys = key_of(keyed.pooled)
         network, recalled, revision = self._recall(queries, keys, classifier.adaptation.neighbours)
         modes = [query.adaptation for query in queries]
-        labelled = label_texts(self._usable(network), texts, reading, recalled, modes, check)
+        labelled = classify_texts(self._usable(network), texts, reading, recalled, modes, check)
 
         replies = []
         for query, key, found, (ranking, familiarity) in zip(queries, keys, recalled, labelled, strict=True):
@@ -99,7 +103,7 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
                     text=query.example.text,
                     scores=dict(ranking[:_SUGGESTIONS]),
                     out_of_scope=reply.out_of_scope,
-                    encoder=classifier.keys.name,
+                    encoder=classifier.key_encoder.name,
                     key=key.astype("<f2").tobytes(),
                     distance=found.distances[0],
                 )

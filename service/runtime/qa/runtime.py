@@ -14,8 +14,8 @@ from everlearn.nn.adaptation import Adaptation
 from everlearn.nn.pretrained import default_backbone
 from everlearn.qa.answerer import HEAD_STEPS, Answerer
 from everlearn.qa.example import QaExample
+from everlearn.qa.features import Rows, encode_queries
 from everlearn.qa.prediction import answer_questions
-from everlearn.qa.traces import Rows, cues
 from service.runtime.context import RuntimeContext
 from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, explained
 
@@ -49,7 +49,7 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
     def _network_for(self, rows: Rows) -> Answerer:
         """Version 0's is downloaded when it is first needed: many servers never answer a question."""
         settings, device = self._context.settings, self._context.device
-        self._answerer = self._answerer or Answerer.untaught(
+        self._answerer = self._answerer or Answerer.from_backbones(
             default_backbone(settings.question_backbone, "encoder", device),
             default_backbone(settings.reader_backbone, "reader", device),
             Adaptation.of(MbpaOptions(), HEAD_STEPS[0]),
@@ -61,7 +61,7 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
 
     def predict(self, queries: Sequence[Query[QaExample]], check: Callable[[], None]) -> list[Answer]:
         answerer, examples = self._network_for([]), [query.example for query in queries]
-        keys = answerer.key_of(cues(answerer.keys, examples))
+        keys = answerer.key_of(encode_queries(answerer.key_encoder, examples))
         _, recalled, revision = self._recall(queries, keys, answerer.adaptation.neighbours)
         verdicts = answer_questions(
             answerer, examples, recalled, [query.adaptation for query in queries], check
