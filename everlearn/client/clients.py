@@ -2,20 +2,18 @@
 
 import asyncio
 import inspect
-import os
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import closing
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self
+from typing import Any, Concatenate, ParamSpec, Self, cast
 
 import httpx
 
 from everlearn.client import transport
-from everlearn.client.addresses import DEFAULT_URL
 from everlearn.client.inference import Inference
 from everlearn.client.learning import Learning
-from everlearn.client.steps import Call, Pause, Steps, T, Tell
+from everlearn.client.steps import Call, CallbackResult, Pause, Steps, T
 
 P = ParamSpec("P")
 
@@ -29,15 +27,7 @@ def _blocking(
 ) -> Callable[Concatenate["Client", P], T]:
     @wraps(operation)
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        with closing(operation(self._operations, *args, **kwargs)) as steps:
-            outcome = None
-            while True:
-                try:
-                    step = steps.send(outcome)
-                except StopIteration as end:
-                    result: T = end.value
-                    return result
-                outcome = self._take(step)
+        return self._run(operation(self._operations, *args, **kwargs))
 
     return method
 
@@ -47,21 +37,9 @@ def _awaited(
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
     @wraps(operation)
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        with closing(operation(self._operations, *args, **kwargs)) as steps:
-            outcome = None
-            while True:
-                try:
-                    step = steps.send(outcome)
-                except StopIteration as end:
-                    result: T = end.value
-                    return result
-                outcome = await self._take(step)
+        return await self._run(operation(self._operations, *args, **kwargs))
 
     return method
-
-
-def _connection(url: str | None, key: str | None, timeout: float | None) -> dict[str, Any]:
-    return transport.connection(url or os.environ.get("EVERLEARN_URL") or DEFAULT_URL, key, timeout)
 
 
 class Client:
@@ -73,7 +51,7 @@ class Client:
     def __init__(
         self, url: str | None = None, key: str | None = None, *, timeout: float | None = 60, retries: int = 4
     ) -> None:
-        self._http = httpx.Client(**_connection(url, key, timeout))
+        self._http = httpx.Client(**transport.connection(url, key, timeout))
         self._operations = _Operations(retries)
 
     generate = _blocking(_Operations.generate)
@@ -101,7 +79,17 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _take(self, step: Call | Pause | Tell) -> object:
+    def _run(self, steps: Steps[T]) -> T:
+        with closing(steps):
+            outcome = None
+            while True:
+                try:
+                    step = steps.send(outcome)
+                except StopIteration as end:
+                    return cast(T, end.value)
+                outcome = self._take(step)
+
+    def _take(self, step: Call | Pause | CallbackResult) -> object:
         if isinstance(step, Call):
             try:
                 return self._http.request(step.method, step.path, **step.arguments)
@@ -118,7 +106,7 @@ class AsyncClient:
     def __init__(
         self, url: str | None = None, key: str | None = None, *, timeout: float | None = 60, retries: int = 4
     ) -> None:
-        self._http = httpx.AsyncClient(**_connection(url, key, timeout))
+        self._http = httpx.AsyncClient(**transport.connection(url, key, timeout))
         self._operations = _Operations(retries)
 
     generate = _awaited(_Operations.generate)
@@ -146,7 +134,17 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _take(self, step: Call | Pause | Tell) -> object:
+    async def _run(self, steps: Steps[T]) -> T:
+        with closing(steps):
+            outcome = None
+            while True:
+                try:
+                    step = steps.send(outcome)
+                except StopIteration as end:
+                    return cast(T, end.value)
+                outcome = await self._take(step)
+
+    async def _take(self, step: Call | Pause | CallbackResult) -> object:
         if isinstance(step, Call):
             try:
                 return await self._http.request(step.method, step.path, **step.arguments)

@@ -35,28 +35,28 @@ class AdaptedOptions(_Options, total=False):
 class Inference(Caller):
     def generate(self, act: Act, **options: Unpack[GenerateOptions]) -> Steps[Generation]:
         """Turns a dialog act, in any notation, into a sentence."""
-        return self._ask(post("/generate", {**options, "act": act}), Generation)
+        return self.ask(post("/generate", {**options, "act": act}), Generation)
 
     def classify(self, text: str, **options: Unpack[AdaptedOptions]) -> Steps[Classification]:
         """Labels a text."""
-        return self._ask(post("/classify", {**options, "text": text}), Classification)
+        return self.ask(post("/classify", {**options, "text": text}), Classification)
 
     def answer(self, question: str, context: str, **options: Unpack[AdaptedOptions]) -> Steps[Answer]:
         """Finds the answer to a question in a passage."""
-        return self._ask(post("/answer", {**options, "question": question, "context": context}), Answer)
+        return self.ask(post("/answer", {**options, "question": question, "context": context}), Answer)
 
     def generate_many(
         self, acts: Iterable[Act], *, batch_size: int = _BATCH_SIZE, **options: Unpack[GenerateOptions]
     ) -> Steps[list[Generation]]:
         """A reply for each act, in order."""
-        bodies = [{**options, "act": act} for act in several(acts, "acts")]
+        bodies = [{**options, "act": act} for act in as_list(acts, "acts")]
         return self._ask_many("/generate", bodies, batch_size, Generation)
 
     def classify_many(
         self, texts: Iterable[str], *, batch_size: int = _BATCH_SIZE, **options: Unpack[AdaptedOptions]
     ) -> Steps[list[Classification]]:
         """A reply for each text, in order."""
-        bodies = [{**options, "text": text} for text in several(texts, "texts")]
+        bodies = [{**options, "text": text} for text in as_list(texts, "texts")]
         return self._ask_many("/classify", bodies, batch_size, Classification)
 
     def answer_many(
@@ -68,7 +68,7 @@ class Inference(Caller):
     ) -> Steps[list[Answer]]:
         """A reply for each (question, context), in order."""
         bodies = []
-        for index, pair in enumerate(several(pairs, "pairs")):
+        for index, pair in enumerate(as_list(pairs, "pairs")):
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise InvalidInput(f"request at index {index}: expected (question, context)", index=index)
             bodies.append({**options, "question": pair[0], "context": pair[1]})
@@ -82,7 +82,7 @@ class Inference(Caller):
         listed, replies = RootModel[list[form]], []  # type: ignore[valid-type]
         for start in range(0, len(bodies), batch_size):
             try:
-                replies += (yield from self._ask(post(path, bodies[start : start + batch_size]), listed)).root
+                replies += (yield from self.ask(post(path, bodies[start : start + batch_size]), listed)).root
             except InvalidInput as error:
                 if (index := error.members.get("index")) is None:
                     raise
@@ -92,8 +92,8 @@ class Inference(Caller):
         return replies
 
 
-def several(given: Iterable[Any], what: str) -> list[Any]:
-    """A lone text or dict is iterable too, by letter or by key."""
+def as_list(given: Iterable[Any], what: str) -> list[Any]:
+    """Lists the items, and refuses a lone text or dict, which would be split by letter or by key."""
     if isinstance(given, str | bytes | Mapping):
         raise InvalidInput(f"expected a list of {what}, not a single {type(given).__name__}")
     return list(given)

@@ -1,4 +1,4 @@
-"""Operations that change a model. Each is put so that a second try can't change it twice."""
+"""Operations that change a model. A second try of any of them can't change it twice."""
 
 import os
 import time
@@ -11,10 +11,9 @@ from urllib.parse import quote
 import httpx
 
 from everlearn.client import transport
-from everlearn.client.addresses import model_path
-from everlearn.client.inference import several
+from everlearn.client.inference import as_list
 from everlearn.client.replies import Forgotten, TaskFailed
-from everlearn.client.steps import Call, Caller, Pause, Steps, Tell, post
+from everlearn.client.steps import Call, CallbackResult, Caller, Pause, ReplyT, Steps, post
 from everlearn.core.errors import Conflict, InvalidInput, NotFound, Overloaded, TimedOut, Unavailable
 from everlearn.core.wire.base import Page
 from everlearn.core.wire.memory import Taught
@@ -46,33 +45,32 @@ class Learning(Caller):
         idempotency_key: str | None = None,
     ) -> Steps[Task]:
         """Makes a task of rows, or of the file at a path, and waits for it as `wait` does."""
-        headers = {"Idempotency-Key": quote(idempotency_key or uuid.uuid4().hex, safe=":/@=+")}
         fields = {"name": name, "model": model, "kind": kind, "columns": columns, "options": options}
         given: dict[str, Any] = fields | {"mode": "replace" if replace else "add", "stage": stage}
         if isinstance(examples, str | os.PathLike):
-            task = yield from self._upload(Path(examples), given, headers)
+            task = yield from self.upload("/tasks", Path(examples), given, Task, idempotency_key)
         else:
-            call = _post_rows("/tasks", examples, given, headers)
+            call = _post_rows("/tasks", examples, given, _idempotency_header(idempotency_key))
             call.arguments["timeout"] = _UPLOAD_TIMEOUT
-            task = yield from self._ask(call, Task)
+            task = yield from self.ask(call, Task)
         return (yield from self.wait(task, on_progress=on_progress)) if wait else task
 
     def wait(
         self, task: Task | int, *, timeout: float | None = None, on_progress: OnProgress | None = None
     ) -> Steps[Task]:
         """The task, once it is published or staged. Any other end raises `TaskFailed`."""
-        started = heard_at = time.monotonic()
+        started = answered_at = time.monotonic()
         seen, pause = None, _FIRST_POLL
         while True:
             try:
                 latest = yield from self.task(task)
             except (Unavailable, Overloaded, TimedOut):
-                if time.monotonic() - heard_at > _RESTART_SECONDS:
+                if time.monotonic() - answered_at > _RESTART_SECONDS:
                     raise
             else:
                 if on_progress and latest != seen:
-                    yield Tell(on_progress(latest))
-                seen, heard_at = latest, time.monotonic()
+                    yield CallbackResult(on_progress(latest))
+                seen, answered_at = latest, time.monotonic()
                 if _has_ended(latest):
                     return _succeeded(latest)
             if timeout is not None and time.monotonic() - started >= timeout:
@@ -82,19 +80,19 @@ class Learning(Caller):
 
     def task(self, task: Task | int) -> Steps[Task]:
         """The task as it stands."""
-        return self._ask(Call("GET", f"/tasks/{_id(task)}"), Task)
+        return self.ask(Call("GET", f"/tasks/{_id(task)}"), Task)
 
     def cancel(self, task: Task | int) -> Steps[Task]:
         """Stops a task that has not ended."""
-        return self._ask(Call("DELETE", f"/tasks/{_id(task)}"), Task)
+        return self.ask(Call("DELETE", f"/tasks/{_id(task)}"), Task)
 
     def model(self, name: str) -> Steps[Model]:
         """A model's live version, domains and labels."""
-        return self._ask(Call("GET", model_path(name)), Model)
+        return self.ask(Call("GET", model_path(name)), Model)
 
     def teach(self, examples: Rows, *, model: str | None = None, kind: str | None = None) -> Steps[Taught]:
         """Stores examples that the very next request uses. A row taught again keeps its id."""
-        return self._ask(_post_rows("/memory", examples, {"model": model, "kind": kind}), Taught)
+        return self.ask(_post_rows("/memory", examples, {"model": model, "kind": kind}), Taught)
 
     def forget(
         self, example_id: int | None = None, *, text: str | None = None, model: str | None = None
@@ -104,13 +102,13 @@ class Learning(Caller):
             raise InvalidInput("give either an example's id, or a text and perhaps a model")
         if example_id is None:
             call = post("/memory/forget", {"text": text, "model": model})
-            forgotten = yield from self._ask(call, Forgotten)
-            return forgotten.model_copy(update={"all_listed": not call.in_doubt})
+            forgotten = yield from self.ask(call, Forgotten)
+            return forgotten.model_copy(update={"all_listed": not call.may_have_applied})
         call = Call("DELETE", f"/memory/{int(example_id)}")
         try:
-            return (yield from self._ask(call, Forgotten))
+            return (yield from self.ask(call, Forgotten))
         except NotFound:
-            if not call.in_doubt:
+            if not call.may_have_applied:
                 raise
             return Forgotten(ids=[example_id])
 
@@ -124,17 +122,21 @@ class Learning(Caller):
         """Makes a version live. One that lacks a later task needs `force`."""
         return self._move(model, version, expected_live, {"force": force})
 
-    def _upload(self, path: Path, fields: dict[str, Any], headers: dict[str, str]) -> Steps[Task]:
-        form = {
-            name: value if isinstance(value, str) else transport.encoded(value).decode()
+    def upload(
+        self, route: str, path: Path, fields: dict[str, Any], form: type[ReplyT], key: str | None = None
+    ) -> Steps[ReplyT]:
+        """Posts a file. Every try has the same idempotency key."""
+        headers = _idempotency_header(key)
+        data = {
+            name: value if isinstance(value, str) else transport.json_bytes(value).decode()
             for name, value in fields.items()
             if value is not None
         }
         with path.open("rb") as file:
             # httpx streams a file from its start at each try. A pipe can be read only once.
             files = {"file": (path.name, file if file.seekable() else file.read())}
-            arguments = {"data": form, "files": files, "headers": headers, "timeout": _UPLOAD_TIMEOUT}
-            return (yield from self._ask(Call("POST", "/tasks", arguments), Task))
+            arguments = {"data": data, "files": files, "headers": headers, "timeout": _UPLOAD_TIMEOUT}
+            return (yield from self.ask(Call("POST", route, arguments), form))
 
     def _move(self, name: str, target: int | None, live: int | None, fields: dict[str, Any]) -> Steps[Model]:
         """Moves the live pointer to `target`, or else to the parent, and only ever away from `live`."""
@@ -143,35 +145,41 @@ class Learning(Caller):
         action = "rollback" if target is None else f"versions/{int(target)}/promote"
         call = post(f"{model_path(name)}/{action}", fields | {"expected_live": live})
         try:
-            return (yield from self._ask(call, Model))
+            return (yield from self.ask(call, Model))
         except Conflict:
-            if call.in_doubt:  # it may be our own first try that moved it
+            if call.may_have_applied:  # it may be our own first try that moved it
                 model = yield from self.model(name)
-                if model.live_version == (
-                    (yield from self._parent(name, live)) if target is None else target
-                ):
+                if target is None:
+                    target = yield from self._parent(name, live)
+                if model.live_version == target:
                     return model
             raise
 
     def _parent(self, name: str, number: int) -> Steps[int | None]:
-        parameters: dict[str, str] = {}
-        while True:
-            call = Call("GET", f"{model_path(name)}/versions", {"params": parameters})
-            page = yield from self._ask(call, Page[Version])
-            parents = {version.version: version.parent for version in page.items}
-            if number in parents or page.next is None:
-                return parents.get(number)
-            parameters = {"cursor": page.next}
+        # A page of versions starts after the number that is its cursor.
+        call = Call(
+            "GET", f"{model_path(name)}/versions", {"params": {"cursor": max(number - 1, 0), "limit": 1}}
+        )
+        page = yield from self.ask(call, Page[Version])
+        return next((version.parent for version in page.items if version.version == number), None)
+
+
+def model_path(name: str) -> str:
+    return f"/models/{quote(name, safe='')}"
+
+
+def _idempotency_header(key: str | None) -> dict[str, str]:
+    return {"Idempotency-Key": quote(key or uuid.uuid4().hex, safe=":/@=+")}
 
 
 def _post_rows(path: str, rows: Rows, fields: dict[str, Any], headers: dict[str, str] | None = None) -> Call:
-    listed = several(rows, "examples")
+    listed = as_list(rows, "examples")
     try:
         return post(path, fields | {"examples": listed}, headers)
     except InvalidInput:
         for number, row in enumerate(listed, 1):
             try:
-                transport.encoded(row)
+                transport.json_bytes(row)
             except InvalidInput as error:
                 raise InvalidInput(f"row {number}: {error}") from None
         raise

@@ -24,12 +24,13 @@ _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 @dataclass
 class Call:
-    """A request that is safe to repeat. Its client sends back the response, or the error that it met."""
+    """A request to send. The client sends back the response, or the error that it met."""
 
     method: str
     path: str
     arguments: dict[str, Any] = field(default_factory=dict)  # httpx's
-    in_doubt: bool = False  # whether a try that failed may have taken effect
+    is_idempotent: bool = True  # if not, it is repeated only after a try that surely had no effect
+    may_have_applied: bool = False  # whether a try that failed may have taken effect
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,18 @@ class Pause:
 
 
 @dataclass(frozen=True)
-class Tell:
+class CallbackResult:
     """What the caller's callback returned, which an async client awaits if it can."""
 
     result: object
 
 
-Steps = Generator[Call | Pause | Tell, Any, T]
+Steps = Generator[Call | Pause | CallbackResult, Any, T]
 
 
 def post(path: str, body: Any, headers: dict[str, str] | None = None) -> Call:
     headers = {"Content-Type": "application/json"} | (headers or {})
-    return Call("POST", path, {"content": transport.encoded(body), "headers": headers})
+    return Call("POST", path, {"content": transport.json_bytes(body), "headers": headers})
 
 
 class Caller:
@@ -58,36 +59,38 @@ class Caller:
     def __init__(self, retries: int) -> None:
         self._retries = retries
 
-    def _ask(self, call: Call, form: type[ReplyT]) -> Steps[ReplyT]:
+    def ask(self, call: Call, form: type[ReplyT]) -> Steps[ReplyT]:
+        """Sends a call, as often as is needed and allowed, and parses its reply."""
         response = yield from self._send(call)
         try:
             return form.model_validate_json(response.content)
         except ValidationError:
-            raise EverlearnError(
-                f"{transport.origin(response.request)} did not answer as Everlearn does"
-            ) from None
+            server = transport.origin(response.request)
+            raise EverlearnError(f"{server} did not answer as Everlearn does") from None
 
     def _send(self, call: Call) -> Steps[httpx.Response]:
         tries = 0
         while True:
             outcome: httpx.Response | httpx.RequestError = yield call
             if isinstance(outcome, httpx.RequestError):
-                error, may_pass, asked = transport.failure(outcome), True, 0.0
+                error = transport.failure(outcome)
+                is_transient = True
                 had_no_effect = isinstance(outcome, _NEVER_SENT)
             elif outcome.is_success:
                 return outcome
             else:
-                error, asked = transport.refusal(outcome), _retry_after(outcome)
+                error = transport.refusal(outcome)
                 # The server's own 504 is the caller's `timeout_ms`.
-                may_pass = error.status in (429, 502, 503) or (
-                    error.status == 504 and not transport.is_problem(outcome)
-                )
+                is_proxy_timeout = error.status == 504 and not transport.is_problem(outcome)
+                is_transient = error.status in (429, 502, 503) or is_proxy_timeout
                 had_no_effect = error.status < 500
-            if not may_pass or tries >= self._retries or asked > _LONGEST_RETRY_AFTER:
+            retry_after = _retry_after(outcome) if isinstance(outcome, httpx.Response) else 0.0
+            may_repeat = is_transient and (call.is_idempotent or had_no_effect)
+            if not may_repeat or tries >= self._retries or retry_after > _LONGEST_RETRY_AFTER:
                 raise error
-            call.in_doubt |= not had_no_effect
+            call.may_have_applied |= not had_no_effect
             backoff = min(_FIRST_PAUSE * 2 ** min(tries, 10), _LONGEST_PAUSE)
-            yield Pause(asked + backoff * random.uniform(0.5, 1))
+            yield Pause(retry_after + backoff * random.uniform(0.5, 1))
             tries += 1
 
 

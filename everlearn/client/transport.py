@@ -1,4 +1,4 @@
-"""What the clients and the commands share: how a server is reached, and what its refusals mean."""
+"""How a server is reached, and which error each of its refusals becomes."""
 
 import json
 import os
@@ -9,28 +9,23 @@ from typing import Any
 
 import httpx
 
+from everlearn.client import DEFAULT_URL
 from everlearn.core import errors
 from everlearn.core.errors import EverlearnError, InvalidInput, TimedOut, Unavailable
 
-_BY_STATUS: dict[int, type[EverlearnError]] = {
-    error.status: error
-    for error in (
-        errors.Unauthorized,
-        errors.Forbidden,
-        errors.NotFound,
-        errors.Conflict,
-        errors.TooLarge,
-        errors.InvalidInput,
-        errors.Overloaded,
-        errors.Unavailable,
-        errors.TimedOut,
-    )
+_BY_STATUS = {
+    error.status: error for error in EverlearnError.__subclasses__() if error.__module__ == errors.__name__
 } | {502: Unavailable}
 _CONNECT_SECONDS = 10
 
 
-def connection(url: str, key: str | None, timeout: float | None) -> dict[str, Any]:
-    """The arguments for either of httpx's clients."""
+class Unreachable(Unavailable):
+    """No connection could be made, or it broke."""
+
+
+def connection(url: str | None, key: str | None, timeout: float | None) -> dict[str, Any]:
+    """Gives the arguments for either of httpx's clients."""
+    url = url or os.environ.get("EVERLEARN_URL") or DEFAULT_URL
     try:
         address = httpx.URL(url if "://" in url else f"http://{url}")
     except httpx.InvalidURL as error:
@@ -49,7 +44,7 @@ def connection(url: str, key: str | None, timeout: float | None) -> dict[str, An
     }
 
 
-def encoded(body: Any) -> bytes:
+def json_bytes(body: Any) -> bytes:
     try:
         return json.dumps(body, allow_nan=False, default=_plain, ensure_ascii=False).encode()
     except (TypeError, ValueError) as error:
@@ -62,6 +57,7 @@ def is_problem(response: httpx.Response) -> bool:
 
 
 def refusal(response: httpx.Response) -> EverlearnError:
+    """Makes the error that an unsuccessful response stands for."""
     try:
         members = dict(response.json()) if is_problem(response) else {}
     except (TypeError, ValueError):
@@ -74,15 +70,15 @@ def refusal(response: httpx.Response) -> EverlearnError:
 
 
 def failure(error: httpx.RequestError) -> EverlearnError:
+    """Makes the error for a request that got no response."""
     if isinstance(error, httpx.ReadTimeout):
         return TimedOut(f"{origin(error.request)} did not answer in time")
-    return Unavailable(
-        f"can't reach a server at {origin(error.request)} ({str(error) or type(error).__name__})"
-    )
+    cause = str(error) or type(error).__name__
+    return Unreachable(f"can't reach a server at {origin(error.request)} ({cause})")
 
 
 def origin(request: httpx.Request) -> str:
-    """Without any password in the URL."""
+    """Names a request's server, without any password in its URL."""
     return f"{request.url.scheme}://{request.url.netloc.decode()}"
 
 

@@ -6,7 +6,8 @@ import sys
 import typer
 
 from everlearn.core.errors import EverlearnError
-from service.cli import evaluation, inference, installation, learning, local, memory, operating
+from service.cli import evaluation, installation, learning, local, memory, operating
+from service.cli.kinds import COMMANDS
 
 app = typer.Typer(
     help="A server for dialog systems that keeps learning while it serves.",
@@ -14,15 +15,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (
-    local.commands,
-    learning.commands,
-    inference.commands,
-    evaluation.commands,
-    operating.commands,
-    installation.commands,
-):
-    app.add_typer(commands)
+for spec in COMMANDS.values():
+    app.command()(spec.command)
+for module in (local, learning, evaluation, operating, installation):
+    app.add_typer(module.commands)
 app.add_typer(memory.commands, name="memory")
 
 

@@ -4,7 +4,12 @@ import json
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from everlearn.core.reports import Preview, Report, RowCounts, TaskScores
+    from everlearn.core.wire.inference import Neighbour
+    from everlearn.core.wire.tasks import Task
 
 _SCORE_TITLES = {
     "ser": "SER %",
@@ -23,11 +28,11 @@ _SHOWN_CHARS = 100
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, ensure_ascii=False))
+    print(json.dumps(value, ensure_ascii=False, default=lambda reply: reply.model_dump(mode="json")))
 
 
 def inert(text: object) -> str:
-    """Without the control characters that would command a terminal."""
+    """Blanks the control characters of a text, which could command a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", "" if text is None else str(text))
 
 
@@ -46,68 +51,77 @@ def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def example_cells(example: dict[str, Any]) -> list[str]:
-    """An example's text or question, and its label or answer."""
+    """Gives an example's text or question, and its label or answer."""
     outcome = example.get("label") or next(iter(example.get("answers", {}).get("text", [])), "")
     return [(example.get("text") or example["question"])[:_SHOWN_CHARS], outcome[:_SHOWN_CHARS]]
 
 
-def describe_rows(rows: dict[str, Any]) -> str:
-    lines = [f"{rows['accepted']} rows accepted, {rows['duplicates']} duplicates, {rows['skipped']} skipped"]
-    for problem in rows["problems"][:_PROBLEMS_SHOWN]:
-        place = f"line {problem['line']}" if problem["line"] else f"row {problem['row']}"
-        lines.append(f"  {place}: {inert(problem['reason'])}")
-    if rows["skipped"] > _PROBLEMS_SHOWN:
-        lines.append(f"  and {rows['skipped'] - _PROBLEMS_SHOWN} more; --json lists more of them")
-    return "\n".join(lines)
-
-
-def describe_preview(preview: dict[str, Any]) -> str:
-    lines = [f"{preview['kind']}: {describe_rows(preview['rows'])}", f"read as {inert(preview['format'])}"]
-    for title, least in (("labels", 1), ("domains", 2)):
-        counts = [f"{inert(name)[:_SHOWN_CHARS]} ({count})" for name, count in preview[title].items()]
-        if len(counts) >= least:
-            lines.append(
-                f"{title}: {', '.join(counts[:_NAMES_SHOWN])}" + ", …" * (len(counts) > _NAMES_SHOWN)
-            )
-    return "\n".join(lines)
-
-
-def print_outcome(task: dict[str, Any]) -> None:
-    title = f"Task {task['id']} ({task['name']})"
-    if task["report"] is None or task["status"] in ("running", "failed"):
-        print(f"{title}: {task['status']}" + (f": {inert(task['error'])}" if task["error"] else ""))
-        return
-    report = task["report"]
-    version = f"version {task['version']} of {task['model']}"
-    print(f"{title}: {task['status']} as {version}, in {report['seconds']:.0f} s")
-    names = list(dict.fromkeys(name for scores in report["tasks"] for name in scores["after"] or ()))
-    if names:
-        print_table(
-            ["task", "held out", *(_SCORE_TITLES.get(name, name) for name in names)],
-            (
-                [scores["name"], scores["held_out"], *(_change(scores, name) for name in names)]
-                for scores in report["tasks"]
-            ),
+def print_neighbours(neighbours: "list[Neighbour] | None") -> None:
+    if neighbours:
+        titles = ["id", "distance"]
+        if neighbours[0].example:  # an inference key is shown no examples
+            titles += ["text", "label or answer"]
+        rows = (
+            [near.id, f"{near.distance:.3f}", *(example_cells(near.example) if near.example else ())]
+            for near in neighbours
         )
-    if any(scores["after"] is None for scores in report["tasks"]):
+        print_table(titles, rows)
+
+
+def describe_rows(rows: "RowCounts") -> str:
+    lines = [f"{rows.accepted} rows accepted, {rows.duplicates} duplicates, {rows.skipped} skipped"]
+    lines += [f"  {inert(problem)}" for problem in rows.problems[:_PROBLEMS_SHOWN]]
+    if rows.skipped > _PROBLEMS_SHOWN:
+        lines.append(f"  and {rows.skipped - _PROBLEMS_SHOWN} more; --json lists more of them")
+    return "\n".join(lines)
+
+
+def describe_preview(preview: "Preview") -> str:
+    lines = [f"{preview.kind}: {describe_rows(preview.rows)}", f"read as {inert(preview.format)}"]
+    if preview.labels:
+        lines.append(f"labels: {_describe_counts(preview.labels)}")
+    if len(preview.domains) > 1:
+        lines.append(f"domains: {_describe_counts(preview.domains)}")
+    return "\n".join(lines)
+
+
+def _describe_counts(counts: dict[str, int]) -> str:
+    names = [f"{inert(name)[:_SHOWN_CHARS]} ({count})" for name, count in counts.items()]
+    return ", ".join([*names[:_NAMES_SHOWN], "…"] if len(names) > _NAMES_SHOWN else names)
+
+
+def print_outcome(task: "Task") -> None:
+    """Prints a task's status and, if it made a version, its report."""
+    heading = f"Task {task.id} ({task.name}): {task.status}"
+    if task.report is None or task.status in ("running", "failed"):
+        print(f"{heading}: {inert(task.error)}" if task.error else heading)
+        return
+    print(f"{heading} as version {task.version} of {task.model}, in {task.report.seconds:.0f} s")
+    _print_report(task.report)
+    if task.status != "published":
+        print(f"To make it live: everlearn promote {shlex.quote(task.model)} {task.version}")
+
+
+def _print_report(report: "Report") -> None:
+    names = list(dict.fromkeys(name for task in report.tasks for name in task.after or ()))
+    if names:
+        rows = ([task.name, task.held_out, *(_change(task, name) for name in names)] for task in report.tasks)
+        print_table(["task", "held out", *(_SCORE_TITLES.get(name, name) for name in names)], rows)
+    if any(task.after is None for task in report.tasks):
         print("A task too small to hold rows out has no scores.")
-    for note in report["notes"]:
+    for note in report.notes:
         print(f"note: {inert(note)}")
-    for reason in (report["gate"] or {}).get("reasons", ()):
+    for reason in report.gate.reasons if report.gate else ():
         print(f"gate: {inert(reason)}")
-    if task["status"] != "published":
-        model = shlex.quote(task["model"])
-        print(f"To make it live: everlearn promote {model} {task['version']}")
 
 
 def format_score(name: str, value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}" if "bleu" in name else f"{value:.1f}"
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if "bleu" in name else f"{value:.1f}"
 
 
-def _change(scores: dict[str, Any], name: str) -> str:
-    before, after = ((scores[side] or {}).get(name) for side in ("before", "after"))
-    return (
-        format_score(name, after)
-        if before is None
-        else f"{format_score(name, before)} → {format_score(name, after)}"
-    )
+def _change(task: "TaskScores", name: str) -> str:
+    before = (task.before or {}).get(name)
+    after = format_score(name, (task.after or {}).get(name))
+    return after if before is None else f"{format_score(name, before)} → {after}"

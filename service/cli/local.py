@@ -9,13 +9,13 @@ import typer
 
 from everlearn.core.errors import InvalidInput
 from service.cli.display import describe_preview, print_json
+from service.cli.options import DataDir, settings_for
 
 if TYPE_CHECKING:
     from everlearn.core.entries import Upload
 
 commands = typer.Typer()
 
-DataDir = Annotated[Path | None, typer.Option(help="Where the database and the weights are kept.")]
 ColumnNames = Annotated[
     str | None,
     typer.Option(
@@ -33,29 +33,26 @@ def serve(
     learner: Annotated[bool, typer.Option(help="Run a learner as a child process.")] = True,
 ) -> None:
     """Run the server."""
-    from everlearn.core.settings import load_settings
     from service import server
 
-    server.serve(load_settings(data_dir), host, port, learner)
+    server.serve(settings_for(data_dir), host, port, learner)
 
 
 @commands.command()
 def learner(data_dir: DataDir = None) -> None:
     """Run a learner alone, for a server started with --no-learner."""
-    from everlearn.core.settings import load_settings
     from service.learner_process import LEARNER_COMMAND, learner_environment
 
-    os.execve(LEARNER_COMMAND[0], LEARNER_COMMAND, learner_environment(load_settings(data_dir).data_dir))
+    os.execve(LEARNER_COMMAND[0], LEARNER_COMMAND, learner_environment(settings_for(data_dir).data_dir))
 
 
 @commands.command()
 def migrate(data_dir: DataDir = None) -> None:
     """Bring the database to this release's schema."""
-    from everlearn.core.settings import load_settings
     from memory_store import schema
     from memory_store.store import open_database
 
-    before, after = schema.migrate(open_database(load_settings(data_dir)))
+    before, after = schema.migrate(open_database(settings_for(data_dir)))
     print(f"The schema is already at {after}." if before == after else f"Migrated to schema {after}.")
 
 
@@ -71,7 +68,7 @@ def check(
     from everlearn.ingest.upload import preview_of, task_name_for
 
     upload = read_file(file, kind, columns)
-    preview = preview_of(upload, task_name_for(file.name)).model_dump(mode="json")
+    preview = preview_of(upload, task_name_for(file.name))
     if rows:
         for entry in upload.entries:
             print(entry.content)
@@ -84,11 +81,10 @@ def check(
 @commands.command()
 def download() -> None:
     """Fetch the default backbones ahead of time, for an image or a machine with no network."""
-    from everlearn.core.settings import load_settings
     from everlearn.nn import pretrained
     from service.runtime.kinds import SERVING
 
-    settings = load_settings()
+    settings = settings_for()
     for spec in SERVING.values():
         for name, role in spec.default_backbones(settings).items():
             pretrained.download(name, role)
@@ -108,12 +104,13 @@ def demo(
 
 
 def read_file(file: Path, kind: str | None = None, columns: str | None = None) -> "Upload":
-    from everlearn.core.settings import load_settings
+    """Reads a file of examples as the server would read its upload."""
     from everlearn.ingest.columns import Columns
     from everlearn.ingest.files import file_records
     from everlearn.ingest.upload import read_upload
 
-    limits, named = load_settings(), Columns.parse(columns, kind)
+    limits = settings_for()
+    named = Columns.parse(columns, kind)
     with file.open("rb") as content:
         if not content.seekable():
             raise InvalidInput(f"{file} is a pipe; save it as a file first")

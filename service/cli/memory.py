@@ -4,14 +4,17 @@ import json
 import os
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from everlearn.core.errors import InvalidInput
 from service.cli.display import example_cells, print_json, print_table
 from service.cli.local import ColumnNames, read_file
-from service.cli.remote import DEFAULT_URL, AsJson, ModelName, Remote, Url
+from service.cli.options import DEFAULT_URL, AsJson, ModelName, Url, connect
+
+if TYPE_CHECKING:
+    from everlearn.core.wire.memory import Changed, StoredExample
 
 commands = typer.Typer(help="List, teach and forget stored examples.")
 
@@ -29,17 +32,10 @@ def list_examples(
 ) -> None:
     if context.invoked_subcommand:
         # Or `memory --model a forget ...` would forget from every model.
-        if (
-            search
-            or label
-            or taught
-            or model
-            or as_json
-            or url != os.environ.get("EVERLEARN_URL", DEFAULT_URL)
-        ):
+        if any([search, label, taught, model, as_json, url != os.environ.get("EVERLEARN_URL", DEFAULT_URL)]):
             raise InvalidInput(f"options go after `{context.invoked_subcommand}`, not before it")
         return
-    found = Remote(url).items("/memory", q=search, label=label, taught=taught or None, model=model)
+    found = connect(url).examples(q=search, label=label, taught=taught or None, model=model)
     rows = list(islice(found, limit))
     if as_json:
         print_json(rows)
@@ -52,7 +48,7 @@ def list_examples(
 @commands.command()
 def show(example_id: Annotated[int, typer.Argument(metavar="ID")], url: Url = DEFAULT_URL) -> None:
     """Print one stored example as JSON."""
-    print_json(Remote(url).call("GET", f"/memory/{example_id}"))
+    print_json(connect(url).example(example_id))
 
 
 @commands.command()
@@ -78,9 +74,7 @@ def teach(
         examples = [{"text": text, "label": label} if act is None else {"text": text, "act": act}]
     else:
         raise InvalidInput("give a text with either --label or --act, or else --file")
-    _report(
-        "Taught", Remote(url).call("POST", "/memory", json={"examples": examples, "model": model}), as_json
-    )
+    _report("Taught", connect(url).teach(examples, model=model), as_json)
 
 
 @commands.command()
@@ -94,25 +88,18 @@ def forget(
     """Delete examples for good."""
     if (example_id is None) == (text is None):
         raise InvalidInput("give either an id or --text")
-    if text is None:
-        reply = Remote(url).call("DELETE", f"/memory/{example_id}")
-    else:
-        reply = Remote(url).call("POST", "/memory/forget", json={"text": text, "model": model})
-    _report("Forgot", reply, as_json)
+    _report("Forgot", connect(url).forget(example_id, text=text, model=model if text else None), as_json)
 
 
-def _report(verb: str, reply: dict[str, Any], as_json: bool) -> None:
+def _report(verb: str, reply: "Changed", as_json: bool) -> None:
     if as_json:
         print_json(reply)
+    elif reply.ids:
+        print(f"{verb} {'examples' if len(reply.ids) > 1 else 'example'} {', '.join(map(str, reply.ids))}.")
     else:
-        ids = ", ".join(map(str, reply["ids"]))
-        print(
-            f"{verb} example{'s' * (len(reply['ids']) > 1)} {ids}."
-            if ids
-            else f"{verb} nothing: no row matches."
-        )
+        print(f"{verb} nothing: no row matches.")
 
 
-def _cells(row: dict[str, Any]) -> list[object]:
-    origin = ["taught"] * row["taught"] + row["tasks"] + ["held out"] * row["held_out"]
-    return [row["id"], row["model"], ", ".join(origin), *example_cells(row["example"])]
+def _cells(row: "StoredExample") -> list[object]:
+    origins = ["taught" if row.taught else "", *row.tasks, "held out" if row.held_out else ""]
+    return [row.id, row.model, ", ".join(filter(None, origins)), *example_cells(row.example)]

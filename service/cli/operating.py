@@ -1,13 +1,16 @@
 """Commands that look at tasks and models, and choose what is live."""
 
 from itertools import islice
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from everlearn.core.errors import InvalidInput
 from service.cli.display import describe_rows, format_score, print_json, print_outcome, print_table
-from service.cli.remote import DEFAULT_URL, AsJson, ModelName, Remote, Url, model_path
+from service.cli.options import DEFAULT_URL, AsJson, ModelName, Url, connect
+
+if TYPE_CHECKING:
+    from everlearn.core.wire.models import Model, Version
 
 commands = typer.Typer()
 
@@ -23,24 +26,21 @@ def tasks(
 ) -> None:
     """List the tasks, or show or cancel one."""
     if task_id is not None:
-        task = Remote(url).call("DELETE" if cancel else "GET", f"/tasks/{task_id}")
+        task = connect(url).cancel(task_id) if cancel else connect(url).task(task_id)
         if not as_json:
-            print(describe_rows(task["rows"]))
+            print(describe_rows(task.rows))
         (print_json if as_json else print_outcome)(task)
         return
     if cancel:
         raise InvalidInput("--cancel needs a task's id")
-    found = list(islice(Remote(url).items("/tasks", model=model), limit))
+    found = list(islice(connect(url).tasks(model), limit))
     if as_json:
         print_json(found)
     elif not found:
         print("There are no tasks yet. Start one with `everlearn learn FILE`.")
     else:
-        columns = ["id", "name", "model", "status", "version"]
-        rows = (
-            [*(task[name] for name in columns), task["rows"]["accepted"], task["error"]] for task in found
-        )
-        print_table([*columns, "rows", "error"], rows)
+        rows = ([t.id, t.name, t.model, t.status, t.version, t.rows.accepted, t.error] for t in found)
+        print_table(["id", "name", "model", "status", "version", "rows", "error"], rows)
 
 
 @commands.command()
@@ -50,7 +50,7 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """List the models, or one model's versions."""
-    found = list(Remote(url).items(f"{model_path(name)}/versions" if name else "/models"))
+    found: list[Any] = list(connect(url).versions(name) if name else connect(url).models())
     if as_json:
         print_json(found)
     elif not found:
@@ -58,17 +58,14 @@ def models(
     elif name:
         _print_versions(found)
     else:
-        rows = (
-            [model["name"], model["kind"], model["live_version"], ", ".join(model["domains"]), model["error"]]
-            for model in found
-        )
+        rows = ([one.name, one.kind, one.live_version, ", ".join(one.domains), one.error] for one in found)
         print_table(["name", "kind", "live version", "domains", "error"], rows)
 
 
 @commands.command()
 def rollback(model: str, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
     """Make the live version's parent live."""
-    _print_live(Remote(url).call("POST", f"{model_path(model)}/rollback"), as_json)
+    _print_live(connect(url).rollback(model), as_json)
 
 
 @commands.command()
@@ -80,32 +77,26 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Make a version live."""
-    path = f"{model_path(model)}/versions/{version}/promote"
-    _print_live(Remote(url).call("POST", path, json={"force": force}), as_json)
+    _print_live(connect(url).promote(model, version, force=force), as_json)
 
 
-def _print_live(model: dict[str, Any], as_json: bool) -> None:
+def _print_live(model: "Model", as_json: bool) -> None:
     if as_json:
         print_json(model)
     else:
-        print(model["error"] or f"Version {model['live_version']} of {model['name']} is live.")
-    if model["error"]:
+        print(model.error or f"Version {model.live_version} of {model.name} is live.")
+    if model.error:
         raise typer.Exit(1)
 
 
-def _print_versions(versions: list[dict[str, Any]]) -> None:
-    """Each task's main score, version by version: forgetting shows down a column."""
-    scored = [
-        {task["name"]: task["after"] or {} for task in version["report"]["tasks"]} for version in versions
-    ]
-    names = list(dict.fromkeys(name for tasks in scored for name in tasks))
-    main = next((score for tasks in scored for scores in tasks.values() for score in scores), "score")
-    rows = (
-        [
-            f"{version['version']}{' (live)' if version['live'] else ''}",
-            version["parent"],
-            *(format_score(main, tasks[name].get(main)) if name in tasks else "" for name in names),
-        ]
-        for version, tasks in zip(versions, scored, strict=True)
-    )
+def _print_versions(versions: list["Version"]) -> None:
+    """Prints each task's main score in each version, so that forgetting shows down a column."""
+    tasks = [task for version in versions for task in version.report.tasks]
+    names = list(dict.fromkeys(task.name for task in tasks))
+    main = next((score for task in tasks for score in task.after or ()), "score")
+    rows = []
+    for version in versions:
+        cells = {task.name: format_score(main, (task.after or {}).get(main)) for task in version.report.tasks}
+        number = f"{version.version} (live)" if version.live else version.version
+        rows.append([number, version.parent, *map(cells.get, names)])
     print_table(["version", "parent", *(f"{name} {main}" for name in names)], rows)

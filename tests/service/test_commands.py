@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from service.cli import inference
+from everlearn.core.wire.inference import Neighbour
+from service.cli.display import print_neighbours
 from service.local_server import EVERLEARN, LocalServer
 from tests.harness import SAMPLES
 
@@ -113,5 +114,5 @@ def test_learn_splits_a_file_and_follows_each_task(url, tmp_path):
 
 
 def test_an_explanation_with_no_texts_still_prints(capsys):
-    inference._show_neighbours({"neighbours": [{"id": 41, "distance": 0.25}]})
+    print_neighbours([Neighbour(id=41, distance=0.25)])
     assert capsys.readouterr().out.split()[-2:] == ["41", "0.250"]

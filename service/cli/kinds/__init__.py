@@ -1,0 +1,5 @@
+"""Each kind of model's command, and its scores for `evaluate`. Shared commands use only this table."""
+
+from service.cli.kinds import classification, generation, qa
+
+COMMANDS = {"generation": generation.SPEC, "classification": classification.SPEC, "qa": qa.SPEC}

@@ -1,0 +1,52 @@
+"""`everlearn generate`, and the scores of a generation model."""
+
+from operator import attrgetter, itemgetter
+from statistics import fmean
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from service.cli.display import print_json
+from service.cli.inference import CommandSpec, RequestFile, Rows, ask_each
+from service.cli.options import DEFAULT_URL, AsJson, ModelName, Url, connect
+
+if TYPE_CHECKING:
+    from everlearn.core.wire.inference import Generation
+
+
+def generate(
+    act: Annotated[str | None, typer.Argument(help="Such as 'inform(name=Alder Inn; area=north)'.")] = None,
+    file: RequestFile = None,
+    domain: Annotated[str | None, typer.Option(help="The domain of items that name none.")] = None,
+    n: Annotated[int | None, typer.Option("-n", "--n", help="How many wordings.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Varies the wording.")] = None,
+    model: ModelName = None,
+    url: Url = DEFAULT_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Turn a dialog act into a sentence."""
+    shared = {"domain": domain, "n": n, "seed": seed, "model": model}
+    for reply in ask_each(connect(url).generate, "act", act, file, shared):
+        if as_json:
+            print_json(reply)
+        else:
+            print(reply.text, *(wording.text for wording in reply.alternatives), sep="\n")
+
+
+def _score(rows: Rows, replies: list["Generation"]) -> dict[str, float | None]:
+    from everlearn.generation.example import GenerationExample
+    from everlearn.generation.metrics import bleu, slot_error_rate
+    from everlearn.generation.templates import align
+
+    examples = [GenerationExample.from_json(row) for row in rows]
+    wanted = [align(example.act, example.text) for example in examples]
+    served = [align(one.act, reply.text).template for one, reply in zip(examples, replies, strict=True)]
+    shapes = [row.shape for row in wanted]
+    return {
+        "ser": slot_error_rate(served, shapes),
+        "bleu": bleu(served, shapes, [row.template for row in wanted]),
+        "plain": 100 * fmean(reply.source == "plain" for reply in replies),
+    }
+
+
+SPEC = CommandSpec(generate, itemgetter("act"), attrgetter("generate_many"), _score)

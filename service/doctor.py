@@ -1,0 +1,54 @@
+"""The checks of `everlearn doctor`. Each says what it found, or raises with what is wrong."""
+
+import uuid
+from collections.abc import Callable
+from contextlib import closing
+from importlib.metadata import packages_distributions, version
+
+from everlearn.core.errors import Unavailable
+from everlearn.core.settings import Settings
+from everlearn.nn.device import try_device
+from memory_store import schema
+from memory_store.artifacts import Artifacts
+from memory_store.store import open_database, open_signals
+
+
+def _database(settings: Settings) -> str:
+
+    with closing(open_database(settings)) as database:
+        name = "SQLite" if database.embedded else "PostgreSQL"
+        if schema.is_current(database):
+            return f"{name}, with this release's schema"
+        if database.embedded:
+            return f"{name}, whose schema is brought up to date on start"
+    raise Unavailable(f"{name} answers, but its schema is missing or out of date: run `everlearn migrate`")
+
+
+def _artifacts(settings: Settings) -> str:
+
+    shelf = Artifacts(settings).shelf
+    key = f"doctor-{uuid.uuid4().hex}"
+    shelf.write(key, key.encode())
+    content = shelf.read(key)
+    shelf.delete(key)
+    if content != key.encode():
+        raise Unavailable(f"{shelf.describe('')} gave back other bytes than were written")
+    return f"{shelf.describe('')} can be written, read and deleted from"
+
+
+def _faiss(_: Settings) -> str:
+    names = sorted(set(packages_distributions().get("faiss", ())))
+    if len(names) > 1:
+        raise Unavailable(
+            f"{' and '.join(names)} overwrite each other's files; uninstall both, and install one"
+        )
+    return " ".join(f"{name} {version(name)}" for name in names) or "not installed by pip"
+
+
+CHECKS: dict[str, Callable[[Settings], str]] = {
+    "database": _database,
+    "artifacts": _artifacts,
+    "redis": lambda settings: open_signals(settings).ping(),
+    "device": lambda settings: try_device(settings.device),
+    "faiss": _faiss,
+}
