@@ -59,13 +59,13 @@ def damage_and_mend(fleet: Fleet) -> float:
     model = read(fleet, models.get_model, "generator")
     parent = read(fleet, versions.find_version, model.id, model.live_version - 1)
     [(name, checksum)] = [file for file in parent.files.items() if file[0] != BASE_FILE]
-    shelf, key = fleet.store.artifacts.shelf, key_of(model.id, name, checksum)
-    sound = shelf.read(key)
-    shelf.write(key, sound[:-1])
+    backend, key = fleet.store.artifacts.backend, key_of(model.id, name, checksum)
+    sound = backend.read(key)
+    backend.write(key, sound[:-1])
     if "damaged" not in fleet.send("/models/generator/rollback", None, 0)["error"]:
         raise RuntimeError("the damage went unnoticed")
     time.sleep(1)
-    shelf.write(key, sound)
+    backend.write(key, sound)
     seconds = seconds_until_agreed(fleet)
     fleet.send(f"/models/generator/versions/{model.live_version}/promote", None, 1)
     return max(seconds, seconds_until_agreed(fleet))

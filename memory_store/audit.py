@@ -2,13 +2,13 @@
 
 from contextvars import ContextVar
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from everlearn.core.validation import is_name
-from memory_store.database import in_utc, now
+from memory_store.database import newest_first, now
+from memory_store.records import UtcTime, from_row
 from memory_store.tables import audit
 
 actor: ContextVar[str] = ContextVar("actor", default="learner")  # the server sets it for each request
@@ -17,7 +17,7 @@ actor: ContextVar[str] = ContextVar("actor", default="learner")  # the server se
 @dataclass(frozen=True, slots=True)
 class AuditEntry:
     id: int
-    at: datetime
+    at: UtcTime
     actor: str
     action: str
     model: str
@@ -32,13 +32,7 @@ def record(connection: sa.Connection, action: str, model: str, **details: Any) -
 def list_entries(
     connection: sa.Connection, model: str | None, before: int | None, limit: int
 ) -> list[AuditEntry]:
-    """Newest first."""
-    query = sa.select(audit).order_by(audit.c.id.desc()).limit(limit)
+    query = newest_first(sa.select(audit), audit.c.id, before, limit)
     if model is not None:
         query = query.where(audit.c.model == model if is_name(model) else sa.false())
-    if before is not None:
-        query = query.where(audit.c.id < before)
-    return [
-        AuditEntry(row.id, in_utc(row.at), row.actor, row.action, row.model, row.details)
-        for row in connection.execute(query)
-    ]
+    return [from_row(AuditEntry, row) for row in connection.execute(query)]

@@ -26,6 +26,7 @@ _CONNECTION_DEFAULTS = {
     "keepalives_interval": "2",
     "client_encoding": "utf8",
 }
+_OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 _READ_ONLY = "25006"
 _OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 T = TypeVar("T")
@@ -34,16 +35,18 @@ MAX_ID = 2**63 - 1
 
 
 class Database:
+    """SQLite or PostgreSQL. An outage of either is raised as `DatabaseUnavailable`."""
+
     def __init__(self, url: str | sa.URL) -> None:
         self._engine = _engine(url)
         self.embedded = self._engine.dialect.name == "sqlite"
 
     def read(self) -> AbstractContextManager[sa.Connection]:
-        """A transaction that sees one moment throughout."""
+        """Starts a transaction that sees one moment throughout."""
         return self._transaction({} if self.embedded else {"isolation_level": "REPEATABLE READ"})
 
     def write(self) -> AbstractContextManager[sa.Connection]:
-        """A transaction that commits on leaving. On SQLite it is the only writer; elsewhere, lock rows."""
+        """Starts a transaction that commits on leaving. Only on SQLite is it the sole writer."""
         return self._transaction({"will_write": True})
 
     def apply(
@@ -55,7 +58,7 @@ class Database:
             return change(connection, *args, **kwargs)
 
     def scrub(self) -> None:
-        """After a deletion: SQLite overwrites the rows, but its log holds their old pages until emptied."""
+        """Empties SQLite's log after a deletion, since the log still holds the deleted rows."""
         if not self.embedded:
             return
         # With no wait inside SQLite, which would hold all writers up for as long as any reader stays.
@@ -76,10 +79,7 @@ class Database:
             with self._engine.connect() as connection, connection.execution_options(**options).begin():
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            is_outage = isinstance(
-                error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError
-            )
-            if not is_outage and not getattr(error, "connection_invalidated", False):
+            if not isinstance(error, _OUTAGES) and not getattr(error, "connection_invalidated", False):
                 raise
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise DatabaseUnavailable(f"the database can't be used: {cause}") from error
@@ -88,10 +88,10 @@ class Database:
 def end_if_frozen(connection: sa.Connection, seconds: float) -> None:
     """Has PostgreSQL end this transaction if its process stands still, so that its locks hold nobody up."""
     if connection.dialect.name == "postgresql":
-        setting = sa.func.set_config(
-            "idle_in_transaction_session_timeout", str(int(1000 * max(seconds, 1))), True
+        timeout = str(int(1000 * max(seconds, 1)))
+        connection.execute(
+            sa.select(sa.func.set_config("idle_in_transaction_session_timeout", timeout, True))
         )
-        connection.execute(sa.select(setting))
 
 
 def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
@@ -104,12 +104,19 @@ def now() -> datetime:
 
 
 def in_utc(moment: datetime) -> datetime:
-    """SQLite keeps no time zone."""
+    """Gives a stored time its zone, which SQLite does not keep."""
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def newest_first(
+    query: sa.Select[*tuple[Any, ...]], ids: sa.Column[int], before: int | None, limit: int
+) -> sa.Select[*tuple[Any, ...]]:
+    """Cuts a query down to one page of rows, with ids below `before`."""
+    return query.where(sa.true() if before is None else ids < before).order_by(ids.desc()).limit(limit)
+
+
 def chunks(items: Sequence[T], size: int = 2_000) -> Iterator[Sequence[T]]:
-    """Both databases limit the parameters of one statement."""
+    """Cuts a list into parts, since both databases limit the parameters of one statement."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 

@@ -9,6 +9,8 @@ from memory_store.index import APPROXIMATE_FROM, KeyIndex, ToGpu
 
 
 class EpisodicMemory(Generic[ExampleT]):
+    """Finds the stored rows that are nearest to a query, and any taught row that answers it exactly."""
+
     def __init__(self, to_gpu: ToGpu | None = None, exact: bool = False) -> None:
         self._to_gpu = to_gpu
         self._approximate_from = float("inf") if exact else APPROXIMATE_FROM
@@ -41,7 +43,7 @@ class EpisodicMemory(Generic[ExampleT]):
                     del self._taught[query]
 
     def recall(self, queries: Sequence[ExampleT], keys: Array, k: int) -> list[Retrieval[ExampleT]]:
-        """`queries` are examples whose answers are not known, and are ignored."""
+        """Finds each query's `k` nearest rows. The answers in `queries` are ignored."""
         if self._index is None:
             return [Retrieval([], [], None) for _ in queries]
         recalled = []

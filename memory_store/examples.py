@@ -5,18 +5,19 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from everlearn.core.entries import Entry
 from everlearn.core.examples import Example, Kind, Row
 from everlearn.core.priority import yield_to_requests
 from everlearn.core.wire.tasks import UNFINISHED
 from everlearn.kinds import KINDS
-from memory_store.database import chunks
+from memory_store.database import chunks, upsert
 from memory_store.holdout import MAX_HELD_OUT
 from memory_store.records import Exemplar, Model
 from memory_store.tables import examples, exemplars, task_examples, tasks
 from memory_store.versions import tasks_in_use
+
+ROWS = sa.select(examples.c.id, examples.c.content, examples.c.taught_at)  # what `to_row` takes
 
 
 def store_rows(
@@ -26,7 +27,7 @@ def store_rows(
     added = insert_rows(connection, model.id, entries, held_out)
     stored = [entry.digest for entry in entries if entry.digest not in added]
     ids = list(ids_by_digest(connection, model.id, stored).values())
-    duplicates = _count_held(connection, model, ids) if ids else 0
+    duplicates = _count_in_use(connection, model, ids) if ids else 0
     links = [{"task_id": task_id, "example_id": example_id} for example_id in (*ids, *added.values())]
     connection.execute(sa.insert(task_examples), links)
     return duplicates
@@ -35,7 +36,7 @@ def store_rows(
 def find_or_insert(
     connection: sa.Connection, model_id: int, entries: Sequence[Entry], hold_out: bool = False
 ) -> list[int]:
-    """Each entry's id. `hold_out` is for the rows that the model did not hold."""
+    """Returns each entry's id, storing it first if it is new. `hold_out` applies to the new ones."""
     ids = ids_by_digest(connection, model_id, [entry.digest for entry in entries])
     unseen = {entry.digest: entry for entry in entries if entry.digest not in ids}
     ids |= insert_rows(connection, model_id, list(unseen.values()), unseen if hold_out else ())
@@ -45,25 +46,23 @@ def find_or_insert(
 def insert_rows(
     connection: sa.Connection, model_id: int, entries: Sequence[Entry], held_out: Collection[str] = ()
 ) -> dict[str, int]:
-    """The ids, by digest, of those that the model did not hold."""
-    insert = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(examples)
-    statement = insert.on_conflict_do_nothing().returning(examples.c.digest, examples.c.id)
+    """Stores the entries that the model did not hold, and returns their ids by digest."""
+    statement = (
+        upsert(connection, examples).on_conflict_do_nothing().returning(examples.c.digest, examples.c.id)
+    )
     ids: dict[str, int] = {}
     for chunk in chunks(entries):
-        rows = [
-            {"model_id": model_id, "held_out": entry.digest in held_out, **entry._asdict()} for entry in chunk
-        ]
-        ids.update((digest, example_id) for digest, example_id in connection.execute(statement, rows))
+        rows = [{"model_id": model_id, "held_out": one.digest in held_out, **one._asdict()} for one in chunk]
+        ids.update(connection.execute(statement, rows).all())
     return ids
 
 
 def ids_by_digest(connection: sa.Connection, model_id: int, digests: Sequence[str]) -> dict[str, int]:
     query = sa.select(examples.c.digest, examples.c.id).where(examples.c.model_id == model_id)
-    return {
-        row.digest: row.id
-        for chunk in chunks(digests)
-        for row in connection.execute(query.where(examples.c.digest.in_(chunk)))
-    }
+    ids: dict[str, int] = {}
+    for chunk in chunks(digests):
+        ids.update(connection.execute(query.where(examples.c.digest.in_(chunk))).all())
+    return ids
 
 
 def training_rows(connection: sa.Connection, kind: Kind, task_ids: Sequence[int]) -> list[Row[Example]]:
@@ -84,18 +83,16 @@ def held_out_rows(connection: sa.Connection, kind: Kind, task_ids: Sequence[int]
 def remembered_rows(
     connection: sa.Connection, model: Model, version: int
 ) -> dict[str, list[tuple[Row[Example], float]]]:
-    """A version's exemplars that are still in use, with their priorities: by domain, best first."""
+    """Reads a version's exemplars that are still in use, with their priorities: by domain, best first."""
     query = (
-        sa.select(
-            exemplars.c.domain, exemplars.c.priority, examples.c.id, examples.c.content, examples.c.taught_at
-        )
+        ROWS.add_columns(exemplars.c.domain, exemplars.c.priority)
         .join_from(exemplars, examples)
         .where(exemplars.c.model_id == model.id, exemplars.c.version == version)
         .where(is_in_use(model.id, version))
         .order_by(exemplars.c.position)
     )
     by_domain = defaultdict(list)
-    for domain, priority, *row in yield_to_requests(connection.execute(query)):
+    for *row, domain, priority in yield_to_requests(connection.execute(query)):
         by_domain[domain].append((to_row(model.kind, *row), priority))
     return dict(by_domain)
 
@@ -103,7 +100,7 @@ def remembered_rows(
 def record_exemplars(
     connection: sa.Connection, model_id: int, version: int, chosen: Sequence[Exemplar]
 ) -> None:
-    """Leaves out the rows that were deleted while the version was being trained."""
+    """Stores a version's exemplars, except rows that were deleted while it was being trained."""
     for chunk in chunks(list(enumerate(chosen))):
         wanted = [exemplar.example_id for _, exemplar in chunk]
         left = set(connection.scalars(sa.select(examples.c.id).where(examples.c.id.in_(wanted))))
@@ -117,34 +114,26 @@ def record_exemplars(
 
 
 def is_in_use(model_id: int, version: int) -> sa.Exists:
-    """A condition on `examples`: one of the version's tasks brought the row."""
-    return _brought_by(tasks_in_use(model_id, version))
+    """Makes a condition on `examples`: one of the version's tasks brought the row."""
+    in_use = task_examples.c.task_id.in_(tasks_in_use(model_id, version))
+    return sa.exists().where(task_examples.c.example_id == examples.c.id, in_use)
 
 
 def to_row(kind: Kind, example_id: int, content: str, taught_at: int | None) -> Row[Example]:
     return Row(example_id, KINDS[kind].example.from_json(json.loads(content)), taught_at)
 
 
-def _brought_by(task_ids: sa.Select[int]) -> sa.Exists:
-    return sa.exists().where(
-        task_examples.c.example_id == examples.c.id, task_examples.c.task_id.in_(task_ids)
-    )
-
-
 def _of_tasks(task_ids: Sequence[int]) -> sa.Select[int, str, int | None]:
     brought = sa.select(task_examples.c.example_id).where(task_examples.c.task_id.in_(task_ids))
-    return sa.select(examples.c.id, examples.c.content, examples.c.taught_at).where(
-        examples.c.id.in_(brought)
-    )
+    return ROWS.where(examples.c.id.in_(brought))
 
 
-def _count_held(connection: sa.Connection, model: Model, ids: Sequence[int]) -> int:
-    """Asks by the rows alone: given the tasks too, PostgreSQL reads all their links for each batch."""
+def _count_in_use(connection: sa.Connection, model: Model, ids: Sequence[int]) -> int:
+    """Counts the rows that a live or waiting task has. A join would make PostgreSQL read every link."""
     waiting = sa.select(tasks.c.id).where(tasks.c.model_id == model.id, tasks.c.status.in_(UNFINISHED))
     holders = {*connection.scalars(waiting), *connection.scalars(tasks_in_use(model.id, model.live_version))}
-    links = (
-        link
-        for chunk in chunks(ids)
-        for link in connection.execute(sa.select(task_examples).where(task_examples.c.example_id.in_(chunk)))
-    )
-    return len({link.example_id for link in links if link.task_id in holders})
+    count = 0
+    for chunk in chunks(ids):
+        links = connection.execute(sa.select(task_examples).where(task_examples.c.example_id.in_(chunk)))
+        count += len({link.example_id for link in links if link.task_id in holders})
+    return count

@@ -14,11 +14,11 @@ _CANDIDATES = 50 * MAX_HELD_OUT  # enough even where most labels are too small t
 
 
 def choose_held_out(unseen: Iterable[Entry]) -> set[str]:
-    """The digests to hold out, among a task's rows that the model has never stored.
+    """Chooses the digests to hold out, among a task's rows that the model has never stored.
 
     Taking the lowest digests makes the choice depend on the rows' content, and not on their order.
     """
-    spare, chosen = Counter[str | None](), set[str]()
+    spare = Counter[str | None]()
 
     def counted(entry: Entry) -> tuple[str, str | None]:
         spare[entry.label] += 1
@@ -28,6 +28,7 @@ def choose_held_out(unseen: Iterable[Entry]) -> set[str]:
     if spare.total() < MIN_TASK_ROWS:
         return set()
     count = min(round(spare.total() * SHARE), MAX_HELD_OUT)
+    chosen: set[str] = set()
     for digest, label in lowest:
         if len(chosen) < count and spare[label] >= _ROWS_OF_A_LABEL_FOR_EACH_HELD:
             spare[label] -= _ROWS_OF_A_LABEL_FOR_EACH_HELD

@@ -31,7 +31,7 @@ class Hits(NamedTuple):
 
 
 def gpu_copier(device: str) -> ToGpu | None:
-    """None unless `device` is a GPU and `faiss-gpu` is installed."""
+    """Makes a function that copies an index to `device`, if that is a GPU and FAISS can use it."""
     kind, _, number = device.partition(":")
     if kind != "cuda" or not hasattr(faiss, "StandardGpuResources") or not faiss.get_num_gpus():
         return None
@@ -61,21 +61,24 @@ class KeyIndex:
 
     def add(self, ids: Sequence[int], keys: Array) -> None:
         self.remove(ids)  # FAISS would take an id twice
-        added, keys = np.array(ids, dtype=np.int64), np.ascontiguousarray(keys, dtype=np.float32)
+        added = np.array(ids, dtype=np.int64)
+        keys = np.ascontiguousarray(keys, dtype=np.float32)
         if self.is_exact:
             self._index.add(keys)
         else:
             self._index.add_with_ids(keys, added)
-        self._ids, self._on_gpu = np.concatenate([self._ids, added]), None
+        self._ids = np.concatenate([self._ids, added])
+        self._on_gpu = None
 
     def remove(self, ids: Sequence[int]) -> None:
         gone = np.isin(self._ids, ids)
         if gone.any():
             self._index.remove_ids(np.flatnonzero(gone) if self.is_exact else self._ids[gone])
-            self._ids, self._on_gpu = self._ids[~gone], None
+            self._ids = self._ids[~gone]
+            self._on_gpu = None
 
     def search(self, keys: Array, k: int) -> list[Hits]:
-        """Fewer than `k` where the index holds fewer."""
+        """Finds each key's `k` nearest, or fewer where the index holds fewer."""
         if k > MAX_NEIGHBOURS:
             raise InvalidInput(f"at most {MAX_NEIGHBOURS:,} neighbours can be searched for, not {k:,}")
         if not len(self._ids):
@@ -99,7 +102,7 @@ class KeyIndex:
 
 @contextmanager
 def _threads(alone: bool) -> Iterator[None]:
-    """FAISS has threads of its own, which for a small batch, or in a swap, would only fight for the cores."""
+    """Keeps FAISS to one thread if `alone`. In a small batch or a swap, more would fight for the cores."""
     threads = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1 if alone else threads)
     try:
@@ -109,7 +112,7 @@ def _threads(alone: bool) -> Iterator[None]:
 
 
 def _inverted_index(ids: Any, keys: Any) -> Any:
-    """Probes as few lists as reach the recall. None if that is so many that exact search is as good."""
+    """Builds an index that probes as few lists as reach the recall. None if exact search is as good."""
     lists = round(2 * math.sqrt(len(keys)))
     index: Any = faiss.index_factory(keys.shape[1], f"IVF{lists},SQfp16")
     index.by_residual = False
@@ -128,7 +131,7 @@ def _inverted_index(ids: Any, keys: Any) -> Any:
 
 
 def _squares_to_kth(queries: Any, keys: Any, k: int) -> Any:
-    """By matrix products. For so few queries FAISS would read all the keys again for each."""
+    """Gives the squared distance to each query's kth key. FAISS would read all keys again for each."""
     lengths = np.einsum("ij,ij->i", keys, keys)
     parts = (queries[at : at + _SMALL_BATCH] for at in range(0, len(queries), _SMALL_BATCH))
     nearest = np.concatenate([np.partition(lengths - 2 * part @ keys.T, k - 1)[:, k - 1] for part in parts])

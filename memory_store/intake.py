@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import zip_longest
 from typing import Any
 
 import sqlalchemy as sa
@@ -27,22 +28,17 @@ from memory_store.holdout import choose_held_out
 from memory_store.models import find_model, lock_or_create_model
 from memory_store.records import Model, Task
 from memory_store.tables import tasks
-from memory_store.tasks import (
-    check_backbone,
-    fail_uploads,
-    get_task,
-    insert_task,
-    is_abandoned_upload,
-    update_task,
-)
+from memory_store.tasks import check_backbone, fail_uploads, get_task, insert_task, is_abandoned_upload
 
-TURN_SECONDS = 0.5
-_PAUSE_SECONDS = 0.11  # SQLite keeps no line for its lock: a waiting writer asks again every 0.1 s
+TRANSACTION_SECONDS = 0.5
+_PAUSE_SECONDS = 0.11  # SQLite has no queue for its lock: a waiting writer asks again every 0.1 s
 _LEASE_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Submission:
+    """The uploads of one request, and how their tasks are to be learned."""
+
     model: str
     uploads: Mapping[str, Upload]  # a task for each, by its name
     mode: Mode
@@ -54,8 +50,12 @@ class Submission:
     def kind(self) -> Kind:
         return next(iter(self.uploads.values())).kind
 
+    def batches(self) -> Iterator[tuple[str, list[Entry]]]:
+        for name, upload in self.uploads.items():
+            yield from ((name, batch) for batch in upload.entries.batches())
+
     def keys(self) -> list[str]:
-        """One for each task. No header can hold a line break, so the later ones are nobody else's."""
+        """Gives each task an idempotency key. The later ones hold a line break, which no header can."""
         key = self.idempotency_key
         return [key, *(f"{key}\n{number}" for number in range(1, len(self.uploads)))] if key else []
 
@@ -73,7 +73,7 @@ def submit(database: Database, submission: Submission) -> list[Task]:
     """Queues all of its tasks or none. A retry gets the first try's tasks, once their rows are stored."""
     intake = _Intake(database, submission)
     try:
-        while (queued := database.apply(intake.take_turn)) is None:
+        while (queued := database.apply(intake.store_next)) is None:
             if database.embedded or not intake.ids:
                 time.sleep(_PAUSE_SECONDS)
     except Exception:
@@ -93,24 +93,22 @@ class _Intake:
             for name, upload in submission.uploads.items()
         }
         self._counts = {name: upload.counts() for name, upload in submission.uploads.items()}
-        self._batches = (
-            (name, batch) for name, upload in submission.uploads.items() for batch in upload.entries.batches()
-        )
+        self._batches = submission.batches()
         self._left = self._total = sum(len(upload.entries) for upload in submission.uploads.values())
         self._token = uuid.uuid4().hex
         self._model_id = 0
         self.ids: dict[str, int] = {}
         self.is_held = (tasks.c.status == Status.QUEUED) & (tasks.c.lease_token == self._token)
 
-    def take_turn(self, connection: sa.Connection) -> list[Task] | None:
-        """None if another turn is needed."""
-        deadline = time.monotonic() + TURN_SECONDS
+    def store_next(self, connection: sa.Connection) -> list[Task] | None:
+        """Stores rows for one short transaction. Returns the tasks once all are stored, or else None."""
+        deadline = time.monotonic() + TRANSACTION_SECONDS
         end_if_frozen(connection, _LEASE_SECONDS)
         if self.ids:
             model = self._resume(connection)
         else:
             model = lock_or_create_model(connection, self._submission.model, self._submission.kind)
-            if earlier := self._first_try(connection):
+            if earlier := self._earlier_tasks(connection):
                 is_storing = any(row.status == Status.QUEUED and row.lease_token for row in earlier)
                 return None if is_storing else [get_task(connection, row.id) for row in earlier]
             self._begin(connection, model)
@@ -125,37 +123,28 @@ class _Intake:
             if self._left and time.monotonic() > deadline:
                 self._renew(connection)
                 return None
-        return self._hand_over(connection)
+        return self._release(connection)
 
-    def _first_try(self, connection: sa.Connection) -> list[sa.Row[*tuple[Any, ...]]]:
+    def _earlier_tasks(self, connection: sa.Connection) -> list[sa.Row[*tuple[Any, ...]]]:
         if not (keys := self._submission.keys()):
             return []
         same_key = tasks.c.idempotency_key.in_(keys)
         fail_uploads(connection, same_key & is_abandoned_upload())
         earlier = list(connection.execute(sa.select(tasks).where(same_key).order_by(tasks.c.id)))
         if earlier and earlier[0].fingerprint != self._fingerprint:
-            raise InvalidInput(
-                f"this Idempotency-Key was used for task {earlier[0].id}, which is another upload"
-            )
+            task_id = earlier[0].id
+            raise InvalidInput(f"this Idempotency-Key was used for task {task_id}, which is another upload")
         return earlier
 
     def _begin(self, connection: sa.Connection, model: Model) -> None:
-        given, keys = self._submission, iter(self._submission.keys())
-        check_backbone(connection, model, given.options)
-        marks = {"lease_token": self._token, "fingerprint": self._fingerprint}
+        submission = self._submission
+        check_backbone(connection, model, submission.options)
+        columns: dict[str, Any] = {"options": submission.options, "stage": submission.stage}
+        columns |= {"lease_token": self._token, "fingerprint": self._fingerprint}
         try:
             self.ids = {
-                name: insert_task(
-                    connection,
-                    model,
-                    name,
-                    given.mode,
-                    given.options,
-                    given.stage,
-                    idempotency_key=next(keys, None),
-                    **marks,
-                )
-                for name in given.uploads
+                name: insert_task(connection, model, name, submission.mode, idempotency_key=key, **columns)
+                for name, key in zip_longest(submission.uploads, submission.keys())
             }
         except sa.exc.IntegrityError:
             raise InvalidInput("this Idempotency-Key was used for an upload to another model") from None
@@ -175,11 +164,12 @@ class _Intake:
         renewal = sa.update(tasks).where(self.is_held)
         connection.execute(renewal.values(progress=progress.model_dump(), lease_expires_at=expiry))
 
-    def _hand_over(self, connection: sa.Connection) -> list[Task]:
+    def _release(self, connection: sa.Connection) -> list[Task]:
         release = sa.update(tasks).where(self.is_held)
         connection.execute(release.values(progress=Progress().model_dump(), lease_token=None))
         for name, task_id in self.ids.items():
-            update_task(connection, task_id, row_counts=self._counts[name].model_dump())
+            counts = self._counts[name].model_dump()
+            connection.execute(sa.update(tasks).where(tasks.c.id == task_id).values(row_counts=counts))
         return [get_task(connection, task_id) for task_id in self.ids.values()]
 
 

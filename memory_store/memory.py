@@ -15,15 +15,24 @@ from everlearn.core.text import folded
 from everlearn.core.wire.memory import StoredExample
 from everlearn.kinds import PASSAGE_FIELDS
 from memory_store import audit, review
-from memory_store.database import MAX_ID, chunks
-from memory_store.examples import find_or_insert, is_in_use, to_row
-from memory_store.models import all_models, find_model, get_model, lock_or_create_model, log_memory_change
-from memory_store.records import Model
+from memory_store.database import MAX_ID, chunks, newest_first
+from memory_store.examples import ROWS, find_or_insert, is_in_use, to_row
+from memory_store.models import (
+    all_models,
+    find_model,
+    get_model,
+    lock_or_create_model,
+    log_memory_change,
+    of_model,
+)
+from memory_store.records import Model, from_row
 from memory_store.tables import examples, exemplars, memory_changes, models, task_examples, tasks
 
 
 @dataclass(frozen=True)
 class Search:
+    """The filters of a search. None matches everything."""
+
     model: str | None = None
     words: str | None = None
     label: str | None = None
@@ -42,7 +51,7 @@ class Update:
 def teach(
     connection: sa.Connection, name: str, kind: Kind, entries: Sequence[Entry]
 ) -> tuple[list[int], int]:
-    """Each entry's id, and the new revision. A row that a task brought becomes a taught one."""
+    """Adds rows to the memory, or marks stored ones as taught. Returns their ids, and the new revision."""
     model = lock_or_create_model(connection, name, kind)
     taught = find_or_insert(connection, model.id, entries)
     # One count across all writes, so that the later of two rows for one text wins, in one request too.
@@ -63,7 +72,7 @@ def forget_id(connection: sa.Connection, example_id: int) -> dict[str, list[int]
 
 
 def forget_text(connection: sa.Connection, text: str, model: str | None) -> dict[str, list[int]]:
-    """Every row with this text or question, whatever its case and spacing, or with exactly this passage."""
+    """Deletes every row with this text, in any case and spacing, or with exactly this passage."""
     names = [model] if model else [each.name for each in all_models(connection)]
     # All are locked first, and in order, so that two such deletions can't wait for each other.
     for locked in filter(None, [find_model(connection, name, lock=True) for name in names]):
@@ -87,59 +96,49 @@ def get_example(connection: sa.Connection, example_id: int) -> StoredExample:
 
 
 def search(connection: sa.Connection, wanted: Search, before: int | None, limit: int) -> list[StoredExample]:
-    """Newest first."""
-    query = _LISTING.order_by(examples.c.id.desc()).limit(limit)
-    if wanted.model is not None:
-        model = find_model(connection, wanted.model)
-        query = query.where(examples.c.model_id == model.id if model else sa.false())
+    """Finds a page of stored rows, newest first."""
+    query = newest_first(_LISTING, examples.c.id, before, limit)
+    query = query.where(of_model(connection, examples.c.model_id, wanted.model))
     if wanted.words:
         query = query.where(_contains(connection, examples.c.text, folded(wanted.words)))
     if wanted.label is not None:
         query = query.where(sa.false() if "\0" in wanted.label else examples.c.label == wanted.label)
     if wanted.taught is not None:
         query = query.where(_IS_TAUGHT if wanted.taught else ~_IS_TAUGHT)
-    return _stored(connection, query if before is None else query.where(examples.c.id < before))
+    return _stored(connection, query)
 
 
 def update_since(connection: sa.Connection, model: Model, version: int, revision: int | None) -> Update:
-    """For a copy of a version's memory at `revision`, or for an empty one if that is None."""
+    """Works out what a copy of a version's memory at `revision` lacks. None is an empty copy."""
     current = (find_model(connection, model.id) or model).memory_revision
-    log = sa.select(memory_changes.c.example_id).where(memory_changes.c.model_id == model.id)
-    changed = (
-        [None]
-        if revision is None
-        else connection.scalars(log.where(memory_changes.c.revision > revision)).all()
-    )
     query = memory_query(model, version)
-    if None in changed:
-        return Update(
-            current,
-            None,
-            [to_row(model.kind, *found) for found in yield_to_requests(connection.execute(query))],
-        )
-    ids = sorted({example_id for example_id in changed if example_id is not None})
-    found_rows = (
-        found for chunk in chunks(ids) for found in connection.execute(query.where(examples.c.id.in_(chunk)))
-    )
-    return Update(current, ids, [to_row(model.kind, *found) for found in found_rows])
+    if revision is not None:
+        log = sa.select(memory_changes.c.example_id).where(memory_changes.c.model_id == model.id)
+        changed = set(connection.scalars(log.where(memory_changes.c.revision > revision)))
+        if None not in changed:
+            ids = sorted(changed)
+            rows: list[Row[Example]] = []
+            for chunk in chunks(ids):
+                part = connection.execute(query.where(examples.c.id.in_(chunk)))
+                rows += (to_row(model.kind, *row) for row in part)
+            return Update(current, ids, rows)
+    found = yield_to_requests(connection.execute(query))
+    return Update(current, None, [to_row(model.kind, *row) for row in found])
 
 
 _IS_TAUGHT = examples.c.taught_at.is_not(None)
-_LISTING = sa.select(examples, models.c.name.label("model")).join_from(examples, models)
+_LISTING = sa.select(examples, models.c.name.label("model"), _IS_TAUGHT.label("taught")).join(models)
 
 
 def memory_query(model: Model, version: int) -> sa.Select[*tuple[Any, ...]]:
-    """The taught rows, and the version's exemplars that are still in use."""
+    """Selects the taught rows, and the version's exemplars that are still in use."""
     is_exemplar = sa.exists().where(exemplars.c.example_id == examples.c.id, exemplars.c.version == version)
-    return (
-        sa.select(examples.c.id, examples.c.content, examples.c.taught_at)
-        .where(examples.c.model_id == model.id, _IS_TAUGHT | (is_exemplar & is_in_use(model.id, version)))
-        .order_by(examples.c.id)
-    )
+    is_in_memory = _IS_TAUGHT | (is_exemplar & is_in_use(model.id, version))
+    return ROWS.where(examples.c.model_id == model.id, is_in_memory).order_by(examples.c.id)
 
 
 def _forget(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[str, list[int]]:
-    """The deleted ids by model. Their vectors, and their places in every task and version, go with them."""
+    """Deletes rows, with their vectors and their places in tasks and versions. Returns the ids by model."""
     forgotten = {}
     owners = sa.select(examples.c.model_id).where(which).distinct().order_by(examples.c.model_id)
     for model_id in connection.scalars(owners).all():
@@ -153,29 +152,18 @@ def _forget(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[st
 
 
 def _contains(connection: sa.Connection, column: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
-    """Not LIKE, whose patterns SQLite limits in length and matches in any case."""
+    """Tests for a substring. Not with LIKE, which SQLite limits in length and matches in any case."""
     position = sa.func.instr if connection.dialect.name == "sqlite" else sa.func.strpos
     return position(column, part) > 0
 
 
 def _stored(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> list[StoredExample]:
     rows = connection.execute(query).all()
-    links = (
-        sa.select(task_examples.c.example_id, tasks.c.name)
-        .join_from(task_examples, tasks)
-        .order_by(tasks.c.id)
-    )
     names: dict[int, dict[str, None]] = {row.id: {} for row in rows}
+    links = sa.select(task_examples.c.example_id, tasks.c.name).join(tasks).order_by(tasks.c.id)
     for example_id, name in connection.execute(links.where(task_examples.c.example_id.in_(list(names)))):
         names[example_id][name] = None
     return [
-        StoredExample(
-            id=row.id,
-            model=row.model,
-            example=json.loads(row.content),
-            taught=row.taught_at is not None,
-            held_out=row.held_out,
-            tasks=list(names[row.id]),
-        )
+        from_row(StoredExample, row, example=json.loads(row.content), tasks=list(names[row.id]))
         for row in rows
     ]

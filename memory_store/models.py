@@ -10,22 +10,22 @@ from everlearn.core.examples import Kind
 from everlearn.core.validation import is_name
 from everlearn.kinds import DEFAULT_MODELS
 from memory_store import audit
-from memory_store.records import Model
+from memory_store.records import Model, from_row
 from memory_store.tables import memory_changes, models
 
 
 def all_models(connection: sa.Connection) -> list[Model]:
-    return [_model(row) for row in connection.execute(sa.select(models).order_by(models.c.id))]
+    return [from_row(Model, row) for row in connection.execute(sa.select(models).order_by(models.c.id))]
 
 
 def find_model(connection: sa.Connection, key: str | int, lock: bool = False) -> Model | None:
-    """By name or by id."""
+    """Finds a model by name or by id, and locks its row if asked to."""
     if isinstance(key, str) and not is_name(key):
         return None
     query = sa.select(models).where((models.c.name if isinstance(key, str) else models.c.id) == key)
     # FOR NO KEY UPDATE, which lets others insert rows that refer to this one.
     row = connection.execute(query.with_for_update(key_share=True) if lock else query).first()
-    return _model(row) if row else None
+    return from_row(Model, row) if row else None
 
 
 def of_model(connection: sa.Connection, model_id: sa.Column[int], name: str | None) -> sa.ColumnElement[bool]:
@@ -63,6 +63,7 @@ def update_model(connection: sa.Connection, model_id: int, **values: Any) -> Non
 
 
 def log_memory_change(connection: sa.Connection, locked: Model, ids: Iterable[int | None]) -> int:
+    """Logs that these rows changed, or any row for None. Returns the memory's new revision."""
     revision = locked.memory_revision + 1
     update_model(connection, locked.id, memory_revision=revision)
     changes = [{"model_id": locked.id, "revision": revision, "example_id": example_id} for example_id in ids]
@@ -71,12 +72,8 @@ def log_memory_change(connection: sa.Connection, locked: Model, ids: Iterable[in
 
 
 def delete_model(connection: sa.Connection, name: str) -> int:
-    """Returns the id that it had."""
+    """Deletes a model with all that it holds, and returns the id that it had."""
     model = get_model(connection, name, lock=True)
     connection.execute(sa.delete(models).where(models.c.id == model.id))
     audit.record(connection, "delete_model", name)
     return model.id
-
-
-def _model(row: sa.Row[*tuple[Any, ...]]) -> Model:
-    return Model(row.id, row.name, Kind(row.kind), row.live_version, row.memory_revision)

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def prune(store: Store, lease: queue.Lease, keep: int) -> None:
-    """Under a lease, since no other learner then writes this model's files."""
+    """Prunes all but the newest `keep` versions. The lease keeps other learners from the model's files."""
     store.database.apply(_mark, lease, keep)
     try:
         _delete_files(store, lease)
@@ -31,8 +31,8 @@ def _mark(connection: sa.Connection, lease: queue.Lease, keep: int) -> None:
     if (model := find_model(connection, lease.task.model_id, lock=True)) is None:
         return
     query = sa.select(versions.c.number, versions.c.parent, tasks.c.status).join(tasks)
-    standing = query.where(versions.c.model_id == model.id, ~versions.c.pruned)
-    rows = connection.execute(standing.order_by(versions.c.number.desc())).all()
+    unpruned = query.where(versions.c.model_id == model.id, ~versions.c.pruned)
+    rows = connection.execute(unpruned.order_by(versions.c.number.desc())).all()
     spared = {model.live_version, *(row.parent for row in rows if row.number == model.live_version)}
     numbers = [row.number for row in rows[keep:] if row.number not in spared and row.status != Status.STAGED]
     if not numbers:
@@ -45,12 +45,11 @@ def _mark(connection: sa.Connection, lease: queue.Lease, keep: int) -> None:
 
 
 def _delete_files(store: Store, lease: queue.Lease) -> None:
-    """A pruned version lists its files until they are gone."""
+    """Deletes pruned versions' files. A version lists its files until they are gone."""
     own = versions.c.model_id == lease.task.model_id
+    query = sa.select(versions.c.number, versions.c.pruned, versions.c.files).where(own)
     with store.database.read() as connection:
-        rows = connection.execute(
-            sa.select(versions.c.number, versions.c.pruned, versions.c.files).where(own)
-        ).all()
+        rows = connection.execute(query).all()
     shared = {checksum for row in rows if not row.pruned for checksum in row.files.values()}
     for row in (row for row in rows if row.pruned and row.files):
         if not store.database.apply(queue.renew, lease, Progress(stage="pruning")):
@@ -58,6 +57,4 @@ def _delete_files(store: Store, lease: queue.Lease) -> None:
         unshared = {name: checksum for name, checksum in row.files.items() if checksum not in shared}
         store.artifacts.delete(lease.task.model_id, unshared)
         with store.database.write() as connection:
-            connection.execute(
-                sa.update(versions).where(own, versions.c.number == row.number).values(files={})
-            )
+            connection.execute(sa.update(versions).where(own, versions.c.number == row.number), {"files": {}})

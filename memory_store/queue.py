@@ -19,17 +19,19 @@ from memory_store.examples import record_exemplars
 from memory_store.models import find_model
 from memory_store.records import Exemplar, Task
 from memory_store.tables import models, tasks, version_tasks, versions
-from memory_store.tasks import fail_uploads, finish, get_task, is_abandoned_upload, update_task
+from memory_store.tasks import fail_uploads, finish, get_task, is_abandoned_upload
 from memory_store.vectors import drop_vectors
 from memory_store.versions import find_version
 
 MAX_ATTEMPTS = 3
-_REASONS_TOLD = 5  # in `error`. The report has them all
+_REASONS_IN_ERROR = 5  # the report has them all
 _ACTIONS = {Status.PUBLISHED: "publish", Status.STAGED: "stage", Status.REJECTED: "reject"}
 
 
 @dataclass(frozen=True)
 class Lease:
+    """A learner's hold on a task, which ends unless it is renewed within `seconds`."""
+
     task: Task
     token: str
     seconds: float
@@ -48,7 +50,7 @@ class Candidate:
 
 
 def claim(database: Database, lease_seconds: float) -> Lease | None:
-    """Takes the oldest task that is first in its model's line, and that no living learner holds."""
+    """Takes the oldest task that is first in its model's queue, and that no living learner holds."""
     with database.read() as connection:  # an idle learner takes no write lock
         abandoned = sa.select(tasks.c.id).where(is_abandoned_upload())
         if not any(connection.execute(query).first() for query in (_claimable(), abandoned)):
@@ -62,20 +64,15 @@ def claim(database: Database, lease_seconds: float) -> Lease | None:
                 finish(connection, tasks.c.id == row.id, Status.FAILED, error)
                 continue
             token = uuid.uuid4().hex
-            update_task(
-                connection,
-                row.id,
-                status=Status.RUNNING,
-                attempts=row.attempts + 1,
-                lease_token=token,
-                **_renewal(lease_seconds, Progress(stage="preparing")),
-            )
+            taking = sa.update(tasks).where(tasks.c.id == row.id).values(status=Status.RUNNING)
+            renewal = _renewal(lease_seconds, Progress(stage="preparing"))
+            connection.execute(taking.values(attempts=row.attempts + 1, lease_token=token, **renewal))
             return Lease(get_task(connection, row.id), token, lease_seconds)
     return None
 
 
 def renew(connection: sa.Connection, lease: Lease, progress: Progress) -> bool:
-    """False once the lease is lost: the task was cancelled, or another learner has it."""
+    """Extends a lease. False once it is lost: the task was cancelled, or another learner has it."""
     end_if_frozen(connection, lease.seconds)
     renewal = sa.update(tasks).where(_held(lease)).values(**_renewal(lease.seconds, progress))
     return connection.execute(renewal).rowcount > 0
@@ -87,7 +84,7 @@ def release(connection: sa.Connection, lease: Lease) -> None:
 
 
 def restart_running(connection: sa.Connection, model_id: int) -> None:
-    """For a change that a task in training has read too early to heed."""
+    """Queues a model's running task again, after a change to what it has already read."""
     _queue_again(connection, (tasks.c.model_id == model_id) & (tasks.c.status == Status.RUNNING))
 
 
@@ -107,15 +104,14 @@ def publish(connection: sa.Connection, lease: Lease, candidate: Candidate) -> in
         return None
     verdict = candidate.report.gate
     reasons = verdict.reasons if verdict else []
-    status = Status.REJECTED if reasons else Status.STAGED if lease.task.stage else Status.PUBLISHED
-    if not finish(connection, _held(lease), status, "; ".join(reasons[:_REASONS_TOLD]) or None):
+    status_if_passed = Status.STAGED if lease.task.stage else Status.PUBLISHED
+    status = Status.REJECTED if reasons else status_if_passed
+    if not finish(connection, _held(lease), status, "; ".join(reasons[:_REASONS_IN_ERROR]) or None):
         return None
     following = models.c.last_version + 1
     live = following if status is Status.PUBLISHED else model.live_version
-    advance = (
-        sa.update(models).where(models.c.id == model.id).values(last_version=following, live_version=live)
-    )
-    number: int = connection.execute(advance.returning(models.c.last_version)).scalar_one()
+    advance = sa.update(models).where(models.c.id == model.id).returning(models.c.last_version)
+    number: int = connection.execute(advance.values(last_version=following, live_version=live)).scalar_one()
     audit.record(connection, _ACTIONS[status], model.name, task=lease.task.id, version=number)
     connection.execute(
         sa.insert(versions).values(
@@ -133,23 +129,18 @@ def publish(connection: sa.Connection, lease: Lease, candidate: Candidate) -> in
     connection.execute(sa.insert(version_tasks), links)
     record_exemplars(connection, model.id, number, candidate.exemplars)
     if parent := find_version(connection, model.id, candidate.parent):  # a rollback should find its vectors
-        drop_vectors(connection, model.id, but_for={*candidate.files.values(), *parent.files.values()})
+        drop_vectors(connection, model.id, keep={*candidate.files.values(), *parent.files.values()})
     return number
 
 
 def _claimable() -> sa.Select[int, int]:
     others = tasks.alias()
-    firsts = (
-        sa.select(sa.func.min(others.c.id)).where(others.c.status.in_(UNFINISHED)).group_by(others.c.model_id)
-    )
+    unfinished = others.c.status.in_(UNFINISHED)
+    firsts = sa.select(sa.func.min(others.c.id)).where(unfinished).group_by(others.c.model_id)
     abandoned = (tasks.c.status == Status.RUNNING) & (tasks.c.lease_expires_at < now())
     free = ((tasks.c.status == Status.QUEUED) & tasks.c.lease_token.is_(None)) | abandoned
-    return (
-        sa.select(tasks.c.id, tasks.c.attempts)
-        .where(tasks.c.id.in_(firsts), free)
-        .order_by(tasks.c.id)
-        .limit(1)
-    )
+    claimable = sa.select(tasks.c.id, tasks.c.attempts).where(tasks.c.id.in_(firsts), free)
+    return claimable.order_by(tasks.c.id).limit(1)
 
 
 def _queue_again(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:

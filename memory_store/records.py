@@ -1,18 +1,39 @@
 """What the store hands out: plain, immutable records."""
 
+import inspect
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Annotated, Any, NamedTuple, TypeVar, cast
 
-from pydantic import Field
+import sqlalchemy as sa
+from pydantic import AfterValidator, Field, TypeAdapter
 
 from everlearn.core.examples import Kind
 from everlearn.core.reports import Report
 from everlearn.core.wire import tasks
+from memory_store.database import in_utc
+
+RecordT = TypeVar("RecordT")
+UtcTime = Annotated[datetime, AfterValidator(in_utc)]
+
+
+def from_row(form: type[RecordT], row: sa.Row[*tuple[Any, ...]], **others: Any) -> RecordT:
+    """Builds a record from `others` and the columns that have its fields' names. It takes no other column."""
+    adapter, names = _reader(cast(Any, form))
+    values = row._asdict() | others
+    return cast(RecordT, adapter.validate_python({name: values[name] for name in names if name in values}))
+
+
+@cache
+def _reader(form: Any) -> tuple[TypeAdapter[Any], list[str]]:
+    return TypeAdapter(form), list(inspect.signature(form).parameters)
 
 
 @dataclass(frozen=True, slots=True)
 class Model:
+    """A named model, and where its versions and its memory stand."""
+
     id: int  # never used again, even by a later model of the same name
     name: str
     kind: Kind
@@ -26,12 +47,16 @@ class Task(tasks.Task):
     kind: Kind
     mode: tasks.Mode
     status: tasks.Status
+    created_at: UtcTime
+    finished_at: UtcTime | None
     model_id: int = Field(exclude=True)
     stage: bool = Field(exclude=True)  # whether its version waits for promotion
 
 
 @dataclass(frozen=True, slots=True)
 class Version:
+    """One trained state of a model."""
+
     model_id: int
     number: int
     parent: int
@@ -39,7 +64,7 @@ class Version:
     options: dict[str, Any]
     files: dict[str, str]  # each file's SHA-256, by its name
     report: Report
-    created_at: datetime
+    created_at: UtcTime
     pruned: bool
 
 
@@ -64,10 +89,12 @@ class ReviewItem:
     model: str
     request: UncertainRequest  # as it was last asked
     times: int
-    asked_at: datetime
+    asked_at: UtcTime
 
 
 class Exemplar(NamedTuple):
+    """A row that a version keeps for replay."""
+
     example_id: int
     domain: str
     priority: float

@@ -22,7 +22,7 @@ def migrate(database: Database) -> tuple[str | None, str | None]:
 
 
 def upgrade(connection: sa.Connection, revision: str) -> str | None:
-    """Returns the revision before."""
+    """Brings the schema up to `revision`, and returns the one that it had before."""
     if connection.dialect.name == "postgresql":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
     before = revision_of(connection)

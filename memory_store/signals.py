@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from everlearn.core.errors import InvalidInput, Unavailable
@@ -19,7 +20,7 @@ _SWEEP_SECONDS = 1.0
 
 
 class Signals:
-    """With no Redis nobody is told anything, and so everybody polls more often."""
+    """Signals with no Redis: nothing is sent, so servers and learners poll more often."""
 
     poll_seconds = 0.25
 
@@ -51,45 +52,40 @@ class RedisSignals(Signals):
         except ImportError:
             raise Unavailable("Redis needs a driver: run `pip install redis`") from None
 
-        def client(timeout: float) -> Any:
-            once_more = Retry(NoBackoff(), 1)  # for a connection that a restart has closed
-            return redis.Redis.from_url(
-                url, socket_connect_timeout=0.25, socket_timeout=timeout, retry=once_more
-            )
-
+        once_more = Retry(NoBackoff(), 1)  # for a connection that a restart has closed
+        connect = partial(redis.Redis.from_url, url, socket_connect_timeout=0.25, retry=once_more)
         try:
-            self._telling, self._waiting = client(0.25), client(_SWEEP_SECONDS + 1)
-            self._telling.connection_pool.make_connection()  # it connects to nothing yet
+            self._sender: Any = connect(socket_timeout=0.25)
+            self._receiver: Any = connect(socket_timeout=_SWEEP_SECONDS + 1)
+            self._sender.connection_pool.make_connection()  # it connects to nothing yet
         except ValueError:
             raise InvalidInput("EVERLEARN_REDIS_URL is not a URL such as redis://host:6379/0") from None
         except TypeError as error:
             raise InvalidInput(f"EVERLEARN_REDIS_URL has an unknown option: {error}") from None
         self._error, self._refusal = redis.RedisError, redis.ResponseError
-        self._consumer = f"{socket.gethostname()}-{os.getpid()}"
+        self._name = f"{socket.gethostname()}-{os.getpid()}"
         self._is_down = False
 
     def task_queued(self, task_id: int) -> None:
-        with self._tolerating():
-            self._telling.xadd(STREAM, {"task": task_id}, maxlen=_STREAM_LENGTH)
+        with self._surviving_outage():
+            self._sender.xadd(STREAM, {"task": task_id}, maxlen=_STREAM_LENGTH)
 
     def wait_for_task(self) -> None:
-        """A message needs no acknowledging: the lease in SQL is what hands a dead learner's task on."""
-        with self._tolerating(pause=Signals.poll_seconds):
+        # A message needs no acknowledging: the lease in SQL is what hands a dead learner's task on.
+        with self._surviving_outage(pause=Signals.poll_seconds):
             try:
-                block = int(1000 * _SWEEP_SECONDS)
-                self._waiting.xreadgroup(
-                    GROUP, self._consumer, {STREAM: ">"}, count=1, block=block, noack=True
-                )
+                wait = int(1000 * _SWEEP_SECONDS)
+                self._receiver.xreadgroup(GROUP, self._name, {STREAM: ">"}, count=1, block=wait, noack=True)
             except self._refusal:  # NOGROUP, at first and after Redis has lost its data
-                self._waiting.xgroup_create(STREAM, GROUP, id="0", mkstream=True)
+                self._receiver.xgroup_create(STREAM, GROUP, id="0", mkstream=True)
 
     def model_changed(self) -> None:
-        with self._tolerating():
-            self._telling.publish(CHANNEL, "")
+        with self._surviving_outage():
+            self._sender.publish(CHANNEL, "")
 
     def listen(self, on_change: Callable[[], None], stop: threading.Event) -> None:
         while not stop.is_set():
-            with self._tolerating(pause=_SWEEP_SECONDS), self._waiting.pubsub() as channel:
+            with self._surviving_outage(pause=_SWEEP_SECONDS), self._receiver.pubsub() as channel:
                 channel.subscribe(CHANNEL)
                 while not stop.is_set():
                     if channel.get_message(timeout=_SWEEP_SECONDS):
@@ -97,12 +93,12 @@ class RedisSignals(Signals):
 
     def ping(self) -> str:
         try:
-            return f"version {self._telling.info('server')['redis_version']}"
+            return f"version {self._sender.info('server')['redis_version']}"
         except self._error as error:
             raise Unavailable(f"Redis can't be used: {error}") from None
 
     @contextmanager
-    def _tolerating(self, pause: float = 0.0) -> Iterator[None]:
+    def _surviving_outage(self, pause: float = 0.0) -> Iterator[None]:
         try:
             yield
         except self._error as error:

@@ -42,7 +42,7 @@ def open_database(settings: Settings) -> Database:
 
 
 def open_store(settings: Settings) -> Store:
-    """Migrates SQLite. A shared database is migrated when its operator says so."""
+    """Opens the store, and migrates SQLite. A shared database is migrated only by its operator."""
     artifacts, signals = Artifacts(settings), open_signals(settings)
     database = open_database(settings)
     if not schema.is_current(database):

@@ -6,11 +6,10 @@ import json
 import re
 import tarfile
 import tempfile
-from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import sqlalchemy as sa
 
@@ -29,28 +28,24 @@ _SQLITE_SEQUENCES = sa.table("sqlite_sequence", sa.column("name"), sa.column("se
 
 
 def export_all(store: Store, path: Path) -> dict[str, int]:
-    """One moment of a running installation. Cached vectors are left out. Returns each table's rows."""
-    partial, counts = path.with_name(path.name + ".partial"), {}
+    """Exports one moment of a running installation, without cached vectors. Returns the row counts."""
+    partial = path.with_name(path.name + ".partial")
     try:
         with tarfile.open(partial, "w") as archive:
             with store.database.read() as connection:
-                for table in (table for table in metadata.sorted_tables if table is not vectors):
-                    counts[table.name] = _add_table(archive, connection, table)
-                stored = connection.execute(
-                    sa.select(versions.c.model_id, versions.c.files).where(~versions.c.pruned)
-                ).all()
-                revision, last_ids = schema.revision_of(connection), _last_ids(connection)
-            files = {
-                key_of(model_id, *file): (model_id, *file)
-                for model_id, named in stored
-                for file in named.items()
-            }
-            for key, (model_id, name, checksum) in files.items():
-                _add(
-                    archive,
-                    f"artifacts/{key}",
-                    io.BytesIO(store.artifacts.get(model_id, {name: checksum})[name]),
-                )
+                tables = [table for table in metadata.sorted_tables if table is not vectors]
+                counts = {table.name: _add_table(archive, connection, table) for table in tables}
+                unpruned = sa.select(versions.c.model_id, versions.c.files).where(~versions.c.pruned)
+                stored = connection.execute(unpruned).all()
+                revision = schema.revision_of(connection)
+                last_ids = _last_ids(connection)
+            added = set()
+            for model_id, checksums in stored:
+                files = store.artifacts.on_demand(model_id, checksums)
+                for name, checksum in checksums.items():
+                    if (key := key_of(model_id, name, checksum)) not in added:
+                        added.add(key)
+                        _add(archive, f"artifacts/{key}", io.BytesIO(files[name]))
             # Last, so that a file that was cut short has none.
             manifest = {"format": FORMAT, "schema": revision, "rows": counts, "last_ids": last_ids}
             _add(archive, _MANIFEST, io.BytesIO(json.dumps(manifest).encode()))
@@ -63,7 +58,7 @@ def export_all(store: Store, path: Path) -> dict[str, int]:
 
 
 def import_all(database: Database, artifacts: Artifacts, path: Path) -> dict[str, int]:
-    """Into an installation with no models. The rows go in under their own schema, which is then migrated."""
+    """Imports into an installation with no models, under the export's schema, and then migrates."""
     try:
         with tarfile.open(path) as archive, database.write() as connection:
             manifest = json.load(_member(archive, _MANIFEST))
@@ -71,18 +66,16 @@ def import_all(database: Database, artifacts: Artifacts, path: Path) -> dict[str
                 raise InvalidInput(f"{path} is from a newer Everlearn; upgrade to import it")
             tables = _emptied_at(connection, manifest["schema"])
             for table in (table for table in tables if table.name in manifest["rows"]):
-                if (
-                    _load_table(connection, table, _member(archive, f"tables/{table.name}.jsonl"))
-                    != manifest["rows"][table.name]
-                ):
+                count = _load_table(connection, table, _member(archive, f"tables/{table.name}.jsonl"))
+                if count != manifest["rows"][table.name]:
                     raise InvalidInput(f"{path} is damaged: rows of {table.name} are missing")
             for found in filter(None, map(_ARTIFACT.fullmatch, archive.getnames())):
                 content = _member(archive, found[0]).read()
                 if hashlib.sha256(content).hexdigest() != found[2]:
                     raise InvalidInput(f"{path} is damaged: the checksum of {found[1]} does not match")
-                artifacts.shelf.write(found[1], content)
+                artifacts.backend.write(found[1], content)
             for table in (table for table in tables if table.name in manifest["last_ids"]):
-                _count_on_from(connection, table.name, manifest["last_ids"][table.name])
+                _set_last_id(connection, table.name, manifest["last_ids"][table.name])
             schema.upgrade(connection, "head")
             audit.record(connection, "import", "", models=manifest["rows"]["models"])
     except (tarfile.TarError, EOFError, KeyError, TypeError, ValueError, sa.exc.IntegrityError) as error:
@@ -92,8 +85,8 @@ def import_all(database: Database, artifacts: Artifacts, path: Path) -> dict[str
 
 
 def _emptied_at(connection: sa.Connection, revision: str) -> list[sa.Table]:
-    ours, found = {*metadata.tables, "alembic_version"}, sa.MetaData()
-    found.reflect(connection, only=lambda name, _: name in ours)
+    found = sa.MetaData()
+    found.reflect(connection, only=lambda name, _: name in {*metadata.tables, "alembic_version"})
     if "models" in found.tables and connection.execute(sa.select(found.tables["models"]).limit(1)).first():
         raise Conflict("this installation has models already; import into an empty one")
     found.drop_all(connection)
@@ -107,9 +100,8 @@ def _add_table(archive: tarfile.TarFile, connection: sa.Connection, table: sa.Ta
     count = 0
     with tempfile.TemporaryFile() as lines:
         for row in connection.execute(sa.select(table).execution_options(yield_per=_ROWS_AT_ONCE)):
-            lines.write(
-                json.dumps(row._asdict(), default=lambda moment: in_utc(moment).isoformat()).encode() + b"\n"
-            )
+            line = json.dumps(row._asdict(), default=lambda moment: in_utc(moment).isoformat())
+            lines.write(f"{line}\n".encode())
             count += 1
         _add(archive, f"tables/{table.name}.jsonl", lines)
     return count
@@ -117,19 +109,17 @@ def _add_table(archive: tarfile.TarFile, connection: sa.Connection, table: sa.Ta
 
 def _load_table(connection: sa.Connection, table: sa.Table, lines: IO[bytes]) -> int:
     moments = [column.name for column in table.columns if isinstance(column.type, sa.DateTime)]
-    rows: Iterator[dict[str, Any]] = (
-        row | {name: datetime.fromisoformat(row[name]) for name in moments if row[name]}
-        for row in map(json.loads, lines)
-    )
     count = 0
-    while chunk := list(islice(rows, _ROWS_AT_ONCE)):
+    while chunk := [json.loads(line) for line in islice(lines, _ROWS_AT_ONCE)]:
+        for row in chunk:
+            row.update({name: datetime.fromisoformat(row[name]) for name in moments if row[name]})
         connection.execute(sa.insert(table), chunk)
         count += len(chunk)
     return count
 
 
 def _last_ids(connection: sa.Connection) -> dict[str, int]:
-    """The highest id that each table has given out. Its row may be gone, and the id must not come again."""
+    """Finds the highest id that each table has given out. Even a deleted row's must not come again."""
     last_ids = {}
     for table in (table for table in metadata.sorted_tables if table.autoincrement_column is not None):
         if connection.dialect.name == "sqlite":
@@ -142,7 +132,7 @@ def _last_ids(connection: sa.Connection) -> dict[str, int]:
     return last_ids
 
 
-def _count_on_from(connection: sa.Connection, table: str, last_id: int) -> None:
+def _set_last_id(connection: sa.Connection, table: str, last_id: int) -> None:
     if connection.dialect.name == "sqlite":
         connection.execute(sa.delete(_SQLITE_SEQUENCES).where(_SQLITE_SEQUENCES.c.name == table))
         connection.execute(sa.insert(_SQLITE_SEQUENCES).values(name=table, seq=last_id))

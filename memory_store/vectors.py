@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
-from sqlalchemy.dialects import postgresql, sqlite
 
 from everlearn.core.episodes import Array, ExampleT
 from everlearn.core.errors import DatabaseUnavailable
 from everlearn.core.examples import Row
 from everlearn.core.priority import yield_to_requests
-from memory_store.database import Database, chunks
+from memory_store.database import Database, chunks, upsert
 from memory_store.tables import examples, vectors
 
 log = logging.getLogger(__name__)
@@ -29,22 +28,17 @@ class VectorCache:
     def get(
         self, encoder: str, rows: Sequence[Row[ExampleT]], compute: Callable[[Sequence[Row[ExampleT]]], Array]
     ) -> NDArray[np.float16]:
-        query = sa.select(vectors.c.example_id, vectors.c.data).where(
-            vectors.c.encoder == encoder, vectors.c.example_id.in_(sa.bindparam("ids", expanding=True))
-        )
+        """Gives a vector for each row, and computes and stores only those that are missing."""
+        query = sa.select(vectors.c.example_id, vectors.c.data).where(vectors.c.encoder == encoder)
+        found: dict[int, bytes] = {}
         with self._database.read() as connection:
-            found: dict[int, bytes] = {
-                example_id: data
-                for chunk in chunks(rows)
-                for example_id, data in yield_to_requests(
-                    connection.execute(query, {"ids": [row.id for row in chunk]})
-                )
-            }
-        missing = sorted(
-            {row.id: row for row in rows if row.id not in found}.values(),
-            key=lambda row: len(row.example.text),
-        )
-        work, done = sum(len(row.example.text) for row in missing), 0
+            for chunk in chunks(rows):
+                stored = connection.execute(query.where(vectors.c.example_id.in_([row.id for row in chunk])))
+                found.update(yield_to_requests(stored))
+        distinct = {row.id: row for row in rows if row.id not in found}
+        missing = sorted(distinct.values(), key=lambda row: len(row.example.text))
+        work = sum(len(row.example.text) for row in missing)
+        done = 0
         for chunk in chunks(missing, _ROWS_AT_ONCE):
             self._on_progress(done / work)
             computed = {
@@ -61,22 +55,15 @@ class VectorCache:
         return np.frombuffer(joined, _STORED_AS).reshape(len(rows), -1)
 
     def _store(self, connection: sa.Connection, encoder: str, computed: dict[int, bytes]) -> None:
-        """A row may have been deleted meanwhile, and another process may have stored the same vector."""
-        standing = sa.select(examples.c.id).where(examples.c.id.in_(list(computed)))
-        ids = connection.scalars(
-            standing.order_by(examples.c.id).with_for_update(read=True, key_share=True)
-        ).all()
-        if ids:
-            insert = (sqlite.insert if self._database.embedded else postgresql.insert)(vectors)
-            rows = [
-                {"example_id": example_id, "encoder": encoder, "data": computed[example_id]}
-                for example_id in ids
-            ]
-            connection.execute(insert.on_conflict_do_nothing(), rows)
+        """Stores vectors, except for rows that were deleted meanwhile or that another process has done."""
+        existing = sa.select(examples.c.id).where(examples.c.id.in_(list(computed))).order_by(examples.c.id)
+        ids = connection.scalars(existing.with_for_update(read=True, key_share=True))
+        if rows := [{"example_id": one, "encoder": encoder, "data": computed[one]} for one in ids]:
+            connection.execute(upsert(connection, vectors).on_conflict_do_nothing(), rows)
 
 
-def drop_vectors(connection: sa.Connection, model_id: int, but_for: Iterable[str]) -> None:
+def drop_vectors(connection: sa.Connection, model_id: int, keep: Iterable[str]) -> None:
     """Drops a model's vectors, except those of encoders with these checksums, which end cache keys."""
-    kept = sa.or_(sa.false(), *(vectors.c.encoder.endswith(checksum) for checksum in but_for))
+    kept = sa.or_(sa.false(), *(vectors.c.encoder.endswith(checksum) for checksum in keep))
     own = sa.select(examples.c.id).where(examples.c.model_id == model_id)
     connection.execute(sa.delete(vectors).where(vectors.c.example_id.in_(own), ~kept))

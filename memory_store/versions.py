@@ -10,23 +10,22 @@ from everlearn.core.errors import Conflict, NotFound
 from everlearn.core.reports import Progress, Report
 from everlearn.core.wire.tasks import Status
 from memory_store import audit
-from memory_store.database import in_utc
 from memory_store.models import get_model, update_model
-from memory_store.records import Model, Version
+from memory_store.records import Model, Version, from_row
 from memory_store.tables import tasks, version_tasks, versions
 
 MAX_VERSION = 2**31 - 1
 
 
 def find_version(connection: sa.Connection, model_id: int, number: int) -> Version | None:
-    """None for version 0, which has no record."""
+    """Finds a version. Version 0 has no record, and gives None."""
     query = sa.select(versions).where(versions.c.model_id == model_id, versions.c.number == number)
     row = connection.execute(query).first() if 0 < number <= MAX_VERSION else None
-    return _version(row) if row else None
+    return from_row(Version, row) if row else None
 
 
 def usable_version(connection: sa.Connection, model: Model, number: int) -> Version | None:
-    """One that can be served, or None for version 0."""
+    """Finds a version that can be served, or None for version 0. Refuses any other."""
     version = find_version(connection, model.id, number)
     if number and version is None:
         raise NotFound(f"{model.name!r} has no version {number}")
@@ -36,7 +35,7 @@ def usable_version(connection: sa.Connection, model: Model, number: int) -> Vers
 
 
 def ancestry(connection: sa.Connection, model_id: int, number: int) -> list[Report]:
-    """The reports of a version and of its ancestors, newest first."""
+    """Lists the reports of a version and of its ancestors, newest first."""
     return list(map(Report.model_validate, _lineage(connection, model_id, number, versions.c.report)))
 
 
@@ -44,10 +43,13 @@ def list_versions(connection: sa.Connection, model_id: int, after: int, limit: i
     query = sa.select(versions).where(
         versions.c.model_id == model_id, versions.c.number > min(after, MAX_VERSION)
     )
-    return [_version(row) for row in connection.execute(query.order_by(versions.c.number).limit(limit))]
+    return [
+        from_row(Version, row) for row in connection.execute(query.order_by(versions.c.number).limit(limit))
+    ]
 
 
 def tasks_in_use(model_id: int, version: int) -> sa.Select[int]:
+    """Selects the ids of a version's tasks that have not been retired."""
     return (
         sa.select(version_tasks.c.task_id)
         .join_from(version_tasks, tasks)
@@ -56,7 +58,7 @@ def tasks_in_use(model_id: int, version: int) -> sa.Select[int]:
 
 
 def domains_in_use(connection: sa.Connection, model_id: int, version: int) -> dict[str, list[int]]:
-    """The ids of a version's tasks by their name, oldest first."""
+    """Groups the ids of a version's tasks by their name, oldest first."""
     query = tasks_in_use(model_id, version).add_columns(tasks.c.name).order_by(tasks.c.id)
     domains = defaultdict(list)
     for task_id, name in connection.execute(query):
@@ -77,6 +79,7 @@ def roll_back(connection: sa.Connection, name: str, expected_live: int | None) -
 def promote(
     connection: sa.Connection, name: str, number: int, expected_live: int | None, force: bool
 ) -> None:
+    """Makes a version live. One that lacks some of the live version's tasks needs `force`."""
     model = _lock_expecting(connection, name, expected_live)
     version = usable_version(connection, model, number)
     kept = set(_lineage(connection, model.id, number, versions.c.task_id))
@@ -112,18 +115,3 @@ def _lock_expecting(connection: sa.Connection, name: str, expected_live: int | N
     if expected_live not in (None, model.live_version):
         raise Conflict(f"version {model.live_version} of {name!r} is live, not {expected_live}")
     return model
-
-
-def _version(row: sa.Row[*tuple[Any, ...]]) -> Version:
-    report = Report.model_validate(row.report)
-    return Version(
-        row.model_id,
-        row.number,
-        row.parent,
-        row.task_id,
-        row.options,
-        row.files,
-        report,
-        in_utc(row.created_at),
-        row.pruned,
-    )

@@ -26,14 +26,14 @@ def _database(settings: Settings) -> str:
 
 def _artifacts(settings: Settings) -> str:
 
-    shelf = Artifacts(settings).shelf
+    backend = Artifacts(settings).backend
     key = f"doctor-{uuid.uuid4().hex}"
-    shelf.write(key, key.encode())
-    content = shelf.read(key)
-    shelf.delete(key)
+    backend.write(key, key.encode())
+    content = backend.read(key)
+    backend.delete(key)
     if content != key.encode():
-        raise Unavailable(f"{shelf.describe('')} gave back other bytes than were written")
-    return f"{shelf.describe('')} can be written, read and deleted from"
+        raise Unavailable(f"{backend.describe('')} gave back other bytes than were written")
+    return f"{backend.describe('')} can be written, read and deleted from"
 
 
 def _faiss(_: Settings) -> str:

@@ -13,14 +13,14 @@ from memory_store.artifacts.bucket import Bucket
 from memory_store.artifacts.folder import Folder
 
 
-class Shelf(Protocol):
+class Backend(Protocol):
     def write(self, key: str, content: bytes) -> None:
-        """Durably, and whole or not at all. It mends a damaged file of that name."""
+        """Writes a file durably, and whole or not at all. It mends a damaged file of that name."""
 
     def read(self, key: str) -> bytes: ...
 
     def delete(self, key: str) -> None:
-        """A key that ends in a slash deletes all below it."""
+        """Deletes a file. A key that ends in a slash deletes all below it."""
 
     def describe(self, key: str) -> str: ...
 
@@ -30,13 +30,14 @@ class Artifacts:
         location = settings.artifacts_url or str(settings.data_dir.absolute() / "artifacts")
         if "://" in location and not location.startswith(("file://", "s3://")):
             raise InvalidInput("EVERLEARN_ARTIFACTS_URL must be a folder, or a file:// or s3:// URL")
-        self.shelf: Shelf = Bucket(location, settings) if location.startswith("s3://") else Folder(location)
+        is_s3 = location.startswith("s3://")
+        self.backend: Backend = Bucket(location, settings) if is_s3 else Folder(location)
 
     def put(self, model_id: int, files: Mapping[str, bytes]) -> dict[str, str]:
         """Stores the files, and returns their checksums by name."""
         checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         for name, content in files.items():
-            self.shelf.write(key_of(model_id, name, checksums[name]), content)
+            self.backend.write(key_of(model_id, name, checksums[name]), content)
         return checksums
 
     def get(self, model_id: int, checksums: Mapping[str, str]) -> dict[str, bytes]:
@@ -46,19 +47,19 @@ class Artifacts:
         return StoredFiles(checksums, partial(self._read, model_id))
 
     def _read(self, model_id: int, name: str, checksum: str) -> bytes:
-        content = self.shelf.read(key := key_of(model_id, name, checksum))
+        key = key_of(model_id, name, checksum)
+        content = self.backend.read(key)
         if hashlib.sha256(content).hexdigest() != checksum:
-            raise DamagedArtifact(
-                f"{name} at {self.shelf.describe(key)} is damaged: its checksum does not match"
-            )
+            place = self.backend.describe(key)
+            raise DamagedArtifact(f"{name} at {place} is damaged: its checksum does not match")
         return content
 
     def delete(self, model_id: int, checksums: Mapping[str, str]) -> None:
         for name, checksum in checksums.items():
-            self.shelf.delete(key_of(model_id, name, checksum))
+            self.backend.delete(key_of(model_id, name, checksum))
 
     def delete_model(self, model_id: int) -> None:
-        self.shelf.delete(f"model-{model_id}/")
+        self.backend.delete(f"model-{model_id}/")
 
 
 def key_of(model_id: int, name: str, checksum: str) -> str:

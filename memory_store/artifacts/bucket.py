@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from everlearn.core.errors import DamagedArtifact, InvalidInput, Outage, Unavailable
 from everlearn.core.settings import Settings
 
-_PASSING = (408, 429, 500, 502, 503, 504)
+_TRANSIENT = (408, 429, 500, 502, 503, 504)
 
 
 class Bucket:
@@ -41,13 +41,12 @@ class Bucket:
             raise InvalidInput(f"the EVERLEARN_S3 settings can't be used: {error}") from None
 
     def write(self, key: str, content: bytes) -> None:
-        place, errors = self._place(key), self._client.exceptions
+        place = self._place(key)
+        errors = self._client.exceptions
         with self._reporting(key):
             with suppress(errors.ClientError):
-                if (
-                    self._client.head_object(**place)["ETag"].strip('"')
-                    == hashlib.md5(content, usedforsecurity=False).hexdigest()
-                ):
+                stored = self._client.head_object(**place)["ETag"].strip('"')
+                if stored == hashlib.md5(content, usedforsecurity=False).hexdigest():
                     return
             try:
                 self._client.put_object(Body=content, **place)
@@ -62,43 +61,38 @@ class Bucket:
                 content: bytes = self._client.get_object(**self._place(key))["Body"].read()
             except errors.NoSuchKey:
                 folder = "".join(key.rpartition("/")[:2])
-                beside = self._client.list_objects_v2(
-                    Bucket=self._bucket, Prefix=self._prefix + folder, MaxKeys=1
-                )
-                if beside.get("Contents"):
+                if next(self._keys_below(folder), None):
                     raise DamagedArtifact(f"can't read {self.describe(key)}: it is missing") from None
-                raise Unavailable(
-                    f"{self.describe(folder)} is empty; is EVERLEARN_ARTIFACTS_URL right?"
-                ) from None
+                place = self.describe(folder)
+                raise Unavailable(f"{place} is empty; is EVERLEARN_ARTIFACTS_URL right?") from None
         return content
 
     def delete(self, key: str) -> None:
         with self._reporting(key), suppress(self._client.exceptions.NoSuchBucket):
-            pages = self._client.get_paginator("list_objects_v2").paginate(
-                Bucket=self._bucket, Prefix=self._prefix + key
-            )
-            for found in [one["Key"] for page in pages for one in page.get("Contents", ())]:
+            for found in list(self._keys_below(key)):
                 self._client.delete_object(Bucket=self._bucket, Key=found)
 
     def describe(self, key: str) -> str:
         return f"s3://{self._bucket}/{self._prefix}{key}"
+
+    def _keys_below(self, key: str) -> Iterator[str]:
+        listing = self._client.get_paginator("list_objects_v2")
+        for page in listing.paginate(Bucket=self._bucket, Prefix=self._prefix + key):
+            yield from (one["Key"] for one in page.get("Contents", ()))
 
     def _place(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + key}
 
     def _create(self) -> None:
         region = self._client.meta.region_name
-        elsewhere = (
-            {}
-            if region in ("us-east-1", "aws-global")
-            else {"CreateBucketConfiguration": {"LocationConstraint": region}}
-        )
+        location = {"CreateBucketConfiguration": {"LocationConstraint": region}}
+        elsewhere = {} if region in ("us-east-1", "aws-global") else location
         with suppress(self._client.exceptions.BucketAlreadyOwnedByYou):
             self._client.create_bucket(Bucket=self._bucket, **elsewhere)
 
     @contextmanager
     def _reporting(self, key: str) -> Iterator[None]:
-        """An outage passes, so work waits for it. A refusal needs an operator."""
+        """Raises `Outage` for a failure that passes by itself, and `Unavailable` for any other."""
         from botocore import exceptions
         from urllib3.exceptions import SSLError
 
@@ -114,9 +108,8 @@ class Bucket:
             raise Outage(f"S3 can't be reached for {self.describe(key)}: {type(error).__name__}") from None
         except exceptions.ClientError as error:
             status = error.response["ResponseMetadata"]["HTTPStatusCode"]
-            is_passing = status in _PASSING or error.response["Error"].get("Code") == "RequestTimeout"
-            raise (Outage if is_passing else Unavailable)(
-                f"S3 refused {self.describe(key)}: {error}"
-            ) from None
+            is_transient = status in _TRANSIENT or error.response["Error"].get("Code") == "RequestTimeout"
+            failure = Outage if is_transient else Unavailable
+            raise failure(f"S3 refused {self.describe(key)}: {error}") from None
         except exceptions.BotoCoreError as error:
             raise Unavailable(f"S3 can't be used for {self.describe(key)}: {error}") from None

@@ -30,10 +30,8 @@ class Folder:
         except OSError as error:
             # With the model's folder gone too, the volume is more likely missing than the file lost.
             is_lost = isinstance(error, FileNotFoundError) and path.parent.is_dir()
-            is_damage = is_lost or error.errno == errno.EIO
-            raise (DamagedArtifact if is_damage else Unavailable)(
-                f"can't read {path}: {error.strerror}"
-            ) from error
+            failure = DamagedArtifact if is_lost or error.errno == errno.EIO else Unavailable
+            raise failure(f"can't read {path}: {error.strerror}") from error
 
     def delete(self, key: str) -> None:
         if (path := self._root / key).is_dir():

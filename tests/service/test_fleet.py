@@ -74,7 +74,7 @@ def test_s3_keeps_checks_mends_and_deletes_files(s3):
     )
     checksums = artifacts.put(1, files)
     assert artifacts.put(11, files) == checksums
-    artifacts.shelf.write(f"model-1/{checksums['w.bin']}.bin", b"12")
+    artifacts.backend.write(f"model-1/{checksums['w.bin']}.bin", b"12")
     with pytest.raises(DamagedArtifact, match="s3://made-on-demand/a/b/model-1/"):
         artifacts.get(1, checksums)
     assert artifacts.get(1, artifacts.put(1, files)) == files

@@ -70,7 +70,7 @@ class Interleaved:
 
 @pytest.fixture
 def submit(store, monkeypatch):
-    monkeypatch.setattr(intake, "TURN_SECONDS", 0)
+    monkeypatch.setattr(intake, "TRANSACTION_SECONDS", 0)
 
     def submit(meanwhile=lambda: None, rows=ROWS, model="classifier", key="key"):
         uploads = read_upload(map(Record, rows), None, Limits()).split("rest")

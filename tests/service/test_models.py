@@ -95,10 +95,12 @@ def test_damaged_weights_are_never_swapped_in(two_versions):
 
 
 def test_a_swap_reads_no_backbone_that_is_loaded_already(sqlite_site, encoder, monkeypatch):
-    site, shelf, sizes = sqlite_site, sqlite_site.store.artifacts.shelf, []
+    site, backend, sizes = sqlite_site, sqlite_site.store.artifacts.backend, []
     site.learn("travel", sample("travel_intents"), {})
     site.learn("parcels", sample("parcel_intents"), {})
-    monkeypatch.setattr(shelf, "read", lambda key, read=shelf.read: sizes.append(len(read(key))) or read(key))
+    monkeypatch.setattr(
+        backend, "read", lambda key, read=backend.read: sizes.append(len(read(key))) or read(key)
+    )
     assert site.post("/models/classifier/rollback")["serving_version"] == 1
     assert 0 < sum(sizes) < 10_000_000
 

@@ -77,7 +77,7 @@ def test_files_that_could_not_be_pruned_fail_no_task_and_go_with_the_next(tmp_pa
         raise PermissionError(key)
 
     with Site(Settings(data_dir=tmp_path, keep_versions=2)) as site:
-        monkeypatch.setattr(site.store.artifacts.shelf, "delete", refuse)
+        monkeypatch.setattr(site.store.artifacts.backend, "delete", refuse)
         for number in range(4):
             site.learn(f"part{number}", sample("hotels", 20)[number::4])
         monkeypatch.undo()
