@@ -96,13 +96,6 @@ def test_a_mapped_response_is_generated_and_keeps_its_buttons(ask, admin):
         "buttons": [{"title": "Book Marigold House", "payload": "/book"}],
         "everlearn": {"source": native.source, "version": 1},
     }
-    old = {
-        "template": "utter_offer",
-        "arguments": {},
-        "tracker": {"slots": MARIGOLD},
-        "channel": {"name": "rest"},
-    }
-    assert ask(old) == reply  # Rasa 2
 
 
 def test_an_argument_hides_a_slot_even_when_it_is_null(ask):
@@ -253,7 +246,7 @@ def test_a_bad_mapping_is_refused_with_its_place(tmp_path, limits, mapping, caus
 
 def test_with_no_mapping_the_reply_says_so_and_only_a_stranger_is_refused(sqlite_site):
     assert "RASA_MAPPING" in sqlite_site.post("/rasa/nlg", {"response": "utter_a"})["everlearn"]["reason"]
-    for content in (b"", b"[1]", b"\xff", b"[" * 100_000, b'{"response": 5}'):
+    for content in (b"", b"[1]", b"\xff", b"[" * 100_000, b'{"response": 5}', b'{"template": "a"}'):
         assert "'response'" in sqlite_site.refusal(422, "POST", "/rasa/nlg", content=content)
 
 

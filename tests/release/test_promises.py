@@ -17,6 +17,8 @@ from tests.release.record import RECORDS
 from tests.release.surface import surface
 
 DOCS = Path(__file__).parents[2] / "docs"
+# Rasa 2's name for `response`. No release supported Rasa 2.
+WITHDRAWN = {"route POST /rasa/nlg takes template"}
 
 
 @pytest.fixture(params=sorted(path.name for path in RECORDS.iterdir()))
@@ -51,7 +53,7 @@ def assert_replies_as_before(site, stored):
 
 
 def test_nothing_that_a_release_offered_is_gone(record):
-    assert set((record / "surface.txt").read_text().splitlines()) - set(surface()) == set()
+    assert set((record / "surface.txt").read_text().splitlines()) - set(surface()) <= WITHDRAWN
 
 
 def test_the_docs_name_all_that_is_offered():

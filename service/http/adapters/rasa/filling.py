@@ -18,34 +18,33 @@ _LONGEST_LIST = 1000  # filling runs on the event loop
 Values = Mapping[str, Any]
 
 
-class Unfit(Exception):
-    """A value can't be spoken. The message names it and never quotes it, so it may be logged."""
+class Unspeakable(Exception):
+    """A response can't be worded. The message never quotes a value, so it may be logged."""
 
 
 def has_stray_braces(item: Item) -> bool:
-    """Braces that are no placeholder would be read out."""
+    """Tells whether an item has braces that are no placeholder, which would be read out."""
     texts = (item.domain, item.intent, item.slot, _PLACEHOLDER.sub("", item.value or ""))
     return any("{" in text or "}" in text for text in texts if text)
 
 
 def filled_act(act: Act, values: Values) -> list[dict[str, Any]]:
-    """The act is parsed before its values come, so no value can add an item to it."""
+    """Puts values into an act. The act is parsed already, so no value can add an item to it."""
     items = []
     for item in act:
         places = list(_PLACEHOLDER.finditer(item.value or ""))
         if not any(place["optional"] and _is_unset(values.get(place["name"])) for place in places):
             items += [replace(item, value=text).to_json() for text in _item_values(item, places, values)]
     # Facts may go unsaid, but a failure or a booking must not vanish with its last optional value.
-    lost = {item.intent for item in act if item.intent.lower() != "inform"} - {
-        item["intent"] for item in items
-    }
+    kept = {item["intent"] for item in items}
+    lost = {item.intent for item in act if item.intent.lower() != "inform"} - kept
     if lost or not items:
-        raise Unfit(f"no value of {min(lost, default='inform')!r} is set")
+        raise Unspeakable(f"no value of {min(lost, default='inform')!r} is set")
     return items
 
 
 def filled(part: Any, values: Values) -> Any:
-    """Every text within a part of a response."""
+    """Puts values into every text within a part of a response."""
     if isinstance(part, dict):
         return {name: filled(member, values) for name, member in part.items()}
     if isinstance(part, list):
@@ -66,33 +65,34 @@ def _item_values(item: Item, places: list[re.Match[str]], values: Values) -> lis
         return list(_texts(places[0], values))  # a list gives an item for each entry
     for place in places:
         if isinstance(value := values.get(place["name"]), list | bool):
-            raise Unfit(f"{place['name']!r} is {json_type(value)}, which can't be part of a value")
+            raise Unspeakable(f"{place['name']!r} is {json_type(value)}, which can't be part of a value")
     return [filled(item.value, values)]
 
 
 def _texts(place: re.Match[str], values: Values) -> list[str]:
-    name, value = place["name"], values.get(place["name"])
+    name = place["name"]
+    value = values.get(name)
     if isinstance(value, list) and len(value) > _LONGEST_LIST:
-        raise Unfit(f"{name!r} is a list of more than {_LONGEST_LIST:,} entries")
+        raise Unspeakable(f"{name!r} is a list of more than {_LONGEST_LIST:,} entries")
     texts = []
     for entry in value if isinstance(value, list) and value else [value]:
         if _is_unset(entry):
-            raise Unfit(f"{name!r} is not set")
+            raise Unspeakable(f"{name!r} is not set")
         if isinstance(entry, dict | list) or _HALF_A_PAIR.search(str(entry)):
-            raise Unfit(f"{name!r} is neither text nor a number")
+            raise Unspeakable(f"{name!r} is neither text nor a number")
         texts.append(_rounded(str(entry), place) if place["decimals"] else str(entry))
     return texts
 
 
 def _rounded(number: str, place: re.Match[str]) -> str:
-    """Rasa holds 92.50 as a float, and sends 92.5."""
+    """Rounds half up to the placeholder's decimals. Rasa holds 92.50 as a float, and sends 92.5."""
     try:
         rounded = Decimal(number).quantize(Decimal(10) ** -int(place["decimals"]), ROUND_HALF_UP)
         if rounded.is_finite():
             return f"{rounded:f}"
     except InvalidOperation:
         pass
-    raise Unfit(f"{place['name']!r} is not a number")
+    raise Unspeakable(f"{place['name']!r} is not a number")
 
 
 def _is_unset(value: Any) -> bool:

@@ -5,7 +5,7 @@ import re
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import yaml
 from pydantic import Field, ValidationError
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class _Loader(yaml.SafeLoader):
-    """Rasa reads YAML 1.2, where `no` and `14:40` are text. Numbers keep their digits, too."""
+    """Reads YAML 1.2 as Rasa does, where `no` and `14:40` are text. Numbers keep their digits."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
 
@@ -54,21 +54,22 @@ class MappingFile(_Choices):
     timeout_ms: float = Field(default=5000, gt=0)
 
 
-@dataclass(frozen=True)
-class MappedAct:
+class MappedAct(NamedTuple):
     act: Act
     model: str | None
 
 
 @dataclass(frozen=True)
 class Bot:
+    """What the mapping and the bot's files said when they were last read."""
+
     file: MappingFile = field(default_factory=MappingFile)
     acts: dict[str, MappedAct] = field(default_factory=dict)
     responses: dict[str, list[Variation]] = field(default_factory=dict)
 
 
 class BotFiles:
-    """Read again when they change, so that a corrected response needs no restart."""
+    """Reads the mapping and the bot's files again when they change, so a correction needs no restart."""
 
     def __init__(self, mapping: Path, limits: Limits) -> None:
         self._mapping = mapping
@@ -87,7 +88,8 @@ class BotFiles:
             return self._bot
 
     def _read(self) -> None:
-        self._file, source = self._bot.file, self._mapping
+        self._file = self._bot.file
+        source = self._mapping
         self._stamps_read = self._stamps()
         try:
             self._file = validated(MappingFile, _document(source))
@@ -111,7 +113,8 @@ class BotFiles:
         return MappedAct(with_domain(act, entry.domain or self._file.domain), entry.model or self._file.model)
 
     def _response_files(self) -> list[Path]:
-        named, files = self._file.responses_from, []
+        named = self._file.responses_from
+        files = []
         for name in [named] if isinstance(named, str) else named:
             path = self._mapping.parent / name
             files += sorted([*path.rglob("*.yml"), *path.rglob("*.yaml")]) if path.is_dir() else [path]
@@ -143,7 +146,8 @@ def _document(path: Path) -> dict[str, Any]:
 
 
 def _responses(document: dict[str, Any]) -> dict[str, list[Variation]]:
-    written, responses = document.get("responses") or {}, {}
+    written = document.get("responses") or {}
+    responses = {}
     if not isinstance(written, dict) or not all(isinstance(listed, list) for listed in written.values()):
         raise InvalidInput("`responses` must give each name a list of variations")
     for name, variations in written.items():

@@ -8,11 +8,11 @@ from prometheus_client import Counter
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from everlearn.core.errors import EverlearnError, InvalidInput, TooLarge, excerpt
+from everlearn.core.errors import EverlearnError, InvalidInput, excerpt
 from everlearn.core.wire.inference import Generation
-from service.http.adapters.rasa.filling import Unfit, filled_act
+from service.http.adapters.rasa.filling import Unspeakable, filled_act
 from service.http.adapters.rasa.mapping import Bot, BotFiles
-from service.http.adapters.rasa.turns import NlgRequest, Turn, read_body, turn_in
+from service.http.adapters.rasa.turns import NlgRequest, Turn, read_turn
 from service.http.adapters.rasa.variations import Message, one_of, suitable
 from service.http.adapters.translating import replies_to
 from service.http.bodies import documented
@@ -42,7 +42,7 @@ class NlgReply(Message):
 
 
 def install(app: FastAPI) -> None:
-    """A mapping that can't be read stops the server from starting."""
+    """Adds the route and reads the mapping, so that a bad one stops the server from starting."""
     settings = app.state.services.settings
     app.state.rasa_files = settings.rasa_mapping and BotFiles(settings.rasa_mapping, settings)
     app.include_router(router)
@@ -57,15 +57,13 @@ async def rasa_nlg(request: Request, services: Context) -> NlgReply:
     """Words a Rasa bot's response: from its act, or else as the bot's domain has it, or else a fallback."""
     files: BotFiles | None = request.app.state.rasa_files
     bot = await run_in_threadpool(files.current) if files else Bot()
-    body = await read_body(request, services.settings)
     try:
-        turn = await run_in_threadpool(turn_in, body, services.settings)
-    except TooLarge as error:
-        reply = _fallback(bot, str(error))
-    else:
-        reply = (
-            await _reply(request, bot, turn) if files else _fallback(bot, "EVERLEARN_RASA_MAPPING is not set")
-        )
+        turn = await read_turn(request, services.settings)
+        if not files:
+            raise Unspeakable("EVERLEARN_RASA_MAPPING is not set")
+        reply = await _reply(request, bot, turn)
+    except Unspeakable as error:
+        reply = NlgReply(text=bot.file.fallback, everlearn=Provenance(source="fallback", reason=str(error)))
     _REPLIES.labels(reply.everlearn.source).inc()
     if reply.everlearn.reason:
         log.warning("Rasa got the %s's text: %s", reply.everlearn.source, reply.everlearn.reason)
@@ -73,38 +71,38 @@ async def rasa_nlg(request: Request, services: Context) -> NlgReply:
 
 
 async def _reply(request: Request, bot: Bot, turn: Turn) -> NlgReply:
-    variations, name = suitable(bot.responses.get(turn.response, []), turn), excerpt(turn.response)
-    has_act, generated, reason = turn.response in bot.acts, None, None
+    variations = suitable(bot.responses.get(turn.response, []), turn)
+    name = excerpt(turn.response)
+    has_act = turn.response in bot.acts
+    generated = reason = None
     if turn.response in _UNSAID_BY_DEFAULT and not has_act and not variations:
         return NlgReply(everlearn=Provenance(source="nothing"))
     # The act knows nothing of a condition, under which the bot may have something else to say.
     if has_act and not any(variation.condition for variation in variations):
         try:
             generated = await _generate(request, bot, turn)
-        except Unfit as error:
+        except Unspeakable as error:
             reason = f"the act of {name}: {error}"
 
     # What the bot's author wrote reads better than plain wording.
     if generated is None or (generated.source == "plain" and all(variation.text for variation in variations)):
         try:
             return NlgReply(**one_of(variations, turn), everlearn=Provenance(source="domain", reason=reason))
-        except Unfit as error:
+        except Unspeakable as error:
             if generated is None:
-                return _fallback(bot, "; ".join(filter(None, [reason, f"the domain, for {name}: {error}"])))
+                reasons = filter(None, [reason, f"the domain, for {name}: {error}"])
+                raise Unspeakable("; ".join(reasons)) from None
     try:
         message: dict[str, Any] = one_of(variations, turn, generated.text)  # for its buttons and images
-    except Unfit:
+    except Unspeakable:
         message = {"text": generated.text}
     return NlgReply(**message, everlearn=Provenance(source=generated.source, version=generated.version))
 
 
 async def _generate(request: Request, bot: Bot, turn: Turn) -> Generation:
     mapped = bot.acts[turn.response]
-    body = {
-        "act": filled_act(mapped.act, turn.values),
-        "model": mapped.model,
-        "timeout_ms": bot.file.timeout_ms,
-    }
+    act = filled_act(mapped.act, turn.values)
+    body = {"act": act, "model": mapped.model, "timeout_ms": bot.file.timeout_ms}
     try:
         reply: Generation = (await replies_to(request, GenerateRequest, [body]))[0]
     except CallerGone:
@@ -112,12 +110,8 @@ async def _generate(request: Request, bot: Bot, turn: Turn) -> Generation:
     except EverlearnError as error:
         # A refusal's message may quote a value, which is a user's text.
         cause = _REFUSED if isinstance(error, InvalidInput) else error
-        raise Unfit(f"/generate answered {error.status}: {cause}") from None
+        raise Unspeakable(f"/generate answered {error.status}: {cause}") from None
     except Exception as error:
         log.exception("can't word a response for Rasa")
-        raise Unfit(f"the server met {type(error).__name__}") from None
+        raise Unspeakable(f"the server met {type(error).__name__}") from None
     return reply
-
-
-def _fallback(bot: Bot, reason: str) -> NlgReply:
-    return NlgReply(text=bot.file.fallback, everlearn=Provenance(source="fallback", reason=reason))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from service.http.adapters.rasa.filling import Unfit, filled
+from service.http.adapters.rasa.filling import Unspeakable, filled
 from service.http.adapters.rasa.turns import Turn
 
 _Objects = list[dict[str, Any]]
@@ -38,11 +38,13 @@ class Condition(BaseModel):
 
 
 class Variation(Message):
+    """One wording of a bot's response, and when it applies."""
+
     channel: str | None = None
     condition: list[Condition] | None = None
 
-    def said(self, turn: Turn, text: str | None = None) -> dict[str, Any]:
-        """With the turn's values, and with `text` in place of its own."""
+    def filled_in(self, turn: Turn, text: str | None = None) -> dict[str, Any]:
+        """Gives the message with the turn's values, and with `text` in place of its own."""
         parts = self.model_dump(include=set(Message.model_fields), exclude_none=True)
         fixed: dict[str, Any] = {name: parts.pop(name) for name in ("id", "metadata") if name in parts}
         if text is not None:
@@ -52,7 +54,7 @@ class Variation(Message):
 
 
 def suitable(variations: list[Variation], turn: Turn) -> list[Variation]:
-    """Those for the turn's channel come first, and then those with a condition."""
+    """Finds the variations that fit a turn best: first by its channel, and then by a condition."""
     ranks: dict[tuple[bool, bool], list[Variation]] = {}
     for variation in variations:
         conditions = variation.condition or []
@@ -62,11 +64,11 @@ def suitable(variations: list[Variation], turn: Turn) -> list[Variation]:
 
 
 def one_of(variations: list[Variation], turn: Turn, text: str | None = None) -> dict[str, Any]:
-    """Any for which no value is missing."""
+    """Fills in a random one of the variations for which no value is missing."""
     if not variations:
-        raise Unfit("it has no response for this turn")
+        raise Unspeakable("it has no response for this turn")
     *others, last = random.sample(variations, len(variations))
     for variation in others:
-        with suppress(Unfit):
-            return variation.said(turn, text)
-    return last.said(turn, text)
+        with suppress(Unspeakable):
+            return variation.filled_in(turn, text)
+    return last.filled_in(turn, text)
