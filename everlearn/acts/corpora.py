@@ -1,4 +1,4 @@
-"""The JSON notations of dialogue corpora, each rewritten as our own entries."""
+"""Dialogue corpora: their JSON notations for acts, and the system's turns in their dialogues."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,10 +9,12 @@ _CONVLAB3_GROUPS = ("categorical", "non-categorical", "binary")
 
 
 def as_entries(written: list[Any] | dict[str, Any]) -> list[Any]:
+    """Rewrites an act in any corpus's JSON notation as a list of our own entries."""
     if isinstance(written, list):
-        return [
-            each for entry in written for each in (_frame(entry) if _is_frame(entry) else [_entry(entry)])
-        ]
+        entries = []
+        for entry in written:
+            entries += _frame(entry) if _is_frame(entry) else [_entry(entry)]
+        return entries
     if _is_frame(written):
         return _frame(written)
     if written and all(isinstance(group, list) for group in written.values()):
@@ -28,14 +30,14 @@ def _is_frame(written: Any) -> bool:
 
 
 def _frame(written: dict[str, Any]) -> list[Any]:
-    """Schema-Guided: one service's part of a turn."""
+    """Reads a Schema-Guided frame, which is one service's part of a turn."""
     domain = _service_domain(written.get("service"))
     entries = map(_entry, written["actions"])
     return [entry | {"domain": domain} if isinstance(entry, dict) and domain else entry for entry in entries]
 
 
 def _service_domain(service: Any) -> Any:
-    """`Hotels_1` and `Hotels_2` are one domain."""
+    """Drops a service's number, so that `Hotels_1` and `Hotels_2` are one domain."""
     if not isinstance(service, str):
         return service
     name, _, number = service.rpartition("_")
@@ -67,7 +69,7 @@ def _multiwoz(written: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
 
 
 def _without_nones(domain: Any, intent: Any, slot: Any, value: Any) -> dict[str, Any]:
-    """MultiWOZ writes `none` for what is left out: ["Parking", "none"] does not deny parking."""
+    """Drops the fields for which MultiWOZ writes `none`: ["Parking", "none"] does not deny parking."""
     fields = {"domain": domain, "slot": slot, "value": value}
     return {"intent": intent} | {name: given for name, given in fields.items() if given != "none"}
 

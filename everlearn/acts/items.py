@@ -6,6 +6,8 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """One thing that an act says or asks, such as `inform(area=north)`."""
+
     intent: str
     slot: str | None = None
     value: str | None = None

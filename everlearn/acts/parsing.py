@@ -16,21 +16,8 @@ _TEXTS_OF_AN_ITEM = 4
 
 
 def parse_act(written: Any, limits: Limits) -> Act:
-    if isinstance(written, str) and written.lstrip().startswith(("[", "{")):
-        written = parse_json(written, limits)
-    if isinstance(written, str):
-        if len(written) > _TEXTS_OF_AN_ITEM * limits.max_act_items * limits.max_value_chars:
-            raise InvalidInput(
-                f"the act is too long for {limits.cite('max_act_items')} and {limits.cite('max_value_chars')}"
-            )
-        items = typed_items(written)
-    elif isinstance(written, list | dict):
-        items = _listed_items(as_entries(written))
-    else:
-        raise InvalidInput(
-            f"an act is a list of items or text such as 'inform(area=north)', not {json_type(written)}"
-        )
-    act = tuple(islice(items, limits.max_act_items + 1))
+    """Reads an act in any notation, and checks it against the limits."""
+    act = tuple(islice(_items(written, limits), limits.max_act_items + 1))
     if not act:
         raise InvalidInput("the act is empty")
     if len(act) > limits.max_act_items:
@@ -40,6 +27,20 @@ def parse_act(written: Any, limits: Limits) -> Act:
             if text and len(text) > limits.max_value_chars:
                 raise InvalidInput(f"{excerpt(text)} is longer than {limits.cite('max_value_chars')}")
     return act
+
+
+def _items(written: Any, limits: Limits) -> Iterator[Item]:
+    if isinstance(written, str) and written.lstrip().startswith(("[", "{")):
+        written = parse_json(written, limits)
+    if isinstance(written, list | dict):
+        return _listed_items(as_entries(written))
+    if not isinstance(written, str):
+        expected = "an act is a list of items or text such as 'inform(area=north)'"
+        raise InvalidInput(f"{expected}, not {json_type(written)}")
+    if len(written) > _TEXTS_OF_AN_ITEM * limits.max_act_items * limits.max_value_chars:
+        cited = f"{limits.cite('max_act_items')} and {limits.cite('max_value_chars')}"
+        raise InvalidInput(f"the act is too long for {cited}")
+    return typed_items(written)
 
 
 def _listed_items(entries: list[Any]) -> Iterator[Item]:

@@ -11,6 +11,8 @@ from everlearn.acts.items import Item
 from everlearn.core.errors import InvalidInput, excerpt
 
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
+_PARENTHESES = {"(": 1, ")": -1}
+_BRACKETS = {"[": 1, "]": -1}
 _INTENT = re.compile(r"\??(\w[\w.-]*+)\s*+")
 _SLOT = re.compile(r"[^=;,()\[]*+")
 _STARTS_WITH_SLOT = re.compile(r"\s*+[^=;,()\[]++\[")
@@ -66,8 +68,10 @@ class _Scanner:
             slot = self._take(_SLOT).strip()
             if not slot:
                 self._fail("a slot or ')'")
-            value = self._value() if self._eat("=") else self._bracketed() if self._eat("[") else None
-            yield Item(intent, slot, value)
+            if self._eat("["):
+                yield Item(intent, slot, self._bracketed())
+            else:
+                yield Item(intent, slot, self._value() if self._eat("=") else None)
             self._take(_BETWEEN_SLOTS)
 
     def _value(self) -> str | None:
@@ -77,7 +81,7 @@ class _Scanner:
         return (self._bare() if value is None else value).strip() or None
 
     def _quoted(self, closing: str) -> str | None:
-        """Ends at a quote that ends the argument, so `'Ben & Jerry's'` needs no escape."""
+        """Reads up to a quote that ends the argument, so `'Ben & Jerry's'` needs no escape."""
         found = _CLOSINGS[closing].search(self.text, self.at + 1)
         # A quote that opens a later value shows that this one merely starts with an apostrophe.
         stop = found.start() if found else len(self.text)
@@ -94,9 +98,8 @@ class _Scanner:
         for end in range(self.at, len(self.text)):
             char = self.text[end]
             if depth == 0 and char in ";,)" and self._ends_value(end):
-                value, self.at = self.text[self.at : end], end
-                return value
-            depth += (char == "(") - (char == ")")
+                return self._take_to(end)
+            depth += _PARENTHESES.get(char, 0)
         self.at = len(self.text)
         return self._fail("')'")
 
@@ -109,21 +112,24 @@ class _Scanner:
     def _bracketed(self) -> str | None:
         depth = 1
         for end in range(self.at, len(self.text)):
-            depth += (self.text[end] == "[") - (self.text[end] == "]")
+            depth += _BRACKETS.get(self.text[end], 0)
             if depth == 0:
-                value, self.at = self.text[self.at : end], end + 1
-                return value.strip() or None
+                return self._take_to(end + 1)[:-1].strip() or None
         return self._fail("']'")
 
     def _take(self, pattern: re.Pattern[str]) -> str:
         match = pattern.match(self.text, self.at)
         assert match  # each of these patterns also matches nothing
-        self.at = match.end()
-        return match[0]
+        return self._take_to(match.end())
+
+    def _take_to(self, end: int) -> str:
+        taken = self.text[self.at : end]
+        self.at = end
+        return taken
 
     def _eat(self, char: str) -> bool:
         found = self.text.startswith(char, self.at)
-        self.at += found
+        self.at += 1 if found else 0
         return found
 
     def _fail(self, expected: str) -> NoReturn:

@@ -15,6 +15,7 @@ def required(row: Mapping[str, Any], field: str) -> Any:
 
 
 def text_field(row: Mapping[str, Any], field: str, limits: Limits) -> str:
+    """Takes a row's field as text that is present, not blank and within the limit."""
     return checked_text(scalar_text(required(row, field), repr(field)), field, limits)
 
 

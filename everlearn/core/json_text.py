@@ -41,7 +41,7 @@ def parse_json(text: str, limits: Limits, allow_nan: bool = False) -> Any:
 
 
 def parse_value(text: str, start: int, limits: Limits, depth: int, allow_nan: bool) -> tuple[Any, int]:
-    """The value that starts there, inside `depth` levels, and where it ends."""
+    """Parses the value at `start`, which is inside `depth` levels. Returns it, and where it ends."""
     try:
         value, end = (_NAN_DECODER if allow_nan else _DECODER).raw_decode(text, start)
         room = limits.max_nesting - depth
@@ -61,7 +61,7 @@ def parse_value(text: str, start: int, limits: Limits, depth: int, allow_nan: bo
 
 
 def scalar_text(value: Any, what: str) -> str:
-    """A JSON string, number or boolean as the text that was sent."""
+    """Gives a JSON string, number or boolean as the text that was sent."""
     if isinstance(value, bool):
         return "true" if value else "false"
     if type(value) is float and not math.isfinite(value):
@@ -72,6 +72,7 @@ def scalar_text(value: Any, what: str) -> str:
 
 
 def json_type(value: Any) -> str:
+    """Names a value's JSON type, for a message."""
     names = {dict: "an object", list: "a list", str: "text", bool: "a boolean", type(None): "null"}
     return names.get(type(value), "a number" if isinstance(value, int | float) else type(value).__name__)
 

@@ -5,6 +5,8 @@ import unicodedata
 
 from everlearn.core.errors import InvalidInput
 
+HOW_TO_DECODE = "set `encoding` (--encoding) to the file's, such as utf-8, utf-16-le or windows-1250"
+
 # Thai, Lao, Myanmar, Khmer, kana and Han: scripts that put no spaces between words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 
@@ -20,15 +22,17 @@ def is_edge(text: str, at: int) -> bool:
     return not inside_word and not _JOINS_NUMBER.search(text, max(at - 2, 0), at + 2)
 
 
-def checked_unicode(text: str) -> str:
+def checked_unicode(text: str, what: str = "it") -> str:
     """Refuses text with a lone surrogate, which marks bytes that could not be decoded."""
     try:
         text.encode()
     except UnicodeEncodeError:
-        raise InvalidInput("it holds bytes that are not text in the file's encoding") from None
+        raise InvalidInput(
+            f"{what} holds bytes that are not text in this encoding; {HOW_TO_DECODE}"
+        ) from None
     return text
 
 
 def folded(text: str) -> str:
-    """The form in which two texts count as the same: case, spacing and Unicode spelling aside."""
+    """Gives the form in which two texts count as the same: case, spacing and Unicode spelling aside."""
     return " ".join(unicodedata.normalize("NFC", text.casefold()).replace("\0", " ").split())

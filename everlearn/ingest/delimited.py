@@ -12,7 +12,7 @@ from everlearn.ingest.record import Records, Remark
 from everlearn.ingest.tables import ROWS_TO_JUDGE_BY, Line, filled_width, is_header, table_records
 
 _SEPARATORS = {",": "CSV", ";": "CSV, semicolons", "\t": "TSV", "|": "CSV, vertical bars"}
-_EXCELS_HINT = re.compile(r'"?sep=([,;\t|])"?[,;\t]*\n?', re.IGNORECASE)
+_EXCELS_HINT = re.compile(r'\ufeff?"?sep=([,;\t|])"?[,;\t]*\n?', re.IGNORECASE)
 
 csv.field_size_limit(2**31 - 1)  # the upload's own limit bounds a cell
 
@@ -23,10 +23,11 @@ def is_header_line(line: str, columns: Columns) -> bool:
 
 
 def records(text: IO[str], columns: Columns) -> Records:
+    """Reads a table with the separator that fits its first rows best."""
+
     def fit(separator: str) -> tuple[bool, int, int]:
-        rows = [
-            cells for _, cells in islice(_lines(text, separator), ROWS_TO_JUDGE_BY) if isinstance(cells, list)
-        ]
+        first = islice(_lines(text, separator), ROWS_TO_JUDGE_BY)
+        rows = [cells for _, cells in first if isinstance(cells, list)]
         if named := len(columns.in_order):
             fitting = sum(filled_width(cells) <= named <= len(cells) for cells in rows)
             return False, fitting, sum(len(cells) >= named for cells in rows)
@@ -37,11 +38,11 @@ def records(text: IO[str], columns: Columns) -> Records:
     separator = hint[1] if hint else max(_SEPARATORS, key=fit)
     yield Remark(_SEPARATORS[separator])
     lines = _lines(text, separator, **_quoting(text, separator))
-    yield from table_records(islice(lines, bool(hint), None), columns)
+    yield from table_records(islice(lines, 1 if hint else 0, None), columns)
 
 
 def _quoting(text: IO[str], separator: str) -> dict[str, Any]:
-    """The standard's way, unless that breaks rows and another explains why."""
+    """Chooses the standard's way of quoting, unless that breaks rows and another way explains why."""
 
     def reads_whole(**quoting: Any) -> bool:
         return all(isinstance(cells, list) for _, cells in _lines(text, separator, **quoting))

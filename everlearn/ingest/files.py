@@ -10,19 +10,21 @@ from everlearn.ingest import delimited, json_files, line_files, parquet, rasa, w
 from everlearn.ingest.columns import Columns
 from everlearn.ingest.json_document import COMMENTS
 from everlearn.ingest.record import Records, Remark
-from everlearn.ingest.streams import GZIP, decoded, decompressed, encoding_name
+from everlearn.ingest.streams import GZIP, decoded, decompressed
 
 _LINES_TO_JUDGE_BY = 40
-_ZIP, _PARQUET = b"PK\x03\x04", b"PAR1"
+_ZIP = b"PK\x03\x04"
+_PARQUET = b"PAR1"
 
 
 def is_compressed(file: IO[bytes]) -> bool:
-    """Then its size tells nothing of the work that it will be."""
+    """Tells whether a file is gzip, xlsx or Parquet, whose size says little of the work that it will be."""
     file.seek(0)
     return file.read(4).startswith((GZIP, _ZIP, _PARQUET))
 
 
-def file_records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
+def file_records(file: IO[bytes], columns: Columns, limits: Limits, encoding: str | None = None) -> Records:
+    """Reads a file in any format that we know. `encoding` is for the text formats."""
     with decompressed(file, limits) as content:
         magic = content.read(4)
         content.seek(0)
@@ -33,21 +35,19 @@ def file_records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
         elif magic == _PARQUET:
             yield from parquet.records(content, limits)
         elif magic == b"\xd0\xcf\x11\xe0":
-            raise InvalidInput(
-                "the file is an old or a password-protected Office file; save it as xlsx or CSV"
-            )
+            raise InvalidInput("the file is an old or password-protected Office file; save it as xlsx or CSV")
         else:
-            with decoded(content) as text:
+            with decoded(content, encoding) as text:
                 yield from _text_records(text, columns, limits)
-                yield Remark(encoding_name(text))
+                yield Remark(text.encoding.upper().removesuffix("-SIG").replace("CP125", "Windows-125"))
         if content is not file:
             yield Remark("gzipped")
 
 
 def _line_starts(text: IO[str]) -> Iterator[str]:
-    """A whole file may be one line."""
+    """Yields at most a mebibyte of each line, since a whole file may be one line."""
     while line := text.readline(MIB):
-        yield line.rstrip()
+        yield line.rstrip().lstrip("\ufeff")
         while line and not line.endswith("\n"):
             line = text.readline(MIB)
 
@@ -60,9 +60,8 @@ def _text_records(text: IO[str], columns: Columns, limits: Limits) -> Records:
     sample = [line.strip() for line in first_lines if not line.startswith(COMMENTS)]
     if not columns.in_order and delimited.is_header_line(first_lines[0], columns):
         return delimited.records(text, columns)  # whatever its cells look like
-    if json_files.recognises(sample) and (
-        not columns.in_order or json_files.is_certain(text, sample, limits)
-    ):
+    looks_like_json = json_files.recognises(sample)
+    if looks_like_json and (not columns.in_order or json_files.is_certain(text, sample, limits)):
         return json_files.records(text, sample, columns, limits)
     if not columns.in_order:
         if rasa.recognises(first_lines):

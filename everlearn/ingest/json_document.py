@@ -1,4 +1,7 @@
-"""Walks a JSON document a row at a time, so that a large one is never in memory whole."""
+"""Walks a JSON document a row at a time, so that a large one is never in memory whole.
+
+The standard library parses each row. ijson would refuse NaN, respell 1e3, and give no line for a fault.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -11,7 +14,7 @@ from everlearn.core.settings import MIB, Limits
 COMMENTS = ("#", "//", "```")  # lines around the JSON: a banner, or the fence that a chat puts there
 _BLOCK = MIB // 4
 _MARGIN = 16  # a number, a word or an escape this near the end of what is read may be cut off
-_SPACES = re.compile(r"[ \t\n\r]*+")
+_SPACES = re.compile(r"[ \t\n\r\ufeff]*+")  # joined files have a byte-order mark at each seam
 
 
 class Part(NamedTuple):
@@ -20,6 +23,8 @@ class Part(NamedTuple):
 
 
 class JsonDocument:
+    """A cursor in a stream of JSON. With `is_file`, NaN is allowed."""
+
     def __init__(self, text: IO[str], limits: Limits, is_file: bool = False) -> None:
         self._text = text
         self._limits = limits
@@ -29,7 +34,7 @@ class JsonDocument:
         self._line = self._column = 1  # where the buffer starts
 
     def next_char(self) -> str:
-        """Empty at the end."""
+        """Skips spaces, and returns the next character without taking it. At the end it is empty."""
         while True:
             spaces = _SPACES.match(self._buffer, self._at)
             assert spaces
@@ -38,18 +43,17 @@ class JsonDocument:
                 return self._buffer[self._at : self._at + 1]
 
     def skip_comments(self) -> None:
-        while self.next_char() in ("#", "/", "`", "\ufeff"):
+        while self.next_char() in ("#", "/", "`"):
             while (end := self._buffer.find("\n", self._at)) == -1 and self._read_on():
                 pass
-            is_mark = self._buffer[self._at] == "\ufeff"  # where two files were joined
-            self._at = self._at + 1 if is_mark else len(self._buffer) if end == -1 else end
+            self._at = len(self._buffer) if end == -1 else end
 
     def rows(self, depth: int = 1) -> Iterator[Any]:
-        """Of the list that starts here."""
+        """Yields the values of the list that starts here."""
         return (self.value(depth) for _ in self._entries("]"))
 
     def parts(self, row_lists: Collection[str]) -> Iterator[Part]:
-        """Of the object that starts here. A list of rows comes as an empty one, and then row by row."""
+        """Yields the members of the object that starts here. A row list comes empty, and then row by row."""
         for _ in self._entries("}"):
             if self.next_char() != '"':
                 self._fail("Expecting property name enclosed in double quotes")
@@ -101,7 +105,7 @@ class JsonDocument:
         return at + _MARGIN > len(self._buffer)
 
     def _read_on(self) -> bool:
-        """At least doubles what is in hand, so that a long value is parsed only a few times."""
+        """Reads more text. It at least doubles the buffer, so a long value is parsed only a few times."""
         if block := self._text.read(max(_BLOCK, len(self._buffer) - self._at)):
             self._line, self._column = self._place()
             self._buffer, self._at = self._buffer[self._at :] + block, 0

@@ -20,20 +20,20 @@ _ROW_LISTS = ("examples", "data")
 
 def recognises(sample: list[str]) -> bool:
     opens = [bool(_OPENING.match(line)) for line in sample]
-    return any(opens[:1]) or (
-        sum(opens) > len(opens) / 2 and "{" in (line[0] for line in sample) and _ends_so(sample)
-    )
+    # A table's rows may start with an act in JSON, but they go on after it.
+    closes = [line.endswith("}") for line in sample]
+    mostly_objects = min(sum(opens), sum(closes)) > len(sample) / 2
+    return any(opens[:1]) or (mostly_objects and any(line.startswith("{") for line in sample))
 
 
 def is_certain(text: IO[str], sample: list[str], limits: Limits) -> bool:
-    """A table with no header may have an act in JSON as its first column."""
+    """Tells JSON from a table with no header, whose first column may be an act in JSON."""
     return _is_json(sample[0], limits) or _is_document(text, limits)
 
 
 def records(text: IO[str], sample: list[str], columns: Columns, limits: Limits) -> Records:
-    whole = [
-        len(sample) > 1 and _is_json(line, limits) for line in (sample[0].removesuffix(","), *sample[1:])
-    ]
+    lines = [sample[0].removesuffix(","), *sample[1:]]
+    whole = [len(lines) > 1 and _is_json(line, limits) for line in lines]
     # Where most lines are values, a first one that is not may be a bad row, or may open a document.
     is_lines = whole[0] or (sum(whole) >= len(whole) / 2 and not _is_document(text, limits))
     yield Remark("JSON Lines" if is_lines else "JSON")
@@ -41,7 +41,8 @@ def records(text: IO[str], sample: list[str], columns: Columns, limits: Limits) 
     if columns.in_order:
         yield from _positional(rows, columns)
     else:
-        yield from (record for line, row in rows for record in flattened(row, line))
+        for line, row in rows:
+            yield from flattened(row, line)
 
 
 def _positional(rows: Iterator[tuple[int | None, Any]], columns: Columns) -> Records:
@@ -51,9 +52,8 @@ def _positional(rows: Iterator[tuple[int | None, Any]], columns: Columns) -> Rec
         if isinstance(row, InvalidInput):
             yield Record(row, line)
         elif not isinstance(row, list) or len(row) != width:
-            yield Record(
-                InvalidInput(f"`columns` names {width} cells, and the row is no list of as many"), line
-            )
+            cause = f"`columns` names {width} cells, and the row is no list of as many"
+            yield Record(InvalidInput(cause), line)
         elif not names_its_fields(fields := picked(places, row)):
             yield Record(fields, line, True)
 
@@ -69,7 +69,7 @@ def _is_document(text: IO[str], limits: Limits) -> bool:
 
 
 def _document_rows(text: IO[str], limits: Limits) -> Iterator[Any]:
-    """One value may follow another, as `jq` writes them."""
+    """Yields a document's rows. One value may follow another, as `jq` writes them."""
     document = JsonDocument(text, limits, is_file=True)
     document.skip_comments()  # RNNLG's files start with a banner
     while document.next_char() in ("[", "{"):
@@ -91,13 +91,8 @@ def _object_rows(document: JsonDocument) -> Iterator[Any]:
         yield from rows_of(members)
 
 
-def _ends_so(sample: list[str]) -> bool:
-    """A table's rows may start with an act in JSON, but they go on after it."""
-    return sum(line.endswith("}") for line in sample) > len(sample) / 2
-
-
 def _with_names(row: Any, names: Any) -> Any:
-    """A data frame may name its `columns` once, before its `data`."""
+    """Names a row's cells, where a data frame gives its `columns` once, before its `data`."""
     fits = isinstance(row, list) and isinstance(names, list) and len(row) == len(names)
     return dict(zip(map(str, names), row, strict=True)) if fits else row
 
@@ -113,7 +108,8 @@ def _is_json(line: str, limits: Limits) -> bool:
 def _line_rows(text: IO[str], limits: Limits) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(text, 1):
         # Files that were joined carry a byte-order mark at each seam.
-        if (line := line.strip().lstrip("\ufeff")) and not line.startswith(COMMENTS):
+        line = line.strip().lstrip("\ufeff")
+        if line and not line.startswith(COMMENTS):
             try:
                 row = parse_json(line.removesuffix(","), limits, allow_nan=True)
             except InvalidInput as error:

@@ -17,6 +17,7 @@ _ACT_END = re.compile(r"\)\s*&")
 
 
 def reader_for(sample: list[str]) -> LineReader | None:
+    """Finds the format that most of the sample's lines are in, if any."""
     if sum(bool(_LABEL.search(line)) for line in sample) > len(sample) / 2:
         if sum(bool(_LABEL_IN_A_CELL.match(line)) for line in sample) > len(sample) / 2:
             raise InvalidInput(
@@ -41,7 +42,7 @@ def records(text: IO[str], read_line: LineReader) -> Records:
 
 
 def _fasttext(line: str) -> list[dict[str, str]]:
-    """A text with several labels becomes a row for each."""
+    """Makes a row for each of a line's labels."""
     if not (labels := _LABEL.findall(line)):
         raise InvalidInput("it has no __label__")
     text = _LABEL.sub("", line)
@@ -49,7 +50,7 @@ def _fasttext(line: str) -> list[dict[str, str]]:
 
 
 def _few_shot_woz(line: str) -> list[dict[str, str]]:
-    """Both the values and the text may hold an ampersand, so the act ends where its brackets are closed."""
+    """Splits a line at the first `&` outside brackets, since values and the text may hold one too."""
     depth = scanned = 0
     for end in _ACT_END.finditer(line):
         depth += line.count("(", scanned, end.end()) - line.count(")", scanned, end.end())

@@ -12,7 +12,7 @@ _SIGNS = set("$£€¥%+-() ")
 _ROUNDING = Context(prec=600, rounding=ROUND_HALF_UP)
 
 
-def shown(value: Any, number_format: str) -> str:
+def displayed(value: Any, number_format: str) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
@@ -30,23 +30,24 @@ def shown(value: Any, number_format: str) -> str:
 
 def _number(value: float, number_format: str) -> str:
     plain = str(value) if isinstance(value, int) else f"{value:.15g}"  # as many digits as Excel keeps
-    if not (abs(value) < 1e30 and (layout := _layout(number_format))):
+    layout = _layout(number_format)
+    if not (layout and abs(value) < 1e30):
         return plain
     before, digits, after = layout
     whole, _, decimals = digits.partition(".")
     size = abs(Decimal(plain)) * (100 if "%" in before + after else 1)
     rounded = size.quantize(Decimal(1).scaleb(-len(decimals)), context=_ROUNDING)
     text = f"{rounded:,f}" if "," in whole else f"{rounded:f}".zfill(len(digits.replace("#", "")))
-    return f"{'-' * (value < 0)}{before}{text}{after}".strip()
+    return f"{'-' if value < 0 else ''}{before}{text}{after}".strip()
 
 
 @lru_cache(maxsize=64)
 def _layout(number_format: str) -> tuple[str, str, str] | None:
-    """What stands before the digits, their pattern, and what follows. None for any rarer format."""
+    """Splits a format into what precedes the digits, their pattern and what follows. None if rarer."""
     sides, digits = ["", ""], ""
     for quoted, escaped, currency, pattern, sign in _PIECE.findall(number_format.partition(";")[0][:255]):
         if (pattern and (digits or pattern.endswith(","))) or (sign and sign not in _SIGNS):
             return None
-        sides[bool(digits)] += quoted + escaped + currency + sign
+        sides[1 if digits else 0] += quoted + escaped + currency + sign
         digits = digits or pattern
     return (sides[0], digits, sides[1]) if digits else None

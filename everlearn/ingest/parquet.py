@@ -1,4 +1,4 @@
-"""Parquet. Its library is slow to import, and so waits until needed."""
+"""Reads Parquet files."""
 
 import json
 from contextlib import suppress
@@ -13,7 +13,7 @@ from everlearn.ingest.streams import check_size
 
 
 def records(file: IO[bytes], limits: Limits) -> Records:
-    import pyarrow
+    import pyarrow  # here, since it is slow to import
     import pyarrow.parquet
 
     yield Remark("Parquet")
@@ -21,9 +21,11 @@ def records(file: IO[bytes], limits: Limits) -> Records:
         table = pyarrow.parquet.ParquetFile(file)
         groups = map(table.metadata.row_group, range(table.num_row_groups))
         check_size(sum(group.total_byte_size for group in groups), limits)
-        classes, size = _class_names(table.schema_arrow.metadata or {}), 0
+        classes = _class_names(table.schema_arrow.metadata or {})
+        size = 0
         for batch in table.iter_batches(batch_size=256):
-            check_size(size := size + batch.nbytes, limits)  # one stored value may fill a million rows
+            size += batch.nbytes
+            check_size(size, limits)  # one stored value may fill a million rows
             for row in batch.to_pylist():
                 yield Record({name: _plain(value, classes.get(name)) for name, value in row.items()})
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
@@ -31,7 +33,7 @@ def records(file: IO[bytes], limits: Limits) -> Records:
 
 
 def _class_names(metadata: dict[bytes, bytes]) -> dict[str, dict[int, Any]]:
-    """Hugging Face's `datasets` stores a class as a number, and the names once, by column."""
+    """Reads each column's class names, where Hugging Face's `datasets` stored a class as a number."""
     with suppress(KeyError, TypeError, AttributeError, ValueError, RecursionError):
         return {
             column: dict(enumerate(feature["names"]))

@@ -13,10 +13,10 @@ _MAX_CHARS = 20_000
 
 
 def as_json(cell: str) -> str:
-    """Any other cell stays as it is."""
+    """Rewrites a Python or NumPy literal as JSON. Any other cell stays as it is."""
     if not _OPENING.match(cell) or len(cell) > _MAX_CHARS or _is_json(cell):
         return cell
-    source = _VALUE_END.sub(lambda end: end[1] + "," * bool(end[2]), cell.strip())
+    source = _VALUE_END.sub(lambda end: end[1] + ("," if end[2] else ""), cell.strip())
     try:
         with warnings.catch_warnings(action="ignore"):  # about escapes, and they would quote the cell
             tree = ast.parse(source, mode="eval")

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 
 class Record(NamedTuple):
+    """One row of a file, not yet checked."""
+
     fields: Any  # or the InvalidInput that says why the row can't be read
     line: int | None = None
     is_named: bool = False  # whether its fields already have our names

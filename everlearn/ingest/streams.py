@@ -3,38 +3,32 @@
 import codecs
 import gzip
 import io
-import re
 import zlib
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, cast
 
-from charset_normalizer import from_bytes
+import chardet
 
-from everlearn.core.errors import InvalidInput, TooLarge
+from everlearn.core.errors import InvalidInput, TooLarge, excerpt
 from everlearn.core.settings import MIB, Limits
+from everlearn.core.text import HOW_TO_DECODE
 
 GZIP = b"\x1f\x8b"
-# UTF-32's marks start with UTF-16's, so they come first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-# What other encodings look like as Windows-1252: a run of accents, or a capital or a sign inside a word.
-_GIBBERISH = re.compile(
-    r"[^\x00-\x7f\xa0€£•—–…]{4,}|\ufffd"
-    r"|(?<=[a-z])[À-ÖØ-ÞŒŠŽŸ‚ƒˆ‡]|(?<=[A-Za-z])[„†‰‹˜›¡£¤¥¹³¿±¶¼¾]++(?=[a-z])"
-)
+_SAMPLE_BLOCK = 64
+_SAMPLE_BLOCKS = 4_000
+_MARK_BAD_BYTES = "everlearn.mark_bad_bytes"
+
+# Unlike "surrogateescape", this also works for UTF-16 and the East Asian encodings.
+codecs.register_error(_MARK_BAD_BYTES, lambda error: ("\udcff", cast(UnicodeDecodeError, error).end))
 
 
 @contextmanager
 def decompressed(file: IO[bytes], limits: Limits) -> Iterator[IO[bytes]]:
-    """The whole content, checked before a row is read, so that a truncated file is refused whole."""
+    """Unpacks a gzipped file whole before a row is read, so that a truncated one is refused whole."""
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
     if size > limits.max_upload_bytes:
@@ -62,64 +56,30 @@ def check_size(decompressed_size: int, limits: Limits) -> None:
 
 
 @contextmanager
-def decoded(file: IO[bytes]) -> Iterator[IO[str]]:
-    """Bytes that don't decode become lone surrogates, so that only their row is lost."""
-    encoding = _encoding(file)
+def decoded(file: IO[bytes], encoding: str | None = None) -> Iterator[io.TextIOWrapper]:
+    """Opens a file as text, in the named encoding or in the one that chardet detects.
+
+    Bytes that don't decode become lone surrogates, so that `checked_unicode` refuses only their row.
+    """
+    encoding = encoding or _detected_encoding(file)
     file.seek(0)
-    errors = "strict" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
-    text = io.TextIOWrapper(file, encoding, errors)
+    try:
+        text = io.TextIOWrapper(file, codecs.lookup(encoding).name, _MARK_BAD_BYTES)
+    except (LookupError, ValueError):
+        raise InvalidInput(f"{excerpt(encoding)} is no text encoding; {HOW_TO_DECODE}") from None
     try:
         yield text
-    except UnicodeDecodeError:
-        raise InvalidInput(f"the file is truncated or damaged: it is not {encoding} throughout") from None
+    except UnicodeError:  # such as UTF-16 with no byte-order mark
+        raise InvalidInput(f"line 1: the file is not {text.encoding} text; {HOW_TO_DECODE}") from None
     finally:
         text.detach()
 
 
-def encoding_name(text: IO[str]) -> str:
-    name: str = getattr(text, "encoding", "")
-    return "Windows-1252" if name == "cp1252" else "-".join(name.upper().split("-")[:2])
-
-
-def _encoding(file: IO[bytes]) -> str:
-    head = file.read(4096)
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    if b"\0" in head:
-        even, odd = head[::2].count(0), head[1::2].count(0)
-        if max(even, odd) > len(head) / 8 and min(even, odd) <= max(even, odd) / 8:
-            return "utf-16-le" if odd > even else "utf-16-be"
-        if sum(byte < 9 for byte in head) > max(len(head) / 100, 2):  # an export may leave a stray NUL
-            raise InvalidInput("the file is binary, not text")
-    if _is_utf8(file):
-        return "utf-8"
-    file.seek(0)
-    good, bad = 0, bytearray()
-    while (lines := file.readlines(MIB)) and len(bad) < MIB:
-        for line in lines:
-            try:
-                good += not line.isascii() and len(line.decode())
-            except UnicodeDecodeError:
-                bad += line
-    # A file joined from both would read without a fault as Windows-1252, with its UTF-8 garbled.
-    return "utf-8" if 10 * good >= len(bad) else _legacy_encoding(bytes(bad))
-
-
-def _is_utf8(file: IO[bytes]) -> bool:
-    file.seek(0)
-    try:
-        deque(codecs.iterdecode(iter(lambda: file.read(MIB), b""), "utf-8"), maxlen=0)
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _legacy_encoding(sample: bytes) -> str:
-    """Windows-1252, unless its reading is gibberish: detectors often misjudge a few accents."""
-    text = sample.decode("cp1252", "replace")
-    if 4 * sum(map(len, _GIBBERISH.findall(text))) < len(text) - len(text.encode("ascii", "ignore")):
-        return "cp1252"
-    best = from_bytes(sample, cp_exclusion=["cp1252"]).best()
-    guess = f" (it may be {best.encoding})" if best else ""
-    raise InvalidInput(f"the file is neither UTF-8 nor Windows-1252{guess}; save it as UTF-8")
+def _detected_encoding(file: IO[bytes]) -> str:
+    # chardet reads only the start of its input, and ASCII tells it nothing, so it gets the other blocks.
+    blocks = iter(partial(file.read, _SAMPLE_BLOCK), b"")
+    sample = b"".join(islice((one for one in blocks if not one.isascii() or b"\0" in one), _SAMPLE_BLOCKS))
+    encoding = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
+    if encoding is None:
+        raise InvalidInput(f"the file is binary, not text; if it is text, {HOW_TO_DECODE}")
+    return encoding

@@ -31,10 +31,11 @@ _RULE = re.compile(r"\s*+:?(?:-{3,}+|={3,}+):?\s*+")  # under a header, in Markd
 
 
 class ErrorCell(str):
-    """Such as a workbook's #N/A, which spoils its row only in a column that is used."""
+    """A workbook's error, such as #N/A. It spoils its row only in a column that is used."""
 
 
 def table_records(lines: Iterable[Line], columns: Columns, is_delimited: bool = True) -> Records:
+    """Finds a table's header, and yields a record for each row below it."""
     rows = (line for line in lines if isinstance(line[1], InvalidInput) or any(map(str.strip, line[1])))
     header = list(columns.in_order) or find_header(rows, columns)
     places = columns.places(header)
@@ -50,12 +51,12 @@ def table_records(lines: Iterable[Line], columns: Columns, is_delimited: bool = 
             if cells.members.get("spans_lines"):
                 raise InvalidInput(f"line {number}: a quote opens here and is not closed as it should be")
             yield Record(cells, number)
-        elif not table.is_furniture(cells):
+        elif not table.is_decoration(cells):
             yield Record(table.fault(cells) or table.fields(cells), number, True)
 
 
 def find_header(rows: Iterator[Line], columns: Columns) -> list[str]:
-    """Takes the rows up to and including it."""
+    """Takes rows up to and including the header, and returns it."""
     seen = []
     for _, cells in islice(rows, ROWS_TO_JUDGE_BY):
         if isinstance(cells, list):
@@ -81,6 +82,7 @@ def is_header(cells: list[str], columns: Columns) -> bool:
 
 
 def filled_width(cells: list[str]) -> int:
+    """Counts a row's cells up to the last that is not blank."""
     return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell.strip()), 0)
 
 
@@ -93,8 +95,8 @@ class _Table:
         self._used = [at for where in places.values() for at in where]
         self._names = {at: plain_name(header[at]) for at in self._used}
 
-    def is_furniture(self, cells: list[str]) -> bool:
-        """A comment, a rule, or the header again."""
+    def is_decoration(self, cells: list[str]) -> bool:
+        """Tells whether a row is a comment, a rule, or the header again."""
         if len(cells) == 1:
             return cells[0].startswith("#") or not cells[0].strip("-+=\x1a ")
         if all(_RULE.fullmatch(cell) for cell in cells if cell.strip()):
@@ -107,7 +109,7 @@ class _Table:
 
     def fault(self, cells: list[str]) -> InvalidInput | None:
         if len(cells) > self._width and self._is_shifted(cells):
-            advice = "give each a name or `-` in `columns`, and " * self._is_headless
+            advice = "give each a name or `-` in `columns`, and " if self._is_headless else ""
             return InvalidInput(
                 f"it has {len(cells)} cells for {self._width} columns; "
                 f"{advice}quote a text that holds the separator"
@@ -118,9 +120,8 @@ class _Table:
         return None
 
     def fields(self, cells: list[str]) -> dict[str, Any]:
-        left_out = (
-            "" if self._usual_width is None else None
-        )  # a workbook leaves out the empty cells at the end
+        # A workbook leaves out the empty cells at a row's end. In text, a short row lacks them.
+        left_out = "" if self._usual_width is None else None
         fields = picked(self._places, [*cells, *[left_out] * (self._width - len(cells))])
         for name in fields.keys() & _JSON_FIELDS:
             cell = fields[name]
@@ -130,7 +131,7 @@ class _Table:
         return fields
 
     def _is_shifted(self, cells: list[str]) -> bool:
-        """A separator in a text pushes the later cells along, if only into a last column that was empty."""
+        """Tells whether a separator in a text has pushed later cells along, even into a spare column."""
         if self._usual_width is None:
             return False
         fills_a_spare_column = len(cells) > self._usual_width and filled_width(cells) > max(self._used) + 1

@@ -1,4 +1,4 @@
-"""xlsx. Its library is slow to import, and so waits until needed."""
+"""Reads xlsx with openpyxl, which gives number formats and error cells, as calamine does not."""
 
 import re
 import warnings
@@ -11,7 +11,7 @@ from typing import IO, Any
 from everlearn.core.errors import EverlearnError, InvalidInput, unknown
 from everlearn.core.settings import MIB, Limits
 from everlearn.ingest.columns import Columns, listed
-from everlearn.ingest.number_formats import shown
+from everlearn.ingest.number_formats import displayed
 from everlearn.ingest.record import Records, Remark
 from everlearn.ingest.streams import check_size
 from everlearn.ingest.tables import ROWS_TO_JUDGE_BY, ErrorCell, Line, find_header, table_records
@@ -21,7 +21,7 @@ _MAX_ROWS = 2**20
 
 
 def records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
-    import openpyxl
+    import openpyxl  # here, since it is slow to import
 
     try:
         with zipfile.ZipFile(file) as archive:
@@ -29,7 +29,8 @@ def records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
         with warnings.catch_warnings(action="ignore"):  # about styles, which don't matter here
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
         sheets = _chosen(workbook.worksheets, columns)
-        yield Remark(f"xlsx, sheet{'s' * (len(sheets) > 1)} {listed([sheet.title for sheet in sheets])}")
+        titles = listed([sheet.title for sheet in sheets])
+        yield Remark(f"xlsx, sheets {titles}" if len(sheets) > 1 else f"xlsx, sheet {titles}")
         for sheet in sheets:
             yield from table_records(_lines(sheet), columns, is_delimited=False)
     except EverlearnError:
@@ -74,7 +75,7 @@ def _filled_lines(sheet: Any) -> Iterator[tuple[int, list[str]]]:
 
 
 def _lines(sheet: Any) -> Iterator[Line]:
-    """A cell that is merged over several rows, as a label often is, counts in each of them."""
+    """Yields a sheet's rows. A cell that is merged over several rows counts in each of them."""
     merges = _merges(sheet)
     carried: dict[int, tuple[int, str]] = {}  # by column: down to which row, and what
     for number, cells in _cells(sheet):
@@ -98,14 +99,15 @@ def _cells(sheet: Any) -> Iterator[tuple[int, list[str]]]:
 def _text(cell: Any) -> str:
     if cell.data_type == "e":
         return ErrorCell(cell.value)
-    return "" if cell.value is None else shown(cell.value, cell.number_format or "")
+    return "" if cell.value is None else displayed(cell.value, cell.number_format or "")
 
 
 def _merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
-    """By first row: the column and the last row. openpyxl tells of them only once a sheet is in memory."""
+    """Finds each merge's column and last row, by its first row. openpyxl would load the whole sheet."""
     from openpyxl.utils import column_index_from_string
 
-    merges, tail = defaultdict(list), b""
+    merges = defaultdict(list)
+    tail = b""
     with sheet._get_source() as source:
         while block := source.read(MIB):
             for column, first, last in _MERGED_DOWN.findall(tail + block):

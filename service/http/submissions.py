@@ -17,9 +17,9 @@ from everlearn.ingest.files import is_compressed
 from everlearn.ingest.upload import task_name_for
 from service.http.bodies import documented, limited
 from service.http.context import Services
-from service.uploads.job import Action, Job, Receipt, carry_out, needing_disk
-from service.uploads.process import carry_out_in_child
-from service.uploads.request import TaskFields, TaskJson
+from service.uploads.job import Action, Job, JobResult, reporting_disk_errors, run_job
+from service.uploads.process import run_job_in_child
+from service.uploads.request import TaskForm, TaskJson
 
 SMALL_BYTES = MIB // 4  # read in less time than a child process takes to start
 _FORM_ALLOWANCE = 64 * 1024  # the limit is on the file, and the form wraps it
@@ -29,7 +29,8 @@ _children = asyncio.Semaphore(2)
 
 
 def documented_submission() -> dict[str, Any]:
-    fields = TaskFields.model_json_schema()["properties"] | {
+    """Describes both forms of an upload's body for OpenAPI."""
+    fields = TaskForm.model_json_schema()["properties"] | {
         "file": {"type": "string", "format": "binary"},
         "options": {"type": "string", "description": "A JSON object"},
     }
@@ -39,18 +40,18 @@ def documented_submission() -> dict[str, Any]:
     return description
 
 
-async def take_upload(request: Request, action: Action, key: str | None, services: Services) -> Receipt:
-    """Once the body is here the work goes on without its caller, whose retry then finds the task."""
+async def take_upload(request: Request, action: Action, key: str | None, services: Services) -> JobResult:
+    """Receives an upload and runs its job, which goes on if the caller leaves. A retry finds the task."""
     is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
-    with needing_disk():
+    with reporting_disk_errors():
         async with (_form if is_form else _json)(request, services.settings) as (fields, content):
             job = Job(action=action, form=fields, idempotency_key=key or None)
             if _is_small(content):
                 return await run_in_threadpool(
-                    carry_out, job, content, services.settings, services.store.database
+                    run_job, job, content, services.settings, services.store.database
                 )
             async with _children:
-                return await run_in_threadpool(carry_out_in_child, job, content, services.settings)
+                return await run_in_threadpool(run_job_in_child, job, content, services.settings)
 
 
 @asynccontextmanager

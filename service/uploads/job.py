@@ -21,35 +21,40 @@ Action = Literal["check", "submit", "split"]
 
 
 class Job(BaseModel):
+    """What to do with an upload's content."""
+
     action: Action
     form: dict[str, str] | None  # the fields beside a file; None where the content is a JSON body
     idempotency_key: str | None
 
 
-class Receipt(BaseModel):
+class JobResult(BaseModel):
+    """The preview of a check, or the tasks that an upload queued."""
+
     preview: Preview | None = None
     task_ids: list[int] = []
 
 
-def carry_out(job: Job, content: IO[bytes], settings: Settings, database: Database) -> Receipt:
-    task, records = (
-        from_json(content, settings) if job.form is None else from_form(job.form, content, settings)
-    )
+def run_job(job: Job, content: IO[bytes], settings: Settings, database: Database) -> JobResult:
+    if job.form is None:
+        task, records = from_json(content, settings)
+    else:
+        task, records = from_form(job.form, content, settings)
     columns = Columns.parse(task.columns, task.kind)
-    with needing_disk():
+    with reporting_disk_errors():
         upload = read_upload(records, columns.kind, settings, columns)
         uploads = split_by_domain(upload, task.name) if job.action == "split" else {task.name: upload}
     options = KINDS[upload.kind].given_options(task.options, settings)
     if job.action == "check":
-        return Receipt(preview=preview_of(upload, task.name, task.model))
+        return JobResult(preview=preview_of(upload, task.name, task.model))
     model = task.model or KINDS[upload.kind].default_model
     stage = settings.stage_versions if task.stage is None else task.stage
     submission = intake.Submission(model, uploads, Mode(task.mode), options, job.idempotency_key, stage)
-    return Receipt(task_ids=[queued.id for queued in intake.submit(database, submission)])
+    return JobResult(task_ids=[queued.id for queued in intake.submit(database, submission)])
 
 
 @contextmanager
-def needing_disk() -> Iterator[None]:
+def reporting_disk_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -12,16 +12,16 @@ from everlearn.core import errors
 from everlearn.core.settings import Settings
 from memory_store import audit
 from memory_store.store import open_database
-from service.uploads.job import Job, Receipt, carry_out
+from service.uploads.job import Job, JobResult, run_job
 
 _COMMAND = [sys.executable, "-P", "-m", "service.uploads.process"]
 _UNNEEDED_SECRETS = {"api_keys", "admin_keys", "s3_secret_access_key"}
 
 
-def carry_out_in_child(job: Job, content: IO[bytes], settings: Settings) -> Receipt:
+def run_job_in_child(job: Job, content: IO[bytes], settings: Settings) -> JobResult:
     descriptor = content.fileno()
     content.flush()
-    order = {
+    message = {
         "job": job.model_dump(),
         "descriptor": descriptor,
         "actor": audit.actor.get(),
@@ -34,14 +34,14 @@ def carry_out_in_child(job: Job, content: IO[bytes], settings: Settings) -> Rece
         subprocess.Popen(_COMMAND, stdin=pipe, stdout=pipe, pass_fds=[descriptor], process_group=0) as child,
     ):
         assert child.stdin and child.stdout
-        child.stdin.write(json.dumps(order).encode() + b"\n")
+        child.stdin.write(json.dumps(message).encode() + b"\n")
         child.stdin.flush()
         if (line := child.stdout.readline()).endswith(b"\n"):
             child.wait()
             reply = json.loads(line)
             if "error" in reply:
                 raise getattr(errors, reply["error"])(reply["detail"], **reply["members"])
-            return Receipt.model_validate(reply)
+            return JobResult.model_validate(reply)
         child.wait()
     if child.returncode == 1:
         raise RuntimeError("the upload's process failed, as its traceback shows")
@@ -49,14 +49,14 @@ def carry_out_in_child(job: Job, content: IO[bytes], settings: Settings) -> Rece
 
 
 def _main() -> None:
-    order = json.loads(sys.stdin.readline())
+    message = json.loads(sys.stdin.readline())
     threading.Thread(target=_end_with_server, daemon=True).start()
     os.nice(10)  # serving comes first
-    audit.actor.set(order["actor"])
-    settings = Settings(**order["settings"])
+    audit.actor.set(message["actor"])
+    settings = Settings(**message["settings"])
     try:
-        with os.fdopen(order["descriptor"], "rb") as content, closing(open_database(settings)) as database:
-            reply = carry_out(Job(**order["job"]), content, settings, database).model_dump(mode="json")
+        with os.fdopen(message["descriptor"], "rb") as content, closing(open_database(settings)) as database:
+            reply = run_job(Job(**message["job"]), content, settings, database).model_dump(mode="json")
     except errors.EverlearnError as error:
         known = next(form for form in type(error).__mro__ if form.__module__ == errors.__name__)
         reply = {"error": known.__name__, "detail": str(error), "members": error.members}

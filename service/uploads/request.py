@@ -28,23 +28,30 @@ class TaskFields(Strict):
     options: dict[str, Any] = Field(default_factory=dict)
 
 
+class TaskForm(TaskFields):
+    encoding: str | None = Field(
+        None, description="The file's. By default it is detected", examples=["utf-8"]
+    )
+
+
 class TaskJson(TaskFields):
     examples: list[Any]
 
 
 def from_form(form: dict[str, str], file: IO[bytes], limits: Limits) -> tuple[TaskFields, Records]:
+    """Checks a form's fields, and starts to read its file."""
     fields: dict[str, Any] = dict(form)
     for name in form.keys() & {"options", "stage"}:
         try:
             fields[name] = parse_json(form[name], limits)
         except InvalidInput as error:
             raise InvalidInput(f"field {name!r}: {error}") from None
-    task = validated(TaskFields, fields)
-    return task, file_records(file, Columns.parse(task.columns, task.kind), limits)
+    task = validated(TaskForm, fields)
+    return task, file_records(file, Columns.parse(task.columns, task.kind), limits, task.encoding)
 
 
 def from_json(body: IO[bytes], limits: Limits) -> tuple[TaskFields, Records]:
-    """Reads the body twice, since a field that says how to read the rows may come after them."""
+    """Checks a JSON body's fields, and then reads it again for its rows, which may come first."""
     fields = {name: value for name, value in _parts(body, limits) if name is not None}
     return validated(TaskJson, fields), _records(body, limits)
 

@@ -47,7 +47,7 @@ def test_a_check_says_how_a_file_is_read_and_stores_nothing(sqlite_site):
     ]
     files, form = (
         {"file": ("shop.csv", "\n".join(lines).encode("cp1252"))},
-        {"columns": "text=comment,label=topic"},
+        {"columns": "text=comment,label=topic", "encoding": "windows-1252"},
     )
     preview = sqlite_site.call("POST", "/tasks/check", files=files, data=form, expect=[200])
     assert preview == {
@@ -69,6 +69,24 @@ def test_a_check_says_how_a_file_is_read_and_stores_nothing(sqlite_site):
     assert sqlite_site.get("/tasks")["items"] == sqlite_site.get("/models")["items"] == []
     refusals = {sqlite_site.refusal(422, "POST", path, files=files) for path in ("/tasks", "/tasks/check")}
     assert len(refusals) == 1
+
+
+@pytest.mark.parametrize("path", ["/tasks", "/tasks/check", "/tasks/split"])
+def test_an_upload_may_name_its_encoding(sqlite_site, path):
+    files = {"file": ("shop.csv", "act,text\nbye,À bientôt.".encode("cp850"))}
+    for encoding, cause in [("utf-8", "line 2"), ("zip", "'zip' is no text encoding")]:
+        assert cause in sqlite_site.refusal(422, "POST", path, files=files, data={"encoding": encoding})
+    reply = sqlite_site.call("POST", path, files=files, data={"encoding": "cp850"}, expect=[200, 202])
+    rows = reply.get("examples") or sqlite_site.get("/memory")["items"]
+    assert "À bientôt." in str(rows)
+
+
+def test_a_reply_holds_no_column_that_the_store_keeps_for_itself(sqlite_site):
+    files = {"file": ("shop.csv", b"act,text\nbye,Bye.")}
+    task = sqlite_site.call("POST", "/tasks", files=files, headers={"Idempotency-Key": "once"})
+    assert not task.keys() & {"model_id", "lease_token", "idempotency_key", "fingerprint"}
+    [row] = sqlite_site.get("/memory")["items"]
+    assert row.keys() == {"id", "model", "example", "taught", "held_out", "tasks"}
 
 
 TURNS = [

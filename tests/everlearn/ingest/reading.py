@@ -7,13 +7,13 @@ from everlearn.ingest.files import file_records
 from everlearn.ingest.upload import read_upload
 
 
-def read(content, columns=None, kind=None, **limits):
+def read(content, columns=None, kind=None, encoding=None, **limits):
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
     named, limits = Columns.parse(columns, kind), Limits(**limits)
-    return read_upload(file_records(file, named, limits), named.kind, limits, named)
+    return read_upload(file_records(file, named, limits, encoding), named.kind, limits, named)
 
 
-def examples(content, columns=None):
-    upload = read(content, columns)
+def examples(content, columns=None, encoding=None):
+    upload = read(content, columns, encoding=encoding)
     assert upload.problems == []
     return [json.loads(entry.content) for entry in upload.entries]

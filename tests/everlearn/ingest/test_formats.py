@@ -214,13 +214,6 @@ def test_the_kind_settles_a_table_that_has_the_columns_of_two():
     ]
 
 
-@pytest.mark.parametrize(
-    "text", ["€€€ or €€?", "“Ça” – déjà vu…", "CAFÉ ÉTÉ", "Größe für 5½ m²", "¿Qué? ¡Sí!", "It’s £5"]
-)
-def test_windows_1252_is_not_taken_for_gibberish(text):
-    assert examples(f"text,label\n{text},x".encode("cp1252"))[0]["text"] == text
-
-
 def test_mrqas_offsets_are_mended_by_its_text():
     answers = [
         {"text": text, "char_spans": [span]} for text, span in (("Ada", [1, 3]), ("The MILL", ["12", 15.0]))
@@ -237,10 +230,6 @@ def test_mrqas_offsets_are_mended_by_its_text():
         ("question,context,answer\n" + "a,b,b\n" * 5 + "Fee?,It is £12.50.,12.5", "only part of a number"),
         (xlsx([HEADER, *[["a", "x"]] * 5, ["b", "#REF!"]]), "the error #REF!"),
         (parquet([{"text": "a", "label": label} for label in (*[1.0] * 5, float("nan"))]), "NaN"),
-        (
-            b"text,label\n" + "café,x\n".encode() * 5 + ("café " * 9 + ",x").encode("cp1252"),
-            "not text",
-        ),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
@@ -337,10 +326,6 @@ ALIAS_BOMB = "a: &a [x, x]\n" + "".join(
         ('[["Is it (still) open?", "hours"]]', "not a list.*--columns"),
         ('{"train": [{}], "test": [{}]}', "the lists 'train', 'test'"),
         ("[\n" + '{"text": "a", "label": "b"},\n' * 9, "line 11.*truncated"),
-        ("text,label\nUn café à Noël,x".encode("mac-roman"), "save it as UTF-8"),
-        ("text,label\nUn café très cher,x".encode("cp850"), "save it as UTF-8"),
-        ("text,label\nProszę o książkę i masło,x".encode("cp1250"), "save it as UTF-8"),
-        ("text,label\n東京の天気はどうですか,x".encode("shift-jis"), "save it as UTF-8"),
         (TABLES["xlsx"][:-99], "not a whole xlsx"),
         (TABLES["parquet"][:-99], "truncated"),
         ('[{"turns": [{"utterance": "Hi"}]}]', "Schema-Guided dialogue, but 'speaker' is missing"),

@@ -21,7 +21,6 @@ SAME_AS_CLEAN = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 with no mark": CLEAN.encode("utf-16-le"),
-    "windows-1252": CLEAN.encode("cp1252"),
     "crlf and empty lines": "\r\n" + CLEAN.replace("\n", "\r\n\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "capital field names": CLEAN.replace('"act"', '"Act"').replace('"text"', '"TEXT"'),
@@ -38,6 +37,10 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
     upload = read(SAME_AS_CLEAN[form])
     assert (len(upload.entries), upload.skipped) == (10, 0)
     assert list(upload.entries) == list(read(CLEAN).entries)
+
+
+def test_a_file_with_one_accented_word_reads_as_the_clean_one_once_its_encoding_is_named():
+    assert list(read(CLEAN.encode("cp1252"), encoding="windows-1252").entries) == list(read(CLEAN).entries)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +61,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
 @pytest.mark.parametrize("place", [0, 4])
 def test_a_bad_row_is_skipped_with_its_line(bad, reason, place):
     lines = [line.encode() for line in LINES]
-    upload = read(b"\n" + b"\n".join([*lines[:place], bad, *lines[place:]]))
+    upload = read(b"\n" + b"\n".join([*lines[:place], bad, *lines[place:]]), encoding="utf-8")
     [problem] = upload.problems
     assert (len(upload.entries), problem.line, problem.row) == (10, place + 2, place + 1)
     assert reason in problem.reason
@@ -87,7 +90,6 @@ def test_a_repeated_row_is_counted_and_kept_once():
         (CLEAN, {"max_upload_rows": 9}, "EVERLEARN_MAX_UPLOAD_ROWS"),
         (ONE_PASSAGE, {"max_upload_bytes": len(ONE_PASSAGE)}, "4 times the limit"),
         ('{"a": 1}\n{"a": 2}', {}, "no row is usable"),
-        ('{"act": "bye", "text": "До свидания, всего хорошего"}'.encode("cp1251"), {}, "save it as UTF-8"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
