@@ -1,6 +1,7 @@
 """The docs' examples run, and their links lead somewhere.
 
-A comment `# → TEXT` is text that an example must print. `<!-- not run: WHY -->` above one leaves it out.
+A comment `# → TEXT` is text that an example must print, in order, and each example needs one.
+`<!-- not run: WHY -->` above an example leaves it out.
 """
 
 import os
@@ -49,9 +50,9 @@ def run_examples(page, server, folder, database_url=""):
             ]
         ran = subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8")
         assert ran.returncode == 0, f"{code}\n{ran.stdout}\n{ran.stderr}"
-        assert re.search(".*".join(map(re.escape, re.findall("# → (.*)", code))), ran.stdout, re.DOTALL), (
-            ran.stdout
-        )
+        expected = re.findall("# → (.*)", code)
+        assert expected, f"{page} must say with `# → TEXT` what this prints:\n{code}"
+        assert re.search(".*".join(map(re.escape, expected)), ran.stdout, re.DOTALL), f"{code}\n{ran.stdout}"
 
 
 @pytest.fixture(scope="module")
