@@ -16,6 +16,8 @@ EVERLEARN = shutil.which("everlearn", path=Path(sys.executable).parent) or "ever
 
 
 class LocalServer:
+    """A server in a child process. Its `http` never retries, so that tests and benchmarks see each fault."""
+
     def __init__(
         self, data_dir: Path, flags: Sequence[str] = (), settings: Mapping[str, str] | None = None
     ) -> None:
@@ -66,7 +68,7 @@ class LocalServer:
         return response.json()
 
     def wait(self, task: dict[str, Any]) -> dict[str, Any]:
-        """The task, once it has ended."""
+        """Gives the task once it has ended."""
         self.http.get(f"/tasks/{task['id']}/events").raise_for_status()
         ended: dict[str, Any] = self.http.get(f"/tasks/{task['id']}").json()
         return ended

@@ -29,7 +29,7 @@ WAITING = Gauge("everlearn_waiting_requests", "Queries that wait for a batch", [
 GENERATED = Counter("everlearn_generated", "Replies to /generate, by their source", ["model", "source"])
 
 
-class StoredState:
+class DatabaseCollector:
     """Figures that are read from SQL at each scrape."""
 
     def __init__(self, store: Store, serving: Callable[[], dict[str, int]]) -> None:
@@ -46,11 +46,9 @@ class StoredState:
             stored = self._from_sql()
         except Outage:
             stored = []
-        yield from (
-            serving,
-            *stored,
-            GaugeMetricFamily("everlearn_database_up", "1 if SQL answered", bool(stored)),
-        )
+        yield serving
+        yield from stored
+        yield GaugeMetricFamily("everlearn_database_up", "1 if SQL answered", bool(stored))
 
     def _from_sql(self) -> list[Metric]:
         tasks = GaugeMetricFamily("everlearn_tasks", "Tasks by status", labels=["status"])

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _FINISH_SECONDS = 10  # for the requests that are open
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
-_TURN_SECONDS = 0.0005  # the longest that a busy thread keeps the event loop waiting
+_SWITCH_SECONDS = 0.0005  # the longest that a busy thread keeps the event loop waiting
 
 
 class _Server(uvicorn.Server):
@@ -34,7 +34,7 @@ class _Server(uvicorn.Server):
         self._services = services
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Unlike uvicorn's, this does not raise the signal again, which would cut our own ending short."""
+        """Drains, then stops. Uvicorn's own would raise the signal again, and cut our clean-up short."""
         if self._services.draining.is_set():
             self.force_exit = True
             self._stop()
@@ -53,7 +53,7 @@ class _Server(uvicorn.Server):
 def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
     configure_logging(settings.log_format)
     with _bind(host, port) as listener:
-        _refuse_to_be_open(listener.getsockname()[0], settings)
+        _require_keys_if_public(listener.getsockname()[0], settings)
         store = open_store(settings)
         with child_learner(settings.data_dir) if with_learner else nullcontext():
             from service.http.app import create_app  # imports torch, while the learner does the same
@@ -61,7 +61,7 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
             app = create_app(settings, store, threading.Event())
             gc.freeze()  # or each full collection would stop the server to go through all that was imported
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-            sys.setswitchinterval(_TURN_SECONDS)
+            sys.setswitchinterval(_SWITCH_SECONDS)
             config = uvicorn.Config(
                 app,
                 log_config=None,
@@ -70,14 +70,13 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
                 timeout_keep_alive=75,  # outlasts clients' idle connections, so none is closed under them
             )
             listener.listen(config.backlog)
-            log.info(
-                "listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1]
-            )
+            shown_host = f"[{host}]" if ":" in host else host
+            log.info("listening on http://%s:%d", shown_host, listener.getsockname()[1])
             _Server(config, app.state.services).run([listener])
     store.database.close()
 
 
-def _refuse_to_be_open(address: str, settings: Settings) -> None:
+def _require_keys_if_public(address: str, settings: Settings) -> None:
     is_guarded = settings.api_keys or settings.admin_keys or settings.allow_no_keys
     if not is_guarded and not ipaddress.ip_address(address).is_loopback:
         raise InvalidInput(
@@ -87,7 +86,7 @@ def _refuse_to_be_open(address: str, settings: Settings) -> None:
 
 
 def _bind(host: str, port: int) -> socket.socket:
-    """Before anything slow starts, so that a port in use is reported at once."""
+    """Takes the port before anything slow starts, so that a port in use is reported at once."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:

@@ -1,7 +1,7 @@
 """An NLG module for ConvLab-2 and ConvLab-3, which has an Everlearn server word each act.
 
-ConvLab needs an older torch than Everlearn does, so the two can't share an environment. This file therefore
-stands alone, on the standard library of Python 3.7 or later, and can be copied into ConvLab's.
+ConvLab needs an older Python and torch than Everlearn does, so it can't import the client. This file stands
+alone, on the standard library of Python 3.7 or later, and can be copied into ConvLab's environment.
 """
 
 from __future__ import annotations
@@ -19,7 +19,10 @@ _PAUSES = (1, 2, 4)  # before each further try
 
 
 class ConvLabNLG:
-    """`url` and `key` default to `EVERLEARN_URL` and `EVERLEARN_KEY`. `options` are fields of `/generate`."""
+    """Words each of a ConvLab agent's acts through `/generate`, whose other fields are the `options`.
+
+    `url` and `key` default to `EVERLEARN_URL` and `EVERLEARN_KEY`.
+    """
 
     def __init__(
         self, url: str | None = None, key: str | None = None, timeout: float = 60, **options: Any
@@ -35,7 +38,7 @@ class ConvLabNLG:
         self.info_dict = {}
 
     def generate(self, action: Any) -> str:
-        """A policy with nothing to say gets an empty sentence. A refusal raises `RuntimeError`."""
+        """Gives the action's sentence, or an empty one for no action. A refusal raises `RuntimeError`."""
         if isinstance(action, dict) and action.keys() <= _GROUPS and not any(action.values()):
             action = None
         if action and isinstance(action, list) and all(isinstance(item, dict) for item in action):

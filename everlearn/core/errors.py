@@ -48,15 +48,15 @@ class Unavailable(EverlearnError):
 
 
 class Outage(Unavailable):
-    """It should pass by itself, so work waits for it and does not fail."""
+    """A fault that should pass by itself, so that work waits for it and does not fail."""
 
 
 class DatabaseUnavailable(Outage):
-    pass
+    """SQL does not answer."""
 
 
 class DamagedArtifact(Unavailable):
-    pass
+    """A version's file is not as it was stored."""
 
 
 class TimedOut(EverlearnError):
@@ -64,7 +64,7 @@ class TimedOut(EverlearnError):
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
-    """The message for a misspelt name, with the nearest real one."""
+    """Words the message for a misspelt name, with the nearest real one."""
     choices = list(known)
     nearest = get_close_matches(name[:100].lower(), choices, n=1, cutoff=0.5)
     if nearest:
@@ -73,10 +73,10 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 
 
 def safe_message(error: Exception) -> str:
-    """For a log or a reply. Only our own messages are sure to hold no user's text."""
+    """Describes an error with no user's text: by its message if it is ours, or else by its class."""
     return str(error) if isinstance(error, EverlearnError) else type(error).__name__
 
 
 def excerpt(text: str, length: int = 60) -> str:
-    """Users' text, quoted and cut short, so that it is safe in a message or a log."""
+    """Quotes a user's text and cuts it short, so that it is safe in a message or a log."""
     return repr(text if len(text) <= length else text[:length] + "…")

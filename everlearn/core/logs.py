@@ -30,15 +30,14 @@ class _Formatter(logging.Formatter):
         return json.dumps({name: value for name, value in entry.items() if value})
 
     def formatException(self, ei: Any) -> str:
-        """Without the exception's message, which may quote a user's text."""
+        """Formats a traceback without the exception's message, which may quote a user's text."""
         return "".join([*traceback.format_tb(ei[2]), ei[0].__name__])
 
 
 def configure_logging(log_format: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(
-        _Formatter(log_format == "json" or (log_format == "auto" and not sys.stderr.isatty()))
-    )
+    as_json = log_format == "json" or (log_format == "auto" and not sys.stderr.isatty())
+    handler.setFormatter(_Formatter(as_json))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
     for package in ("everlearn", "memory_store", "learner", "service"):

@@ -15,49 +15,53 @@ T = TypeVar("T")
 _FREE_SECONDS = 0.5  # of waiting. Past them a load waits no longer than it has worked, so it always ends
 
 _requests: list[None] = []  # appending and popping need no lock
-_quiet = threading.Event()
-_quiet.set()
+_idle = threading.Event()
+_idle.set()
 
 
-class _Patience(threading.local):
+class _Background(threading.local):
     since: float | None = None
     waited = 0.0
 
 
-_patience = _Patience()
+_background = _Background()
 
 
 @contextmanager
 def serving_request() -> Iterator[None]:
+    """Marks a request as under way, so that background work waits for it."""
     _requests.append(None)
-    _quiet.clear()
+    _idle.clear()
     try:
         yield
     finally:
         _requests.pop()
         if not _requests:
-            _quiet.set()
+            _idle.set()
 
 
 @contextmanager
 def background_priority() -> Iterator[None]:
-    _patience.since, _patience.waited = time.monotonic(), 0.0
+    """Makes this thread pause in `yield_to_requests` while requests are under way."""
+    _background.since, _background.waited = time.monotonic(), 0.0
     try:
         yield
     finally:
-        _patience.since = None
+        _background.since = None
 
 
 def is_in_the_background() -> bool:
-    return _patience.since is not None
+    return _background.since is not None
 
 
 def yield_to_requests(items: Iterable[T]) -> Iterator[T]:
-    """The same items. In the background, each waits for a quiet moment."""
+    """Yields the same items. At background priority, it first waits for a moment with no request."""
     for item in items:
-        if _requests and _patience.since is not None:
+        if _requests and _background.since is not None:
             now = time.monotonic()
-            if (left := _FREE_SECONDS + now - _patience.since - 2 * _patience.waited) > _FREE_SECONDS / 10:
-                _quiet.wait(left)
-                _patience.waited += time.monotonic() - now
+            worked = now - _background.since - _background.waited
+            left = _FREE_SECONDS + worked - _background.waited
+            if left > _FREE_SECONDS / 10:
+                _idle.wait(left)
+                _background.waited += time.monotonic() - now
         yield item

@@ -86,15 +86,18 @@ class Settings(Limits):
     drain_seconds: float = Field(default=0.0, ge=0, le=600)
 
     def check_backbones(self, options: dict[str, Any]) -> None:
-        """A `*` stands for any part of one name in a path, and never for `..`."""
+        """Refuses options that name a backbone which is neither a default nor allowed."""
         defaults = [value for setting, value in self if setting.endswith("_backbone")]
         for name in (value for option, value in options.items() if option.endswith("backbone")):
-            parts, patterns = name.split("/"), (pattern.split("/") for pattern in self.allowed_backbones)
-            fits = (
-                len(pattern) == len(parts) and all(map(fnmatchcase, parts, pattern)) for pattern in patterns
-            )
-            if name not in defaults and (".." in parts or not any(fits)):
+            is_allowed = any(_path_matches(name, pattern) for pattern in self.allowed_backbones)
+            if name not in defaults and not is_allowed:
                 raise InvalidInput(f"the backbone {excerpt(name, 200)} is not in EVERLEARN_ALLOWED_BACKBONES")
+
+
+def _path_matches(path: str, pattern: str) -> bool:
+    """Matches name by name. A `*` stands for any part of one name, and never for `..`."""
+    names, patterns = path.split("/"), pattern.split("/")
+    return ".." not in names and len(names) == len(patterns) and all(map(fnmatchcase, names, patterns))
 
 
 def load_settings(data_dir: Path | None = None) -> Settings:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 
 class StoredFiles(Mapping[str, bytes]):
-    """Most of a version is a backbone that is loaded already, which its checksum is enough to find."""
+    """Reads each file on demand. Most of a version is a loaded backbone, which its checksum finds."""
 
     def __init__(self, checksums: Mapping[str, str], read: Callable[[str, str], bytes]) -> None:
         self.checksums = checksums

@@ -12,6 +12,8 @@ MAX_NAME_CHARS = 128
 
 
 class Strict(BaseModel):
+    """The base of request bodies, which take no unknown field and convert no type."""
+
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
 
@@ -40,7 +42,7 @@ def _field_names(form: type[Strict]) -> list[str]:
 
 
 def is_name(name: str) -> bool:
-    """Names of models and tasks appear in URL paths."""
+    """Says whether a text can name a model or a task. Such names appear in URL paths."""
     return (
         0 < len(name) <= MAX_NAME_CHARS
         and name.isprintable()

@@ -25,7 +25,7 @@ from service.http import (
 from service.http.auth import AuthMiddleware
 from service.http.context import Services
 from service.http.description import install_description
-from service.http.observing import Observer
+from service.http.observing import ObservabilityMiddleware
 from service.http.problems import install_problem_handlers
 from service.http.tracing import tracer_provider
 from service.runtime.classification.review_writer import ReviewWriter
@@ -46,7 +46,7 @@ _ROUTES = (
 
 
 def create_app(settings: Settings, store: Store, stopping: threading.Event) -> FastAPI:
-    """Setting `stopping` ends the event streams, which would otherwise hold up a shutdown."""
+    """Builds the application. Set `stopping` to end its event streams, which would hold up a shutdown."""
     registry = Registry(store, settings)
     watcher = VersionWatcher(registry, store.signals)
     review_writer = ReviewWriter(store.database, settings.review_size)
@@ -80,12 +80,11 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
             "auto_configure": False,
         },
     )
-    app.state.services = Services(
-        settings, store, registry, watcher, Dispatcher(registry, settings, review_writer.offer), stopping
-    )
+    dispatcher = Dispatcher(registry, settings, review_writer.offer)
+    app.state.services = Services(settings, store, registry, watcher, dispatcher, stopping)
     install_problem_handlers(app)
     app.add_middleware(AuthMiddleware, settings)
-    app.add_middleware(Observer, settings.log_every_request)
+    app.add_middleware(ObservabilityMiddleware, settings.log_every_request)
     for routes in _ROUTES:
         app.include_router(routes.router)
     adapters.install(app)

@@ -27,10 +27,12 @@ is_admin: ContextVar[bool] = ContextVar("is_admin", default=False)
 
 
 class AuthMiddleware:
+    """Refuses a caller who may not use a route, and records who the others are."""
+
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._allowed_hosts = {host.lower() for host in settings.allowed_hosts}
-        self._is_ours = lru_cache(16)(self._judge_host)
+        self._is_allowed = lru_cache(16)(self._is_allowed_host)
         # By digest, so that the time a lookup takes tells nothing of a key.
         self._roles = {
             _digest(key.get_secret_value()): role
@@ -42,7 +44,8 @@ class AuthMiddleware:
         app = self._app
         if scope["type"] == "http" and scope["path"] not in PROBES:
             try:
-                (self._check_key if self._roles else self._check_origin)(scope, Headers(scope=scope))
+                check = self._check_key if self._roles else self._check_origin
+                check(scope, Headers(scope=scope))
             except EverlearnError as error:
                 app = problem_for(error, scope["path"])
         await app(scope, receive, send)
@@ -61,7 +64,7 @@ class AuthMiddleware:
 
     def _check_origin(self, scope: Scope, headers: Headers) -> None:
         host = headers.get("host", "").lower()
-        if not self._is_ours(host):
+        if not self._is_allowed(host):
             raise Forbidden("this server has no keys, and the Host header is not in EVERLEARN_ALLOWED_HOSTS")
         is_a_link = scope["method"] == "GET" and headers.get("sec-fetch-dest") == "document"
         is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_a_link
@@ -70,8 +73,8 @@ class AuthMiddleware:
         is_admin.set(True)
         audit.actor.set(f"address {(scope.get('client') or ['unknown'])[0]}")
 
-    def _judge_host(self, host: str) -> bool:
-        """A stranger's page can point its own name at us, but not an address or a name with no dot."""
+    def _is_allowed_host(self, host: str) -> bool:
+        """Guards against DNS rebinding, which can't use an IP address or a name with no dot."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return "." not in name or name in self._allowed_hosts or bool(ipaddress.ip_address(name))

@@ -6,18 +6,19 @@ The routes parse their own JSON, since the framework's parser would turn 12.50 i
 import json
 from typing import Any
 
-from fastapi import Request
+from fastapi import Depends, Request
 from pydantic import BaseModel
 from starlette.types import Message
 
 from everlearn.core.errors import InvalidInput, TooLarge
 from everlearn.core.json_text import parse_json
 from everlearn.core.settings import Limits
-from everlearn.core.validation import StrictT, validated
+from everlearn.core.validation import Strict, validated
+from service.http.context import Context
 
 
 def limited(request: Request, limits: Limits, name: str, allowance: int = 0) -> Request:
-    """The same request, whose body raises as soon as it passes the limit called `name`."""
+    """Wraps a request so that reading its body raises as soon as it passes the limit called `name`."""
     room = getattr(limits, name) + allowance
     declared = request.headers.get("content-length", "")
 
@@ -50,13 +51,18 @@ async def json_body(request: Request, limits: Limits) -> Any:
     return parse_body(await limited(request, limits, "max_request_bytes").body(), limits)
 
 
-async def optional_form(request: Request, form: type[StrictT], limits: Limits) -> StrictT:
-    body = await limited(request, limits, "max_request_bytes").body()
-    return validated(form, parse_body(body, limits) if body.strip() else {})
+def json_form(form: type[Strict], required: bool = True) -> Any:
+    """Makes the dependency that gives a route its body as a checked `form`."""
+
+    async def read(request: Request, services: Context) -> Strict:
+        body = await limited(request, services.settings, "max_request_bytes").body()
+        return validated(form, parse_body(body, services.settings) if required or body.strip() else {})
+
+    return Depends(read)
 
 
 def documented(form: type[BaseModel], or_array: bool = False, required: bool = True) -> dict[str, Any]:
-    """The OpenAPI description of a body that its route parses by itself."""
+    """Describes for OpenAPI a body that its route parses by itself."""
     schema = form.model_json_schema()
     if or_array:
         schema = {"anyOf": [schema, {"type": "array", "items": schema}]}

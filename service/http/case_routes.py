@@ -1,16 +1,15 @@
 """`/models/{name}/cases`: examples that every new version must get right."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
-from starlette.concurrency import run_in_threadpool
 
-from everlearn.core.validation import Name, Strict, validated
+from everlearn.core.validation import Name, Strict
 from everlearn.core.wire.base import Page
 from everlearn.core.wire.memory import Changed
 from memory_store import cases, models
-from service.http.bodies import documented, json_body
+from service.http.bodies import documented, json_form
 from service.http.context import Context, path_id
 from service.http.memory_routes import parsed_entries
 from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
@@ -28,10 +27,9 @@ class Case(BaseModel):
 
 
 @router.post("", openapi_extra=documented(Cases))
-async def add_cases(request: Request, services: Context, name: Name) -> Changed:
-    form = validated(Cases, await json_body(request, services.settings))
-    kind, entries = await run_in_threadpool(parsed_entries, form.examples, None, services.settings)
-    return Changed(ids=await run_in_threadpool(services.store.change, cases.add_cases, name, kind, entries))
+def add_cases(services: Context, name: Name, form: Annotated[Cases, json_form(Cases)]) -> Changed:
+    kind, entries = parsed_entries(form.examples, None, services.settings)
+    return Changed(ids=services.store.change(cases.add_cases, name, kind, entries))
 
 
 @router.get("")

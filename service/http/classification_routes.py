@@ -2,21 +2,20 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
 from everlearn.classification.example import ClassificationExample
 from everlearn.core.fields import checked_label
-from everlearn.core.validation import Strict, validated
+from everlearn.core.validation import Strict
 from everlearn.core.wire.base import Page
 from everlearn.core.wire.memory import Changed, Taught
 from everlearn.core.wire.models import Model
 from memory_store import classification, review
 from memory_store.database import MAX_ID
-from service.http.bodies import documented, json_body
-from service.http.context import Context, Services
-from service.http.memory_routes import once_in_use
+from service.http.bodies import documented, json_form
+from service.http.context import Context
+from service.http.memory_routes import wait_until_served
 from service.http.model_routes import get_model
 from service.http.paging import PAGE_SIZE, Limit, page_of
 from service.runtime.classification.review_groups import ReviewGroup, grouped
@@ -45,12 +44,11 @@ class Renaming(Strict):
 
 
 @router.patch("/models/{name}/labels", tags=["learning"], openapi_extra=documented(Renaming))
-async def rename_label(request: Request, services: Context, name: str) -> Model:
+def rename_label(services: Context, name: str, form: Annotated[Renaming, json_form(Renaming)]) -> Model:
     """Renames a label in every row and version, or merges it into another."""
-    form = validated(Renaming, await json_body(request, services.settings))
     new = checked_label(form.to, "to", services.settings)
-    await run_in_threadpool(services.store.change, classification.rename_label, name, form.old, new)
-    return await run_in_threadpool(get_model, services, name)
+    services.store.change(classification.rename_label, name, form.old, new)
+    return get_model(services, name)
 
 
 @router.get("/review", tags=["memory"])
@@ -69,21 +67,15 @@ def list_doubts(
 
 
 @router.post("/review/label", tags=["memory"], openapi_extra=documented(Labelling))
-async def label_doubts(request: Request, services: Context) -> Taught:
+def label_doubts(services: Context, form: Annotated[Labelling, json_form(Labelling)]) -> Taught:
     """Moves requests into the memory as taught examples. Answers the examples' ids."""
-    form = validated(Labelling, await json_body(request, services.settings))
     label = ClassificationExample.parse({"text": "-", "label": form.label}, services.settings).label
-    return await run_in_threadpool(_label, services, form.ids, label)
+    return wait_until_served(services, *services.store.change(classification.label_requests, form.ids, label))
 
 
 @router.post("/review/dismiss", tags=["memory"], openapi_extra=documented(Dismissal))
-async def dismiss_doubts(request: Request, services: Context) -> Changed:
+def dismiss_doubts(services: Context, form: Annotated[Dismissal, json_form(Dismissal)]) -> Changed:
     """Deletes requests from the queue. Answers the ids of those that were still there."""
-    form = validated(Dismissal, await json_body(request, services.settings))
-    ids = await run_in_threadpool(services.store.database.apply, review.dismiss, form.ids)
-    await run_in_threadpool(services.store.database.scrub)
+    ids = services.store.database.apply(review.dismiss, form.ids)
+    services.store.database.scrub()
     return Changed(ids=ids)
-
-
-def _label(services: Services, request_ids: list[int], label: str) -> Taught:
-    return once_in_use(services, *services.store.change(classification.label_requests, request_ids, label))

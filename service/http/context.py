@@ -16,6 +16,8 @@ from service.runtime.version_watcher import VersionWatcher
 
 @dataclass(frozen=True)
 class Services:
+    """The long-lived objects of one server."""
+
     settings: Settings
     store: Store
     registry: Registry
@@ -34,7 +36,7 @@ Context = Annotated[Services, Depends(services_of)]
 
 
 def path_id(text: str, what: str) -> int:
-    """To a client an id is opaque, so one that is no number is not found, like any other."""
+    """Parses an id in a path. Ids are opaque to clients, so one that is no number is a 404, not a 422."""
     if not (text.isdecimal() and len(text) < 19):
         raise NotFound(f"there is no {what} {excerpt(text)}")
     return int(text)

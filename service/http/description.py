@@ -32,29 +32,28 @@ def _description(app: FastAPI) -> dict[str, Any]:
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for unused in ("HTTPValidationError", "ValidationError"):
         components["schemas"].pop(unused, None)
+    shared_errors: dict[str, Any] = {}
     for path, operations in described["paths"].items():
         for operation in operations.values():
             operation["responses"].pop("422", None)  # the framework's, which is not what we send
-            operation["responses"] = PROBLEMS | operation["responses"]
+            operation["responses"] = _with_shared_errors(PROBLEMS | operation["responses"], shared_errors)
             if path not in PROBES:
                 operation["security"] = [{"key": []}, {}]
-    _share_errors(described)
+    components["responses"] = dict(sorted(shared_errors.items()))
     for route, example in examples().items():
         method, path = route.split()
         _add_example(described["paths"][path][method.lower()], example)
     return described
 
 
-def _share_errors(described: dict[str, Any]) -> None:
-    shared = described["components"]["responses"] = {}
-    for operation in (one for operations in described["paths"].values() for one in operations.values()):
-        responses = dict(sorted(operation["responses"].items()))
-        for status in responses.keys() & PROBLEMS.keys():
-            [content] = responses[status]["content"].values()
-            shared[name := content["schema"]["title"] + status] = responses[status]
-            responses[status] = {"$ref": f"#/components/responses/{name}"}
-        operation["responses"] = responses
-    described["components"]["responses"] = dict(sorted(shared.items()))
+def _with_shared_errors(responses: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:
+    """Moves the error responses into `shared`, and leaves references to them."""
+    for status in PROBLEMS:
+        [content] = responses[status]["content"].values()
+        name = content["schema"]["title"] + status
+        shared[name] = responses[status]
+        responses[status] = {"$ref": f"#/components/responses/{name}"}
+    return dict(sorted(responses.items()))
 
 
 def _add_example(operation: dict[str, Any], example: dict[str, Any]) -> None:

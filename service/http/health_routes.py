@@ -8,7 +8,7 @@ from everlearn.core.wire.base import Page
 from memory_store import audit
 from service.http.context import Context
 from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
-from service.metrics import StoredState
+from service.metrics import DatabaseCollector
 
 router = APIRouter(tags=["health"])
 
@@ -24,19 +24,16 @@ async def ready(services: Context) -> dict[str, str]:
     if services.draining.is_set():
         raise Unavailable("the server is stopping")
     if not services.watcher.ready:
-        has_failed = services.registry.unloadable()  # why is not for a caller with no key
-        raise Unavailable(
-            "a live version can't be loaded; the log says why"
-            if has_failed
-            else "the live versions are still being loaded"
-        )
+        if services.registry.unloadable():  # the reason is not for a caller with no key
+            raise Unavailable("a live version can't be loaded; the log says why")
+        raise Unavailable("the live versions are still being loaded")
     return {"status": "ready"}
 
 
 @router.get("/metrics", response_class=Response)
 def metrics(services: Context) -> Response:
     """For Prometheus."""
-    stored = generate_latest(StoredState(services.store, services.registry.serving))
+    stored = generate_latest(DatabaseCollector(services.store, services.registry.serving))
     return Response(generate_latest() + stored, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -9,7 +9,7 @@ from fastapi.routing import APIRoute
 from pydantic_core import to_json
 
 from everlearn.core.errors import Forbidden
-from everlearn.core.wire.inference import InferenceReply
+from everlearn.core.wire.inference import AdaptedReply, InferenceReply
 from service.http.auth import is_admin
 from service.http.bodies import documented, json_body
 from service.http.context import services_of
@@ -18,7 +18,7 @@ from service.runtime.kinds import SERVING
 
 
 class _DirectRoute(APIRoute):
-    """These read their own request and write their own reply, so the framework need do neither."""
+    """A route that skips the framework's parsing and serializing, since its handler does both."""
 
     def get_route_handler(self) -> Callable[[Request], Any]:
         return self.endpoint
@@ -43,7 +43,7 @@ for spec in SERVING.values():
 async def permitted_reply(
     request: Request, form: type[InferenceRequest], body: Any
 ) -> InferenceReply | list[InferenceReply]:
-    """The dispatcher's reply, as far as the caller's key allows. The request must have been read."""
+    """Asks the dispatcher, within what the caller's key allows. The request's body must have been read."""
     services = await services_of(request)
     opened = ("examples", "full") if is_admin.get() else services.settings.open_to_api_keys
     requests = [fields for fields in (body if isinstance(body, list) else [body]) if isinstance(fields, dict)]
@@ -57,8 +57,7 @@ async def permitted_reply(
 
 
 def _without_examples(reply: InferenceReply) -> InferenceReply:
-    if not (neighbours := getattr(reply, "neighbours", None)):
+    if not (isinstance(reply, AdaptedReply) and reply.neighbours):
         return reply
-    return reply.model_copy(
-        update={"neighbours": [one.model_copy(update={"example": None}) for one in neighbours]}
-    )
+    neighbours = [one.model_copy(update={"example": None}) for one in reply.neighbours]
+    return reply.model_copy(update={"neighbours": neighbours})

@@ -3,22 +3,21 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from fastapi import Query as Parameter
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
 from everlearn.core.entries import Entry
 from everlearn.core.errors import InvalidInput, Unavailable
 from everlearn.core.examples import Example, Kind, kind_named
 from everlearn.core.settings import Limits
-from everlearn.core.validation import Name, Strict, validated
+from everlearn.core.validation import Name, Strict
 from everlearn.core.wire.base import Page
 from everlearn.core.wire.memory import Changed, StoredExample, Taught
 from everlearn.ingest.upload import parse_row
 from everlearn.kinds import KINDS
 from memory_store import memory
-from service.http.bodies import documented, json_body
+from service.http.bodies import documented, json_form
 from service.http.context import Context, Services, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
 from service.runtime.kinds import SERVING
@@ -38,10 +37,17 @@ class Forgetting(Strict):
 
 
 @router.post("", openapi_extra=documented(Teaching))
-async def teach(request: Request, services: Context) -> Taught:
+def teach(services: Context, form: Annotated[Teaching, json_form(Teaching)]) -> Taught:
     """Stores examples that the very next request uses. All are stored, or none."""
-    form = validated(Teaching, await json_body(request, services.settings))
-    return await run_in_threadpool(_teach, services, form)
+
+    def check(kind: Kind, example: Example) -> None:
+        loaded = services.registry.live(form.model or KINDS[kind].default_model)
+        SERVING[kind].check_taught(example, loaded.runtime if loaded else None)
+
+    named = kind_named(form.kind) if form.kind else None
+    kind, entries = parsed_entries(form.examples, named, services.settings, check)
+    name = form.model or KINDS[kind].default_model
+    return wait_until_served(services, name, *services.store.change(memory.teach, name, kind, entries))
 
 
 @router.get("")
@@ -69,29 +75,18 @@ def get_example(services: Context, example_id: str) -> StoredExample:
 @router.delete("/{example_id}")
 def forget_example(services: Context, example_id: str) -> Changed:
     """Deletes a row from every version, for good."""
-    return _forgotten(services, services.store.change(memory.forget_id, path_id(example_id, "example")))
+    return _purge(services, services.store.change(memory.forget_id, path_id(example_id, "example")))
 
 
 @router.post("/forget", openapi_extra=documented(Forgetting))
-async def forget_text(request: Request, services: Context) -> Changed:
+def forget_text(services: Context, form: Annotated[Forgetting, json_form(Forgetting)]) -> Changed:
     """Deletes every row with this text, question or passage, from one model or from all."""
-    form = validated(Forgetting, await json_body(request, services.settings))
-    ids_by_model = await run_in_threadpool(services.store.change, memory.forget_text, form.text, form.model)
-    return await run_in_threadpool(_forgotten, services, ids_by_model)
+    ids_by_model = services.store.change(memory.forget_text, form.text, form.model)
+    return _purge(services, ids_by_model)
 
 
-def _teach(services: Services, form: Teaching) -> Taught:
-    def check(kind: Kind, example: Example) -> None:
-        loaded = services.registry.live(form.model or KINDS[kind].default_model)
-        SERVING[kind].check_taught(example, loaded.runtime if loaded else None)
-
-    named = kind_named(form.kind) if form.kind else None
-    kind, entries = parsed_entries(form.examples, named, services.settings, check)
-    name = form.model or KINDS[kind].default_model
-    return once_in_use(services, name, *services.store.change(memory.teach, name, kind, entries))
-
-
-def once_in_use(services: Services, name: str, ids: list[int], revision: int) -> Taught:
+def wait_until_served(services: Services, name: str, ids: list[int], revision: int) -> Taught:
+    """Returns once this server's replies use the taught examples, or raises with the reason they can't."""
     services.registry.sync_memory(name)
     loaded, failure = services.registry.live(name), services.registry.failure(name)
     if failure and (loaded is None or loaded.runtime.memory_revision < revision):
@@ -116,7 +111,7 @@ def parsed_entries(
     return kind, entries
 
 
-def _forgotten(services: Services, ids_by_model: dict[str, list[int]]) -> Changed:
+def _purge(services: Services, ids_by_model: dict[str, list[int]]) -> Changed:
     for name in ids_by_model:
         services.registry.sync_memory(name)
     services.store.database.scrub()

@@ -1,10 +1,9 @@
 """`/models`: look at models and versions, and choose what is live."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
 from everlearn.core.validation import Strict
 from everlearn.core.wire.base import Page
@@ -13,10 +12,10 @@ from everlearn.core.wire.tasks import Task
 from everlearn.kinds import KINDS
 from memory_store import models, tasks, versions
 from memory_store.classification import labels_in_memory
-from service.http.bodies import documented, optional_form
+from service.http.bodies import documented, json_form
 from service.http.context import Context, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
-from service.http.task_routes import announced
+from service.http.task_routes import announce_tasks
 
 router = APIRouter(prefix="/models", tags=["learning"])
 
@@ -90,28 +89,32 @@ def list_versions(
 
 
 @router.post("/{name}/rollback", openapi_extra=documented(Rollback, required=False))
-async def roll_back(request: Request, services: Context, name: str) -> Model:
+def roll_back(
+    services: Context, name: str, form: Annotated[Rollback, json_form(Rollback, required=False)]
+) -> Model:
     """Makes the live version's parent live."""
-    form = await optional_form(request, Rollback, services.settings)
-    await run_in_threadpool(services.store.change, versions.roll_back, name, form.expected_live)
-    return await run_in_threadpool(get_model, services, name)
+    services.store.change(versions.roll_back, name, form.expected_live)
+    return get_model(services, name)
 
 
 @router.post("/{name}/versions/{number}/promote", openapi_extra=documented(Promotion, required=False))
-async def promote(request: Request, services: Context, name: str, number: str) -> Model:
+def promote(
+    services: Context,
+    name: str,
+    number: str,
+    form: Annotated[Promotion, json_form(Promotion, required=False)],
+) -> Model:
     """Makes a version live."""
-    form = await optional_form(request, Promotion, services.settings)
     version = path_id(number, "version")
-    await run_in_threadpool(
-        services.store.change, versions.promote, name, version, form.expected_live, form.force
-    )
-    return await run_in_threadpool(get_model, services, name)
+    services.store.change(versions.promote, name, version, form.expected_live, form.force)
+    return get_model(services, name)
 
 
 @router.post("/{name}/retrain", status_code=202, openapi_extra=documented(Retraining, required=False))
-async def retrain(request: Request, services: Context, name: str) -> Task:
+def retrain(
+    services: Context, name: str, form: Annotated[Retraining, json_form(Retraining, required=False)]
+) -> Task:
     """Queues a task that trains afresh on all the rows in use."""
-    form = await optional_form(request, Retraining, services.settings)
 
     def submit(connection: Any) -> Task:
         model = models.get_model(connection, name, lock=True)
@@ -119,8 +122,8 @@ async def retrain(request: Request, services: Context, name: str) -> Task:
         stage = services.settings.stage_versions if form.stage is None else form.stage
         return tasks.submit_retraining(connection, model, options, stage)
 
-    task = await run_in_threadpool(services.store.database.apply, submit)
-    return (await run_in_threadpool(announced, services, [task.id]))[0]
+    task = services.store.database.apply(submit)
+    return announce_tasks(services, [task.id])[0]
 
 
 @router.delete("/{name}/domains/{task_name}")

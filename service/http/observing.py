@@ -17,7 +17,7 @@ _FIT_FOR_A_LOG = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _CHANGING = ("/tasks", "/models", "/memory", "/review")
 
 
-class Observer:
+class ObservabilityMiddleware:
     def __init__(self, app: ASGIApp, logs_every_request: bool) -> None:
         self._app = app
         self._logs_every_request = logs_every_request
@@ -28,9 +28,10 @@ class Observer:
             return
         given = Headers(scope=scope).get("x-request-id", "")
         request_id.set(given if _FIT_FOR_A_LOG.fullmatch(given) else secrets.token_hex(16))
-        started, status = time.perf_counter(), 500
+        started = time.perf_counter()
+        status = 500
 
-        async def sending(message: Message) -> None:
+        async def send_with_id(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
@@ -38,9 +39,10 @@ class Observer:
             await send(message)
 
         try:
-            await self._app(scope, receive, sending)
+            await self._app(scope, receive, send_with_id)
         finally:
-            route, seconds = getattr(scope.get("route"), "path", "other"), time.perf_counter() - started
+            route = getattr(scope.get("route"), "path", "other")
+            seconds = time.perf_counter() - started
             REQUESTS.labels(route, status).inc()
             REQUEST_SECONDS.labels(route).observe(seconds)
             is_a_change = scope["method"] != "GET" and route.startswith(_CHANGING)

@@ -44,6 +44,7 @@ BARE_ERRORS = _described(BareError, "application/json")
 
 
 def problem_for(error: EverlearnError, path: str) -> Response:
+    """Makes the response for an error, in the form that the clients of this path read."""
     return _problem(path, error.status, str(error), _HEADERS.get(error.status), **error.members)
 
 

@@ -32,7 +32,7 @@ async def submit_task(
 ) -> Task:
     """Checks and stores a batch of examples, and queues them to be learned."""
     receipt = await take_upload(request, "submit", idempotency_key, services)
-    [task] = await run_in_threadpool(announced, services, receipt.task_ids)
+    [task] = await run_in_threadpool(announce_tasks, services, receipt.task_ids)
     response.headers["Location"] = f"/tasks/{task.id}"
     return task
 
@@ -43,7 +43,7 @@ async def split_into_tasks(
 ) -> TaskList:
     """Queues a task for each domain of the examples: all of them, or none."""
     receipt = await take_upload(request, "split", idempotency_key, services)
-    return TaskList(items=await run_in_threadpool(announced, services, receipt.task_ids))
+    return TaskList(items=await run_in_threadpool(announce_tasks, services, receipt.task_ids))
 
 
 @router.post("/check", openapi_extra=documented_submission())
@@ -54,7 +54,8 @@ async def check_upload(request: Request, services: Context) -> Preview:
     return preview
 
 
-def announced(services: Services, task_ids: list[int]) -> list[Task]:
+def announce_tasks(services: Services, task_ids: list[int]) -> list[Task]:
+    """Wakes the learners for newly queued tasks, and gives those tasks' replies."""
     with services.store.database.read() as connection:
         queued = [tasks.get_task(connection, task_id) for task_id in task_ids]
     for task_id in task_ids:
@@ -95,15 +96,17 @@ async def task_events(services: Context, task_id: str) -> Response:
 
 
 async def _events(services: Services, task: Task) -> AsyncIterator[str]:
-    sent, polls = None, 0
+    sent = None
+    polls = 0
     while not services.stopping.is_set():
         if task != sent:
             yield f"data: {task.model_dump_json()}\n\n"
             sent = task
-        elif (polls := polls + 1) % _POLLS_BETWEEN_KEEPALIVES == 0:
+        elif polls % _POLLS_BETWEEN_KEEPALIVES == 0:
             yield ": waiting\n\n"
         if task.status not in UNFINISHED:
             return
+        polls += 1
         await asyncio.sleep(_POLL_SECONDS)
         try:
             task = await run_in_threadpool(get_task, services, str(task.id))
@@ -112,7 +115,7 @@ async def _events(services: Services, task: Task) -> AsyncIterator[str]:
 
 
 def task_replies(services: Services, found: list[records.Task]) -> list[Task]:
-    """This server calls a task published only once it answers from the task's version."""
+    """Gives the tasks as this server sees them: published only once it answers from their version."""
     for model in {task.model for task in found if task.status is Status.PUBLISHED}:
         services.registry.sync(model)
     replies: list[Task] = []

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from everlearn.core.errors import Overloaded
@@ -16,7 +17,7 @@ from service.runtime.base import Runtime
 
 
 class CallerGone(Exception):
-    pass
+    """Nobody waits for the reply any more."""
 
 
 class _Job(NamedTuple):
@@ -29,7 +30,7 @@ _Caller = asyncio.Future[InferenceReply]
 
 
 class Batcher:
-    """A line of queries, with `workers` threads to answer them. Call it from the event loop only."""
+    """A queue of queries, with `workers` threads to answer them. Call it from the event loop only."""
 
     def __init__(self, name: str, limits: Limits, batches: bool = True, workers: int = 1) -> None:
         self._name = name
@@ -44,7 +45,7 @@ class Batcher:
         self._draining: list[asyncio.Task[None]] = []
 
     def submit(self, runtime: Runtime, query: Any) -> asyncio.Future[InferenceReply]:
-        """Cancel the future to drop the work. The reply may be another caller's too, so don't change it."""
+        """Queues a query, or raises a 429 if the queue is full. Cancel the future to drop the work."""
         if len(self._waiting) >= self._limits.max_waiting:
             raise Overloaded(
                 f"as many requests wait for this model as {self._limits.cite('max_waiting')} allows"
@@ -72,7 +73,7 @@ class Batcher:
         while batch := self._next_batch():
             started = time.perf_counter()
             BATCH_SIZE.labels(self._name).observe(len(batch))
-            for caller in (caller for job in batch for caller in self._waiting_for(job)):
+            for caller in chain.from_iterable(map(self._waiting_for, batch)):
                 STAGE_SECONDS.labels(self._name, "wait").observe(started - self._waiting.pop(caller, started))
             self._running.update(batch)
             await self._answer(batch)
@@ -80,8 +81,9 @@ class Batcher:
             STAGE_SECONDS.labels(self._name, "compute").observe(time.perf_counter() - started)
 
     def _next_batch(self) -> list[_Job]:
-        """One batch never spans two versions."""
-        batch, room = list[_Job](), 1.0
+        """Takes the oldest jobs that fit in a batch. One batch never spans two versions."""
+        batch: list[_Job] = []
+        room = 1.0
         for job in self._callers:
             if job in self._running or not self._waiting_for(job):
                 continue
@@ -96,11 +98,9 @@ class Batcher:
             if not any(map(self._waiting_for, batch)):
                 raise CallerGone
 
-        queries = [job.query for job in batch]
+        work = self._threads.submit(batch[0].runtime.predict, [job.query for job in batch], check)
         try:
-            replies = await asyncio.wrap_future(
-                self._threads.submit(batch[0].runtime.predict, queries, check)
-            )
+            replies = await asyncio.wrap_future(work)
         except CallerGone:
             return  # anyone who has asked the same since is in the next batch
         except Exception as error:

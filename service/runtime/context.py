@@ -1,4 +1,4 @@
-"""All that a runtime is loaded from."""
+"""Gives a runtime one version's weights and memory from the store."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -34,7 +34,7 @@ class RuntimeContext:
             return update_since(connection, self.model, self.number, revision)
 
     def exemplars(self) -> list[tuple[str, Row[Example]]]:
-        """With the name of the task that brought each, in the learner's ranking."""
+        """Lists the exemplars in the learner's ranking, each with the name of the task that brought it."""
         with self.store.database.read() as connection:
             by_name = remembered_rows(connection, self.model, self.number)
         return [(name, row) for name, rows in by_name.items() for row, _ in rows]
@@ -44,5 +44,5 @@ class RuntimeContext:
             return renamings_since(connection, self.model.id, self.number)
 
     def reply_fields(self, memory_revision: int) -> dict[str, Any]:
-        """The fields that every reply carries."""
+        """Gives the fields that every reply carries."""
         return {"model": self.model.name, "version": self.number, "memory_revision": memory_revision}

@@ -20,6 +20,8 @@ OnReply = Callable[[InferenceRequest, InferenceReply], None]
 
 
 class Dispatcher:
+    """Checks requests, finds the version for each, and answers it from a cache or in a batch."""
+
     def __init__(
         self, registry: Registry, limits: Limits, on_reply: OnReply = lambda request, reply: None
     ) -> None:
@@ -33,9 +35,10 @@ class Dispatcher:
         self, form: type[InferenceRequest], body: Any, caller_gone: Callable[[], Awaitable[object]]
     ) -> InferenceReply | list[InferenceReply]:
         """Answers a request, or a list of them in order. `caller_gone` returns if nobody waits any more."""
-        in_array, checked = isinstance(body, list), []
+        in_array = isinstance(body, list)
         if in_array and len(body) > self._limits.max_batch:
             raise TooLarge(f"the array has more requests than {self._limits.cite('max_batch')}")
+        checked = []
         for index, fields in enumerate(body if in_array else [body]):
             with _naming_index(index, in_array):
                 request = validated(form, fields)
@@ -56,31 +59,31 @@ class Dispatcher:
         in_array: bool,
         caller_gone: Callable[[], Awaitable[object]],
     ) -> list[InferenceReply]:
-        versions: dict[
-            tuple[str, int | None], LoadedVersion
-        ] = {}  # taken once, so a swap can't split an array
-        known: dict[int, InferenceReply] = {}
+        versions: dict[object, LoadedVersion] = {}  # taken once, so that a swap can't split an array
+        answered: dict[int, InferenceReply] = {}
         waiting: dict[int, asyncio.Future[InferenceReply]] = {}
         try:
             for index, (request, query) in enumerate(checked):
-                key = (request.model or KINDS[request.kind].default_model, request.version)
+                name = request.model or KINDS[request.kind].default_model
+                key = (name, request.version)
                 with _naming_index(index, in_array):
-                    loaded = versions[key] = versions.get(key) or await self._registry.version(*key)
+                    loaded = versions.get(key) or await self._registry.version(*key)
                     if loaded.kind is not request.kind:
-                        raise InvalidInput(f"{key[0]!r} is a {loaded.kind} model, not a {request.kind} model")
+                        raise InvalidInput(f"{name!r} is a {loaded.kind} model, not a {request.kind} model")
+                versions[key] = loaded
                 if reply := loaded.runtime.cached_reply(query):
-                    known[index] = reply
+                    answered[index] = reply
                 else:
-                    batcher = self._slow_batcher if request.is_slow else self._batcher(key[0])
+                    batcher = self._slow_batcher if request.is_slow else self._batcher(name)
                     waiting[index] = batcher.submit(loaded.runtime, query)
             if waiting:
                 with nullcontext() if any(request.is_slow for request, _ in checked) else serving_request():
                     replies = await _unless_gone(list(waiting.values()), caller_gone)
-                known |= zip(waiting, replies, strict=True)
+                answered |= zip(waiting, replies, strict=True)
         finally:
             for future in waiting.values():
                 future.cancel()
-        return [known[index] for index in range(len(checked))]
+        return [answered[index] for index in range(len(checked))]
 
     def _batcher(self, model: str) -> Batcher:
         if model not in self._batchers:

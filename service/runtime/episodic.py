@@ -34,7 +34,7 @@ class Query(Generic[ExampleT]):
     adaptation: Mode
 
 
-def explained(query: Query[ExampleT], found: Retrieval[ExampleT]) -> list[Neighbour] | None:
+def neighbours_to_show(query: Query[ExampleT], found: Retrieval[ExampleT]) -> list[Neighbour] | None:
     if not query.explain:
         return None
     return [
@@ -54,7 +54,7 @@ NetworkT = TypeVar("NetworkT", bound=Network)
 
 
 class EpisodicRuntime(Generic[NetworkT, ExampleT]):
-    """A change is encoded first, and only then applied under the lock, so that queries hardly wait."""
+    """A runtime with an episodic memory. A change is encoded outside the lock, so queries hardly wait."""
 
     def __init__(self, context: RuntimeContext) -> None:
         self.memory_revision = -1
@@ -67,14 +67,14 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
         self._lock = threading.Lock()
 
     def _network_for(self, rows: Sequence[Row[ExampleT]]) -> NetworkT:
-        """The network that encodes these rows, which are all of the memory."""
+        """Gives the network that encodes these rows, which are all of the memory."""
         raise NotImplementedError
 
-    def _suited(self, network: NetworkT, memory: EpisodicMemory[ExampleT]) -> NetworkT:
+    def _fit_to_memory(self, network: NetworkT, memory: EpisodicMemory[ExampleT]) -> NetworkT:
         return network
 
     def warm_up(self, old: Runtime) -> None:
-        """Nothing is cached."""
+        """Does nothing, since nothing is cached."""
 
     def cached_reply(self, query: Query[ExampleT]) -> None:
         return None
@@ -94,7 +94,8 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
             self._memory.remove(update.changed)
             if added:
                 self._memory.add(*added)
-            self._network, self.memory_revision = self._suited(self._base, self._memory), update.revision
+            self._network = self._fit_to_memory(self._base, self._memory)
+            self.memory_revision = update.revision
 
     def _load(self, update: Update) -> None:
         rows: list[Any] = update.rows
@@ -102,15 +103,15 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
         base = self._network_for(rows) if rows or self._context.version else None
         if base and rows:
             memory.add(*base.episodes(rows, self._vectors))
-        network = base and self._suited(base, memory)
+        network = base and self._fit_to_memory(base, memory)
         with self._lock:
             self._base, self._network = base, network
             self._memory, self.memory_revision = memory, update.revision
 
-    def _recall(
+    def _retrieve(
         self, queries: Sequence[Query[ExampleT]], keys: Array, k: int
     ) -> tuple[NetworkT | None, list[Retrieval[ExampleT]], int]:
-        """The network, the neighbours and the revision, all of one moment."""
+        """Gives the network, the neighbours and the revision, all from one moment."""
         with self._lock:
-            recalled = self._memory.recall([query.example for query in queries], keys, k)
-            return self._network, recalled, self.memory_revision
+            retrieved = self._memory.recall([query.example for query in queries], keys, k)
+            return self._network, retrieved, self.memory_revision

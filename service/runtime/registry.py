@@ -33,7 +33,7 @@ from service.runtime.kinds import SERVING
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 0.25  # while a load fails, plus five times as long as it took
-_NAMED_VERSIONS_KEPT = 2
+_NUMBERED_VERSIONS_KEPT = 2
 # The default models answer before any task has created them.
 _PLACEHOLDERS = {name: Model(0, name, kind, 0, 0) for name, kind in DEFAULT_MODELS.items()}
 
@@ -57,19 +57,23 @@ class LoadFailure:
 
 
 class Registry:
+    """Loads versions, and holds the one that each model answers from."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings
         self._device = set_up(settings)
         self._live: dict[str, LoadedVersion] = {}
         self._failures: dict[str, LoadFailure] = {}
-        self._named: dict[tuple[int, int], LoadedVersion] = {}  # versions that requests asked for by number
+        self._numbered: dict[
+            tuple[int, int], LoadedVersion
+        ] = {}  # versions that requests asked for by number
         self._load_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._memory_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._named_lock = threading.Lock()
+        self._numbered_lock = threading.Lock()
 
     def live(self, name: str) -> LoadedVersion | None:
-        """What is being served. Never waits."""
+        """Gives the version that is being served, and never waits."""
         return self._live.get(name)
 
     def serving(self) -> dict[str, int]:
@@ -79,18 +83,18 @@ class Registry:
         return self._failures.get(name)
 
     async def version(self, name: str, number: int | None = None) -> LoadedVersion:
-        """`fetch` for the event loop, which it leaves only if there is something to load."""
+        """Does `fetch` from the event loop, with a thread only if there is something to load."""
         loaded = self.live(name)
         if loaded and number in (None, loaded.version):
             return loaded
         return await asyncio.to_thread(self.fetch, name, number)
 
     def fetch(self, name: str, number: int | None) -> LoadedVersion:
-        """The live or a numbered version, loaded now if need be."""
+        """Gives the live or a numbered version, and loads it if need be."""
         with self._store.database.read() as connection:
             model = find_model(connection, name) or _PLACEHOLDERS.get(name) or get_model(connection, name)
         if number not in (None, model.live_version):
-            return self._fetch_named(model, number or 0)
+            return self._fetch_numbered(model, number or 0)
         self.sync(name, wanted=True)
         loaded, failure = self.live(name), self.failure(name)
         if failure and (loaded is None or number is not None):
@@ -106,12 +110,10 @@ class Registry:
             model, loaded = self._stored(name), self.live(name)
             if model is None and (wanted or loaded):
                 model = _PLACEHOLDERS.get(name)
-            if model is None or (
-                loaded and (loaded.model_id, loaded.version) == (model.id, model.live_version)
-            ):
-                self._failures.pop(name, None)
-            else:
+            if model and not _is_of_live_version(loaded, model):
                 self._swap(model, loaded)
+            else:
+                self._failures.pop(name, None)
 
     def sync_memory(self, name: str) -> None:
         """Returns once this server's answers show every write to the memory. It waits for no swap."""
@@ -119,12 +121,9 @@ class Registry:
             self.sync(name)
 
     def unloadable(self) -> list[str]:
-        """The models that this server has no version of at all, for want of the artifact store or the hub."""
-        return [
-            name
-            for name, failure in self._failures.copy().items()
-            if not failure.is_damage and not self.live(name)
-        ]
+        """Names the models that have no version loaded because the artifact store or the hub is away."""
+        failures = self._failures.copy()
+        return [name for name, failure in failures.items() if not failure.is_damage and not self.live(name)]
 
     def _stored(self, name: str) -> Model | None:
         with self._store.database.read() as connection:
@@ -136,19 +135,16 @@ class Registry:
         False if no version of the stored model is served.
         """
         with self._memory_locks[name]:
-            model, loaded = self._stored(name), successor or self.live(name)
+            model = self._stored(name)
+            loaded = successor or self.live(name)
             if loaded is None:
                 return False
-            is_gone = bool(loaded.model_id) and (model is None or model.id != loaded.model_id)
-            is_behind = (
-                model
-                and model.id == loaded.model_id
-                and model.memory_revision > loaded.runtime.memory_revision
-            )
+            is_same_model = model is not None and model.id == loaded.model_id
+            is_gone = bool(loaded.model_id) and not is_same_model
+            is_behind = model and is_same_model and model.memory_revision > loaded.runtime.memory_revision
             if is_gone or is_behind:  # copies loaded by number would hold on to what was deleted
-                self._named = {
-                    key: one for key, one in self._named.copy().items() if key[0] != loaded.model_id
-                }
+                copies = self._numbered.copy()
+                self._numbered = {key: one for key, one in copies.items() if one.model_id != loaded.model_id}
             if is_gone:
                 self._live.pop(name, None)
                 return False
@@ -158,9 +154,11 @@ class Registry:
             return bool(loaded.model_id)
 
     def out_of_date(self) -> set[str]:
+        """Names the models whose served version or memory is not what SQL has."""
         with self._store.database.read() as connection:
             stored = {model.name: model for model in all_models(connection)}
-        names, live = set(self._failures), self._live.copy()
+        names = set(self._failures)
+        live = self._live.copy()
         for name in stored.keys() | live.keys():
             model, loaded = stored.get(name) or _PLACEHOLDERS.get(name), live.get(name)
             wanted = model and (model.id, model.live_version, model.memory_revision)
@@ -170,8 +168,7 @@ class Registry:
 
     def _swap(self, model: Model, old: LoadedVersion | None) -> None:
         failure = self.failure(model.name)
-        failed_before = failure and (failure.model_id, failure.version) == (model.id, model.live_version)
-        if failure and failed_before and time.monotonic() < failure.retry_at:
+        if failure and _is_of_live_version(failure, model) and time.monotonic() < failure.retry_at:
             return
         failure = self._serve_live_version(model, old)
         if failure and failure.is_damage and old is None:
@@ -183,15 +180,17 @@ class Registry:
             with background_priority() if old else nullcontext(), one_thread() if old else nullcontext():
                 new = self._load(model, model.live_version)
                 if old and old.model_id == model.id:
-                    _warm(new, old)
+                    _warm_up(new, old)
             self.catch_up(model.name, new)
         except DatabaseUnavailable:
             raise
         except Exception as error:
             reason = f"version {model.live_version} of {model.name!r} can't be loaded: {safe_message(error)}"
-            if (earlier := self.failure(model.name)) is None or earlier.reason != reason:
+            earlier = self.failure(model.name)
+            if earlier is None or earlier.reason != reason:
                 log.error("%s", reason, exc_info=not isinstance(error, EverlearnError))
-            is_outage, ended = isinstance(error, Outage), time.monotonic()
+            ended = time.monotonic()
+            is_outage = isinstance(error, Outage)
             is_damage = isinstance(error, DamagedArtifact) or not isinstance(error, Unavailable)
             retry_at = ended + _RETRY_SECONDS + (0 if is_outage else 5 * (ended - started))
             failure = LoadFailure(model.id, model.live_version, reason, is_outage, is_damage, retry_at)
@@ -202,7 +201,7 @@ class Registry:
         return None
 
     def _serve_an_ancestor(self, model: Model) -> None:
-        """After a start with damaged weights, an older answer is better than none."""
+        """Serves the nearest ancestor that loads. After a start on damaged weights, that beats nothing."""
         number = model.live_version
         while number:
             with self._store.database.read() as connection:
@@ -212,23 +211,26 @@ class Registry:
                 self.catch_up(model.name, self._load(model, number))
                 return
 
-    def _fetch_named(self, model: Model, number: int) -> LoadedVersion:
-        with self._named_lock:
-            loaded = self._named.pop((model.id, number), None) or self._load(model, number)
-            self._named = dict([*self._named.items(), ((model.id, number), loaded)][-_NAMED_VERSIONS_KEPT:])
+    def _fetch_numbered(self, model: Model, number: int) -> LoadedVersion:
+        with self._numbered_lock:
+            key = (model.id, number)
+            loaded = self._numbered.pop(key, None) or self._load(model, number)
+            self._numbered = dict([*self._numbered.items(), (key, loaded)][-_NUMBERED_VERSIONS_KEPT:])
             loaded.runtime.catch_up(model.memory_revision)
             return loaded
 
     def _load(self, model: Model, number: int) -> LoadedVersion:
         with self._store.database.read() as connection:
             version = usable_version(connection, model, number)
-        runtime = SERVING[model.kind].load(
-            RuntimeContext(self._store, self._settings, self._device, model, version)
-        )
-        return LoadedVersion(model.id, model.kind, number, runtime)
+        context = RuntimeContext(self._store, self._settings, self._device, model, version)
+        return LoadedVersion(model.id, model.kind, number, SERVING[model.kind].load(context))
 
 
-def _warm(new: LoadedVersion, old: LoadedVersion) -> None:
+def _is_of_live_version(one: LoadedVersion | LoadFailure | None, model: Model) -> bool:
+    return one is not None and (one.model_id, one.version) == (model.id, model.live_version)
+
+
+def _warm_up(new: LoadedVersion, old: LoadedVersion) -> None:
     try:
         new.runtime.warm_up(old.runtime)
     except Exception as error:  # one odd request of the past must not keep a version out

@@ -1,9 +1,10 @@
-"""Has the registry follow SQL: when woken, and now and then. An outage changes nothing that is served."""
+"""Keeps the registry up to date with SQL, on a signal and by polling. An outage changes nothing served."""
 
 import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from everlearn.core.errors import EverlearnError, safe_message
 from memory_store.signals import Signals
@@ -23,29 +24,28 @@ class VersionWatcher:
         self._signals = signals
         # One for each model and step, so that a slow load holds up no other model and no deletion.
         self._threads: dict[tuple[str, _Step], threading.Thread] = {}
-        self._complaints: dict[str, str] = {}
+        self._errors: dict[str, str] = {}
         self._woken = threading.Event()
 
     def wake(self) -> None:
         self._woken.set()
 
     def run(self, stop: threading.Event) -> None:
-        threading.Thread(
-            target=self._signals.listen, args=(self.wake, stop), name="signals", daemon=True
-        ).start()
+        listen = partial(self._signals.listen, self.wake, stop)
+        threading.Thread(target=listen, name="signals", daemon=True).start()
         while not stop.is_set():
             self._threads = {job: thread for job, thread in self._threads.items() if thread.is_alive()}
-            with self._complaining(_ALL_MODELS):
+            with self._logging_errors(_ALL_MODELS):
                 names = self._registry.out_of_date()
-                for name in self._complaints.copy().keys() - names - {_ALL_MODELS}:
-                    self._complaints.pop(name, None)
+                for name in self._errors.copy().keys() - names - {_ALL_MODELS}:
+                    self._errors.pop(name, None)
                 for name in names:
                     self._start_on(name)
                 if not self.ready:
                     self._join()
-                    self.ready = names.isdisjoint(self._complaints) and not self._registry.unloadable()
+                    self.ready = names.isdisjoint(self._errors) and not self._registry.unloadable()
             # Sooner while a load is under way, which may have begun before the last change.
-            is_unsettled = self._threads or self._complaints
+            is_unsettled = self._threads or self._errors
             self._woken.wait(_UNSETTLED_SECONDS if is_unsettled else self._signals.poll_seconds)
             self._woken.clear()
         self._join()
@@ -58,7 +58,7 @@ class VersionWatcher:
             self._threads[job].start()
 
     def _take_step(self, name: str, step: _Step) -> None:
-        with self._complaining(name):
+        with self._logging_errors(name):
             step(name)
 
     def _join(self) -> None:
@@ -66,17 +66,15 @@ class VersionWatcher:
             thread.join()
 
     @contextmanager
-    def _complaining(self, name: str) -> Iterator[None]:
+    def _logging_errors(self, name: str) -> Iterator[None]:
         """Logs an error once, and not at every poll."""
         try:
             yield
         except Exception as error:
-            if self._complaints.get(name) != str(error):
-                subject, is_bug = (
-                    f"model {name!r}" if name else "the models",
-                    not isinstance(error, EverlearnError),
-                )
+            if self._errors.get(name) != str(error):
+                subject = f"model {name!r}" if name else "the models"
+                is_bug = not isinstance(error, EverlearnError)
                 log.warning("can't follow %s: %s", subject, safe_message(error), exc_info=is_bug)
-            self._complaints[name] = str(error)
+            self._errors[name] = str(error)
         else:
-            self._complaints.pop(name, None)
+            self._errors.pop(name, None)

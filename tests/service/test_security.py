@@ -12,7 +12,7 @@ from everlearn.core.errors import InvalidInput
 from everlearn.core.logs import _Formatter
 from everlearn.core.settings import Settings
 from service.local_server import EVERLEARN, LocalServer
-from service.server import _refuse_to_be_open
+from service.server import _require_keys_if_public
 from tests.harness import Site, eventually, sample
 
 ADMIN, USER = {"Authorization": "Bearer root-key"}, {"Authorization": "bearer user-key"}
@@ -89,9 +89,9 @@ def test_with_no_keys_another_sites_page_is_refused(tmp_path, headers, status):
 
 def test_listening_beyond_loopback_takes_keys_or_consent():
     with pytest.raises(InvalidInput, match="EVERLEARN_ADMIN_KEYS"):
-        _refuse_to_be_open("0.0.0.0", Settings())
+        _require_keys_if_public("0.0.0.0", Settings())
     for address, given in (("::1", {}), ("0.0.0.0", {"admin_keys": "k"}), ("::", {"allow_no_keys": True})):
-        assert _refuse_to_be_open(address, Settings(**given)) is None
+        assert _require_keys_if_public(address, Settings(**given)) is None
 
 
 @pytest.mark.parametrize("name", ["/etc", "stranger/model", "google/..", "google/a/b", "./google"])

@@ -12,13 +12,13 @@ from service.runtime.base import InferenceRequest
 async def replies_to(
     request: Request, form: type[InferenceRequest], bodies: list[dict[str, Any]]
 ) -> list[Any]:
-    """A lone request is not sent as an array, so that its errors name no index."""
+    """Gives a reply for each body. A lone one is not sent as an array, so that its errors name no index."""
     reply = await permitted_reply(request, form, bodies[0] if len(bodies) == 1 else bodies)
     return reply if isinstance(reply, list) else [reply]
 
 
 def envelope(form: type[StrictT], fields: Any) -> StrictT:
-    """Leaves out unknown fields: other people's protocols grow, and their gateways add to a request."""
+    """Validates a form but ignores unknown fields, since other protocols grow and gateways add fields."""
     if isinstance(fields, dict):
         fields = {name: value for name, value in fields.items() if name in form.model_fields}
     return validated(form, fields)

@@ -37,29 +37,30 @@ class ReviewGroup(BaseModel):
 
 
 def grouped(waiting: Sequence[ReviewItem]) -> list[ReviewGroup]:
-    """Commonest first."""
+    """Groups the waiting requests by likeness, commonest first."""
     comparable = defaultdict(list)
     for stored in sorted(waiting, key=lambda stored: (-stored.times, stored.id)):
         comparable[stored.model, stored.request.encoder].append(stored)
-    groups = (_described(members) for requests in comparable.values() for members in _alike(requests))
+    groups = (_group_of(members) for requests in comparable.values() for members in _alike(requests))
     return sorted(groups, key=lambda group: group.rank)
 
 
 def _alike(requests: list[ReviewItem]) -> Iterator[list[ReviewItem]]:
-    """Each member is like its group's first, so no chain of likenesses joins unlike texts."""
+    """Yields groups whose members are each like the first, so that no chain joins unlike texts."""
     keys = np.stack([np.frombuffer(stored.request.key, "<f2") for stored in requests]).astype(np.float32)
-    reach = (_ALIKE * np.array([stored.request.distance for stored in requests])) ** 2
-    free = np.ones(len(requests), dtype=bool)
+    squared_radii = (_ALIKE * np.array([stored.request.distance for stored in requests])) ** 2
+    ungrouped = np.ones(len(requests), dtype=bool)
     for first in range(len(requests)):
-        if free[first]:
+        if ungrouped[first]:
             squared_distances = 2 - 2 * (keys[first:] @ keys[first])  # the keys have length 1
-            joins = free[first:] & (squared_distances < np.minimum(reach[first:], reach[first]))
+            is_near = squared_distances < np.minimum(squared_radii[first:], squared_radii[first])
+            joins = ungrouped[first:] & is_near
             joins[0] = True
-            free[first:] &= ~joins
+            ungrouped[first:] &= ~joins
             yield [requests[first + offset] for offset in joins.nonzero()[0]]
 
 
-def _described(members: list[ReviewItem]) -> ReviewGroup:
+def _group_of(members: list[ReviewItem]) -> ReviewGroup:
     count = sum(stored.times for stored in members)
     means: defaultdict[str, float] = defaultdict(float)
     for stored in members:

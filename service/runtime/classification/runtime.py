@@ -1,4 +1,4 @@
-"""`/classify`: encode, recall the neighbours, adapt on them, and rank the labels."""
+"""`/classify`: encode, retrieve the neighbours, adapt on them, and rank the labels."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -20,7 +20,7 @@ from everlearn.nn.pretrained import default_backbone
 from memory_store.episodic import EpisodicMemory
 from memory_store.records import UncertainRequest
 from service.runtime.context import RuntimeContext
-from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, explained
+from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, neighbours_to_show
 
 _DEFAULT_TOP_K = 5
 _SUGGESTIONS = 5
@@ -59,14 +59,13 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
     def _network_for(self, rows: Rows) -> Classifier:
         if self._trained:
             return self._trained.renamed(self._context.renamings())  # each renaming reloads the memory
-        backbone = default_backbone(
-            self._context.settings.classifier_backbone, "encoder", self._context.device
-        )
-        return fit_on_taught(
-            Encoder(backbone), rows, self._vectors, Adaptation.of(MbpaOptions(), HEAD_STEPS[0])
-        )
+        name = self._context.settings.classifier_backbone
+        encoder = Encoder(default_backbone(name, "encoder", self._context.device))
+        return fit_on_taught(encoder, rows, self._vectors, Adaptation.of(MbpaOptions(), HEAD_STEPS[0]))
 
-    def _suited(self, network: Classifier, memory: EpisodicMemory[ClassificationExample]) -> Classifier:
+    def _fit_to_memory(
+        self, network: Classifier, memory: EpisodicMemory[ClassificationExample]
+    ) -> Classifier:
         return network.with_memory_labels(memory.episodes())
 
     def batch_share(self, query: Query[ClassificationExample]) -> float:
@@ -75,18 +74,17 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
     def predict(
         self, queries: Sequence[Query[ClassificationExample]], check: Callable[[], None]
     ) -> list[Classification]:
-        classifier, texts = self._usable(self._network), [query.example.text for query in queries]
-        reading = classifier.encoder.encode(texts)
-        keyed = (
-            reading if classifier.encoder is classifier.key_encoder else classifier.key_encoder.encode(texts)
-        )
-        keys = key_of(keyed.pooled)
-        network, recalled, revision = self._recall(queries, keys, classifier.adaptation.neighbours)
+        classifier = self._usable(self._network)
+        texts = [query.example.text for query in queries]
+        encoded = classifier.encoder.encode(texts)
+        key_encoder = classifier.key_encoder
+        keys = key_of((encoded if classifier.encoder is key_encoder else key_encoder.encode(texts)).pooled)
+        network, retrieved, revision = self._retrieve(queries, keys, classifier.adaptation.neighbours)
         modes = [query.adaptation for query in queries]
-        labelled = classify_texts(self._usable(network), texts, reading, recalled, modes, check)
+        labelled = classify_texts(self._usable(network), texts, encoded, retrieved, modes, check)
 
         replies = []
-        for query, key, found, (ranking, familiarity) in zip(queries, keys, recalled, labelled, strict=True):
+        for query, key, found, (ranking, familiarity) in zip(queries, keys, retrieved, labelled, strict=True):
             scores = [LabelScore(label=label, score=score) for label, score in ranking[: query.top_k]]
             reply = Classification(
                 label=scores[0].label,
@@ -94,7 +92,7 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
                 scores=scores,
                 out_of_scope=familiarity is not None and familiarity < 0,
                 familiarity=familiarity,
-                neighbours=explained(query, found),
+                neighbours=neighbours_to_show(query, found),
                 **self._context.reply_fields(revision),
             )
             if not found.taught and self._is_for_review(query.example.text, reply):
@@ -103,7 +101,7 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
                     text=query.example.text,
                     scores=dict(ranking[:_SUGGESTIONS]),
                     out_of_scope=reply.out_of_scope,
-                    encoder=classifier.key_encoder.name,
+                    encoder=key_encoder.name,
                     key=key.astype("<f2").tobytes(),
                     distance=found.distances[0],
                 )

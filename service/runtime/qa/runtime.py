@@ -1,4 +1,4 @@
-"""`/answer`: recall the neighbours, adapt on them, and read the passage."""
+"""`/answer`: retrieve the neighbours, adapt on them, and read the passage."""
 
 from collections.abc import Callable, Sequence
 
@@ -17,7 +17,7 @@ from everlearn.qa.example import QaExample
 from everlearn.qa.features import Rows, encode_queries
 from everlearn.qa.prediction import answer_questions
 from service.runtime.context import RuntimeContext
-from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, explained
+from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, neighbours_to_show
 
 _CHARS_IN_A_BATCH = 2_400
 
@@ -47,7 +47,7 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
             self.predict([Query(QaExample("Is it warm?", "It is warm.", ()), 1, False, "head")], lambda: None)
 
     def _network_for(self, rows: Rows) -> Answerer:
-        """Version 0's is downloaded when it is first needed: many servers never answer a question."""
+        """Gives the reader. Version 0's is loaded on first use, since many servers never need one."""
         settings, device = self._context.settings, self._context.device
         self._answerer = self._answerer or Answerer.from_backbones(
             default_backbone(settings.question_backbone, "encoder", device),
@@ -60,26 +60,26 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
         return (len(query.example.question) + len(query.example.context) + 100) / _CHARS_IN_A_BATCH
 
     def predict(self, queries: Sequence[Query[QaExample]], check: Callable[[], None]) -> list[Answer]:
-        answerer, examples = self._network_for([]), [query.example for query in queries]
+        answerer = self._network_for([])
+        examples = [query.example for query in queries]
         keys = answerer.key_of(encode_queries(answerer.key_encoder, examples))
-        _, recalled, revision = self._recall(queries, keys, answerer.adaptation.neighbours)
-        verdicts = answer_questions(
-            answerer, examples, recalled, [query.adaptation for query in queries], check
-        )
+        _, retrieved, revision = self._retrieve(queries, keys, answerer.adaptation.neighbours)
+        modes = [query.adaptation for query in queries]
+        predictions = answer_questions(answerer, examples, retrieved, modes, check)
 
         replies = []
-        for query, found, verdict in zip(queries, recalled, verdicts, strict=True):
+        for query, found, prediction in zip(queries, retrieved, predictions, strict=True):
             answers = [
                 Span(answer=query.example.context[start:end], score=score, start=start, end=end)
-                for score, start, end in verdict.spans[: query.top_k]
+                for score, start, end in prediction.spans[: query.top_k]
             ]
-            nothing = Span(answer="", score=verdict.no_answer_score, start=0, end=0)
+            nothing = Span(answer="", score=prediction.no_answer_score, start=0, end=0)
             replies.append(
                 Answer(
-                    **dict(nothing if verdict.no_answer else answers[0]),
+                    **dict(nothing if prediction.no_answer else answers[0]),
                     answers=answers,
-                    no_answer=verdict.no_answer,
-                    neighbours=explained(query, found),
+                    no_answer=prediction.no_answer,
+                    neighbours=neighbours_to_show(query, found),
                     **self._context.reply_fields(revision),
                 )
             )

@@ -137,7 +137,8 @@ async def _infer(request: Request, services: Services, name: str, version: int |
 
 def _parameters(given: dict[str, Any], signature: Signature) -> dict[str, Any]:
     ours = {}
-    if type(microseconds := given.get("timeout")) is int and 0 < microseconds < 2**64:
+    microseconds = given.get("timeout")
+    if type(microseconds) is int and 0 < microseconds < 2**64:
         ours["timeout_ms"] = microseconds / 1000
     for name, value in given.items():
         if name in signature.parameters:
@@ -149,7 +150,8 @@ def _parameters(given: dict[str, Any], signature: Signature) -> dict[str, Any]:
 
 def _wanted_outputs(form: InferRequest, signature: Signature) -> dict[str, bool]:
     """Each one's name, and whether it is to be binary."""
-    all_binary, wanted = form.parameters.get("binary_data_output"), {}
+    all_binary = form.parameters.get("binary_data_output")
+    wanted = {}
     for fields in form.outputs:
         output = envelope(wire.WantedOutput, fields)
         if output.name not in signature.outputs:

@@ -71,7 +71,7 @@ class InferReply(BaseModel):
 
 
 async def read_request(request: Request, limits: Limits) -> tuple[InferRequest, io.BytesIO]:
-    """The JSON, and the bytes that follow it."""
+    """Reads a request's JSON, and the binary data that follows it."""
     body = await limited(request, limits, "max_request_bytes").body()
     body = _decompressed(body, request.headers.get("content-encoding", "identity").lower(), limits)
     length = request.headers.get(JSON_LENGTH, str(len(body)))
@@ -81,7 +81,7 @@ async def read_request(request: Request, limits: Limits) -> tuple[InferRequest, 
 
 
 def texts_of(tensor: Input, packed: io.BytesIO, limits: Limits) -> list[str]:
-    """Takes the tensor's share of `packed`, if it has one."""
+    """Gives an input's texts, from its JSON or from the next bytes of `packed`."""
     if not tensor.shape or tensor.shape[0] < 1 or tensor.shape[1:] not in ([], [1]):
         raise InvalidInput("the shape must be [n] or [n, 1], with n at least 1")
     if (count := tensor.shape[0]) > limits.max_batch:
@@ -112,8 +112,9 @@ def output_tensor(name: str, column: Column, replies: Sequence[Any]) -> Output:
 
 
 def response_with(reply: InferReply, binary: set[str]) -> Response:
-    """The outputs named in `binary` follow the JSON."""
-    fields, blocks = reply.model_dump(exclude_defaults=True), []
+    """Encodes a reply, with the outputs named in `binary` packed after the JSON."""
+    fields = reply.model_dump(exclude_defaults=True)
+    blocks = []
     for output in fields["outputs"]:
         if output["name"] in binary:
             blocks.append(_packed(output["datatype"], output.pop("data")))
