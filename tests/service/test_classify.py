@@ -63,8 +63,8 @@ def test_concurrent_adaptation_never_touches_the_shared_weights(travel):
 
 
 def test_a_restart_gives_the_same_scores_and_encodes_no_stored_row(travel, monkeypatch):
-    before, texts, read = travel.classify(TEXT, explain=True), [], Encoder.read
-    monkeypatch.setattr(Encoder, "read", lambda self, batch: texts.extend(batch) or read(self, batch))
+    before, texts, encode = travel.classify(TEXT, explain=True), [], Encoder.encode
+    monkeypatch.setattr(Encoder, "encode", lambda self, batch: texts.extend(batch) or encode(self, batch))
     with Site(travel.settings) as restarted:
         assert restarted.classify(TEXT, explain=True) == before
     assert texts == ["Warm up.", TEXT]
