@@ -21,6 +21,8 @@ class LeaseLost(Exception):
 
 
 class Heartbeat:
+    """Renews a lease in the background, for as long as the `with` block lasts."""
+
     def __init__(self, database: Database, lease: queue.Lease) -> None:
         self._database = database
         self._lease = lease

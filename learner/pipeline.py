@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import torch
 
@@ -34,8 +34,7 @@ _RETRY_SECONDS = 0.5
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class _TaskRows:
+class _TaskRows(NamedTuple):
     parent: Version | None
     task_ids: list[int]  # of the version to be
     domains: list[Domain[Example]]
@@ -54,8 +53,7 @@ def train(
 ) -> Candidate:
     """Trains a task's version, and stores its files. The caller publishes what this returns."""
     started = time.monotonic()
-    gathered = _gather(store.database, task)
-    parent = gathered.parent
+    parent, task_ids, domains, memory, cases, renamings, ancestry = _gather(store.database, task)
     options = KINDS[task.kind].effective_options(task.options, parent.options if parent else {}, settings)
     builds_on_parent = parent and task.mode is not Mode.RETRAIN
     files = None
@@ -64,11 +62,8 @@ def train(
 
     torch.manual_seed(options.seed)
     vectors = VectorCache(store.database, lambda done: on_progress(Progress(stage="encoding", fraction=done)))
-    memory = gathered.memory if builds_on_parent else [row for row in gathered.memory if row.taught_at]
-    domains, cases = gathered.domains, gathered.cases
-    inputs = TrainingInput(
-        domains, options, files, memory, vectors, device, on_progress, cases, gathered.renamings
-    )
+    memory = memory if builds_on_parent else [row for row in memory if row.taught_at]
+    inputs = TrainingInput(domains, options, files, memory, vectors, device, on_progress, cases, renamings)
     spec = LEARNERS[task.kind]
     result = spec.learn(inputs)
     if parent and not builds_on_parent:  # the method's `before` is then the bare backbone's
@@ -79,19 +74,18 @@ def train(
         on_progress(Progress(stage="scoring", fraction=index / len(domains)))
         scores.append(_score(domain, result, parent))
     scored = list(zip(domains, scores, strict=True))
-    verdict = gate.judge(spec, scored, gathered.ancestry, cases, result.after, settings.gate_margin)
+    verdict = gate.judge(spec, scored, ancestry, cases, result.after, settings.gate_margin)
     on_progress(Progress(stage="publishing", fraction=1.0))
     checksums = _retry_on_outage(partial(store.artifacts.put, task.model_id, result.files), on_progress)
     seconds = round(time.monotonic() - started, 1)
+    report = Report(tasks=scores, training=result.training, notes=result.notes, seconds=seconds, gate=verdict)
     return Candidate(
         parent=parent.number if parent else 0,
-        task_ids=gathered.task_ids,
+        task_ids=task_ids,
         options=options.model_dump(),
         files=checksums,
         exemplars=result.exemplars,
-        report=Report(
-            tasks=scores, training=result.training, notes=result.notes, seconds=seconds, gate=verdict
-        ),
+        report=report,
     )
 
 

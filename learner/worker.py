@@ -19,6 +19,8 @@ _OUTAGE_SECONDS = 0.5
 
 
 class Worker:
+    """Runs the queue's tasks, one at a time."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings

@@ -13,6 +13,8 @@ from everlearn.nn.optimizing import minimize
 
 @dataclass(frozen=True)
 class Head:
+    """A weight vector for each label, and the transform from pooled layers to features."""
+
     labels: list[str]
     centre: Tensor  # [blocks, width]
     whitening: Tensor | None
@@ -23,6 +25,9 @@ class Head:
         centred = pooled.to(self.centre).view(-1, *self.centre.shape) - self.centre
         stacked = functional.normalize(centred, dim=2).flatten(1)
         return functional.normalize(stacked if self.whitening is None else stacked @ self.whitening, dim=1)
+
+    def logits(self, pooled: Tensor) -> Tensor:
+        return self.features(pooled) @ self.weight.T
 
     def indices(self, labels: Sequence[str]) -> Tensor:
         """Gives each label's row in `weight`."""

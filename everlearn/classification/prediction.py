@@ -71,14 +71,14 @@ def fit_on_taught(encoder: Encoder, taught: Rows, vectors: Vectors, adaptation: 
     """Makes version 0's classifier, by fitting a head on all the taught rows."""
     pooled = pooled_rows(encoder, taught, vectors)
     head = Head.fit(pooled.to(encoder.pretrained.device), [row.example.label for row in taught])
-    calibration = calibration_from_memory(head.features(pooled) @ head.weight.T, key_of(pooled))
+    calibration = calibration_from_memory(head.logits(pooled), key_of(pooled))
     return Classifier(encoder, encoder, head, adaptation, (), calibration)
 
 
 def head_logits(
     classifier: Classifier, features: Tensor, retrievals: Retrievals, step: float | None
 ) -> Tensor:
-    """Gives the logits, adapted with `step` unless that is None. A taught neighbour always adapts them."""
+    """Gives the logits, adapted with `step` unless that is None. A taught neighbour overrides `step`."""
     head = classifier.head
     if step is None:
         return features @ head.weight.T
@@ -181,8 +181,7 @@ def fully_adapted(
 
 def _unadapted_log_probs(classifier: Classifier, pooled: Tensor, states: Sequence[Tensor]) -> Tensor:
     head = classifier.head
-    logits = head.features(pooled) @ head.weight.T
-    return blend_specialists(head.labels, logits, classifier.specialists, _from_states(states))
+    return blend_specialists(head.labels, head.logits(pooled), classifier.specialists, _from_states(states))
 
 
 def _are_taught(retrieval: Retrieval[ClassificationExample]) -> list[bool]:

@@ -42,8 +42,8 @@ def encode_queries(encoder: Encoder, examples: Sequence[QaExample]) -> Tensor:
     openings = (example.context[: 16 * _TOPIC_TOKENS] for example in examples)
     words = (tokenizer.encode(opening, add_special_tokens=False).ids for opening in openings)
     topics = torch.stack([table[ids[:_TOPIC_TOKENS] or [0]].mean(0) for ids in words])
-    question = encoder.encode([example.question for example in examples]).pooled[:, -1].float()
-    halves = [functional.normalize(half, dim=1) for half in (question, topics)]
+    questions = encoder.encode([example.question for example in examples]).pooled[:, -1].float()
+    halves = [functional.normalize(half, dim=1) for half in (questions, topics)]
     return torch.cat(halves, 1).half().cpu()
 
 
@@ -64,13 +64,10 @@ def cached_span_features(reader: Reader, rows: Rows, vectors: Vectors) -> Tensor
 def _span_features(reader: Reader, rows: Rows) -> Array:
     """Picks the positions. It leaves out the no-answer one, which the head would learn is always wrong."""
     stored = torch.zeros(len(rows), POSITIONS, reader.output.weight.shape[1] + 2)
-    golds = [
-        (index, gold)
-        for index, row in enumerate(rows)
-        if row.example.answers and (gold := reader.gold(row.example))
-    ]
-    for place, states in reader.states([gold.window for _, gold in golds]):
-        index, gold = golds[place]
+    golds = {index: reader.gold(row.example) for index, row in enumerate(rows) if row.example.answers}
+    usable = [(index, gold) for index, gold in golds.items() if gold]
+    for place, states in reader.states([gold.window for _, gold in usable]):
+        index, gold = usable[place]
         passage = states[gold.window.passage]
         answer = torch.tensor([gold.start, gold.end], device=states.device) - gold.window.passage.start
         scores = reader.output(passage).amax(1).index_fill(0, answer, torch.inf)

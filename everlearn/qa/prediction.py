@@ -72,9 +72,7 @@ def familiarity_of(answerer: Answerer, retrieval: Retrieval[QaExample]) -> float
 
 def query_heads(answerer: Answerer, retrievals: Sequence[Retrieval[QaExample]], step: float | None) -> Tensor:
     """Gives each query's span head, [queries, 2, width], adapted with `step` unless that is None or 0."""
-    familiarities = answerer.head.new_tensor(
-        [familiarity_of(answerer, retrieval) for retrieval in retrievals]
-    )
+    familiarities = answerer.head.new_tensor([familiarity_of(answerer, one) for one in retrievals])
     heads = answerer.head.repeat(len(retrievals), 1, 1)
     familiar = familiarities.nonzero()[:, 0].tolist()
     if step and familiar:
@@ -90,14 +88,15 @@ def search(
     """Reads each question and passage once, and finds spans under each of its heads, [heads, 2, width]."""
     windows = [(index, window) for index, query in enumerate(queries) for window in reader.windows(query)]
     spans: list[list[list[Span]]] = [[[] for _ in tried] for tried in heads]
-    null_logits, best_logits = [math.inf] * len(queries), [-math.inf] * len(queries)
+    null_logits = [math.inf] * len(queries)
+    best_logits = [-math.inf] * len(queries)
     for place, states in reader.states([window for _, window in windows]):
         check()
         index, window = windows[place]
         context, passage = queries[index].context, states[window.passage]
         null_logits[index] = min(null_logits[index], reader.output(states[0]).sum().item())
         own = window_spans(reader.output(passage), window.offsets, context)
-        best_logits[index] = max([best_logits[index], *(span.logit for span in own[:1])])
+        best_logits[index] = max(best_logits[index], own[0].logit if own else -math.inf)
         for kept, head in zip(spans[index], heads[index], strict=True):
             is_own = torch.equal(head, reader.output.weight)
             kept += own if is_own else window_spans(passage @ head.T, window.offsets, context)

@@ -45,6 +45,8 @@ class SpanHead(NamedTuple):
 
 
 class Reader:
+    """A pretrained network that scores each token as an answer's start and as its end."""
+
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained = pretrained
         weights = pretrained.tensors or dict(pretrained.network.named_parameters())

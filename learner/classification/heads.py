@@ -60,7 +60,7 @@ def _best_head(inputs: ClassificationInput, encoder: Encoder, memory: Rows, drop
         inputs.on_progress(Progress(stage="fitting the head", fraction=len(tried) / len(_SETTINGS)))
         head = Head.fit(pooled, labels, whiten, inverse_l2, weights)
         truth = head.indices([row.example.label for row in held_out])
-        tried.append((best_temperature(head.features(tests) @ head.weight.T, truth)[0], head))
+        tried.append((best_temperature(head.logits(tests), truth)[0], head))
     return min(tried, key=lambda entry: entry[0])[1]
 
 
@@ -87,7 +87,7 @@ def train_as_published(
         batches = list(batches_by_length([len(text) for text in ids]))
         pooled = torch.cat([encoder.pool([ids[index] for index in batch])[0] for batch in batches])
         truth = head.indices([examples[index].label for batch in batches for index in batch])
-        return functional.cross_entropy(head.features(pooled) @ weight.T, truth)
+        return functional.cross_entropy(head.logits(pooled), truth)
 
     network = encoder.pretrained.network.train()
     groups = [{"params": network.parameters()}, {"params": [weight], "lr": _HEAD_LEARNING_RATE}]

@@ -103,7 +103,7 @@ def _measured_on_memory(classifier: Classifier, memory: Rows, vectors: Vectors) 
     pooled = pooled_rows(classifier.encoder, memory, vectors)
     is_shared = classifier.key_encoder is classifier.encoder
     keys = key_of(pooled if is_shared else pooled_rows(classifier.key_encoder, memory, vectors))
-    logits = classifier.head.features(pooled[:: len(memory) // 2000 + 1]) @ classifier.head.weight.T
+    logits = classifier.head.logits(pooled[:: len(memory) // 2000 + 1])
     return replace(classifier, calibration=calibration_from_memory(logits, keys))
 
 

@@ -13,6 +13,8 @@ _ROWS_AT_ONCE = 64
 
 
 class MiddleStates:
+    """Keeps rows' middle states in RAM for one task."""
+
     def __init__(self, encoder: Encoder, on_progress: Callable[[Progress], None]) -> None:
         self.encoder = encoder
         self.on_progress = on_progress

@@ -1,7 +1,7 @@
 """Tunes a specialist where frozen features do badly, and keeps it only if held-out rows say that it helps."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -26,12 +26,10 @@ _MAX_EPOCHS, _ROWS_IN_ALL_EPOCHS = 3, 3_000
 _SHARES = (0.0, 0.35, 0.7, 1.0)
 
 
-def with_best_shares(
-    specialists: Sequence[Specialist], evaluator: Evaluator, step: float
-) -> list[Specialist]:
+def with_best_shares(given: Sequence[Specialist], evaluator: Evaluator, step: float) -> list[Specialist]:
     """Gives each specialist the share that suits the held-out rows, and drops any that no longer helps."""
     kept = []
-    for specialist in specialists:
+    for specialist in given:
         indices = _indices_with(specialist.labels, evaluator)
         if len(indices) >= MIN_ROWS:
             tried = [replace(specialist, share=share) for share in _SHARES]
@@ -61,7 +59,7 @@ def with_tuning(
     old = [row for row in memory if row.example.label in labels and row.id not in new_ids]
     rows = rng.sample(new, min(len(new), _MAX_NEW)) + rng.sample(old, min(len(old), _MAX_REPLAYED))
     rng.shuffle(rows)
-    tuned = _tune(start, states.of(rows), [row.example.label for row in rows], rng, states.on_progress)
+    tuned = _tune(start, rows, states, rng)
 
     challengers = with_best_shares([tuned], evaluator, step)
     indices = _indices_with(tuned.labels, evaluator)
@@ -71,15 +69,11 @@ def with_tuning(
     return [specialist for specialist in specialists if labels.isdisjoint(specialist.labels)] + challengers
 
 
-def _tune(
-    start: Specialist,
-    states: list[Tensor],
-    labels: list[str],
-    rng: random.Random,
-    on_progress: Callable[[Progress], None],
-) -> Specialist:
+def _tune(start: Specialist, rows: Rows, middle: MiddleStates, rng: random.Random) -> Specialist:
     """Fits the head, and then trains it with the layers. An unfitted head's errors would scramble them."""
-    on_progress(Progress(stage="tuning"))
+    states = middle.of(rows)
+    labels = [row.example.label for row in rows]
+    middle.on_progress(Progress(stage="tuning"))
     specialist, scale = _with_fitted_head(start, states, labels)
     specialist = specialist.trainable()
     targets = torch.tensor([specialist.labels.index(label) for label in labels], device=start.weight.device)
@@ -103,7 +97,8 @@ def _tune(
         gradient_step(optimizer, loss)
         schedule.step()
         number = 1 + (done - 1) // len(epoch)
-        on_progress(Progress(stage="tuning", fraction=done / len(batches), epoch=number, loss=loss.item()))
+        progress = Progress(stage="tuning", fraction=done / len(batches), epoch=number, loss=loss.item())
+        middle.on_progress(progress)
     optimizer.zero_grad()
     specialist.layers.requires_grad_(False)
     return replace(specialist, weight=specialist.weight.detach())

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 
 class Adapter(nn.Module):
+    """A low-rank change to one linear layer."""
+
     def __init__(self, inputs: int, outputs: int, rank: int) -> None:
         super().__init__()
         self.dropout = nn.Dropout(0.0)

@@ -16,6 +16,8 @@ _ANNEALING_STEPS = 100  # the full KL term from the start would leave the plan u
 
 
 class Scvae(Sclstm):
+    """An `Sclstm` with a latent vector. Its attributes' names are keys in stored weights."""
+
     steps: Tensor
 
     def __init__(self, words: int, features: int, width: int = 128) -> None:

@@ -33,6 +33,7 @@ class PackedTexts:
         self.padding = graph.input("padding")
 
     def in_heads(self, rows: str, for_keys: bool = False) -> str:
+        """Pads packed rows, and splits them into attention heads."""
         return self._graph.heads(self._graph.op("Gather", rows, self._padded), self._heads, for_keys)
 
     def self_attention(self, projected: str, bias: str, qkv_bias: Any = "") -> str:
