@@ -37,6 +37,7 @@ class Learning(Caller):
         model: str | None = None,
         kind: str | None = None,
         columns: str | None = None,
+        encoding: str | None = None,
         options: Mapping[str, Any] | None = None,
         replace: bool = False,
         stage: bool | None = None,
@@ -48,6 +49,7 @@ class Learning(Caller):
         fields = {"name": name, "model": model, "kind": kind, "columns": columns, "options": options}
         given: dict[str, Any] = fields | {"mode": "replace" if replace else "add", "stage": stage}
         if isinstance(examples, str | os.PathLike):
+            given["encoding"] = encoding
             task = yield from self.upload("/tasks", Path(examples), given, Task, idempotency_key)
         else:
             call = _post_rows("/tasks", examples, given, _idempotency_header(idempotency_key))

@@ -11,7 +11,7 @@ from service.cli.display import format_score, print_json, print_table
 from service.cli.inference import AdaptationMode
 from service.cli.kinds import COMMANDS
 from service.cli.local import ColumnNames, read_file
-from service.cli.options import DEFAULT_URL, AsJson, ModelName, Url, connect
+from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
 
 commands = typer.Typer()
 
@@ -23,6 +23,7 @@ _BATCH_SECONDS = 900  # with full adaptation, a batch takes minutes
 def evaluate(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
     columns: ColumnNames = None,
+    encoding: EncodingName = None,
     model: ModelName = None,
     version: Annotated[int | None, typer.Option(help="A version other than the live one.")] = None,
     adaptation: AdaptationMode = None,
@@ -30,7 +31,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score the server's replies against a file of examples."""
-    upload = read_file(file, columns=columns)
+    upload = read_file(file, columns=columns, encoding=encoding)
     spec = COMMANDS[upload.kind]
     ask = spec.batch_method(connect(url, _BATCH_SECONDS))
     rows = [json.loads(entry.content) for entry in upload.entries]

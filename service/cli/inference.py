@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 import typer
 
 from everlearn.core.errors import EverlearnError, InvalidInput
+from everlearn.core.text import checked_unicode
 from service.cli.options import settings_for
 
 T = TypeVar("T")
@@ -32,7 +33,12 @@ class CommandSpec(NamedTuple):
 
 
 def ask_each(
-    ask: Callable[..., T], field: str, argument: str | None, file: Path | None, shared: dict[str, Any]
+    ask: Callable[..., T],
+    field: str,
+    argument: str | None,
+    file: Path | None,
+    encoding: str | None,
+    shared: dict[str, Any],
 ) -> Iterator[T]:
     """Gives the reply to the argument, or to each line of the file. Either is sent as `field`."""
     if (argument is None) == (file is None):
@@ -40,7 +46,7 @@ def ask_each(
     if file is None:
         yield ask(argument, **shared)
         return
-    for number, line in enumerate(read_lines(file), 1):
+    for number, line in enumerate(read_lines(file, encoding), 1):
         try:
             if line.strip():
                 yield ask(**shared | _request(line.strip(), field, shared))
@@ -48,12 +54,13 @@ def ask_each(
             raise EverlearnError(f"{file}, line {number}: {error}") from None
 
 
-def read_lines(file: Path) -> list[str]:
+def read_lines(file: Path, encoding: str | None) -> list[str]:
     """Reads a text file, which may be compressed or in any encoding that an upload may be."""
     from everlearn.ingest.streams import decoded, decompressed
 
-    with file.open("rb") as raw, decompressed(raw, settings_for()) as content, decoded(content) as text:
-        return list(text)
+    with file.open("rb") as raw, decompressed(raw, settings_for()) as data, decoded(data, encoding) as text:
+        lines = [line.removeprefix("\ufeff") for line in text]
+    return [checked_unicode(line, f"{file}, line {number}") for number, line in enumerate(lines, 1)]
 
 
 def _request(line: str, field: str, shared: dict[str, Any]) -> dict[str, Any]:

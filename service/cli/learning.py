@@ -9,7 +9,7 @@ import typer
 from everlearn.core.errors import EverlearnError, InvalidInput
 from service.cli.display import describe_rows, inert, print_json, print_outcome
 from service.cli.local import ColumnNames, KindName
-from service.cli.options import DEFAULT_URL, AsJson, ModelName, Url, connect
+from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
 
 if TYPE_CHECKING:
     from everlearn.core.wire.tasks import Task
@@ -33,6 +33,7 @@ def learn(
     model: ModelName = None,
     kind: KindName = None,
     columns: ColumnNames = None,
+    encoding: EncodingName = None,
     replace: Annotated[bool, typer.Option("--replace", help="Retire the earlier rows of this name.")] = False,
     split: Annotated[bool, typer.Option("--split", help="Make a task of each domain in a file.")] = False,
     option: Options = None,
@@ -49,7 +50,8 @@ def learn(
             "--split with --replace takes one file, or a later one could replace an earlier one"
         )
     client = connect(url)
-    shared = {"model": model, "kind": kind, "columns": columns, "options": _parse_options(option)}
+    shared = {"model": model, "kind": kind, "columns": columns, "encoding": encoding}
+    options = {"options": _parse_options(option), "stage": stage or None}
     names_sent = set()
     for file in files:
         task_name = name or task_name_for(file.name)
@@ -57,9 +59,7 @@ def learn(
         mode = "replace" if replace and task_name not in names_sent else "add"
         names_sent.add(task_name)
         try:
-            queued = client.upload(
-                file, shared | {"name": task_name, "mode": mode, "stage": stage or None}, split
-            )
+            queued = client.upload(file, shared | options | {"name": task_name, "mode": mode}, split)
         except EverlearnError as error:
             raise EverlearnError(f"{file}: {error}") from None
         if not as_json:

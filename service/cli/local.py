@@ -9,7 +9,7 @@ import typer
 
 from everlearn.core.errors import InvalidInput
 from service.cli.display import describe_preview, print_json
-from service.cli.options import DataDir, settings_for
+from service.cli.options import DataDir, EncodingName, settings_for
 
 if TYPE_CHECKING:
     from everlearn.core.entries import Upload
@@ -61,13 +61,14 @@ def check(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
     kind: KindName = None,
     columns: ColumnNames = None,
+    encoding: EncodingName = None,
     rows: Annotated[bool, typer.Option("--rows", help="Print each example as a JSON line.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print what was found as JSON.")] = False,
 ) -> None:
     """Read a file as an upload would, and say what it holds."""
     from everlearn.ingest.upload import preview_of, task_name_for
 
-    upload = read_file(file, kind, columns)
+    upload = read_file(file, kind, columns, encoding)
     preview = preview_of(upload, task_name_for(file.name))
     if rows:
         for entry in upload.entries:
@@ -103,7 +104,9 @@ def demo(
         show_all(keep_serving=not leave)
 
 
-def read_file(file: Path, kind: str | None = None, columns: str | None = None) -> "Upload":
+def read_file(
+    file: Path, kind: str | None = None, columns: str | None = None, encoding: str | None = None
+) -> "Upload":
     """Reads a file of examples as the server would read its upload."""
     from everlearn.ingest.columns import Columns
     from everlearn.ingest.files import file_records
@@ -114,4 +117,4 @@ def read_file(file: Path, kind: str | None = None, columns: str | None = None) -
     with file.open("rb") as content:
         if not content.seekable():
             raise InvalidInput(f"{file} is a pipe; save it as a file first")
-        return read_upload(file_records(content, named, limits), named.kind, limits, named)
+        return read_upload(file_records(content, named, limits, encoding), named.kind, limits, named)

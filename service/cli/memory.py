@@ -11,7 +11,7 @@ import typer
 from everlearn.core.errors import InvalidInput
 from service.cli.display import example_cells, print_json, print_table
 from service.cli.local import ColumnNames, read_file
-from service.cli.options import DEFAULT_URL, AsJson, ModelName, Url, connect
+from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
 
 if TYPE_CHECKING:
     from everlearn.core.wire.memory import Changed, StoredExample
@@ -60,13 +60,14 @@ def teach(
         Path | None, typer.Option(exists=True, dir_okay=False, help="Examples of any kind.")
     ] = None,
     columns: ColumnNames = None,
+    encoding: EncodingName = None,
     model: ModelName = None,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
     """Store examples that take effect at once, with no training."""
     if file and text is None:
-        upload = read_file(file, columns=columns)
+        upload = read_file(file, columns=columns, encoding=encoding)
         if upload.problems:
             raise InvalidInput(f"{file}, {upload.problems[0]}")
         examples = [json.loads(entry.content) for entry in upload.entries]

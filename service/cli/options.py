@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from service.cli.client import CommandClient
 
 Url = Annotated[str, typer.Option("--url", envvar="EVERLEARN_URL", help="The server.")]
+EncodingName = Annotated[
+    str | None,
+    typer.Option("--encoding", help="The file's, such as windows-1250. By default it is detected."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the server's reply as JSON.")]
 ModelName = Annotated[str | None, typer.Option("--model", help="The model, if not the kind's default.")]
 DataDir = Annotated[Path | None, typer.Option(help="Where the database and the weights are kept.")]

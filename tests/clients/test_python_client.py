@@ -317,3 +317,10 @@ def test_teaching_and_forgetting_outlast_lost_replies(client, proxy, name):
     proxy.plan("POST /memory/forget", lost_reply)
     assert client.forget(text="farewell.", model=name) == everlearn.Forgotten(ids=[], all_listed=False)
     assert stored() == []
+
+
+def test_a_files_encoding_can_be_named(admin, tmp_path):
+    file = tmp_path / "old.csv"
+    file.write_bytes("act,text\nbye,À bientôt.".encode("cp850"))
+    with pytest.raises(everlearn.InvalidInput, match=r"line 2.*not text"):
+        admin.learn(file, encoding="utf-8")

@@ -59,6 +59,15 @@ def test_a_misread_file_is_put_right_and_only_then_stored(page, served, refusals
     expect(page).to_have_title(f"{MARKUP} · Everlearn")
 
 
+def test_an_encoding_can_be_named(page):
+    page.goto("/#/upload")
+    file = {"name": "old.csv", "mimeType": "text/csv", "buffer": "text,label\nTrès cher,x".encode("cp850")}
+    page.locator("input[type=file]").set_input_files(file)
+    page.get_by_label("Encoding").fill("cp850")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("region", name="How it was read")).to_contain_text("Très cher")
+
+
 def test_a_file_of_several_domains_is_split_and_keeps_its_prices(page, served):
     row = '{"domain": "%s", "act": {"intent": "inform", "slots": {"price": 12.50}}, "text": "It is 12.50."}'
     content = "\n".join(row % domain for domain in ("hotel", "<b>train"))

@@ -113,6 +113,25 @@ def test_learn_splits_a_file_and_follows_each_task(url, tmp_path):
     assert "(taxi): published" in report
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "check",
+        "learn",
+        "evaluate",
+        "memory teach --file",
+        "generate --file",
+        "classify --file",
+        "answer --file",
+    ],
+)
+def test_each_command_that_reads_a_file_takes_its_encoding(url, tmp_path, command):
+    file = tmp_path / "old.csv"
+    file.write_bytes("act,text\nbye,À bientôt.".encode("cp850"))
+    refusal = everlearn(*command.split(), file, "--encoding", "utf-8", url=url, status=1)
+    assert "line 2" in refusal and "not text" in refusal
+
+
 def test_an_explanation_with_no_texts_still_prints(capsys):
     print_neighbours([Neighbour(id=41, distance=0.25)])
     assert capsys.readouterr().out.split()[-2:] == ["41", "0.250"]

@@ -8,7 +8,7 @@ import typer
 
 from service.cli.display import inert, print_json, print_neighbours
 from service.cli.inference import AdaptationMode, CommandSpec, Explain, RequestFile, Rows, TopK, ask_each
-from service.cli.options import DEFAULT_URL, AsJson, ModelName, Url, connect
+from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
 
 if TYPE_CHECKING:
     from everlearn.core.wire.inference import Classification
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 def classify(
     text: Annotated[str | None, typer.Argument()] = None,
     file: RequestFile = None,
+    encoding: EncodingName = None,
     top_k: TopK = 1,
     explain: Explain = False,
     adaptation: AdaptationMode = None,
@@ -26,7 +27,7 @@ def classify(
 ) -> None:
     """Label a text."""
     shared = {"top_k": top_k, "explain": explain, "adaptation": adaptation, "model": model}
-    for reply in ask_each(connect(url).classify, "text", text, file, shared):
+    for reply in ask_each(connect(url).classify, "text", text, file, encoding, shared):
         (print_json if as_json else _print)(reply)
 
 

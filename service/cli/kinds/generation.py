@@ -8,7 +8,7 @@ import typer
 
 from service.cli.display import print_json
 from service.cli.inference import CommandSpec, RequestFile, Rows, ask_each
-from service.cli.options import DEFAULT_URL, AsJson, ModelName, Url, connect
+from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
 
 if TYPE_CHECKING:
     from everlearn.core.wire.inference import Generation
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 def generate(
     act: Annotated[str | None, typer.Argument(help="Such as 'inform(name=Alder Inn; area=north)'.")] = None,
     file: RequestFile = None,
+    encoding: EncodingName = None,
     domain: Annotated[str | None, typer.Option(help="The domain of items that name none.")] = None,
     n: Annotated[int | None, typer.Option("-n", "--n", help="How many wordings.")] = None,
     seed: Annotated[int | None, typer.Option(help="Varies the wording.")] = None,
@@ -26,7 +27,7 @@ def generate(
 ) -> None:
     """Turn a dialog act into a sentence."""
     shared = {"domain": domain, "n": n, "seed": seed, "model": model}
-    for reply in ask_each(connect(url).generate, "act", act, file, shared):
+    for reply in ask_each(connect(url).generate, "act", act, file, encoding, shared):
         if as_json:
             print_json(reply)
         else:

@@ -18,7 +18,7 @@ from service.cli.inference import (
     ask_each,
     read_lines,
 )
-from service.cli.options import DEFAULT_URL, AsJson, ModelName, Url, connect
+from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
 
 if TYPE_CHECKING:
     from everlearn.core.wire.inference import Answer
@@ -31,6 +31,7 @@ def answer(
         Path | None, typer.Option(exists=True, dir_okay=False, help="The passage's file.")
     ] = None,
     file: RequestFile = None,
+    encoding: EncodingName = None,
     top_k: TopK = 1,
     explain: Explain = False,
     adaptation: AdaptationMode = None,
@@ -40,9 +41,10 @@ def answer(
 ) -> None:
     """Find the answer to a question in a passage."""
     if context_file:
-        context = "".join(read_lines(context_file))
+        context = "".join(read_lines(context_file, encoding))
     shared = {"top_k": top_k, "explain": explain, "adaptation": adaptation, "model": model}
-    for reply in ask_each(connect(url).answer, "question", question, file, shared | {"context": context}):
+    shared["context"] = context
+    for reply in ask_each(connect(url).answer, "question", question, file, encoding, shared):
         (print_json if as_json else _print)(reply)
 
 

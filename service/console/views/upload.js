@@ -62,7 +62,7 @@ export async function uploadView({ query, signal }) {
   form.onchange = ({ target }) => {
     attempt = randomKey();
     // A check sends the whole file, so it is repeated only where it could come out otherwise.
-    if (whole.disabled || ["kind", "columns"].includes(target.name)) check();
+    if (whole.disabled || ["kind", "columns", "encoding"].includes(target.name)) check();
   };
   const start = (address, destination) =>
     action(errors, async () => {
@@ -134,6 +134,7 @@ function settingsForm(models, chosen) {
       h("code", {}, "label,text"),
       " with no header.",
     ]),
+    field("Encoding", code("encoding"), ["If letters look wrong, as in ", h("code", {}, "windows-1250"), "."]),
     h(
       "details",
       {},
