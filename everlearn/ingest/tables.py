@@ -96,9 +96,9 @@ class _Table:
         self._names = {at: plain_name(header[at]) for at in self._used}
 
     def is_decoration(self, cells: list[str]) -> bool:
-        """Tells whether a row is a comment, a rule, or the header again."""
+        """Tells whether a row is a comment, a Markdown fence, a rule, or the header again."""
         if len(cells) == 1:
-            return cells[0].startswith("#") or not cells[0].strip("-+=\x1a ")
+            return cells[0].startswith(("#", "```")) or not cells[0].strip("-+=\x1a ")
         if all(_RULE.fullmatch(cell) for cell in cells if cell.strip()):
             return True
         if max(self._used) >= len(cells):

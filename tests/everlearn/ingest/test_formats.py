@@ -75,6 +75,7 @@ TABLES = {
     "quotes after backslashes": delimited(
         [HEADER, *PAIRS], quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"
     ),
+    "csv in a fence": f"```csv\n{delimited([HEADER, *PAIRS])}```\n",
     "a markdown rule": delimited([["", *cells, ""] for cells in (HEADER, [":---", "---"], *PAIRS)], "|"),
     "a workbook with notes and errors beside": xlsx(
         [[*HEADER, "score"], *([*pair, "#N/A", "ask Bo"] for pair in PAIRS)]
