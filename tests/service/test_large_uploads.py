@@ -16,7 +16,7 @@ from everlearn.core.reports import Progress
 from everlearn.core.settings import MIB, Limits
 from everlearn.core.wire.tasks import Mode
 from everlearn.ingest.record import Record
-from everlearn.ingest.upload import read_upload
+from everlearn.ingest.upload import read_upload, split_by_domain
 from memory_store import examples, intake, models, queue, tasks
 from service.http.submissions import SMALL_BYTES
 from service.local_server import LocalServer
@@ -73,7 +73,7 @@ def submit(store, monkeypatch):
     monkeypatch.setattr(intake, "TRANSACTION_SECONDS", 0)
 
     def submit(meanwhile=lambda: None, rows=ROWS, model="classifier", key="key"):
-        uploads = read_upload(map(Record, rows), None, Limits()).split("rest")
+        uploads = split_by_domain(read_upload(map(Record, rows), None, Limits()), "rest")
         submission = intake.Submission(model, uploads, Mode.ADD, {}, key)
         return intake.submit(Interleaved(store.database, meanwhile), submission)
 
