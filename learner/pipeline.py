@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import torch
 
 from everlearn.core.errors import Conflict, Outage
-from everlearn.core.examples import Example, Row
+from everlearn.core.examples import Example
 from everlearn.core.reports import Progress, Report, TaskScores
 from everlearn.core.settings import Settings
 from everlearn.core.wire.tasks import Mode
@@ -19,12 +19,11 @@ from learner.kinds import LEARNERS
 from learner.training import Domain, TrainingInput, TrainingResult
 from memory_store import examples, versions
 from memory_store.cases import list_cases
-from memory_store.classification import renamings_since
-from memory_store.database import Database
+from memory_store.database import Connection
 from memory_store.memory import update_since
 from memory_store.models import get_model
 from memory_store.queue import Candidate
-from memory_store.records import Task, Version
+from memory_store.records import Model, Task, Version
 from memory_store.store import Store
 from memory_store.tasks import check_backbone
 from memory_store.vectors import VectorCache
@@ -32,16 +31,6 @@ from memory_store.vectors import VectorCache
 _MIN_ROWS_TO_SCORE = 5
 _RETRY_SECONDS = 0.5
 T = TypeVar("T")
-
-
-class _TaskRows(NamedTuple):
-    parent: Version | None
-    task_ids: list[int]  # of the version to be
-    domains: list[Domain[Example]]
-    memory: list[Row[Example]]
-    cases: list[Row[Example]]
-    renamings: list[tuple[str, str]]
-    ancestry: list[Report]
 
 
 def train(
@@ -53,7 +42,16 @@ def train(
 ) -> Candidate:
     """Trains a task's version, and stores its files. The caller publishes what this returns."""
     started = time.monotonic()
-    parent, task_ids, domains, memory, cases, renamings, ancestry = _gather(store.database, task)
+    spec = LEARNERS[task.kind]
+    with store.database.read() as connection:
+        model = get_model(connection, task.model)
+        domains, task_ids = _read_domains(connection, model, task)
+        parent = versions.find_version(connection, model.id, model.live_version)
+        ancestry = versions.ancestry(connection, model.id, model.live_version)
+        memory = update_since(connection, model, model.live_version, None).rows
+        cases = list_cases(connection, model)
+        edits = spec.edits_since(connection, model.id, model.live_version)
+
     options = KINDS[task.kind].effective_options(task.options, parent.options if parent else {}, settings)
     builds_on_parent = parent and task.mode is not Mode.RETRAIN
     files = None
@@ -63,8 +61,7 @@ def train(
     torch.manual_seed(options.seed)
     vectors = VectorCache(store.database, lambda done: on_progress(Progress(stage="encoding", fraction=done)))
     memory = memory if builds_on_parent else [row for row in memory if row.taught_at]
-    inputs = TrainingInput(domains, options, files, memory, vectors, device, on_progress, cases, renamings)
-    spec = LEARNERS[task.kind]
+    inputs = TrainingInput(domains, options, files, memory, vectors, device, on_progress, cases, edits)
     result = spec.learn(inputs)
     if parent and not builds_on_parent:  # the method's `before` is then the bare backbone's
         result = replace(result, before=None)
@@ -99,40 +96,35 @@ def _retry_on_outage(use_artifacts: Callable[[], T], on_progress: Callable[[Prog
             time.sleep(_RETRY_SECONDS)
 
 
-def _gather(database: Database, task: Task) -> _TaskRows:
-    """Reads the new rows, the exemplars and the held-out rows, and no others: the cost stays bounded."""
-    with database.read() as connection:
-        model = get_model(connection, task.model)
-        tasks_by_name = versions.domains_in_use(connection, model.id, model.live_version)
-        if task.mode is Mode.RETRAIN:
-            new_tasks, remembered = tasks_by_name, {}
-        else:
-            check_backbone(connection, model, task.options)
-            new_tasks = {task.name: [task.id]}
-            remembered = examples.remembered_rows(connection, model, model.live_version)
-            if task.mode is Mode.REPLACE:
-                remembered[task.name], tasks_by_name[task.name] = [], []
-            tasks_by_name.setdefault(task.name, []).append(task.id)
-        domains = [
-            Domain(
-                name=name,
-                size=examples.count_training_rows(connection, task_ids),
-                new=examples.training_rows(connection, task.kind, new_tasks.get(name, [])),
-                remembered=remembered.get(name, []),
-                held_out=examples.held_out_rows(connection, task.kind, task_ids),
-                newly_held_out=examples.held_out_rows(connection, task.kind, new_tasks.get(name, [])),
-            )
-            for name, task_ids in tasks_by_name.items()
-        ]
-        parent = versions.find_version(connection, model.id, model.live_version)
-        memory = update_since(connection, model, model.live_version, None).rows
-        cases = list_cases(connection, model)
-        renamings = renamings_since(connection, model.id, model.live_version)
-        ancestry = versions.ancestry(connection, model.id, model.live_version)
+def _read_domains(connection: Connection, model: Model, task: Task) -> tuple[list[Domain[Any]], list[int]]:
+    """Reads the new version's domains, and the ids of their tasks.
+
+    Of the older rows it reads only the exemplars and the held-out ones, so that the cost stays bounded.
+    """
+    tasks_by_name = versions.domains_in_use(connection, model.id, model.live_version)
+    if task.mode is Mode.RETRAIN:
+        new_tasks, remembered = tasks_by_name, {}
+    else:
+        check_backbone(connection, model, task.options)
+        new_tasks = {task.name: [task.id]}
+        remembered = examples.remembered_rows(connection, model, model.live_version)
+        if task.mode is Mode.REPLACE:
+            remembered[task.name], tasks_by_name[task.name] = [], []
+        tasks_by_name.setdefault(task.name, []).append(task.id)
+    domains = [
+        Domain(
+            name=name,
+            size=examples.count_training_rows(connection, task_ids),
+            new=examples.training_rows(connection, task.kind, new_tasks.get(name, [])),
+            remembered=remembered.get(name, []),
+            held_out=examples.held_out_rows(connection, task.kind, task_ids),
+            newly_held_out=examples.held_out_rows(connection, task.kind, new_tasks.get(name, [])),
+        )
+        for name, task_ids in tasks_by_name.items()
+    ]
     if not any(domain.new for domain in domains):
         raise Conflict("no row is left to train on: each was deleted, retired or is held out for scoring")
-    task_ids = [task_id for ids in tasks_by_name.values() for task_id in ids]
-    return _TaskRows(parent, task_ids, domains, memory, cases, renamings, ancestry)
+    return domains, [task_id for ids in tasks_by_name.values() for task_id in ids]
 
 
 def _score(domain: Domain[Example], result: TrainingResult[Example], parent: Version | None) -> TaskScores:

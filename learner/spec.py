@@ -1,12 +1,13 @@
 """What the pipeline and the gate need to know of a kind of model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from everlearn.core.examples import Row
 from everlearn.core.reports import Scores
 from learner.training import Domain, TrainingInput, TrainingResult
+from memory_store.database import Connection
 
 
 class Metric(NamedTuple):
@@ -46,3 +47,5 @@ class LearnerSpec:
     baseline: Callable[[Domain[Any]], Baseline]
     case_metric: Metric  # must be perfect on each must-pass case, and must not regress
     check_rows: Callable[[Domain[Any]], Iterable[str]] = lambda _: ()  # more reasons to reject new rows
+    # Given a model's id and a version, reads what operators have changed since, which its weights lack.
+    edits_since: Callable[[Connection, int, int], Sequence[Any]] = lambda *_: ()

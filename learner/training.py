@@ -40,7 +40,7 @@ class TrainingInput(Generic[ExampleT, OptionsT]):
     device: torch.device
     on_progress: Callable[[Progress], None]  # call it often: it raises once the task should stop
     cases: Sequence[Row[ExampleT]] = ()  # the gate scores each one by itself, so they may choose nothing
-    renamings: Sequence[tuple[str, str]] = ()  # of labels, since the parent was trained
+    edits: Sequence[Any] = ()  # since the parent was trained, as the kind's `edits_since` reads them
 
     @cached_property
     def new_rows(self) -> list[Row[ExampleT]]:

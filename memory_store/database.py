@@ -32,6 +32,7 @@ _OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 T = TypeVar("T")
 P = ParamSpec("P")
 MAX_ID = 2**63 - 1
+Connection = sa.Connection  # for those that only pass one on
 
 
 class Database:

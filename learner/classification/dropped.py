@@ -33,7 +33,7 @@ class DroppedRows:
             # A task that was replaced or retired has nothing remembered.
             in_use = {domain.name for domain in inputs.domains if domain.remembered}
             for (name, label, count), total in zip(config["groups"], tensors["sums"], strict=True):
-                for old, new in inputs.renamings:
+                for old, new in inputs.edits:
                     label = new if label == old else label
                 if name in in_use:
                     dropped._add((name, label), count, total)

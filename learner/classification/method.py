@@ -39,7 +39,7 @@ def learn(inputs: ClassificationInput) -> TrainingResult[ClassificationExample]:
     """Writes the memory, trains a head, and calibrates it on the held-out rows."""
     options, vectors, device = inputs.options, inputs.vectors, inputs.device
     if inputs.parent:
-        parent = Classifier.load(inputs.parent, device).renamed(inputs.renamings)
+        parent = Classifier.load(inputs.parent, device).renamed(inputs.edits)
         files = {name: inputs.parent[name] for name in (KEY_FILE, TASK_FILE) if name in inputs.parent}
         key_encoder = parent.key_encoder
     else:

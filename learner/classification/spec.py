@@ -6,6 +6,7 @@ from everlearn.classification.example import ClassificationExample
 from learner.classification.method import learn
 from learner.spec import Baseline, LearnerSpec, Metric
 from learner.training import Domain
+from memory_store.classification import renamings_since
 
 
 def _baseline(domain: Domain[ClassificationExample]) -> Baseline:
@@ -16,4 +17,6 @@ def _baseline(domain: Domain[ClassificationExample]) -> Baseline:
     return Baseline("balanced accuracy", list(groups.values()), 100 / max(len(groups), 1))
 
 
-SPEC = LearnerSpec(learn, Metric("accuracy"), _baseline, case_metric=Metric("accuracy"))
+SPEC = LearnerSpec(
+    learn, Metric("accuracy"), _baseline, case_metric=Metric("accuracy"), edits_since=renamings_since
+)

@@ -7,7 +7,6 @@ from everlearn.core.examples import Example, Row
 from everlearn.core.settings import Settings
 from everlearn.core.stored_files import StoredFiles
 from everlearn.nn.device import Device
-from memory_store.classification import renamings_since
 from memory_store.examples import remembered_rows
 from memory_store.memory import Update, update_since
 from memory_store.records import Model, Version
@@ -38,10 +37,6 @@ class RuntimeContext:
         with self.store.database.read() as connection:
             by_name = remembered_rows(connection, self.model, self.number)
         return [(name, row) for name, rows in by_name.items() for row, _ in rows]
-
-    def renamings(self) -> list[tuple[str, str]]:
-        with self.store.database.read() as connection:
-            return renamings_since(connection, self.model.id, self.number)
 
     def reply_fields(self, memory_revision: int) -> dict[str, Any]:
         """Gives the fields that every reply carries."""

@@ -17,6 +17,7 @@ from everlearn.core.wire.inference import Classification, LabelScore
 from everlearn.nn.adaptation import Adaptation
 from everlearn.nn.encoder import Encoder
 from everlearn.nn.pretrained import default_backbone
+from memory_store.classification import renamings_since
 from memory_store.episodic import EpisodicMemory
 from memory_store.records import UncertainRequest
 from service.runtime.context import RuntimeContext
@@ -58,7 +59,9 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
 
     def _network_for(self, rows: Rows) -> Classifier:
         if self._trained:
-            return self._trained.renamed(self._context.renamings())  # each renaming reloads the memory
+            with self._context.store.database.read() as connection:  # each renaming reloads the memory
+                renamings = renamings_since(connection, self._context.model.id, self._context.number)
+            return self._trained.renamed(renamings)
         name = self._context.settings.classifier_backbone
         encoder = Encoder(default_backbone(name, "encoder", self._context.device))
         return fit_on_taught(encoder, rows, self._vectors, Adaptation.of(MbpaOptions(), HEAD_STEPS[0]))

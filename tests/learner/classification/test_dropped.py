@@ -18,7 +18,7 @@ def inherited(domains, renamings=()):
     for group, count, total in [(("one", "a"), 6, 30.0), (("two", "c"), 2, 18.0)]:
         dropped.counts[group], dropped.sums[group] = count, torch.tensor([[total]])
     return DroppedRows.inherited(
-        TrainingInput(domains, None, dropped.save(), [], None, None, None, renamings=renamings)
+        TrainingInput(domains, None, dropped.save(), [], None, None, None, edits=renamings)
     )
 
 
