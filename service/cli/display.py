@@ -1,27 +1,14 @@
-"""How commands show tasks, reports and tables. Users' text is never read as markup."""
+"""How commands show tables, rows and previews. Users' text is never read as markup."""
 
 import json
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from everlearn.core.reports import Preview, Report, RowCounts, TaskScores
+    from everlearn.core.reports import Preview, RowCounts
     from everlearn.core.wire.inference import Neighbour
-    from everlearn.core.wire.tasks import Task
 
-_SCORE_TITLES = {
-    "ser": "SER %",
-    "bleu": "BLEU",
-    "served_bleu": "served BLEU",
-    "plain": "plain %",
-    "accuracy": "accuracy %",
-    "unadapted_accuracy": "unadapted %",
-    "f1": "F1",
-    "unadapted_f1": "unadapted F1",
-    "no_answer": "no answer %",
-}
 _PROBLEMS_SHOWN = 10
 _NAMES_SHOWN = 20
 _SHOWN_CHARS = 100
@@ -88,40 +75,3 @@ def describe_preview(preview: "Preview") -> str:
 def _describe_counts(counts: dict[str, int]) -> str:
     names = [f"{inert(name)[:_SHOWN_CHARS]} ({count})" for name, count in counts.items()]
     return ", ".join([*names[:_NAMES_SHOWN], "…"] if len(names) > _NAMES_SHOWN else names)
-
-
-def print_outcome(task: "Task") -> None:
-    """Prints a task's status and, if it made a version, its report."""
-    heading = f"Task {task.id} ({task.name}): {task.status}"
-    if task.report is None or task.status in ("running", "failed"):
-        print(f"{heading}: {inert(task.error)}" if task.error else heading)
-        return
-    print(f"{heading} as version {task.version} of {task.model}, in {task.report.seconds:.0f} s")
-    _print_report(task.report)
-    if task.status != "published":
-        print(f"To make it live: everlearn promote {shlex.quote(task.model)} {task.version}")
-
-
-def _print_report(report: "Report") -> None:
-    names = list(dict.fromkeys(name for task in report.tasks for name in task.after or ()))
-    if names:
-        rows = ([task.name, task.held_out, *(_change(task, name) for name in names)] for task in report.tasks)
-        print_table(["task", "held out", *(_SCORE_TITLES.get(name, name) for name in names)], rows)
-    if any(task.after is None for task in report.tasks):
-        print("A task too small to hold rows out has no scores.")
-    for note in report.notes:
-        print(f"note: {inert(note)}")
-    for reason in report.gate.reasons if report.gate else ():
-        print(f"gate: {inert(reason)}")
-
-
-def format_score(name: str, value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.3f}" if "bleu" in name else f"{value:.1f}"
-
-
-def _change(task: "TaskScores", name: str) -> str:
-    before = (task.before or {}).get(name)
-    after = format_score(name, (task.after or {}).get(name))
-    return after if before is None else f"{format_score(name, before)} → {after}"

@@ -7,11 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli.display import format_score, print_json, print_table
+from service.cli.display import print_json, print_table
 from service.cli.inference import AdaptationMode
 from service.cli.kinds import COMMANDS
 from service.cli.local import ColumnNames, read_file
 from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
+from service.cli.reports import format_score
 
 commands = typer.Typer()
 

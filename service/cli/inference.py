@@ -1,7 +1,7 @@
 """What the commands that ask a model share: they take one request, or a file of them."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -30,6 +30,8 @@ class CommandSpec(NamedTuple):
     request_of: Callable[[dict[str, Any]], Any]  # picks from a row what the model is asked
     batch_method: Callable[[Any], Callable[..., list[Any]]]  # picks the client's method for a list of those
     score: Callable[[Rows, list[Any]], dict[str, float | None]]
+    score_titles: Mapping[str, str] = {}  # the headings of a report's columns
+    fractions: tuple[str, ...] = ()  # the scores that run from 0 to 1, and so need more decimals
 
 
 def ask_each(

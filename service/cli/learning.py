@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from everlearn.core.errors import EverlearnError, InvalidInput
-from service.cli.display import describe_rows, inert, print_json, print_outcome
+from service.cli.display import describe_rows, inert, print_json
 from service.cli.local import ColumnNames, KindName
 from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
+from service.cli.reports import print_outcome
 
 if TYPE_CHECKING:
     from everlearn.core.wire.tasks import Task

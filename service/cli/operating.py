@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from everlearn.core.errors import InvalidInput
-from service.cli.display import describe_rows, format_score, print_json, print_outcome, print_table
+from service.cli.display import describe_rows, print_json, print_table
 from service.cli.options import DEFAULT_URL, AsJson, ModelName, Url, connect
+from service.cli.reports import format_score, print_outcome
 
 if TYPE_CHECKING:
     from everlearn.core.wire.models import Model, Version

@@ -43,4 +43,5 @@ def _score(rows: Rows, replies: list["Classification"]) -> dict[str, float | Non
     return {"accuracy": 100 * accuracy, "out_of_scope": 100 * fmean(reply.out_of_scope for reply in replies)}
 
 
-SPEC = CommandSpec(classify, itemgetter("text"), attrgetter("classify_many"), _score)
+_TITLES = {"accuracy": "accuracy %", "unadapted_accuracy": "unadapted %"}
+SPEC = CommandSpec(classify, itemgetter("text"), attrgetter("classify_many"), _score, _TITLES)

@@ -65,4 +65,5 @@ def _score(rows: Rows, replies: list["Answer"]) -> dict[str, float | None]:
     return {"f1": 100 * f1, "no_answer": 100 * fmean(reply.no_answer for reply in replies)}
 
 
-SPEC = CommandSpec(answer, itemgetter("question", "context"), attrgetter("answer_many"), _score)
+_TITLES = {"f1": "F1", "unadapted_f1": "unadapted F1", "no_answer": "no answer %"}
+SPEC = CommandSpec(answer, itemgetter("question", "context"), attrgetter("answer_many"), _score, _TITLES)

@@ -1,0 +1,51 @@
+"""How commands show a task's outcome and its scores."""
+
+import shlex
+from typing import TYPE_CHECKING
+
+from service.cli.display import inert, print_table
+from service.cli.kinds import COMMANDS
+
+if TYPE_CHECKING:
+    from everlearn.core.reports import Report, TaskScores
+    from everlearn.core.wire.tasks import Task
+
+_SCORE_TITLES = {name: title for spec in COMMANDS.values() for name, title in spec.score_titles.items()}
+_FRACTIONS = {name for spec in COMMANDS.values() for name in spec.fractions}
+
+
+def print_outcome(task: "Task") -> None:
+    """Prints a task's status and, if it made a version, its report."""
+    heading = f"Task {task.id} ({task.name}): {task.status}"
+    if task.report is None or task.status in ("running", "failed"):
+        print(f"{heading}: {inert(task.error)}" if task.error else heading)
+        return
+    print(f"{heading} as version {task.version} of {task.model}, in {task.report.seconds:.0f} s")
+    _print_report(task.report)
+    if task.status != "published":
+        print(f"To make it live: everlearn promote {shlex.quote(task.model)} {task.version}")
+
+
+def _print_report(report: "Report") -> None:
+    names = list(dict.fromkeys(name for task in report.tasks for name in task.after or ()))
+    if names:
+        rows = ([task.name, task.held_out, *(_change(task, name) for name in names)] for task in report.tasks)
+        print_table(["task", "held out", *(_SCORE_TITLES.get(name, name) for name in names)], rows)
+    if any(task.after is None for task in report.tasks):
+        print("A task too small to hold rows out has no scores.")
+    for note in report.notes:
+        print(f"note: {inert(note)}")
+    for reason in report.gate.reasons if report.gate else ():
+        print(f"gate: {inert(reason)}")
+
+
+def format_score(name: str, value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if name in _FRACTIONS else f"{value:.1f}"
+
+
+def _change(task: "TaskScores", name: str) -> str:
+    before = (task.before or {}).get(name)
+    after = format_score(name, (task.after or {}).get(name))
+    return after if before is None else f"{format_score(name, before)} → {after}"
