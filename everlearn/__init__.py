@@ -46,7 +46,7 @@ __all__ = [
 if TYPE_CHECKING:
     from everlearn.client.clients import AsyncClient, Client
     from everlearn.client.convlab_nlg import ConvLabNLG
-    from everlearn.client.replies import Forgotten, TaskFailed
+    from everlearn.client.learning import Forgotten, TaskFailed
     from everlearn.core.wire.inference import Answer, Classification, Generation
     from everlearn.core.wire.memory import Taught
     from everlearn.core.wire.models import Model
@@ -55,7 +55,7 @@ else:
     _MODULES = {
         "client.clients": ("AsyncClient", "Client"),
         "client.convlab_nlg": ("ConvLabNLG",),
-        "client.replies": ("Forgotten", "TaskFailed"),
+        "client.learning": ("Forgotten", "TaskFailed"),
         "core.wire.inference": ("Answer", "Classification", "Generation"),
         "core.wire.memory": ("Taught",),
         "core.wire.models": ("Model",),

@@ -12,11 +12,18 @@ import httpx
 
 from everlearn.client import transport
 from everlearn.client.inference import as_list
-from everlearn.client.replies import Forgotten, TaskFailed
 from everlearn.client.steps import Call, CallbackResult, Caller, Pause, ReplyT, Steps, post
-from everlearn.core.errors import Conflict, InvalidInput, NotFound, Overloaded, TimedOut, Unavailable
+from everlearn.core.errors import (
+    Conflict,
+    EverlearnError,
+    InvalidInput,
+    NotFound,
+    Overloaded,
+    TimedOut,
+    Unavailable,
+)
 from everlearn.core.wire.base import Page
-from everlearn.core.wire.memory import Taught
+from everlearn.core.wire.memory import Changed, Taught
 from everlearn.core.wire.models import Model, Version
 from everlearn.core.wire.tasks import UNFINISHED, Status, Task
 
@@ -26,6 +33,21 @@ OnProgress = Callable[[Task], object]
 _UPLOAD_TIMEOUT = httpx.Timeout(900, connect=10)  # the reply comes once every row is checked and stored
 _FIRST_POLL, _SLOWEST_POLL = 0.05, 0.5
 _RESTART_SECONDS = 60
+
+
+class Forgotten(Changed):
+    """The ids of deleted examples."""
+
+    all_listed: bool = True  # False where a lost reply may have named other rows. They are gone all the same
+
+
+class TaskFailed(EverlearnError):
+    """A task that a client waited for was rejected, failed or cancelled."""
+
+    @property
+    def task(self) -> Task:
+        task: Task = self.members["task"]
+        return task
 
 
 class Learning(Caller):

@@ -7,8 +7,8 @@ import marshal
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from tempfile import TemporaryFile
-from typing import IO, NamedTuple, Self
+from tempfile import SpooledTemporaryFile
+from typing import NamedTuple, Self
 
 from everlearn.core.examples import Example, Kind
 from everlearn.core.reports import Problem, RowCounts
@@ -38,7 +38,8 @@ class Spool:
     """A list of entries that keeps all but its last batch in a nameless file, which ends with the process."""
 
     def __init__(self) -> None:
-        self._file: IO[bytes] | None = None
+        self._file = SpooledTemporaryFile(1)  # noqa: SIM115  # it reaches the disk with its first batch
+        weakref.finalize(self, self._file.close)
         self._spans: list[tuple[int, int]] = []
         self._last: list[Entry] = []
         self._last_chars = self._length = 0
@@ -58,16 +59,12 @@ class Spool:
 
     def batches(self) -> Iterator[list[Entry]]:
         for start, size in self._spans:
-            assert self._file
             self._file.seek(start)
             yield list(map(Entry._make, marshal.loads(self._file.read(size))))
         if self._last:
             yield self._last
 
     def _write_out(self) -> None:
-        if self._file is None:
-            self._file = TemporaryFile()  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
         start = self._file.seek(0, io.SEEK_END)
         self._spans.append((start, self._file.write(marshal.dumps(list(map(tuple, self._last))))))
         self._last = []

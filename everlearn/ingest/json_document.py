@@ -5,7 +5,7 @@ The standard library parses each row. ijson would refuse NaN, respell 1e3, and g
 
 import re
 from collections.abc import Collection, Iterator
-from typing import IO, Any, NamedTuple, NoReturn
+from typing import IO, Any, NoReturn
 
 from everlearn.core.errors import InvalidInput
 from everlearn.core.json_text import MalformedJson, parse_value
@@ -16,10 +16,7 @@ _BLOCK = MIB // 4
 _MARGIN = 16  # a number, a word or an escape this near the end of what is read may be cut off
 _SPACES = re.compile(r"[ \t\n\r\ufeff]*+")  # joined files have a byte-order mark at each seam
 
-
-class Part(NamedTuple):
-    name: str | None  # of the object's member, or None for a row
-    value: Any
+Part = tuple[str | None, Any]  # an object's member, or a row, which has None for a name
 
 
 class JsonDocument:
@@ -60,10 +57,10 @@ class JsonDocument:
             name = self.value(1)
             self._pass(":")
             if name in row_lists and self.next_char() == "[":
-                yield Part(name, [])
-                yield from (Part(None, row) for row in self.rows(2))
+                yield name, []
+                yield from ((None, row) for row in self.rows(2))
             else:
-                yield Part(name, self.value(1))
+                yield name, self.value(1)
 
     def value(self, depth: int = 0) -> Any:
         self.next_char()

@@ -67,12 +67,12 @@ def mean_over_tokens(states: Tensor, mask: Tensor) -> Tensor:
     return (weights[:, None] @ states)[:, 0]
 
 
-def batches_by_length(lengths: Sequence[int], budget: int = _TOKENS_AT_ONCE) -> Iterator[list[int]]:
+def batches_by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
     """Yields batches of indices, of similar lengths and within a token budget, so that little is padding."""
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
         length = lengths[index]
-        if batch and (length * (len(batch) + 1) > budget or length > 1.5 * lengths[batch[0]] + 8):
+        if batch and (length * (len(batch) + 1) > _TOKENS_AT_ONCE or length > 1.5 * lengths[batch[0]] + 8):
             yield batch
             batch = []
         batch.append(index)

@@ -88,10 +88,6 @@ class Pretrained:
         return [max(round(layers * third / 3), 1) for third in (1, 2, 3)]
 
     @property
-    def width(self) -> int:
-        return int(self.config.get("hidden_size") or self.network.config.hidden_size)
-
-    @property
     def word_vectors(self) -> Tensor:
         table: Tensor = self.graph.word_vectors if self.graph else self.network.get_input_embeddings().weight
         return table

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 from everlearn.core.errors import DamagedArtifact, InvalidInput
 from everlearn.core.settings import Settings
@@ -13,25 +12,13 @@ from memory_store.artifacts.bucket import Bucket
 from memory_store.artifacts.folder import Folder
 
 
-class Backend(Protocol):
-    def write(self, key: str, content: bytes) -> None:
-        """Writes a file durably, and whole or not at all. It mends a damaged file of that name."""
-
-    def read(self, key: str) -> bytes: ...
-
-    def delete(self, key: str) -> None:
-        """Deletes a file. A key that ends in a slash deletes all below it."""
-
-    def describe(self, key: str) -> str: ...
-
-
 class Artifacts:
     def __init__(self, settings: Settings) -> None:
         location = settings.artifacts_url or str(settings.data_dir.absolute() / "artifacts")
         if "://" in location and not location.startswith(("file://", "s3://")):
             raise InvalidInput("EVERLEARN_ARTIFACTS_URL must be a folder, or a file:// or s3:// URL")
         is_s3 = location.startswith("s3://")
-        self.backend: Backend = Bucket(location, settings) if is_s3 else Folder(location)
+        self.backend = Bucket(location, settings) if is_s3 else Folder(location)
 
     def put(self, model_id: int, files: Mapping[str, bytes]) -> dict[str, str]:
         """Stores the files, and returns their checksums by name."""

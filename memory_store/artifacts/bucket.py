@@ -41,6 +41,7 @@ class Bucket:
             raise InvalidInput(f"the EVERLEARN_S3 settings can't be used: {error}") from None
 
     def write(self, key: str, content: bytes) -> None:
+        """Writes a file durably, and whole or not at all. It mends a damaged file of that name."""
         place = self._place(key)
         errors = self._client.exceptions
         with self._reporting(key):
@@ -68,6 +69,7 @@ class Bucket:
         return content
 
     def delete(self, key: str) -> None:
+        """Deletes a file. A key that ends in a slash deletes all below it."""
         with self._reporting(key), suppress(self._client.exceptions.NoSuchBucket):
             for found in list(self._keys_below(key)):
                 self._client.delete_object(Bucket=self._bucket, Key=found)

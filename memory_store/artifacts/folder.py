@@ -16,6 +16,7 @@ class Folder:
         self._root = Path(url2pathname(urlsplit(location).path) if "://" in location else location)
 
     def write(self, key: str, content: bytes) -> None:
+        """Writes a file durably, and whole or not at all. It mends a damaged file of that name."""
         path = self._root / key
         try:
             if not path.exists() or path.read_bytes() != content:
@@ -34,6 +35,7 @@ class Folder:
             raise failure(f"can't read {path}: {error.strerror}") from error
 
     def delete(self, key: str) -> None:
+        """Deletes a file. A key that ends in a slash deletes all below it."""
         if (path := self._root / key).is_dir():
             shutil.rmtree(path)
         else:

@@ -120,7 +120,7 @@ def _follow(client: "CommandClient", task: "Task") -> "Task":
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    from everlearn.client.replies import TaskFailed
+    from everlearn.client.learning import TaskFailed
 
     def show(latest: "Task") -> None:
         progress = latest.progress

@@ -11,7 +11,6 @@ from fastapi import FastAPI
 from everlearn.core.settings import Settings
 from memory_store.store import Store
 from service.http import (
-    adapters,
     case_routes,
     classification_routes,
     console_routes,
@@ -22,6 +21,9 @@ from service.http import (
     model_routes,
     task_routes,
 )
+from service.http.adapters import hugging_face
+from service.http.adapters.open_inference import routes as open_inference
+from service.http.adapters.rasa import routes as rasa
 from service.http.auth import AuthMiddleware
 from service.http.context import Services
 from service.http.description import install_description
@@ -87,7 +89,9 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
     app.add_middleware(ObservabilityMiddleware, settings.log_every_request)
     for routes in _ROUTES:
         app.include_router(routes.router)
-    adapters.install(app)
+    rasa.install(app)
+    app.include_router(open_inference.router)
+    app.include_router(hugging_face.router)
     console_routes.install(app)
     install_description(app)
     return app

@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from everlearn.classification.example import ClassificationExample
 from everlearn.core.fields import checked_label
 from everlearn.core.validation import Strict
 from everlearn.core.wire.base import Page
@@ -69,7 +68,7 @@ def list_doubts(
 @router.post("/review/label", tags=["memory"], openapi_extra=documented(Labelling))
 def label_doubts(services: Context, form: Annotated[Labelling, json_form(Labelling)]) -> Taught:
     """Moves requests into the memory as taught examples. Answers the examples' ids."""
-    label = ClassificationExample.parse({"text": "-", "label": form.label}, services.settings).label
+    label = checked_label(form.label, "label", services.settings)
     return wait_until_served(services, *services.store.change(classification.label_requests, form.ids, label))
 
 

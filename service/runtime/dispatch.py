@@ -22,9 +22,7 @@ OnReply = Callable[[InferenceRequest, InferenceReply], None]
 class Dispatcher:
     """Checks requests, finds the version for each, and answers it from a cache or in a batch."""
 
-    def __init__(
-        self, registry: Registry, limits: Limits, on_reply: OnReply = lambda request, reply: None
-    ) -> None:
+    def __init__(self, registry: Registry, limits: Limits, on_reply: OnReply) -> None:
         self._registry = registry
         self._on_reply = on_reply
         self._limits = limits

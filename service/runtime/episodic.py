@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from everlearn.core.episodes import Array, Episode, ExampleT, Retrieval, Vectors
 from everlearn.core.examples import Row
 from everlearn.core.wire.inference import Neighbour
-from everlearn.nn.adaptation import Adaptation, Mode
+from everlearn.nn.adaptation import Mode
 from memory_store.episodic import EpisodicMemory
 from memory_store.index import gpu_copier
 from memory_store.memory import Update
@@ -44,9 +44,6 @@ def neighbours_to_show(query: Query[ExampleT], found: Retrieval[ExampleT]) -> li
 
 
 class Network(Protocol):
-    @property
-    def adaptation(self) -> Adaptation: ...
-
     def episodes(self, rows: Sequence[Row[Any]], vectors: Vectors) -> tuple[Array, list[Episode[Any]]]: ...
 
 

@@ -65,9 +65,7 @@ class Registry:
         self._device = set_up(settings)
         self._live: dict[str, LoadedVersion] = {}
         self._failures: dict[str, LoadFailure] = {}
-        self._numbered: dict[
-            tuple[int, int], LoadedVersion
-        ] = {}  # versions that requests asked for by number
+        self._numbered: dict[tuple[int, int], LoadedVersion] = {}  # those that requests asked for by number
         self._load_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._memory_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._numbered_lock = threading.Lock()

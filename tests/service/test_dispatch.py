@@ -125,7 +125,7 @@ def test_nobody_waits_for_a_stuck_model_past_a_timeout_or_a_hangup(
     sqlite_site.learn("hotels", sample("hotels", 5))
     registry, stuck = sqlite_site.app.state.services.registry, Echo()
     monkeypatch.setattr(registry.live("generator").runtime, "predict", stuck.predict)
-    inference = Dispatcher(registry, Limits()).infer(
+    inference = Dispatcher(registry, Limits(), lambda *_: None).infer(
         GenerateRequest, {"act": "bye", **fields}, lambda: asyncio.sleep(waits)
     )
     try:
