@@ -102,5 +102,5 @@ def _below_baseline(
 
 
 def _error(points: float, rows: int) -> float:
-    """The largest standard error that a mean of values from 0 to 100 can have."""
+    """Gives the largest standard error that a mean of values from 0 to 100 can have."""
     return math.sqrt(max(points * (100 - points), 0) / rows)

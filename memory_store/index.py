@@ -41,6 +41,8 @@ def gpu_copier(device: str) -> ToGpu | None:
 
 
 class KeyIndex:
+    """Finds the ids of the keys that are nearest to a query."""
+
     def __init__(
         self,
         ids: Sequence[int],

@@ -1,1 +1,1 @@
-"""What users touch: inference, the swap, the HTTP routes and the command."""
+"""The server and the command: runtimes, HTTP routes, uploads and the console."""

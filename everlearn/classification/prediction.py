@@ -195,7 +195,7 @@ def _from_states(states: Sequence[Tensor]) -> SpecialistLogits:
 def _neighbourhoods(
     classifier: Classifier, queries: Tensor, retrievals: Retrievals
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The neighbours' features, labels and weights. Short lists are padded, with no weight."""
+    """Gives the neighbours' features, labels and weights. Short lists are padded, with no weight."""
     lists = [retrieval.neighbours for retrieval in retrievals]
     count = max(map(len, lists))
     padded = [episode for near in lists for episode in near + near[:1] * (count - len(near))]

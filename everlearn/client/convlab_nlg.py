@@ -48,7 +48,7 @@ class ConvLabNLG:
         return str(self.info_dict.get("text", ""))
 
     def to_cache(self, *args: Any, **kwargs: Any) -> None:
-        """ConvLab's deployment server saves each module's state between turns. This one has none."""
+        """Saves nothing. ConvLab's deployment server calls it between turns, but this module has no state."""
 
     def from_cache(self, *args: Any, **kwargs: Any) -> None:
         pass

@@ -210,7 +210,7 @@ def _post_rows(path: str, rows: Rows, fields: dict[str, Any], headers: dict[str,
 
 
 def _has_ended(task: Task) -> bool:
-    """A newer server may know more statuses, but any end has a time."""
+    """Tells whether a task has ended. A newer server may know more statuses, but any end has a time."""
     return task.status not in UNFINISHED and task.finished_at is not None
 
 

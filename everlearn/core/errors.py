@@ -6,6 +6,8 @@ from typing import Any
 
 
 class EverlearnError(Exception):
+    """The base of every error that Everlearn raises for its user."""
+
     status = 500
 
     def __init__(self, detail: str, **members: Any) -> None:

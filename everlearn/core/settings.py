@@ -27,6 +27,8 @@ Listed = Annotated[tuple[T, ...], NoDecode, BeforeValidator(_split)]
 
 
 class Limits(BaseSettings):
+    """The bounds on what a request or an upload may hold."""
+
     model_config = SettingsConfigDict(env_prefix="EVERLEARN_", env_ignore_empty=True, frozen=True)
 
     max_upload_bytes: PositiveInt = 256 * MIB

@@ -1,1 +1,1 @@
-"""The HTTP routes: thin adapters over `service.inference` and the store."""
+"""The HTTP routes: thin adapters over `service.runtime` and the store."""

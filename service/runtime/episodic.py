@@ -44,6 +44,8 @@ def neighbours_to_show(query: Query[ExampleT], found: Retrieval[ExampleT]) -> li
 
 
 class Network(Protocol):
+    """A loaded version that can turn rows into the memory's keys and episodes."""
+
     def episodes(self, rows: Sequence[Row[Any]], vectors: Vectors) -> tuple[Array, list[Episode[Any]]]: ...
 
 

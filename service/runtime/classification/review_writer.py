@@ -39,7 +39,7 @@ class ReviewWriter:
 
     def offer(self, request: InferenceRequest, reply: InferenceReply) -> None:
         """Queues the request if its reply was uncertain. While SQL is slow, the oldest are lost."""
-        # A request that names a version is a trial, and no customer's.
+        # A request that names a version is an operator's test.
         if isinstance(reply, UncertainClassification) and request.version is None:
             self._unwritten.append(reply.review_entry)
             self._offered.set()
@@ -53,7 +53,7 @@ class ReviewWriter:
         self._write()
 
     def _write(self) -> None:
-        """What can't be written is dropped. If it were written later, it could undo a deletion."""
+        """Writes what is queued, and drops what fails: written later, it could undo a deletion."""
         by_model = defaultdict(list)
         for _ in range(len(self._unwritten)):
             entry = self._unwritten.popleft()

@@ -149,7 +149,7 @@ def _parameters(given: dict[str, Any], signature: Signature) -> dict[str, Any]:
 
 
 def _wanted_outputs(form: InferRequest, signature: Signature) -> dict[str, bool]:
-    """Each one's name, and whether it is to be binary."""
+    """Maps each requested output's name to whether it is to be binary."""
     all_binary = form.parameters.get("binary_data_output")
     wanted = {}
     for fields in form.outputs:
