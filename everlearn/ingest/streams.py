@@ -20,6 +20,8 @@ from everlearn.core.text import HOW_TO_DECODE
 GZIP = b"\x1f\x8b"
 _SAMPLE_BLOCK = 64
 _SAMPLE_BLOCKS = 4_000
+# Without the ISO encodings, chardet more often takes Turkish for Windows-1252.
+_ERAS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
 _MARK_BAD_BYTES = "everlearn.mark_bad_bytes"
 
 # Unlike "surrogateescape", this also works for UTF-16 and the East Asian encodings.
@@ -79,7 +81,7 @@ def _detected_encoding(file: IO[bytes]) -> str:
     # chardet reads only the start of its input, and ASCII tells it nothing, so it gets the other blocks.
     blocks = iter(partial(file.read, _SAMPLE_BLOCK), b"")
     sample = b"".join(islice((one for one in blocks if not one.isascii() or b"\0" in one), _SAMPLE_BLOCKS))
-    encoding = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
+    encoding = chardet.detect(sample, encoding_era=_ERAS, prefer_superset=True)["encoding"]
     if encoding is None:
         raise InvalidInput(f"the file is binary, not text; if it is text, {HOW_TO_DECODE}")
     return encoding

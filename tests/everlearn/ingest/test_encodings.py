@@ -8,6 +8,7 @@ CZECH = "Chtěl bych změnit heslo a zrušit účet"
 WESTERN = ["€€€ or €€?", "“Ça” – déjà vu…", "Größe für 5½ m²", "¿Qué? ¡Sí!", "It’s £5", "Un café très cher"]
 DETECTED = [
     (TURKISH, "cp1254"),
+    ("Faturamı göremiyorum. Çok sağ olun", "cp1254"),
     (CZECH, "cp1250"),
     ("Proszę o książkę i masło", "cp1250"),
     ("До свидания и всего хорошего", "cp1251"),
@@ -62,6 +63,15 @@ def test_a_large_file_may_be_ascii_until_its_last_rows(texts, encoding, name):
 def test_a_long_file_of_accented_rows_is_detected(texts, encoding):
     texts = [f"{text} {number}" for number in range(8_000 // len(texts)) for text in texts]
     assert texts_in(table(*texts).encode(encoding)) == texts
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Is the café open?", "A train to Zürich", "The name is Muñoz", "I paid £20", "I paid €20", "I can’t"],
+)
+def test_an_english_file_from_excel_may_have_one_other_character(text):
+    texts = [*english(10), text, "Where is my parcel?"]
+    assert texts_in(table(*texts).replace("\n", "\r\n").encode("cp1252")) == texts
 
 
 @pytest.mark.parametrize(("text", "encoding"), UNDETECTED)
