@@ -3,12 +3,14 @@
 import json
 import random
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import torch
+from sacrebleu import corpus_bleu
 
 from benchmarks.running import (
     Steps,
@@ -22,10 +24,12 @@ from benchmarks.running import (
 from benchmarks.value_errors import names_in, value_errors
 from everlearn.acts import parse_act
 from everlearn.core.settings import Limits
+from everlearn.generation.delexicalizer import Delexicalizer
+from everlearn.generation.example import GenerationExample
 from everlearn.generation.metrics import bleu, slot_error_rate
 from everlearn.generation.networks.generator import Generator
-from everlearn.generation.shapes import shape_of
-from everlearn.generation.templates import Aligned, tidied
+from everlearn.generation.shapes import normal_name, shape_of
+from everlearn.generation.templates import Aligned
 from service.cli.local import read_file
 from service.local_server import LocalServer
 
@@ -52,10 +56,31 @@ def few_shot_woz(data: Path) -> Domains:
     return {folder.name: (rows(folder / "train.txt"), rows(folder / "test.txt")) for folder in folders}
 
 
+def one_corpus(data: Path, name: str, split: str) -> Domains:
+    """ViGGO or E2E, from 300 rows."""
+
+    def rows(part: str) -> Rows:
+        found = read_rows(data / "generation" / name / f"{part}.jsonl.gz")
+        return [GenerationExample.parse(row, Limits()).to_json() for row in found]
+
+    return {name: (rows("train")[:300], rows(split))}
+
+
+def text_bleu(rows: Rows, replies: Rows) -> float:
+    """Gives sacreBLEU's score of each act's one reply, with its values, against all the act's references."""
+    references = defaultdict(list)
+    for row in rows:
+        references[json.dumps(row["act"])].append(row["text"])
+    said = {json.dumps(row["act"]): reply["text"] for row, reply in zip(rows, replies, strict=True)}
+    streams = list(zip_longest(*(references[act] for act in said)))
+    return float(corpus_bleu(list(said.values()), streams).score)
+
+
 def templates(rows: Rows, domain: str, texts: list[str] | None = None) -> list[Aligned]:
     limits, texts = Limits(), texts or [row["text"] for row in rows]
     return [
-        tidied(parse_act(row["act"], limits), text, domain) for row, text in zip(rows, texts, strict=True)
+        Delexicalizer().row(parse_act(row["act"], limits), text, domain)
+        for row, text in zip(rows, texts, strict=True)
     ]
 
 
@@ -83,12 +108,23 @@ def nearest(stored: list[Aligned], row: Aligned) -> str:
     return max(stored, key=overlap).template
 
 
+def _has_plain_part(reply: dict[str, Any]) -> bool:
+    return any(item["confidence"] is None for item in reply["explanation"]["items"])
+
+
+def _quoted(act: Rows, reply: dict[str, Any]) -> Rows:
+    """Leaves out the items whose values the version expresses, which the counter would call missing."""
+    items = reply["explanation"]["items"]
+    expressed = {item["slot"] for item in items if item["treatment"] == "expressed"}
+    return [item for item in act if normal_name(item.get("slot")) not in expressed]
+
+
 def score(
     server: LocalServer, generator: Generator, domain: str, train: Rows, test: Rows, folder: Path
 ) -> Any:
     stored, references = [row for row in templates(train, domain) if not row.fault], templates(test, domain)
     started = time.perf_counter()
-    replies = served(server, domain, test)
+    replies = served(server, domain, test, explain=True)
     seconds, shapes = time.perf_counter() - started, [row.shape for row in references]
     distinct = {row.shape: row for row in references}
     own = dict(zip(distinct, generator.greedy(list(distinct)), strict=True))
@@ -96,7 +132,10 @@ def score(
     names, seen = names_in(train + test), {tuple(sorted(row.shape)) for row in stored}
     read = [
         {"domain": domain, "act": row["act"], "text": reply["text"], "source": reply["source"]}
-        | {"seen": tuple(sorted(shape)) in seen, "errors": value_errors(row["act"], reply["text"], names)}
+        | {
+            "seen": tuple(sorted(shape)) in seen,
+            "errors": value_errors(_quoted(row["act"], reply), reply["text"], names),
+        }
         for row, shape, reply in zip(test, shapes, replies, strict=True)
     ]
     (folder / f"replies-{domain}.json").write_text(json.dumps(read))
@@ -105,6 +144,8 @@ def score(
         "with_value_errors": sum(bool(reply["errors"]) for reply in read),
         "unseen": sum(not reply["seen"] for reply in read),
         **{source: sum(reply["source"] == source for reply in replies) for source in SOURCES},
+        "partly_plain": sum(reply["source"] == "composed" and _has_plain_part(reply) for reply in replies),
+        "text_bleu": text_bleu(test, replies),
         "raw_ser": slot_error_rate([own[shape] for shape in shapes], shapes),
         "raw_bleu": bleu_of([own[shape] for shape in shapes], references),
         "nearest_bleu": bleu_of([near[shape] for shape in shapes], references),
@@ -185,7 +226,9 @@ def print_sample(work: Path) -> None:
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("part", choices=["sgd-50", "sgd-300", "fewshotwoz", "backbones", "sample"])
+    parser.add_argument(
+        "part", choices=["sgd-50", "sgd-300", "fewshotwoz", "viggo", "e2e", "backbones", "sample"]
+    )
     parser.add_argument("--split", choices=["test", "valid"], default="test", help="tune on valid")
     parser.add_argument(
         "--learn-only", action="store_true", help="the timed half, which needs a quiet machine"
@@ -199,11 +242,12 @@ def main() -> None:
     if part == "backbones":
         result = backbones(data, arguments.work)
     else:
-        domains = (
-            few_shot_woz(data)
-            if part == "fewshotwoz"
-            else schema_guided(data, int(part[4:]), arguments.split)
-        )
+        if part in ("viggo", "e2e"):
+            domains = one_corpus(data, part, arguments.split)
+        elif part == "fewshotwoz":
+            domains = few_shot_woz(data)
+        else:
+            domains = schema_guided(data, int(part[4:]), arguments.split)
         result = run(domains, arguments.work / part, arguments.split, arguments.learn_only, part == "sgd-300")
     if result and arguments.split == "test":
         write_result(f"generation-{part}", result)

@@ -20,10 +20,10 @@ from benchmarks.running import (
 )
 from benchmarks.traffic import Traffic
 from everlearn.core.settings import Limits
+from everlearn.generation.delexicalizer import Delexicalizer
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.metrics import bleu, slot_error_rate
 from everlearn.generation.networks.generator import Generator
-from everlearn.generation.templates import align
 from service.local_server import LocalServer
 
 DOMAINS = ["attraction", "train", "hotel", "booking", "restaurant", "taxi"]  # the paper's first order
@@ -42,7 +42,7 @@ def says_every_value(request: dict[str, Any], reply: dict[str, Any]) -> bool:
 def own_scores(generator: Generator, rows: Rows) -> dict[str, float | None]:
     limits = Limits()
     examples = [GenerationExample.parse(row, limits) for row in rows]
-    aligned = [align(example.act, example.text) for example in examples]
+    aligned = Delexicalizer().rows(("", example) for example in examples)
     shapes = [row.shape for row in aligned]
     own = generator.greedy(shapes)
     return {"ser": slot_error_rate(own, shapes), "bleu": bleu(own, shapes, [row.template for row in aligned])}

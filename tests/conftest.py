@@ -9,6 +9,7 @@ import torch
 from benchmarks import services
 from everlearn.core.errors import Unavailable
 from everlearn.core.settings import Limits, Settings
+from everlearn.generation.verifier.entailment import EntailmentModel
 from everlearn.nn import pretrained
 from everlearn.nn.device import set_up
 from memory_store import schema
@@ -149,6 +150,11 @@ def encoder(backbone):
 def reader(backbone):
     backbone(Settings().question_backbone)
     return backbone(Settings().reader_backbone, "reader")
+
+
+@pytest.fixture(scope="session")
+def entailment(backbone):
+    return EntailmentModel(backbone(Settings().verifier_backbone, "verifier"))
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ T = TypeVar("T")
 
 # Publishers of the usual backbones. A folder is not among them, or a task could read any on the machine.
 _USUAL_BACKBONES = (
-    "sclstm,scvae,t5-*,gpt2*,distilgpt2,google-t5/*,google/*,openai-community/*,distilbert/*,google-bert/*,"
-    "FacebookAI/*,facebook/*,sentence-transformers/*,intfloat/*,BAAI/*,deepset/*"
+    "sclstm,scvae,none,t5-*,gpt2*,distilgpt2,google-t5/*,google/*,openai-community/*,distilbert/*,google-bert/*,"
+    "FacebookAI/*,facebook/*,sentence-transformers/*,intfloat/*,BAAI/*,deepset/*,cross-encoder/*"
 )
 
 
@@ -61,6 +61,7 @@ class Settings(Limits):
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     precision: Literal["auto", "float32"] = "auto"
     generator_backbone: str = "google-t5/t5-small"
+    verifier_backbone: str = "cross-encoder/nli-MiniLM2-L6-H768"
     classifier_backbone: str = "intfloat/e5-small-v2"
     reader_backbone: str = "deepset/tinyroberta-squad2"
     question_backbone: str = "sentence-transformers/all-MiniLM-L6-v2"

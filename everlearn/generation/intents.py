@@ -5,6 +5,8 @@ from functools import lru_cache
 
 
 class Role(Enum):
+    """What an intent does in a dialog."""
+
     INFORM = auto()
     COUNT = auto()
     ONLY = auto()
@@ -15,15 +17,18 @@ class Role(Enum):
     PROPOSE = auto()  # asks whether to act
     SUCCESS = auto()
     FAILURE = auto()
+    NO_MATCH = auto()
     MORE = auto()
     BYE = auto()
     OTHER = auto()
 
 
-DESCRIBING = (Role.INFORM, Role.COUNT, Role.ONLY, Role.OFFER, Role.FAILURE)
+# Their items are conditions, so "no hotel in the north with parking" can't be split into two statements.
+CONDITIONAL = (Role.COUNT, Role.ONLY, Role.NO_MATCH)
+BAD_NEWS = (Role.FAILURE, Role.NO_MATCH)
 
 _NAMES = {
-    Role.INFORM: "inform",
+    Role.INFORM: "inform compare",
     Role.COUNT: "informcount",
     Role.ONLY: "informonlymatch",
     Role.OFFER: "offer recommend suggest",
@@ -31,8 +36,9 @@ _NAMES = {
     Role.CONFIRM: "confirm",
     Role.SELECT: "select",
     Role.PROPOSE: "offerintent offerbook",
-    Role.SUCCESS: "notifysuccess offerbooked success",
-    Role.FAILURE: "notifyfailure nobook nooffer informnomatch informnoinfo nomatch failure sorry",
+    Role.SUCCESS: "notifysuccess offerbooked book success",
+    Role.FAILURE: "notifyfailure nobook failure sorry",
+    Role.NO_MATCH: "nooffer informnomatch nomatch",
     Role.MORE: "reqmore",
     Role.BYE: "bye goodbye",
 }
@@ -41,4 +47,5 @@ _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()
 
 @lru_cache(maxsize=4096)
 def role_of(intent: str) -> Role:
+    """Looks the intent up without its underscores: `req_more` and `reqmore` are one."""
     return _ROLES.get(intent.replace("_", ""), Role.OTHER)

@@ -7,6 +7,8 @@ from pydantic import Field
 
 from everlearn.core.options import Backbone, Options
 
+NO_VERIFIER = "none"
+
 
 class Training(NamedTuple):
     """A generator's training values, once the backbone's defaults have filled the gaps."""
@@ -21,7 +23,8 @@ class Training(NamedTuple):
     rehearsal_ratio: float = 0.0
 
 
-_TOKENS_IN_TWO_MINUTES = 42_000  # of new rows, through t5-small on two cores, with their share of replay
+_TOKENS_IN_TWO_MINUTES = 100_000  # through t5-small on two cores
+_REPLAY_RATIO = 0.5
 _FROM_NOTHING = {
     "sclstm": Training(30.0, 5e-3, 64, 0.25, math.inf, 100, 5, rehearsal_ratio=1.0),
     "scvae": Training(300.0, 2e-3, 64, 0.25, math.inf, 100, 5),
@@ -29,9 +32,11 @@ _FROM_NOTHING = {
 
 
 class GenerationOptions(Options):
-    from_settings = (("backbone", "generator_backbone"),)
+    from_settings = (("backbone", "generator_backbone"), ("verifier_backbone", "verifier_backbone"))
+    inherited = (*Options.inherited, "verifier_backbone")
 
     backbone: Backbone = ""
+    verifier_backbone: Backbone = NO_VERIFIER
     method: Literal["arper", "finetune"] = "arper"
     memory_budget: int = Field(default=250, ge=1, le=1_000_000)
     beta: float = Field(default=0.5, ge=0, le=10)
@@ -44,9 +49,13 @@ class GenerationOptions(Options):
     epochs: int | None = Field(default=None, ge=1, le=10_000)
     patience: int | None = Field(default=None, ge=1, le=10_000)
 
-    def training(self, new_rows: int, tokens: int) -> Training:
+    def training(self, new_rows: int, tokens: int, replays: bool = False) -> Training:
+        """Fills the gaps with the defaults for this many new rows, of this many tokens in all."""
+        each_epoch = tokens * (1 + _REPLAY_RATIO) if replays else tokens
         # A pretrained network needs some 200 steps however few the rows, and more rows need fewer passes.
-        epochs = max(1, min(round(100 / new_rows**0.58), 20, max(2, _TOKENS_IN_TWO_MINUTES // tokens)))
-        pretrained = Training(30.0, 3e-3, 4 if new_rows < 150 else 8, 0.0, 0.5, epochs, None)
+        epochs = max(
+            1, min(round(120 / new_rows**0.58), 20, max(2, round(_TOKENS_IN_TWO_MINUTES / each_epoch)))
+        )
+        pretrained = Training(30.0, 3e-3, 4 if new_rows < 150 else 8, 0.0, _REPLAY_RATIO, epochs, None)
         defaults = _FROM_NOTHING.get(self.backbone, pretrained)
         return defaults._replace(**self.model_dump(include=set(Training._fields), exclude_none=True))

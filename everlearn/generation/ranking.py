@@ -13,22 +13,24 @@ Gram = tuple[str, ...]
 
 _LIKENESS_POWER = 2
 _USUAL_LENGTH = 0.85  # a template shorter than this share of the like rows gains nothing by it
-_SHAPES_HEARD = 24
+_NEAREST_SHAPES = 24
 
 
 class Usage:
+    """Knows how a domain's rows word each shape."""
+
     def __init__(self, rows: Sequence[Aligned]) -> None:
         self._templates: dict[Shape, list[str]] = defaultdict(list)
         for row in rows:
             self._templates[tuple(sorted(row.shape))].append(row.template)
         self._grams_of = lru_cache(None)(self._count_grams)
 
-    def judge(self, shape: Shape) -> Callable[[str], float]:
-        """Scores a template from 0 to 1: the share of like rows that have each of its runs of words."""
+    def scorer(self, shape: Shape) -> Callable[[str], float]:
+        """Gives a score for templates, from 0 to 1: the share of like rows that have its runs of words."""
         likeness = {stored: _likeness(shape, stored) for stored in self._templates}
         shares: dict[Gram, float] = defaultdict(float)
         total, length = 1e-9, 0.0
-        for stored in sorted(likeness, key=likeness.__getitem__, reverse=True)[:_SHAPES_HEARD]:
+        for stored in sorted(likeness, key=likeness.__getitem__, reverse=True)[:_NEAREST_SHAPES]:
             weight = likeness[stored] ** _LIKENESS_POWER
             total += weight * len(self._templates[stored])
             for gram, count in self._grams_of(stored).items():

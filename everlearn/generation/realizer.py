@@ -1,118 +1,165 @@
-"""The served path of generation: gather candidates, keep those that the checker passes, and rank them."""
+"""Takes an act to its sentence. The server and the learner's scores both go through here."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
-from typing import Literal, NamedTuple
+import copy
+import random
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
-from everlearn.generation.checker import has_lone_words
-from everlearn.generation.composition import compose, resized, subshapes
-from everlearn.generation.fluency import reads_well
-from everlearn.generation.networks.generator import Generator
-from everlearn.generation.shapes import Shape
-from everlearn.generation.surface import polished
-from everlearn.generation.template_index import Piece, TemplateIndex
+import torch
 
-Origin = Literal["model", "memory", "composed"]
+from everlearn.acts import Act, Item
+from everlearn.core.examples import Row
+from everlearn.generation.delexicalizer import TaskRow, stored_slots
+from everlearn.generation.example import GenerationExample
+from everlearn.generation.filling import fill, misfit
+from everlearn.generation.lang import ENGLISH, Language
+from everlearn.generation.networks.generator import Generator, load_generator
+from everlearn.generation.pins import Pins
+from everlearn.generation.search import ALL_SOURCES, Choice, Found, Refused, Source, find_wordings
+from everlearn.generation.shapes import Form, Part, Shape, shape_of
+from everlearn.generation.template_index import TemplateIndex
+from everlearn.generation.verifier.entailment import EntailmentModel
 
-MAX_WORDINGS = 16
-_HANDICAPS: dict[Origin, float] = {"memory": 1.0, "model": 1.0, "composed": 0.9}
-_ENOUGH = 3  # stored wordings. With as many, the network adds a hundred milliseconds and hardly any quality
-_BEAM_BONUS = 1.0
-_FAR_BEHIND = 0.25  # of the best score. Wordings below it pass the checks, but tend to be garbled
-_MAX_CHECKED = 60
+Key = tuple[Shape, frozenset[Source]]
+
+_CACHED_SHAPES = 20_000
+_SEED_CHOICES = 4
 
 
-class Choice(NamedTuple):
-    template: str
-    source: Origin
+@dataclass(frozen=True, slots=True)
+class Query:
+    """An act to word."""
+
+    act: Act
+    n: int = 1
+    seed: int | None = None
+    sources: frozenset[Source] = ALL_SOURCES
+
+
+class Realization(NamedTuple):
+    """An act's sentences, best first, by their text. There are none if no allowed source can word it."""
+
+    shape: Shape
+    wordings: dict[str, Choice]
+    refused: list[Refused]
+    is_pinned: bool = False
+
+
+@dataclass(frozen=True)
+class Networks:
+    """What a version's files hold. Version 0 has none."""
+
+    generator: Generator | None = None
+    entailment: EntailmentModel | None = None
+    expressed: Mapping[tuple[str, str], bool] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, files: Mapping[str, bytes], device: torch.device) -> Self:
+        """Loads them for serving, and runs each once, since the first call is the slow one."""
+        generator, entailment = load_generator(files, device), EntailmentModel.load(files, device)
+        generator.settle()
+        ENGLISH.warm_up()
+        generator.greedy([(Part("", "hello", "", Form.BARE),)])
+        if entailment:
+            entailment.infer("Hello.", "Hello.")
+        return cls(generator, entailment, stored_slots(files))
 
 
 class Realizer:
-    def __init__(self, generator: Generator, phrasebook: TemplateIndex) -> None:
-        self._generator = generator
-        self._phrasebook = phrasebook
+    """Words acts from one version's networks and stored rows. It caches each shape's wordings."""
 
-    def choices(
-        self, shapes: Sequence[Shape], check: Callable[[], None] = lambda: None
-    ) -> list[list[Choice]]:
-        """For each shape, the templates that may be served, best first. There may be none."""
-        placed = [self._phrasebook.placed(shape) for shape in shapes]
-        searches = {shape: _Search(shape, self._phrasebook) for shape in placed}
-        self._ask_the_network(
-            {search: [search.shape] for search in searches.values() if len(search.passed) < _ENOUGH}
-        )
-        for search in searches.values():
-            check()
-            search.put_together()
-        stuck = [search for search in searches.values() if not search.passed]
-        self._ask_the_network({search: subshapes(search.shape) for search in stuck})
-        for search in stuck:
-            check()
-            search.put_together()
-        return [searches[shape].ranked() for shape in placed]
+    def __init__(self, networks: Networks, rows: Sequence[TaskRow]) -> None:
+        self.index = TemplateIndex(rows, networks.expressed, networks.entailment)
+        self._generator = networks.generator
+        self._pins = Pins((), self.index)
+        self._found: dict[Key, Found] = {}
+        self._caching = threading.Lock()
 
-    def _ask_the_network(self, wanted: dict["_Search", list[Shape]]) -> None:
-        shapes = list(dict.fromkeys(shape for asked in wanted.values() for shape in asked))
-        beams = dict(zip(shapes, self._generator.propose(shapes), strict=True))
-        for search, asked in wanted.items():
-            for shape in asked:
-                search.hear(shape, beams[shape])
+    def with_pins(self, rows: Iterable[Row[GenerationExample]]) -> Self:
+        """Gives a realizer with these pins. It shares this one's cache, which no pin has a part in."""
+        twin = copy.copy(self)
+        twin._pins = Pins(rows, self.index)
+        return twin
 
+    def is_pinned(self, shape: Shape) -> bool:
+        """Tells whether a pin words the shape, whatever its quoted values."""
+        act = tuple(Item(part.intent, part.slot, part.value) for part in shape)
+        return bool(self._pins.matching(act, shape, shape))
 
-class _Search:
-    def __init__(self, shape: Shape, phrasebook: TemplateIndex) -> None:
-        self.shape = shape
-        self.passed: dict[str, Origin] = {}
-        self._chapter = phrasebook.chapter(shape)
-        self._borrow = phrasebook.borrowed
-        self._judge = self._chapter.usage.judge(shape)
-        self._beam: list[str] = []
-        self._drafts: list[tuple[str, Shape]] = []
-        self._offer(sorted(self._chapter.stored(shape), key=self._judge, reverse=True), "memory")
+    def cached(self, query: Query) -> Realization | None:
+        """Words the act if that takes no search."""
+        act, shape = self.index.resolved(query.act)
+        if pinned := self._pinned(query, act, shape):
+            return pinned
+        found = self._found.get((shape, query.sources))
+        return found and self._realized(query, act, shape, found)
 
-    def hear(self, shape: Shape, beam: list[str]) -> None:
-        templates = [
-            polished(self._chapter.with_names_spaced(template, shape), shape[-1].asks) for template in beam
-        ]
-        self._drafts += [(template, shape) for template in templates]
-        if shape == self.shape:
-            self._beam = templates
-            self._offer((one for one in templates if reads_well(one, shape, self._chapter.glossary)), "model")
-
-    def put_together(self) -> None:
-        if "memory" in self.passed.values():
-            return
-        chapter = self._chapter
-        pieces: list[Piece] = list(chapter.stored_pieces(self.shape))
-        pieces += [
-            piece
-            for draft in self._drafts
-            for piece in chapter.pieces_of(*draft)
-            if reads_well(piece.sentence, piece.shape, chapter.glossary)
-        ]
-        for part in self.shape:
-            pieces += [piece for text in self._borrow(part) for piece in chapter.pieces_of(text, (part,))]
-        self._offer((template for row in chapter.rows for template in resized(row, self.shape)), "composed")
-        self._offer(compose(self.shape, pieces, self._judge, chapter.check_back), "composed")
-
-    def ranked(self) -> list[Choice]:
-        glossary = self._chapter.glossary
-        sure = [template for template in self.passed if not has_lone_words(template, self.shape, glossary)]
-        scores = {one: self._judge(one) * _HANDICAPS[self.passed[one]] for one in sure or self.passed}
-        # A network's beam and the stored rows each come in the order of its liking.
-        liked = [
-            template for template in self._beam or self._chapter.stored(self.shape) if template in scores
-        ]
-        for rank, template in enumerate(liked):
-            scores[template] *= 1 + _BEAM_BONUS / (1 + rank)
-        best = sorted(scores, key=scores.__getitem__, reverse=True)[:MAX_WORDINGS]
+    def realize(
+        self, queries: Sequence[Query], check: Callable[[], None] = lambda: None
+    ) -> list[Realization]:
+        """Words each act. `check` may raise, to stop the work."""
+        resolved = [self.index.resolved(query.act) for query in queries]
+        pinned = [self._pinned(query, *pair) for query, pair in zip(queries, resolved, strict=True)]
+        keys = [(shape, query.sources) for query, (_, shape) in zip(queries, resolved, strict=True)]
+        found = self.search([key for key, pin in zip(keys, pinned, strict=True) if not pin], check)
         return [
-            Choice(template, self.passed[template])
-            for template in best
-            if self.passed[template] == "memory" or scores[template] >= _FAR_BEHIND * scores[best[0]]
+            pin or self._realized(query, *pair, found[key])
+            for query, pair, key, pin in zip(queries, resolved, keys, pinned, strict=True)
         ]
 
-    def _offer(self, templates: Iterable[str], source: Origin) -> None:
-        fresh = (template for template in islice(templates, _MAX_CHECKED) if template not in self.passed)
-        passing = (template for template in fresh if self._chapter.passes(template, self.shape))
-        self.passed |= dict.fromkeys(islice(passing, MAX_WORDINGS), source)
+    def search(self, keys: Sequence[Key], check: Callable[[], None] = lambda: None) -> dict[Key, Found]:
+        """Finds each shape's wordings among its sources, and caches them."""
+        found = {key: known for key in keys if (known := self._found.get(key))}
+        missing = [key for key in dict.fromkeys(keys) if key not in found]
+        for key, new in zip(missing, find_wordings(missing, self.index, self._generator, check), strict=True):
+            found[key] = new
+        with self._caching:
+            self._found.update((key, found[key]) for key in missing)
+            while len(self._found) > _CACHED_SHAPES:
+                del self._found[next(iter(self._found))]
+        return found
+
+    def _pinned(self, query: Query, act: Act, shape: Shape) -> Realization | None:
+        """Once a shape is pinned, the operator has said how it is to be worded."""
+        matches = self._pins.matching(act, shape, shape_of(query.act)) if "memory" in query.sources else []
+        options = [
+            _Option(Choice(pin.row.template, "memory", dict.fromkeys(own, 1.0)), own, pin.language)
+            for pin, own in matches
+        ]
+        if not options:
+            return None
+        wordings = _filled(options, act, query)
+        best = next(option for option in options if option.choice is next(iter(wordings.values())))
+        return Realization(best.shape, wordings, [], is_pinned=True)
+
+    def _realized(self, query: Query, act: Act, shape: Shape, found: Found) -> Realization:
+        language = self.index.delexicalizer.language(shape)
+        options = [_Option(choice, shape, language) for choice in found.choices]
+        return Realization(shape, _filled(options, act, query), found.refused)
+
+
+class _Option(NamedTuple):
+    choice: Choice
+    shape: Shape
+    language: Language
+
+
+def _filled(options: list[_Option], act: Act, query: Query) -> dict[str, Choice]:
+    """Prefers the templates that suit these very values, and fills in as many as were asked for."""
+
+    def clash(option: _Option) -> int:
+        return misfit(option.choice.template, act, option.shape, option.language)
+
+    if len(options) > 1 and (query.n > 1 or query.seed is not None or clash(options[0])):
+        options = sorted(options, key=clash)
+    if query.seed is not None:
+        options = options[: max(query.n, _SEED_CHOICES)]
+        random.Random(query.seed).shuffle(options)
+    wordings: dict[str, Choice] = {}
+    for choice, shape, language in options:
+        wordings.setdefault(fill(choice.template, act, shape, language), choice)
+        if len(wordings) == query.n:
+            break
+    return wordings

@@ -1,6 +1,6 @@
 """An act's shape is what remains when the values to be quoted are taken out.
 
-Networks and caches see only shapes, so they can neither garble a value nor keep one.
+Networks and caches see only shapes, so they can neither garble a quoted value nor keep one.
 """
 
 import re
@@ -28,9 +28,10 @@ class Form(StrEnum):
     ANY = "dontcare"
     ASKED = "?"
     ACTION = "action"  # the name of something on offer, such as ReserveTable
+    EXPRESSED = "expressed"  # one of a closed set that the rows put in their own words
 
 
-_EXPRESSED = {
+_FORM_OF_VALUE = {
     "yes": Form.YES,
     "true": Form.YES,
     "no": Form.NO,
@@ -50,9 +51,21 @@ class Part(NamedTuple):
     slot: str
     form: Form
     placeholder: str = ""  # only where the form is QUOTED
+    value: str = ""  # only where the form is EXPRESSED
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether the item says yes or no of its slot."""
+        return bool(self.slot) and self.form in (Form.YES, Form.NO, Form.NONE)
+
+    @property
+    def is_name(self) -> bool:
+        """Whether the item names something, as `name` and `hotel_name` do in most corpora."""
+        return bool(self.placeholder) and self.slot.rpartition("_")[2] in ("name", "title")
 
     @property
     def asks(self) -> bool:
+        """Whether the item is a question to the user."""
         return self.form is Form.ASKED or (self.intent == "request" and bool(self.slot))
 
 
@@ -60,6 +73,7 @@ Shape = tuple[Part, ...]
 
 
 def shape_of(act: Act) -> Shape:
+    """Gives the act's shape before any rows are known, when no value is expressed."""
     return _with_placeholders(tuple(map(_part, act)))
 
 
@@ -85,19 +99,47 @@ def placeholders(shape: Shape) -> Counter[str]:
 
 
 def has_records(shape: Shape) -> bool:
-    """A slot comes again, and not as a mere list: `name=A; price=1; name=B`. Then the order has a meaning."""
-    runs = [part[:3] for part, _ in groupby(shape) if part.slot]
-    return len(set(runs)) < len(runs)
+    """Tells whether the items' order has a meaning, as in `name=A; price=1; name=B`."""
+    return len(records(shape)) > 1
+
+
+def records(shape: Shape) -> list[Shape]:
+    """Cuts the shape wherever a slot comes again, other than as the next entry of a list."""
+    found: list[list[Part]] = [[]]
+    for key, run in groupby(shape, key=lambda part: part[:3]):
+        if key[2] and any(part[:3] == key for part in found[-1]):
+            found.append([])
+        found[-1] += run
+    return [tuple(record) for record in found]
 
 
 def items_of(shape: Shape) -> Shape:
-    """The same for two acts that one sentence can word."""
+    """Gives a key that is the same for two acts that one sentence can word."""
     return shape if has_records(shape) else tuple(sorted(shape))
 
 
 def readable(text: str) -> str:
-    """A template or a placeholder as people can read it."""
+    """Writes each placeholder as people can read it, such as `[inform:area]`."""
     return text.replace(OPEN, "[").replace(CLOSE, "]")
+
+
+def written(shape: Shape) -> str:
+    """Writes the shape in the typed notation, with `...` in place of each quoted value."""
+    return " ".join(map(_written, shape))
+
+
+def _written(part: Part) -> str:
+    if part.form is Form.ACTION:
+        return f"{part.intent}(intent={part.slot})"
+    values = {Form.QUOTED: "=...", Form.BARE: "", Form.EXPRESSED: f"={part.value}"}
+    return f"{part.intent}({part.slot}{values.get(part.form, f'={part.form}')})"
+
+
+def with_intent(part: Part, intent: str) -> Part:
+    """Gives the same item under another intent."""
+    return part._replace(
+        intent=intent, placeholder=part.placeholder.replace(f"{part.intent}:", f"{intent}:", 1)
+    )
 
 
 def form_of(item: Item) -> Form:
@@ -105,15 +147,15 @@ def form_of(item: Item) -> Form:
         return Form.BARE
     if item.literal:
         return Form.QUOTED
-    if item.value.lower() in _EXPRESSED:
-        return _EXPRESSED[item.value.lower()]
+    if item.value.lower() in _FORM_OF_VALUE:
+        return _FORM_OF_VALUE[item.value.lower()]
     names_action = normal_name(item.intent).endswith("_intent") and normal_name(item.slot) == "intent"
     return Form.ACTION if names_action else Form.QUOTED
 
 
 @lru_cache(maxsize=4096)
 def normal_name(name: str | None) -> str:
-    """`Check-in`, `check in` and `check_in` are one name."""
+    """Gives one spelling for `Check-in`, `check in` and `check_in`."""
     return re.sub(rf"[\s_.:#\-{OPEN}{CLOSE}]+", "_", (name or "").lower()).strip("_")
 
 

@@ -3,16 +3,15 @@
 import re
 
 from everlearn.core.text import UNSPACED
-from everlearn.generation.english import asks_by_its_words, is_english
 from everlearn.generation.shapes import CLOSE, OPEN
 
 SENTENCE_START = re.compile(rf"(?:^|(?<=[.!?] )(?<![ .]\w\. )(?<!etc\. ))[^\W\d_{OPEN}{CLOSE}][\w'’]*")
 
 _SPLIT_OFF = re.compile(r" (?=(?:[.,!?;:%)]+|['’](?:s|m|d|re|ve|ll)|n['’]t)(?:\s|$))", re.IGNORECASE)
-_ABBREVIATIONS = "".join(
-    rf"(?<!\b{word}\.)" for word in ("Dr", "Mr", "Ms", "Mrs", "St", "no", r"\w", "etc", "vs")
+# A full stop after one letter, or after a short word with a capital such as "Dr", is an abbreviation's.
+_SENTENCE_BREAK = re.compile(
+    r"(?<=[.!?؟])(?<!(?<!')\b\w\.)(?<! [A-Z][a-z]\.)(?<!\bMrs\.)(?<!\betc\.) |(?<=[。！？]) ?(?=.)"
 )
-_SENTENCE_BREAK = re.compile(rf"(?<=[.!?؟]){_ABBREVIATIONS} |(?<=[。！？]) ?(?=.)")
 _MENDS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -47,18 +46,11 @@ def capitalized(template: str) -> str:
     )
 
 
-def polished(template: str, asks: bool = False) -> str:
-    """With capitals, spaces and a closing mark where they belong. `asks` if the act ends in a question."""
+def punctuated(template: str, closing: str) -> str:
+    """Mends the spaces and marks, and adds `closing` if a sentence in a European script has no end."""
     template = untokenized(template)
     for pattern, replacement in _MENDS:
         template = pattern.sub(replacement, template)
-    is_open = bool(re.search(rf"(?![{UNSPACED}])[\w%{CLOSE})]$", template))
-    if not is_english(template):
-        is_latin = is_open and not re.search(r"[^\0-\u052f\u2000-\u20cf\ue000\ue001]", template)
-        return capitalized(template + ("?" if asks else ".") * is_latin)
-    parts = sentences(re.sub(r"\bi(?=['’ ,]|$)", "I", template) + "." * is_open)
-    return capitalized(
-        joined(
-            [part[:-1] + "?" if part.endswith(".") and asks_by_its_words(part) else part for part in parts]
-        )
-    )
+    is_open = re.search(rf"(?![{UNSPACED}])[\w%{CLOSE})]$", template)
+    is_european = not re.search(r"[^\0-\u052f\u2000-\u20cf\ue000\ue001]", template)
+    return template + closing if is_open and is_european else template

@@ -23,7 +23,7 @@ from everlearn.nn.device import uses_int8
 from everlearn.nn.graphs import BertGraph
 from everlearn.nn.packing import pack, unpack
 
-Role = Literal["encoder", "reader", "writer"]
+Role = Literal["encoder", "reader", "writer", "verifier"]
 
 # Read when `transformers` is imported, which is slow and so waits until a backbone is needed.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -185,7 +185,7 @@ def download(name: str, role: Role) -> bytes:
         wanted = "a causal or sequence-to-sequence model" if role == "writer" else "an encoder"
         raise Unavailable(f"{excerpt(name, 200)} is not {wanted} with a fast tokenizer")
     # A pooler is not used, and its random weights would give each download another checksum.
-    if getattr(network, "pooler", None) is not None:
+    if role == "encoder" and getattr(network, "pooler", None) is not None:
         for parameter in network.pooler.parameters():
             parameter.data.zero_()
     backend = tokenizer.backend_tokenizer
@@ -216,6 +216,8 @@ def _loader(role: Role, config: Any) -> Any:
         return transformers.AutoModelForSeq2SeqLM
     if role == "writer":
         return transformers.AutoModelForCausalLM
+    if role == "verifier":
+        return transformers.AutoModelForSequenceClassification
     return transformers.AutoModel if role == "encoder" else transformers.AutoModelForQuestionAnswering
 
 

@@ -4,17 +4,20 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from everlearn.core.errors import InvalidInput
+from everlearn.core.errors import InvalidInput, Unavailable
 from everlearn.core.reports import Progress
+from everlearn.generation.delexicalizer import Delexicalizer, TaskRow, stored_slots
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.networks.generator import Generator, load_generator, untrained_generator
 from everlearn.generation.networks.recurrent import NETWORKS
-from everlearn.generation.options import GenerationOptions
+from everlearn.generation.options import NO_VERIFIER, GenerationOptions
+from everlearn.generation.shapes import normal_name
 from everlearn.generation.templates import Aligned
+from everlearn.generation.verifier import entailment
+from everlearn.nn import pretrained
 from everlearn.nn.device import one_thread
 from learner.budget import share_budget
 from learner.generation.domain_rows import DomainRows
-from learner.generation.drills import drills
 from learner.generation.ewc import Consolidation, adaptive_weight, fisher_of
 from learner.generation.exemplars import prioritize
 from learner.generation.fitting import Rows, fit, row_losses
@@ -28,10 +31,10 @@ GenerationInput = TrainingInput[GenerationExample, GenerationOptions]
 _MIN_EXEMPLARS = 10  # of each domain, however small it is beside the others
 _WORDINGS = 1000  # of each domain, kept for serving. Its exemplars are the first of them
 _VALIDATION_EXEMPLARS = 100
-_DRILLS = 200
 
 
 def learn(inputs: GenerationInput) -> TrainingResult[GenerationExample]:
+    """Trains the generator on the new rows and the exemplars, and chooses the rows to keep."""
     # The recurrent networks' steps are too small to share out.
     with one_thread() if inputs.options.backbone in NETWORKS else contextlib.nullcontext():
         return _learn(inputs)
@@ -39,7 +42,9 @@ def learn(inputs: GenerationInput) -> TrainingResult[GenerationExample]:
 
 def _learn(inputs: GenerationInput) -> TrainingResult[GenerationExample]:
     options = inputs.options
-    domains = [DomainRows.of(domain) for domain in inputs.domains]
+    remembered = [(domain.name, row.example) for domain in inputs.domains for row, _ in domain.remembered]
+    delexicalizer = _delexicalizer(inputs, remembered)
+    domains = [DomainRows.of(domain, delexicalizer) for domain in inputs.domains]
     notes = [note for domain in domains for note in domain.notes()]
     if not (uploaded := [row for domain in domains for row in domain.new.values()]):
         raise InvalidInput("; ".join(["no row is left to train on", *notes[:4]]))
@@ -53,23 +58,67 @@ def _learn(inputs: GenerationInput) -> TrainingResult[GenerationExample]:
             f"{options.backbone} can't spell {len(uploaded) - len(new)} of the rows, so they are served from "
             "memory and were not trained on. The backbone sclstm spells any language"
         )
+    verifier = _verifier_file(inputs, notes)
     replayed = domains if options.method == "arper" else []
     exemplars = list(filter(generator.can_spell, _exemplars(replayed, options.memory_budget)))
     training = _train(generator, new, exemplars, domains, inputs) if new else {}
 
     inputs.on_progress(Progress(stage="choosing exemplars", fraction=1.0))
-    files, kept = generator.save(), list(_next_wordings(generator, domains, inputs))
-    rows = {(domain.name, id): row for domain in domains for id, row in domain.rows.items()}
-    remembered = [row for domain in domains for row in domain.remembered.values()]
+    files = generator.save() | delexicalizer.save() | verifier
+    kept = list(_next_wordings(generator, domains, inputs))
+    examples = {row.id: row.example for row in inputs.new_rows}
+    examples |= {row.id: row.example for domain in inputs.domains for row, _ in domain.remembered}
+    trained = [domain for domain in domains if domain.new]
+    languages = {one.name: delexicalizer.language(next(iter(one.new.values())).shape) for one in trained}
+    notes += [
+        f"{name!r} is not in English: a yes or a no is worded only as its rows do, and plain is a list"
+        for name, language in languages.items()
+        if not language.has_plain_sentences
+    ]
     return TrainingResult(
         files=files,
         exemplars=kept,
         before=scorer(inputs.parent, remembered, inputs.device) if inputs.parent else None,
-        after=scorer(files, [rows[one.domain, one.example_id] for one in kept], inputs.device),
-        training={"method": options.method, "rows": len(new), "replayed": len(exemplars), **training},
+        after=scorer(files, [(one.domain, examples[one.example_id]) for one in kept], inputs.device),
+        training={
+            "method": options.method,
+            "rows": len(new),
+            "replayed": len(exemplars),
+            **training,
+            "slots": {domain.name: domain.slots() for domain in trained},
+        },
         notes=notes,
         rescores_parent=False,
     )
+
+
+def _delexicalizer(inputs: GenerationInput, remembered: list[TaskRow]) -> Delexicalizer:
+    """Keeps the parent's choice of expressed slots in the domains that stay, since its weights rely on it."""
+    staying = {normal_name(item.domain or name) for name, row in remembered for item in row.act}
+    inherited = {
+        slot: is_list for slot, is_list in stored_slots(inputs.parent or {}).items() if slot[0] in staying
+    }
+    new = [(domain.name, row.example) for domain in inputs.domains for row in domain.new]
+    return Delexicalizer.learned(remembered + new, inherited)
+
+
+def _verifier_file(inputs: GenerationInput, notes: list[str]) -> dict[str, bytes]:
+    """Gives the entailment model's file. The backbones that need no download do without it."""
+    name = inputs.options.verifier_backbone
+    if name == NO_VERIFIER or inputs.options.backbone in NETWORKS:
+        return {}
+    if inputs.parent and entailment.FILE in inputs.parent:
+        return {entailment.FILE: inputs.parent[entailment.FILE]}
+    try:
+        return {entailment.FILE: pretrained.download(name, "verifier")}
+    except Unavailable as error:
+        if not inputs.parent:
+            raise
+        # A model that has learned with no network so far must be able to go on.
+        notes.append(
+            f"a yes or a no is worded only as the rows do, since the verifier lacks its network: {error}"
+        )
+        return {}
 
 
 def _train(
@@ -79,7 +128,7 @@ def _train(
     domains: list[DomainRows],
     inputs: GenerationInput,
 ) -> dict[str, object]:
-    training = inputs.options.training(len(new), sum(map(len, generator.encode(new))))
+    training = inputs.options.training(len(new), sum(map(len, generator.encode(new))), bool(exemplars))
     old_words = generator.words
     anchors = [weights.detach().clone() for weights in generator.trainable.parameters()]
     fisher = (
@@ -90,8 +139,6 @@ def _train(
     )
     generator.grow(new + exemplars)
     weight = adaptive_weight(training.ewc_weight, old_words, generator.words - old_words) if fisher else 0.0
-    practice = [] if inputs.options.backbone in NETWORKS else drills(new, _DRILLS, inputs.options.seed)
-    generator.grow(practice)
 
     validation: list[Aligned] = []
     if training.patience:
@@ -101,7 +148,7 @@ def _train(
         validation += _validation_exemplars(
             generator, [d for d in domains if exemplars and not d.new], inputs
         )
-    rows = Rows(*map(generator.encode, (new, exemplars, validation, practice, rehearsed)))
+    rows = Rows(*map(generator.encode, (new, exemplars, validation, rehearsed)))
     fitted = fit(
         generator,
         rows,

@@ -4,19 +4,18 @@ from dataclasses import dataclass
 from typing import Self
 
 from everlearn.core.examples import Row
+from everlearn.generation.delexicalizer import Delexicalizer
 from everlearn.generation.example import GenerationExample
-from everlearn.generation.templates import Aligned, tidied
+from everlearn.generation.templates import Aligned
 from learner.training import Domain
 
 _FAULTS_LISTED = 200
 
 
-def aligned(row: Row[GenerationExample], domain: str) -> Aligned:
-    return tidied(row.example.act, row.example.text, domain)
-
-
 @dataclass(frozen=True)
 class DomainRows:
+    """The rows in use under one task name."""
+
     name: str
     size: int
     new: dict[int, Aligned]  # these two are by the rows' ids
@@ -26,14 +25,17 @@ class DomainRows:
     faults: list[str]
 
     @classmethod
-    def of(cls, domain: Domain[GenerationExample]) -> Self:
-        new = [(row, aligned(row, domain.name)) for row in domain.new]
-        held_out = [aligned(row, domain.name) for row in domain.held_out]
+    def of(cls, domain: Domain[GenerationExample], delexicalizer: Delexicalizer) -> Self:
+        def aligned(row: Row[GenerationExample]) -> Aligned:
+            return delexicalizer.row(row.example.act, row.example.text, domain.name)
+
+        new = [(row, aligned(row)) for row in domain.new]
+        held_out = [aligned(row) for row in domain.held_out]
         return cls(
             domain.name,
             domain.size,
             {row.id: found for row, found in new if not found.fault},
-            {row.id: aligned(row, domain.name) for row, _ in domain.remembered},
+            {row.id: aligned(row) for row, _ in domain.remembered},
             [(row.id, priority) for row, priority in domain.remembered],
             [found for found in held_out if not found.fault],
             [f"example {row.id}: {found.fault}" for row, found in new if found.fault],
@@ -42,6 +44,14 @@ class DomainRows:
     @property
     def rows(self) -> dict[int, Aligned]:
         return self.remembered | self.new
+
+    def slots(self) -> dict[str, list[str]]:
+        """Lists the slots whose values are quoted, and those whose values are expressed."""
+        parts = [part for row in self.rows.values() for part in row.shape]
+        return {
+            "quoted": sorted({part.slot for part in parts if part.placeholder}),
+            "expressed": sorted({part.slot for part in parts if part.value or part.is_flag}),
+        }
 
     def notes(self) -> list[str]:
         if not self.faults:

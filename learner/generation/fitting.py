@@ -31,7 +31,6 @@ class Rows:
     new: Sequence[Any]
     exemplars: Sequence[Any]
     validation: Sequence[Any]
-    drills: Sequence[Any] = ()  # each is used once
     rehearsals: Sequence[Any] = ()
 
 
@@ -51,9 +50,7 @@ def fit(
 ) -> Fit:
     """Trains in place. With `patience`, it ends on the weights of the best epoch."""
     network, patience = generator.trainable, training.patience
-    for layer in network.modules():
-        if isinstance(layer, nn.Dropout):
-            layer.p = training.dropout
+    _set_dropout(network, training.dropout)
     optimizer = torch.optim.Adam(network.parameters(), lr=training.learning_rate, fused=True)
     best, best_weights = Fit(0, 0, math.inf), network.state_dict()
     progress = Progress(stage="training")
@@ -100,6 +97,12 @@ def fit(
     return Fit(epoch, best.best_epoch, best.validation_loss)
 
 
+def _set_dropout(network: nn.Module, rate: float) -> None:
+    for layer in network.modules():
+        if isinstance(layer, nn.Dropout):
+            layer.p = rate
+
+
 @torch.no_grad()
 def row_losses(
     generator: Generator, rows: Sequence[Any], check: Callable[[], None] = lambda: None
@@ -117,13 +120,12 @@ def _epochs(rows: Rows, training: Training) -> Iterator[list[list[Any]]]:
     replayed = math.ceil(min(len(rows.exemplars), training.replay_ratio * len(rows.new)))
     rehearsed = math.ceil(min(len(rows.rehearsals), training.rehearsal_ratio * len(rows.new)))
     exemplars, rehearsals = cycle(_shuffled(rows.exemplars)), cycle(rows.rehearsals)
-    drills = iter(rows.drills)
     size = min(training.batch_size, math.ceil((len(rows.new) + replayed) / _MIN_STEPS_PER_EPOCH))
     # Rows of like length waste less on padding. The recurrent networks, which stop early, pad nothing.
     span = size * (1 if training.patience else _BATCHES_SORTED_TOGETHER)
     while True:
         old = [*islice(exemplars, replayed), *islice(rehearsals, rehearsed)]
-        mixed = _shuffled([*rows.new, *old, *islice(drills, len(rows.drills) // training.epochs)])
+        mixed = _shuffled([*rows.new, *old])
         mixed = [row for at in range(0, len(mixed), span) for row in sorted(mixed[at : at + span], key=len)]
         parts = torch.arange(len(mixed)).tensor_split(math.ceil(len(mixed) / size))
         yield _shuffled([[mixed[index] for index in part.tolist()] for part in parts])

@@ -9,7 +9,7 @@ from fastapi.routing import APIRoute
 from pydantic_core import to_json
 
 from everlearn.core.errors import Forbidden
-from everlearn.core.wire.inference import AdaptedReply, InferenceReply
+from everlearn.core.wire.inference import InferenceReply
 from service.http.auth import is_admin
 from service.http.bodies import documented, json_body
 from service.http.context import services_of
@@ -53,11 +53,4 @@ async def permitted_reply(
     reply = await services.dispatcher.infer(form, body, caller_gone=request.receive)
     if "examples" in opened:
         return reply
-    return list(map(_without_examples, reply)) if isinstance(reply, list) else _without_examples(reply)
-
-
-def _without_examples(reply: InferenceReply) -> InferenceReply:
-    if not (isinstance(reply, AdaptedReply) and reply.neighbours):
-        return reply
-    neighbours = [one.model_copy(update={"example": None}) for one in reply.neighbours]
-    return reply.model_copy(update={"neighbours": neighbours})
+    return [one.without_examples() for one in reply] if isinstance(reply, list) else reply.without_examples()

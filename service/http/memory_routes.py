@@ -29,6 +29,7 @@ class Teaching(Strict):
     examples: list[Any] = Field(min_length=1, examples=[[{"text": "Get me a human", "label": "human_agent"}]])
     model: Name | None = None
     kind: str | None = Field(None, description="Inferred from the rows if left out", examples=list(Kind))
+    force: bool = Field(False, description="Pins a wording even if the verifier refuses it")
 
 
 class Forgetting(Strict):
@@ -42,7 +43,7 @@ def teach(services: Context, form: Annotated[Teaching, json_form(Teaching)]) -> 
 
     def check(kind: Kind, example: Example) -> None:
         loaded = services.registry.live(form.model or KINDS[kind].default_model)
-        SERVING[kind].check_taught(example, loaded.runtime if loaded else None)
+        SERVING[kind].check_taught(example, loaded.runtime if loaded else None, form.force)
 
     named = kind_named(form.kind) if form.kind else None
     kind, entries = parsed_entries(form.examples, named, services.settings, check)

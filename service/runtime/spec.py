@@ -69,5 +69,5 @@ class ServingSpec:
     default_backbones: Callable[[Settings], dict[str, Role]]  # those that must be downloaded
     open_inference: Signature
     hugging_face: type[HuggingFaceTask] | None = None
-    # Given an example to teach and the model's live runtime, if any. Raises `InvalidInput` to refuse it.
-    check_taught: Callable[[Any, Runtime | None], None] = lambda example, runtime: None
+    # Given an example to teach, the live runtime if any, and `force`. Raises `InvalidInput` to refuse it.
+    check_taught: Callable[[Any, Runtime | None, bool], None] = lambda example, runtime, is_forced: None

@@ -38,12 +38,43 @@ def test_replay_keeps_to_an_inherited_budget_and_wordings_do_not_count_against_i
     assert all(priority > 0 for _, priority in first["hotels"])
 
 
-def test_the_default_backbone_words_a_slot_it_never_met_and_goes_on_to_a_second_domain(sqlite_site, backbone):
+def test_the_default_backbone_forgets_by_fine_tuning_and_not_by_arper(sqlite_site, backbone):
     name = Settings.model_fields["generator_backbone"].default
     backbone(name, "writer")
-    sqlite_site.learn("hotels", sample("hotels", 20), {"backbone": name, "epochs": 3})
-    reply = sqlite_site.generate("inform(late_fee=£3)")
-    assert (reply["text"], reply["source"]) == ("The late fee is £3.", "model")
+    small = {"epochs": 5, "verifier_backbone": "none"}
+    first = sqlite_site.learn("hotels", sample("hotels", 60), {"backbone": name, **small})["report"]["tasks"][
+        0
+    ]
+
+    def hotels_after_trains(method):
+        task = sqlite_site.finish(
+            sqlite_site.submit("trains", sample("trains", 40), {"method": method, **small}, stage=True)
+        )
+        return task["report"]["tasks"][0]["after"]
+
+    kept, forgotten = hotels_after_trains("arper"), hotels_after_trains("finetune")
+    assert kept["bleu"] > first["after"]["bleu"] - 0.1
+    assert forgotten["bleu"] < kept["bleu"] - 0.2
+
+
+def test_the_default_backbones_say_a_code_in_the_rows_words_and_go_on_to_another_script(
+    sqlite_site, backbone
+):
+    name = Settings.model_fields["generator_backbone"].default
+    backbone(name, "writer")
+    backbone(Settings().verifier_backbone, "verifier")
+    words = {"IN_TRANSIT": "is on its way", "DELIVERED": "has arrived"}
+    rows = [
+        {"act": f"inform(order=A{n}; status={code})", "text": f"Order A{n} {said}."}
+        for code, said in words.items()
+        for n in range(4)
+    ]
+    task = sqlite_site.learn("hotels", sample("hotels", 12) + rows, {"backbone": name, "epochs": 2})
+    slots = task["report"]["training"]["slots"]["hotels"]
+    assert ("status" in slots["expressed"], "order" in slots["quoted"]) == (True, True)
+    assert "verifier.safetensors" in sqlite_site.get("/models/generator/versions")["items"][0]["checksums"]
+    assert sqlite_site.generate("inform(order=Z9; status=DELIVERED)")["text"] == "Order Z9 has arrived."
+    assert sqlite_site.generate("inform(late_fee=£3)")["text"] == "The late fee is £3."
 
     japanese = {"act": "inform(city=東京)", "text": "ホテルは東京にあります。"}
     report = sqlite_site.learn("ryokan", [japanese, {"act": "bye", "text": "Sayonara."}])["report"]

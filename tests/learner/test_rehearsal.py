@@ -5,12 +5,12 @@ import torch
 from benchmarks.papers.course import Course
 from everlearn.core.examples import Row
 from everlearn.core.settings import Limits
+from everlearn.generation.delexicalizer import Delexicalizer
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.networks.generator import load_generator
 from everlearn.generation.options import GenerationOptions
 from everlearn.generation.shapes import PLACEHOLDER, placeholders
 from learner.generation import arper
-from learner.generation.domain_rows import aligned
 from learner.generation.rehearsal import rehearsals
 from learner.training import Domain
 from tests.harness import sample
@@ -29,7 +29,7 @@ def test_rehearsals_are_new_acts_whose_wordings_say_each_value_once():
         domain("hotels", 0),
     )
     generator = load_generator(course.teach(hotels).files, CPU)
-    exemplars = [aligned(row, "hotels") for row in hotels.new[:40]]
+    exemplars = [Delexicalizer().row(row.example.act, row.example.text, "hotels") for row in hotels.new[:40]]
 
     made = rehearsals(generator, exemplars, each_epoch=20, seed=0, on_progress=lambda _: None)
 

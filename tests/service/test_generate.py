@@ -60,6 +60,41 @@ def test_what_the_model_cannot_say_is_said_plainly(hotels, fields):
     assert (reply["source"], reply["text"].count("Marigold")) == ("plain", 1)
 
 
+def test_explain_says_how_each_item_was_said_and_what_was_refused(sqlite_site):
+    rows = [{"act": "inform(fee=£2)", "text": text} for text in ("The fee is £2.", "There is a fee of £2.")]
+    sqlite_site.learn("shop", [*rows, {"act": "inform(fee=£2)", "text": "It is £2, for 30 days."}])
+    explained = sqlite_site.generate("inform(fee=£5)", explain=True)["explanation"]
+    assert explained["refused"][0] == {
+        "template": "It is [inform:fee], for 30 days.",
+        "source": "memory",
+        "reason": "it states the number 30, which the act does not hold",
+    }
+    fee, waived = sqlite_site.generate("inform(fee=£5; fee_waived=yes)", explain=True)["explanation"]["items"]
+    assert (fee["slot"], fee["treatment"], fee["confidence"] > 0.5) == ("fee", "quoted", True)
+    assert (waived["treatment"], waived["confidence"]) == ("expressed", None)
+
+
+def test_an_act_that_no_allowed_source_can_word_is_a_conflict_that_names_its_shape(hotels):
+    body = {"act": "praise(name=Secret)", "sources": ["memory"]}
+    assert hotels.refusal(409, "POST", "/generate", body).endswith("can word praise(name=...)")
+    assert hotels.generate(ACT, sources=["plain"])["text"] == "For Marigold, the area is old town."
+
+
+def test_an_operator_can_overrule_the_verifier_for_a_pin_but_not_lose_a_number(sqlite_site):
+    pin = {"act": "inform(fee=£5)", "text": "It is £5. Call 0800 123 within two hours."}
+    assert "`force`" in sqlite_site.refusal(422, "POST", "/memory", {"examples": [pin]})
+    sqlite_site.teach(pin, force=True)
+    assert sqlite_site.generate("inform(fee=£9)")["text"] == "It is £9. Call 0800 123 within two hours."
+    lost = {"examples": [pin | {"text": "It is cheap."}], "force": True}
+    assert "the text has it nowhere" in sqlite_site.refusal(422, "POST", "/memory", lost)
+
+
+def test_a_pin_that_rewords_a_value_serves_that_value_alone(sqlite_site):
+    sqlite_site.teach({"act": "inform(order=A1; status=LATE)", "text": "A1 is running behind."}, force=True)
+    assert sqlite_site.generate("inform(order=B2; status=late)")["text"] == "B2 is running behind."
+    assert sqlite_site.generate("inform(order=B2; status=LOST)")["source"] == "plain"
+
+
 def test_n_gives_different_wordings_and_a_seed_varies_the_choice(hotels):
     reply = hotels.generate(ACT, n=2)
     assert reply["text"] != reply["alternatives"][0]["text"]

@@ -30,7 +30,7 @@ def run(trial: Trial, data: Path, work: Path, device: torch.device) -> Result:
         learn_in_turn(trial, tasks, work, device) if trial.options is None else _product(trial, tasks, device)
     )
     steps, weights = [], []
-    for number, (generator, cost) in enumerate(course, 1):
+    for number, (generator, cost) in enumerate(course, len(tasks) if trial.replay == "joint" else 1):
         step: dict[str, Any] = dict(cost)
         for split in ("valid", "test"):
             seen = [row for task in tasks[:number] for row in task.templates[split]]
@@ -47,12 +47,15 @@ def run(trial: Trial, data: Path, work: Path, device: torch.device) -> Result:
 def _product(trial: Trial, tasks: list[Task], device: torch.device) -> Iterator[Step]:
     options = GenerationOptions(backbone=trial.backbone, seed=trial.seed, **trial.options or {})
     course = Course(arper.learn, options, device)
-    for number, task in enumerate(tasks):
-        started, taught = time.process_time(), tasks[: number + 1] if trial.replay == "all" else [task]
+    for number in [len(tasks) - 1] if trial.replay == "joint" else range(len(tasks)):
+        started = time.process_time()
+        taught = tasks[: number + 1] if trial.replay in ("all", "joint") else [tasks[number]]
         result = course.teach(*(one.domain for one in taught))
         epochs: Any = result.training["epochs"]
         cost = {"epochs": epochs, "cpu_seconds_an_epoch": (time.process_time() - started) / epochs}
-        yield load_generator(result.files, device), cost
+        generator = load_generator(result.files, device)
+        generator.settle()
+        yield generator, cost
 
 
 def _scores(said: dict[Shape, str], rows: list[Aligned]) -> dict[str, float | None]:

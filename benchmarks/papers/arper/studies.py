@@ -23,6 +23,12 @@ _CANDIDATES = [
     {"rehearsal_ratio": ratio, "ewc_weight": weight}
     for ratio, weight in [(0.0, 300.0), (0.5, 300.0), (1.0, 300.0), (1.0, 30.0)]
 ]
+_T5 = Trial(ORDERS[0], "google-t5/t5-small", most_rows=300)
+_T5_EPOCHS = 4
+_T5_CANDIDATES = [
+    {"replay_ratio": ratio, "ewc_weight": weight}
+    for ratio, weight in [(0.5, 30.0), (0.5, 1000.0), (0.5, 0.0), (0.15, 30.0)]
+]
 
 
 def omega(result: Result, split: str, tasks: str, score: str) -> float:
@@ -96,6 +102,41 @@ def defaults(ledger: Trials, start: Trial) -> Table:
     return over(ledger, ORDERS[:2], methods)
 
 
+def t5_candidates(ledger: Trials, start: Trial) -> Table:
+    """What the defaults for pretrained backbones were chosen from. Each earlier task has its usual share."""
+    fixed = {"epochs": _T5_EPOCHS, "memory_budget": 100}
+    return over(
+        ledger, [start.order], {_named(one): replace(start, options=fixed | one) for one in _T5_CANDIDATES}
+    )
+
+
+def t5(ledger: Trials, start: Trial) -> Table:
+    """The product's own training, with as many passes over each row in every method."""
+    training = GenerationOptions(backbone=start.backbone).training(1, 1)
+    chosen = {name: getattr(training, name) for name in _T5_CANDIDATES[0]}
+    methods = {
+        "Fine-tuning": replace(start, options={"epochs": _T5_EPOCHS, "method": "finetune"}),
+        "Joint training": replace(start, replay="joint", options={"epochs": _T5_EPOCHS}),
+        "ARPER": replace(start, options={"epochs": _T5_EPOCHS, **chosen}),
+    }
+    return over(ledger, [start.order], methods)
+
+
+def last_shown(table: Table, split: str = "test") -> str:
+    """Shows the scores after the last task."""
+    rows = [
+        [
+            name,
+            *(
+                spread([one["steps"][-1][split][tasks][score] for one in results], digits)
+                for tasks, score, digits in _OMEGAS
+            ),
+        ]
+        for name, results in table.items()
+    ]
+    return markdown_table(["Method", "SER %", "BLEU", "First task's SER %", "First task's BLEU"], rows)
+
+
 def _named(options: dict[str, Any]) -> str:
     return ", ".join(f"`{name}` {value:g}" for name, value in options.items())
 
@@ -137,7 +178,10 @@ STUDIES: dict[str, Study[Trial]] = {
         Trial(ORDERS[0][:3], "scvae", most_rows=600, budget=100), partial(one_order, (30, 300)), shown
     ),
     "gpt2": _pretrained("distilbert/distilgpt2"),
-    "t5": _pretrained("google-t5/t5-small"),
+    "t5-candidates": Study(
+        replace(_T5, order=ORDERS[0][:3]), t5_candidates, partial(last_shown, split="valid")
+    ),
+    "t5": Study(_T5, t5, last_shown),
     "candidates": Study(FIRST, partial(candidates, _CANDIDATES), partial(shown, split="valid")),
     "small": Study(
         replace(FIRST, most_rows=150), partial(candidates, _CANDIDATES[::3]), partial(shown, split="valid")

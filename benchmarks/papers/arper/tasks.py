@@ -9,9 +9,9 @@ from pathlib import Path
 from benchmarks.running import read_rows
 from everlearn.core.examples import Row
 from everlearn.core.settings import Limits
+from everlearn.generation.delexicalizer import Delexicalizer
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.templates import Aligned
-from learner.generation.domain_rows import aligned
 from learner.training import Domain
 
 DOMAINS = ["attraction", "booking", "hotel", "restaurant", "taxi", "train"]
@@ -27,7 +27,9 @@ class Task:
 
     @cached_property
     def templates(self) -> dict[str, list[Aligned]]:
-        return {split: [aligned(row, self.name) for row in rows] for split, rows in self.rows.items()}
+        examples = {split: [(self.name, row.example) for row in rows] for split, rows in self.rows.items()}
+        delexicalizer = Delexicalizer.learned(examples["train"])
+        return {split: delexicalizer.rows(rows) for split, rows in examples.items()}
 
     def sound(self, split: str) -> list[Aligned]:
         """The rows whose text says what their act does, which are all that the product trains on."""

@@ -11,7 +11,7 @@ class Trial:
     most_rows: int | None = None  # of each task and split
     seed: int = 0
 
-    replay: Literal["none", "all", "prioritized", "random", "herding"] = "prioritized"
+    replay: Literal["none", "all", "joint", "prioritized", "random", "herding"] = "prioritized"
     budget: int = 250
     pseudo: bool = False  # exemplars' sentences are the network's own
     ewc: float = 0.0  # λ_base
@@ -21,5 +21,6 @@ class Trial:
     distillation: float = 0.0
     dropout: float = 0.0
 
-    # With these, the product's own method runs in place of all the above but `replay="all"`.
+    # With these, the product's own method runs in place of all the above but `replay`, where "all" goes on
+    # with every task so far, and "joint" learns them all as one.
     options: dict[str, Any] | None = None

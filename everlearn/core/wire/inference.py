@@ -1,6 +1,6 @@
 """The replies of `/generate`, `/classify` and `/answer`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
@@ -14,6 +14,10 @@ class InferenceReply(Reply):
     version: int
     memory_revision: int
 
+    def without_examples(self) -> Self:
+        """Gives the reply with no stored text in it, for a key that may not read the memory."""
+        return self
+
 
 class Wording(Reply):
     """A sentence, and where it came from."""
@@ -22,10 +26,42 @@ class Wording(Reply):
     source: Annotated[str, known_values(["model", "memory", "composed", "plain"])]
 
 
+class ExplainedItem(Reply):
+    """How one item of an act was said."""
+
+    intent: str
+    slot: str | None
+    treatment: Annotated[str, known_values(["quoted", "expressed"])]
+    confidence: float | None = Field(description="The verifier's, from 0 to 1. Null for plain wording")
+
+
+class RefusedWording(Reply):
+    """A candidate that the verifier refused."""
+
+    template: str
+    source: str
+    reason: str
+
+
+class Explanation(Reply):
+    """How a sentence was verified."""
+
+    items: list[ExplainedItem]
+    refused: list[RefusedWording] | None = Field(
+        default=None, description="Left out for an inference key", exclude_if=lambda value: value is None
+    )
+
+
 class Generation(InferenceReply, Wording):
     """The best sentence for a dialog act, and the next best."""
 
     alternatives: list[Wording]
+    explanation: Explanation | None = Field(default=None, exclude_if=lambda value: value is None)
+
+    def without_examples(self) -> Self:
+        if not self.explanation:
+            return self
+        return self.model_copy(update={"explanation": self.explanation.model_copy(update={"refused": None})})
 
 
 class Neighbour(Reply):
@@ -42,6 +78,12 @@ class AdaptedReply(InferenceReply):
     """A reply that drew on stored examples. `explain` lists them."""
 
     neighbours: list[Neighbour] | None = Field(default=None, exclude_if=lambda value: value is None)
+
+    def without_examples(self) -> Self:
+        if not self.neighbours:
+            return self
+        neighbours = [one.model_copy(update={"example": None}) for one in self.neighbours]
+        return self.model_copy(update={"neighbours": neighbours})
 
 
 class LabelScore(Reply):

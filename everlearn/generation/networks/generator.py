@@ -36,8 +36,8 @@ class Generator(Protocol):
     def by_row(self, seen: Tensor, rows: Sequence[Any]) -> Tensor:
         """What a layer took or gave in `losses`, as [rows, tokens, ...]. Padding has no gradient."""
 
-    def propose(self, shapes: Sequence[Shape]) -> list[list[str]]:
-        """For each shape, unchecked templates, best first. They are the same in any batch."""
+    def propose(self, shapes: Sequence[Shape], is_wide: bool = False) -> list[list[str]]:
+        """Gives each shape's beam, best first: the same in any batch. A wide one is twice the size."""
 
     def greedy(self, shapes: Sequence[Shape]) -> list[str]:
         """The network's own template for each shape, with no help: for scoring it, never for serving."""

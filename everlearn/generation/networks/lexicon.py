@@ -77,7 +77,7 @@ def _uncapitalized(match: re.Match[str]) -> str:
 
 
 def _item(part: Part) -> str:
-    return part.placeholder or f"{part.intent}:{part.slot}:{part.form}"
+    return part.placeholder or f"{part.intent}:{part.slot}:{part.value.lower() or part.form}"
 
 
 def _features(shape: Shape) -> list[str]:

@@ -7,6 +7,7 @@ values than from a list. Stored weights were trained on exactly this text, so it
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -29,7 +30,7 @@ class Prompt:
         self._placeholders = {_bare(name): placeholder for placeholder, name in self._names.items()}
         domains = ", ".join(dict.fromkeys(_words(part.domain) for part in shape))
         groups = [
-            " ".join([f"{_words(intent)}:", *filter(None, map(self._item, parts))])
+            " ".join([f"{_words(intent)}:", *filter(None, map(self._item, _lists_joined(parts)))])
             for intent, parts in groupby(shape, key=lambda part: part.intent)
         ]
         self.text = " ".join([f"{domains}.", *groups])
@@ -50,6 +51,8 @@ class Prompt:
         slot = _words(part.slot)
         if part.placeholder:
             return f"The {slot} is {self.written(part.placeholder)}."
+        if part.form is Form.EXPRESSED:
+            return f"The {slot} is {_words(part.value)}."
         return slot and _FORMS.get(part.form, "What {}?" if part.asks else "{}.").format(slot)
 
 
@@ -71,6 +74,16 @@ def spell(state: Spelling, piece: str) -> Spelling | Literal[False]:
             if not any(name.startswith(inside) for name in unsaid):
                 return False
     return Spelling(unsaid, inside)
+
+
+def _lists_joined(parts: Iterable[Part]) -> Iterator[Part]:
+    """Makes one item of a slot's expressed values."""
+    for _, run in groupby(parts, key=lambda part: (part.slot, part.form)):
+        first, *rest = run
+        if first.form is Form.EXPRESSED:
+            yield first._replace(value=", ".join(part.value for part in (first, *rest)))
+        else:
+            yield from (first, *rest)
 
 
 def _names(shape: Shape) -> dict[str, str]:

@@ -105,9 +105,11 @@ class RecurrentGenerator:
         sizes = pack_sequence([row.words[1:] for row in rows], enforce_sorted=False).batch_sizes
         return pad_packed_sequence(PackedSequence(seen, sizes), batch_first=True)[0]
 
-    def propose(self, shapes: Sequence[Shape]) -> list[list[str]]:
+    def propose(self, shapes: Sequence[Shape], is_wide: bool = False) -> list[list[str]]:
         known = [shape for shape in shapes if self._lexicon.covers(shape)]
-        beams = dict(zip(known, self._decode(known, _BEAM_WIDTH), strict=True))
+        beams = dict(
+            zip(known, self._decode(known, 2 * _BEAM_WIDTH if is_wide else _BEAM_WIDTH), strict=True)
+        )
         return [beams.get(shape, []) for shape in shapes]
 
     def greedy(self, shapes: Sequence[Shape]) -> list[str]:

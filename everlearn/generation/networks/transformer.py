@@ -154,8 +154,8 @@ class TransformerGenerator:
     def by_row(self, seen: Tensor, rows: Sequence[Encoded]) -> Tensor:
         return seen.reshape(len(rows), -1, seen.shape[-1])
 
-    def propose(self, shapes: Sequence[Shape]) -> list[list[str]]:
-        return self._decode(shapes, _BEAM_WIDTH, guided=True)
+    def propose(self, shapes: Sequence[Shape], is_wide: bool = False) -> list[list[str]]:
+        return self._decode(shapes, 2 * _BEAM_WIDTH if is_wide else _BEAM_WIDTH, guided=True)
 
     def greedy(self, shapes: Sequence[Shape]) -> list[str]:
         return ["".join(beam) for beam in self._decode(shapes, 1, guided=False)]

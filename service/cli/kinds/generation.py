@@ -35,13 +35,16 @@ def generate(
 
 
 def _score(rows: Rows, replies: list["Generation"]) -> dict[str, float | None]:
+    from everlearn.generation.delexicalizer import Delexicalizer
     from everlearn.generation.example import GenerationExample
     from everlearn.generation.metrics import bleu, slot_error_rate
-    from everlearn.generation.templates import align
 
     examples = [GenerationExample.from_json(row) for row in rows]
-    wanted = [align(example.act, example.text) for example in examples]
-    served = [align(one.act, reply.text).template for one, reply in zip(examples, replies, strict=True)]
+    # Values that the file's own rows reword are not counted as missing.
+    delexicalizer = Delexicalizer.learned([("", example) for example in examples])
+    wanted = [delexicalizer.row(example.act, example.text, "") for example in examples]
+    pairs = zip(examples, replies, strict=True)
+    served = [delexicalizer.row(example.act, reply.text, "").template for example, reply in pairs]
     shapes = [row.shape for row in wanted]
     return {
         "ser": slot_error_rate(served, shapes),
@@ -50,4 +53,11 @@ def _score(rows: Rows, replies: list["Generation"]) -> dict[str, float | None]:
     }
 
 
-SPEC = CommandSpec(generate, itemgetter("act"), attrgetter("generate_many"), _score)
+SPEC = CommandSpec(
+    generate,
+    itemgetter("act"),
+    attrgetter("generate_many"),
+    _score,
+    score_titles={"ser": "SER %", "bleu": "BLEU", "served_bleu": "served BLEU", "plain": "plain %"},
+    fractions=("bleu", "served_bleu"),
+)

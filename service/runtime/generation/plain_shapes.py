@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pydantic import BaseModel, Field
 
-from everlearn.generation.shapes import Form, Part, Shape
+from everlearn.generation.shapes import Shape, written
 
 _MAX_SHAPES = 2_000
 
@@ -39,16 +39,9 @@ class PlainShapes:
             found = self._counts.most_common(limit)
         return [
             PlainShape(
-                act=" ".join(map(_written, shape)),
+                act=written(shape),
                 domains=sorted({part.domain for part in shape if part.domain}),
                 count=count,
             )
             for shape, count in found
         ]
-
-
-def _written(part: Part) -> str:
-    if part.form is Form.ACTION:
-        return f"{part.intent}(intent={part.slot})"
-    value = {Form.QUOTED: "=...", Form.BARE: ""}.get(part.form, f"={part.form}")
-    return f"{part.intent}({part.slot}{value})"

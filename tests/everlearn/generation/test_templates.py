@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 
 from everlearn.acts import Item, parse_act
 from everlearn.core.settings import Limits
+from everlearn.generation.delexicalizer import Delexicalizer
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.filling import fill
+from everlearn.generation.lang import ENGLISH, NEUTRAL
 from everlearn.generation.metrics import bleu, slot_error_rate
 from everlearn.generation.networks.lexicon import detokenize, tokenize
-from everlearn.generation.plain import plain_wording
 from everlearn.generation.shapes import readable, shape_of
-from everlearn.generation.templates import align
+from everlearn.generation.templates import align as align_in
 
 AWKWARD = [
     "Ben & Jerry's (north); annex",
@@ -25,6 +26,18 @@ AWKWARD = [
     "007",
     "\ue000inform:area\ue001",
 ]
+
+
+def align(act, text):
+    return align_in(act, shape_of(act), text, ENGLISH)
+
+
+def filled(template, act, language=ENGLISH):
+    return fill(template, act, shape_of(act), language)
+
+
+def plain_wording(act, language=ENGLISH):
+    return filled(language.plain(shape_of(act), {"steam": "Steam"}), act, language)
 
 
 def aligned(act, text):
@@ -53,6 +66,8 @@ def aligned(act, text):
         ),
         ("inform(type=inn)", "there are inn -s .", "there are [inform:type]s."),
         ("inform(city=서울)", "호텔은 서울에 있습니다.", "호텔은 [inform:city]에 있습니다."),
+        ("inform(rooms=2)", "It has two rooms.", "It has [inform:rooms] rooms."),
+        ("inform(weight=5)", "It weighs 5kg.", "It weighs [inform:weight]kg."),
         ("inform(parking=no)", "There is no parking.", "There is no parking."),
         ("offer_intent(intent=BookTable)", "Shall I book?", "Shall I book?"),
     ],
@@ -62,7 +77,10 @@ def test_values_become_placeholders(act, text, template):
     assert (readable(row.template), row.fault) == (template, None)
 
 
-@pytest.mark.parametrize(("text", "fault"), [("It has two.", "nowhere"), ("2 rooms, yes, 2.", "twice")])
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [("It has three.", "nowhere"), ("It is on the 2nd floor.", "nowhere"), ("2 rooms, yes, 2.", "twice")],
+)
 def test_a_text_that_does_not_say_a_value_once_is_faulted(text, fault):
     assert fault in aligned("inform(rooms=2)", text).fault
 
@@ -71,19 +89,19 @@ def test_a_text_that_does_not_say_a_value_once_is_faulted(text, fault):
 def test_a_value_is_filled_in_as_given(value):
     template = aligned("inform(name=A1; area=B1)", "A1 is in B1.").template
     act = (Item("inform", "name", value), Item("inform", "area", "west"))
-    assert fill(template, act, shape_of(act)) == f"{value} is in west."
+    assert filled(template, act) == f"{value} is in west."
 
 
 def test_a_repeated_slot_is_filled_in_order(limits):
     template = aligned("offer(name=X; name=Y)", "Try Y or X.").template
     act = parse_act("offer(name=A; name=B)", limits)
-    assert fill(template, act, shape_of(act)) == "Try A or B."
+    assert filled(template, act) == "Try A or B."
 
 
 def test_two_domains_cannot_swap_their_prices():
     taxi, hotel = Item("inform", "price", "£9", "taxi"), Item("inform", "price", "£80", "hotel")
     template = align((taxi, hotel), "The taxi is £9 and the room £80.").template
-    assert fill(template, (hotel, taxi), shape_of((hotel, taxi))) == "The taxi is £9 and the room £80."
+    assert filled(template, (hotel, taxi)) == "The taxi is £9 and the room £80."
 
 
 @pytest.mark.parametrize(
@@ -103,16 +121,43 @@ def test_tokens_join_to_the_same_sentence(act, text):
     ("act", "text"),
     [
         ("request(day) inform(name=Alder Inn)", "The name is Alder Inn. Could you tell me the day?"),
-        ("select(day=Monday; day=Friday)", "The day is Monday or Friday. Which would you prefer?"),
+        ("select(day=Monday; day=Friday)", "Which day would you like: Monday or Friday?"),
+        ("request(place=A) request(place=B)", "Which place would you like: A or B?"),
         (
-            "nooffer(area=west) reqmore()",
-            "Sorry, I found no match where the area is west. Can I help with anything else?",
+            "nooffer(area=west; pool=yes) reqmore()",
+            "Sorry, I found no match with a pool, where the area is west. Can I help with anything else?",
         ),
-        ("request(parking=no)", "For parking, the answer is no. Is that what you would like?"),
-        ("inform(parking=False)", "For parking, the answer is no."),
-        ("inform(hasWifi=no; petsallowed=yes)", "It does not have wifi and pets are allowed."),
+        ("inform_count(count=1; near=dontcare)", "There is 1 match regardless of what it is near."),
+        ("request(parking=no)", "It has no parking. Is that what you would like?"),
+        ("inform(parking=False)", "It has no parking."),
+        ("inform(card_frozen=no; card_active=no)", "The card is not frozen and is not active."),
+        ("inform(fee=£5; fee_waived=yes)", "The fee is £5 and is waived."),
+        ("inform(order_cancelled=yes)", "The order is cancelled."),
+        ("inform(available_on_steam=no)", "It is not available on Steam."),
+        ("inform(hasWifi=no; petsallowed=yes)", "Pets are allowed. It has no wifi."),
+        ("inform(hasusbport=true; serves_alcohol=no)", "It has a USB port and does not serve alcohol."),
+        ("inform(name=Oak; familyFriendly=yes; near=Elm)", "Oak is family friendly and is near Elm."),
+        ("inform(genres=action, puzzle)", "The genres are action, puzzle."),
+        ("inform(day=Monday; day=Friday)", "The days are Monday and Friday."),
+        ("inform(people=3)", "The number of people is 3."),
+        ("inform(account=current; balance=)", "The account is current and the balance is not known."),
+        ("inform(card_frozen=unknown)", "Card frozen: unknown."),
+        ("inform(gluten_free=yes)", "Gluten free: yes."),
+        (
+            "inform(shop=A; amount=£23; shop=B; amount=£9)",
+            "The shop is A and the amount is £23. The shop is B and the amount is £9.",
+        ),
         ("inform(price_range=dontcare)", "The price range does not matter."),
-        ("cancel_order(id=007)", "Cancel order: the id is 007."),
+        ("request(arriveby; from_account)", "Could you tell me when it arrives and the source account?"),
+        ("offer_intent(intent=FreezeCard)", "Would you like to freeze the card?"),
+        (
+            "verify_attribute(name=Doom; has_multiplayer=no)",
+            "Please confirm: Doom has no multiplayer. Is that right?",
+        ),
+        ("notify_payment_failed(amount=£5)", "The payment has failed. The amount is £5."),
+        ("report_outage(area=Ely)", "This is a notice about the outage. The area is Ely."),
+        ("inform(from_price=£3; to_price=£4)", "From price: £3. To price: £4."),
+        ("cancel_order(id=007)", "Cancel order. The ID is 007."),
         ([{"intent": "inform", "slot": "bar", "value": "None", "literal": True}], "The bar is None."),
     ],
 )
@@ -120,19 +165,58 @@ def test_plain_wording(act, text, limits):
     assert plain_wording(parse_act(act, limits)) == text
 
 
+def test_outside_english_plain_wording_has_no_word_of_its_own(limits):
+    act = parse_act("notify_failure() inform(größe=20; parkplatz=no) request(tag)", limits)
+    assert plain_wording(act, NEUTRAL) == "✗\nGröße: 20; Parkplatz: ✗\nTag: ?"
+
+
+INTENTS = [
+    "inform",
+    "request",
+    "confirm",
+    "bye",
+    "select",
+    "new_one",
+    "inform_count",
+    "nooffer",
+    "ask_it",
+    "_",
+]
+SLOTS = [
+    None,
+    "name",
+    "count",
+    "check-in",
+    "größe",
+    "€",
+    "is_on",
+    "near",
+    "to",
+    "leave_at",
+    "num",
+    "has",
+    "_",
+]
+
+
 @given(
     st.lists(
-        st.tuples(
-            st.sampled_from(["inform", "request", "confirm", "bye", "select", "new_one"]),
-            st.sampled_from([None, "name", "check-in", "größe"]),
-        ),
+        st.tuples(st.sampled_from(INTENTS), st.sampled_from(SLOTS), st.sampled_from(["a", "b"])),
         min_size=1,
         max_size=len(AWKWARD),
-    )
+    ),
+    st.lists(
+        st.tuples(st.sampled_from(SLOTS), st.sampled_from([None, "yes", "no", "none", "dontcare", "?"]))
+    ),
+    st.sampled_from([ENGLISH, NEUTRAL]),
 )
-def test_plain_wording_says_every_value_once(items):
-    act = tuple(Item(intent, slot, value) for (intent, slot), value in zip(items, AWKWARD, strict=False))
-    assert [plain_wording(act).count(item.value) for item in act] == [1] * len(act)
+def test_plain_wording_says_every_value_once(items, unquoted, language):
+    quoted = [
+        Item(intent, slot, value, domain)
+        for (intent, slot, domain), value in zip(items, AWKWARD, strict=False)
+    ]
+    act = (*quoted, *(Item(items[0][0], slot, value, "a") for slot, value in unquoted))
+    assert [plain_wording(act, language).count(item.value) for item in quoted] == [1] * len(quoted)
 
 
 def test_ser_counts_missing_repeated_and_extra_values():
@@ -150,9 +234,10 @@ def test_bleu_takes_any_reference_of_the_same_act():
     assert bleu([references[2], references[2], references[0]], shapes, references) < 0.1
 
 
-@pytest.mark.parametrize("corpus", ["multiwoz/hotel", "sgd/restaurants"])
+@pytest.mark.parametrize("corpus", ["multiwoz/hotel", "sgd/restaurants", "viggo"])
 def test_nearly_all_real_rows_align(corpus, public_data, limits):
     with gzip.open(public_data / "generation" / corpus / "train.jsonl.gz", "rt") as lines:
         examples = [GenerationExample.parse(json.loads(line), limits) for line in lines]
-    faults = [align(example.act, example.text).fault for example in examples]
+    rows = [("", example) for example in examples]
+    faults = [row.fault for row in Delexicalizer.learned(rows).rows(rows)]
     assert faults.count(None) > 0.9 * len(faults)

@@ -1,12 +1,15 @@
-"""Rows, templates and a phrasebook from a few lines of text."""
+"""Rows, templates and a realizer from a few lines of text."""
 
+import json
 import re
+from pathlib import Path
 
 from everlearn.acts import parse_act, with_domain
 from everlearn.core.settings import Limits
+from everlearn.generation.delexicalizer import Delexicalizer
+from everlearn.generation.example import GenerationExample
+from everlearn.generation.realizer import Networks, Query, Realizer
 from everlearn.generation.shapes import shape_of
-from everlearn.generation.template_index import TemplateIndex
-from everlearn.generation.templates import tidied
 
 INNS = """
 inform(name=Alder Inn; area=north) | Alder Inn is in the north.
@@ -42,9 +45,19 @@ def shape(written, domain="inns"):
     return shape_of(act_of(written, domain))
 
 
-def rows_of(lines, domain="inns"):
+def examples_of(lines, domain="inns"):
     pairs = (line.split(" | ") for line in lines.strip().splitlines())
-    return [tidied(act_of(act.strip(), domain), text, domain) for act, text in pairs]
+    return [(domain, GenerationExample(act_of(act.strip(), domain), text)) for act, text in pairs]
+
+
+def cases(name):
+    lines = (Path(__file__).parent / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def rows_of(lines, domain="inns"):
+    examples = examples_of(lines, domain)
+    return Delexicalizer.learned(examples).rows(examples)
 
 
 def template(text, of_shape):
@@ -53,5 +66,24 @@ def template(text, of_shape):
     return re.sub(r"\[(\w+)\]", lambda slot: placeholders.get(slot[1], f"\ue000{slot[1]}\ue001"), text)
 
 
-def phrasebook(lines=INNS):
-    return TemplateIndex(rows_of(lines))
+class Scripted:
+    """A network that says what a test tells it to."""
+
+    def __init__(self, *sentences):
+        self.sentences = sentences
+
+    def propose(self, shapes, is_wide=False):
+        return [[template(sentence, one) for sentence in self.sentences] for one in shapes]
+
+
+def realizer_of(examples, *proposals, entailment=None):
+    expressed = Delexicalizer.learned(examples).expressed.slots
+    return Realizer(Networks(Scripted(*proposals), entailment, expressed), examples)
+
+
+def replies(written, *proposals, lines=INNS, domain="inns", entailment=None, **query):
+    """Every wording of the act, with its source."""
+    examples = examples_of(lines) if isinstance(lines, str) else lines
+    realizer = realizer_of(examples, *proposals, entailment=entailment)
+    [found] = realizer.realize([Query(act_of(written, domain), n=16, **query)])
+    return [(text, choice.source) for text, choice in found.wordings.items()]

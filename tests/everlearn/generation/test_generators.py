@@ -5,13 +5,13 @@ import torch
 
 from everlearn.core.errors import Unavailable
 from everlearn.core.settings import Limits
+from everlearn.generation.delexicalizer import Delexicalizer
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.metrics import slot_error_rate
 from everlearn.generation.networks.decoders import first_steps, sentence_states
 from everlearn.generation.networks.generator import load_generator, untrained_generator
 from everlearn.generation.networks.recurrent import NETWORKS
 from everlearn.generation.options import GenerationOptions
-from everlearn.generation.templates import tidied
 from everlearn.nn import pretrained
 from learner.generation.ewc import fisher_of
 from learner.generation.fitting import Rows, fit, row_losses
@@ -23,7 +23,7 @@ PRETRAINED = ["google-t5/t5-small", "distilbert/distilgpt2"]
 
 def rows_of(name, count):
     examples = [GenerationExample.parse(row, Limits()) for row in sample(name, 60)]
-    rows = [tidied(example.act, example.text, name) for example in examples]
+    rows = [Delexicalizer().row(example.act, example.text, name) for example in examples]
     return list({row.shape: row for row in rows if len(row.shape) < 3}.values())[:count]
 
 

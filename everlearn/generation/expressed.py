@@ -1,0 +1,112 @@
+"""Tells the values that are quoted from those that the rows put in their own words.
+
+A name, a price or a time is quoted, and never reaches a network. But where a slot has a small set of values
+that the rows reword, as with `status=IN_TRANSIT`, the value is expressed: it is part of the shape.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from everlearn.acts import Act, Item
+from everlearn.generation.shapes import Form, Part, Shape, normal_name, shape_of
+from everlearn.generation.templates import quotes
+
+Slot = tuple[str, str]  # its domain and its name
+
+_MAX_VALUES = 40  # of a closed set
+_MAX_CHARS = 60
+_MIN_REPEATED = 0.7  # the share of a slot's mentions whose value comes more than once
+_MIN_REWORDED = 0.15
+# Rows shorten a name now and then, so values with capitals must be reworded more often: a scale of a few
+# grades, such as "M (for Mature)", and any other.
+_MAX_GRADES, _GRADES_REWORDED, _NAMES_REWORDED = 5, 0.25, 0.6
+_CODE = re.compile(r"[^\W\d_]+(?:_[^\W\d_]+)+|[A-Z]{4,}")
+
+
+class _Mention(NamedTuple):
+    value: str
+    is_reworded: bool
+
+
+def find_expressed(rows: Iterable[tuple[Act, str]]) -> dict[Slot, bool]:
+    """Finds the slots whose values these acts' texts reword, and for each whether its values are lists."""
+    mentions: dict[Slot, list[_Mention]] = defaultdict(list)
+    for act, text in rows:
+        for item, part in zip(act, shape_of(act), strict=True):
+            if item.value and _may_be_expressed(item, part):
+                mentions[part.domain, part.slot].append(_Mention(item.value, not quotes(text, item.value)))
+    found = {}
+    for slot, seen in mentions.items():
+        entries = [normal_name(entry) for mention in seen for entry in _entries(mention.value, True)]
+        wholes = {normal_name(mention.value) for mention in seen}
+        is_list = len(entries) > len(seen) and len(set(entries)) <= len(wholes)
+        if _is_closed(seen, is_list) and _is_reworded(seen, is_list):
+            found[slot] = is_list
+    return found
+
+
+class ExpressedValues:
+    """The values that a version expresses: those that its rows have, in the slots that it chose."""
+
+    def __init__(self, slots: Mapping[Slot, bool], acts: Iterable[Act]) -> None:
+        self.slots = slots
+        self._spellings: dict[tuple[Slot, str], str] = {}
+        for act in acts if slots else ():
+            for item, part in zip(act, shape_of(act), strict=True):
+                slot = part.domain, part.slot
+                if slot in slots and _may_be_expressed(item, part):
+                    for entry in _entries(item.value or "", slots[slot]):
+                        key = slot, normal_name(entry)
+                        self._spellings[key] = min(entry, self._spellings.get(key, entry))
+
+    def applied(self, act: Act, shape: Shape) -> tuple[Act, Shape]:
+        """Moves the expressed values into the shape. Each entry of a list becomes an item, in both."""
+        if not self.slots:
+            return act, shape
+        pairs = [pair for item, part in zip(act, shape, strict=True) for pair in self._applied(item, part)]
+        return tuple(item for item, _ in pairs), tuple(part for _, part in pairs)
+
+    def _applied(self, item: Item, part: Part) -> list[tuple[Item, Part]]:
+        slot = part.domain, part.slot
+        if slot not in self.slots or not _may_be_expressed(item, part):
+            return [(item, part)]
+        entries = _entries(item.value or "", self.slots[slot])
+        values = [self._spellings.get((slot, normal_name(entry)), "") for entry in entries]
+        if not values or not all(values) or len(set(values)) < len(values):
+            return [(item, part)]
+        expressed = part._replace(form=Form.EXPRESSED, placeholder="")
+        return [(replace(item, value=value), expressed._replace(value=value)) for value in values]
+
+
+def may_be_reworded(item: Item) -> bool:
+    """Tells whether the value could ever be expressed. One with a digit is always quoted."""
+    return bool(item.value) and not item.literal and not any(map(str.isdigit, item.value or ""))
+
+
+def _may_be_expressed(item: Item, part: Part) -> bool:
+    is_short = all(len(entry) <= _MAX_CHARS for entry in _entries(item.value or "", True))
+    is_a_value = part.form is Form.QUOTED and bool(part.slot) and not part.is_name
+    return is_a_value and may_be_reworded(item) and is_short
+
+
+def _entries(value: str, is_list: bool) -> list[str]:
+    return [entry.strip() for entry in value.split(",") if entry.strip()] if is_list else [value]
+
+
+def _is_closed(seen: list[_Mention], is_list: bool) -> bool:
+    counts = Counter(normal_name(entry) for mention in seen for entry in _entries(mention.value, is_list))
+    repeated = sum(count for count in counts.values() if count > 1)
+    are_codes = all(_CODE.fullmatch(mention.value) for mention in seen)
+    return len(counts) <= _MAX_VALUES and (are_codes or repeated >= _MIN_REPEATED * counts.total())
+
+
+def _is_reworded(seen: list[_Mention], is_list: bool) -> bool:
+    reworded = sum(mention.is_reworded for mention in seen)
+    capitals = sum(mention.value[0].isupper() and not _CODE.fullmatch(mention.value) for mention in seen)
+    if is_list or 2 * capitals <= len(seen):
+        return reworded >= _MIN_REWORDED * len(seen)
+    are_grades = len({mention.value for mention in seen}) <= _MAX_GRADES
+    return reworded >= (_GRADES_REWORDED if are_grades else _NAMES_REWORDED) * len(seen)

@@ -1,0 +1,139 @@
+"""The interface to a language, and the neutral rules for one that we know nothing of."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+from everlearn.generation.intents import BAD_NEWS, Role, role_of
+from everlearn.generation.shapes import Form, Part, Shape, records
+from everlearn.generation.surface import capitalized, punctuated, sentences
+from everlearn.generation.words import is_placeholder, is_word, words
+
+Spellings = Mapping[str, str]  # words that the rows write with capitals, by their lower case
+
+_STEM_LETTERS = 6
+_SIGNS = {Form.YES: "✓", Form.NO: "✗", Form.NONE: "–", Form.ANY: "*", Form.BARE: "–", Form.ACTION: "?"}
+_ROLE_SIGNS = {Role.SUCCESS: "✓", Role.MORE: "…?", Role.BYE: "👋"} | dict.fromkeys(BAD_NEWS, "✗")
+_ASKING = (Role.REQUEST, Role.CONFIRM, Role.SELECT, Role.PROPOSE)
+
+
+class Term(NamedTuple):
+    """A token, as the verifier reads it."""
+
+    text: str  # in lower case
+    stem: str
+    sentence: int
+    clause: int
+    is_content: bool  # a word that can state a fact, unlike "the"
+    is_negated: bool = False  # its clause denies something
+    is_polar: bool = False  # a yes, a no or a not
+    is_name: bool = False  # it has a capital that its place does not explain
+
+
+class Language:
+    """Neutral rules, which need no knowledge of the language. A known language overrides them."""
+
+    name = "other"
+    reads_negation = False  # whether `terms` can tell a denial
+    has_plain_sentences = False  # or else plain wording is a list, which is not joined to sentences
+    ordinal_endings: tuple[str, ...] = ()
+
+    def terms(self, template: str) -> Sequence[Term]:
+        """Reads a template. Here a clause ends at a mark, and every word may state a fact."""
+        return _terms(template)
+
+    def name_stems(self, name: str) -> list[str]:
+        """Gives the stems of the words that would say a slot's or an intent's name."""
+        return [term.stem for term in self.terms(name.replace("_", " ")) if term.is_content]
+
+    def synonyms(self, stem: str) -> frozenset[str]:
+        """Gives the stems that count the same thing, to tell two equal numbers apart in a row."""
+        return frozenset([stem])
+
+    def in_words(self, value: str) -> str | None:
+        """Spells a number out, as a row may have done."""
+        return None
+
+    def is_numeral(self, word: str) -> bool:
+        """Tells whether a word is a number or a date, and so a value."""
+        return False
+
+    def polished(self, template: str, asks: bool = False) -> str:
+        """Mends capitals, spaces and the closing mark. `asks` if the act ends in a question."""
+        return capitalized(punctuated(template, "?" if asks else "."))
+
+    def generalized(self, before: str, value: str, after: str) -> tuple[str, str]:
+        """Gives the text around a row's value in the form that suits most values."""
+        return before, after
+
+    def fitted(self, before: str, value: str, after: str, part: Part) -> tuple[str, str]:
+        """Makes the text around a value agree with it."""
+        return before, after
+
+    def plural(self, noun: str) -> str:
+        return noun + "s"
+
+    def is_link(self, word: str) -> bool:
+        """Tells whether a word only joins two clauses, as "and" does."""
+        return False
+
+    def is_request(self, sentence: str) -> bool:
+        """Tells whether a sentence with no question mark asks for something."""
+        return False
+
+    def is_bare(self, sentence: str) -> bool:
+        """Tells whether a sentence gives a value without saying what it is, as "It is [phone]." does."""
+        return not any(map(is_word, words(sentence)))
+
+    def leans_back(self, sentence: str) -> bool:
+        """Tells whether a sentence needs the one before it, as one that opens with "But" does."""
+        return False
+
+    def lists_choices(self, link: Sequence[str]) -> bool:
+        """Tells whether the words from a list's first value on make it a choice."""
+        return True
+
+    def statement(self, part: Part) -> str | None:
+        """States an item with no quoted value, for the verifier to compare with. None if it can't."""
+        return None
+
+    def plain(self, shape: Shape, spellings: Spellings) -> str:
+        """Words any shape by rule. Here that is a list of slots and values, with signs in place of words."""
+        groups = groupby(shape, key=lambda part: (part.domain, part.intent))
+        return "\n".join(_listing(record) for _, group in groups for record in records(tuple(group)))
+
+    def narrowed(self, sentence: str, conditions: Shape, spellings: Spellings) -> str | None:
+        """Adds conditions to a sentence that counts matches. None if that can't be done."""
+        return None
+
+
+@lru_cache(maxsize=4_096)
+def _terms(template: str) -> tuple[Term, ...]:
+    found, clause = [], 0
+    for number, sentence in enumerate(sentences(template)):
+        for token in words(sentence):
+            stem = token if is_placeholder(token) else token[:_STEM_LETTERS]
+            found.append(Term(token, stem, number, clause, is_word(token)))
+            if token in ",;:、，":
+                clause += 1
+        clause += 1
+    return tuple(found)
+
+
+def _listing(record: Shape) -> str:
+    role = role_of(record[0].intent)
+    entries = []
+    for slot, run in groupby((part for part in record if part.slot), key=lambda part: part.slot):
+        values = [part.placeholder or part.value or ("?" if part.asks else _SIGNS[part.form]) for part in run]
+        entries.append(f"{_label(slot)}: {(' / ' if role in _ASKING else ', ').join(values)}")
+    entries += [part.placeholder for part in record if part.placeholder and not part.slot]
+    heading = _label(record[0].intent) if role is Role.OTHER else _ROLE_SIGNS.get(role, "")
+    text = " ".join(filter(None, [heading, "; ".join(entries)]))
+    if role in _ASKING and not text.endswith("?"):
+        return f"{text} ?".strip()
+    return text or "…"
+
+
+def _label(name: str) -> str:
+    return name.replace("_", " ").capitalize()

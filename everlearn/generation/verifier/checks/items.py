@@ -1,0 +1,73 @@
+"""Each item is stated, and each value is in its own role."""
+
+from everlearn.generation.shapes import Part, has_records
+from everlearn.generation.verifier.checks.flags import is_stated
+from everlearn.generation.verifier.reading import MIN_EVIDENCE, MIN_LEAD, Author, Reading, Refusal, described
+from everlearn.generation.verifier.word_model import cause_of
+
+_MIN_EXCHANGE_LEAD = 1.0  # in log-odds, of two values' places over their exchange
+_MIN_ROLE = 1.0  # of a place's being the slot's
+_MAX_ROLE_GAP = 0.5  # by which another slot may suit a value's place better than its own
+
+
+def check_roles(reading: Reading) -> dict[str, float]:
+    """Each value's place must suit its own slot. Gives each slot's lead over the next best."""
+    model = reading.known.roles
+    slots = [part.slot for part in (*reading.shape, *reading.beside) if part.placeholder]
+    scored = [
+        (slot, model.scores(cues, slots)) for slot, cues in model.contexts(reading.template, reading.shape)
+    ]
+    least = _MIN_EXCHANGE_LEAD if reading.is_machines else -_MIN_EXCHANGE_LEAD
+    doubtful = [
+        (one, other) for lead, one, other in model.exchanges(reading.template, reading.shape) if lead < least
+    ]
+    if pair := reading.known.exchanged.get(reading.template) or next(iter(doubtful), None):
+        raise Refusal(f"the values of {pair[0]!r} and {pair[1]!r} may be in each other's places")
+    is_one_of_several = len(reading.shape) + len(reading.beside) > 1
+    is_bare = any(map(reading.known.language.is_bare, reading.sentences))
+    if (reading.is_machines or reading.beside) and is_one_of_several and is_bare:
+        raise Refusal("it gives a value without saying what it is")
+    return {slot: _lead(slot, scores, reading) for slot, scores in scored}
+
+
+def _lead(slot: str, scores: dict[str, float], reading: Reading) -> float:
+    own = scores.pop(slot)
+    is_alone = len(scores) == 0  # a domain's only slot has none to be told from
+    if reading.is_machines and not (reading.known.roles.slots[slot] and (is_alone or own >= _MIN_ROLE)):
+        raise Refusal(f"no row gives the value of {slot!r} in such words")
+    for other in (part.slot for part in reading.beside if part.placeholder and part.slot != slot):
+        if own - scores[other] < MIN_LEAD:
+            raise Refusal(f"the value of {slot!r} could be taken for that of {other!r}")
+    rival = max(scores, key=scores.__getitem__, default=None)
+    lead = own if rival is None else own - scores[rival]
+    if reading.author is not Author.PIN and rival and -lead > _MAX_ROLE_GAP + reading.allowance:
+        raise Refusal(f"it puts {slot!r} where the value of {rival!r} goes")
+    return lead
+
+
+def check_item(part: Part, reading: Reading) -> float:
+    """An item with no quoted value must show in the words. Gives the log-odds that it does."""
+    cause, evidence = cause_of(part), reading.evidence(part)
+    if not part.slot:  # a bare intent, which has its own check
+        return evidence
+    odds, rival = reading.rival(cause.kind, slot="" if cause.kind == "question" else part.slot)
+    is_shown = reading.shows(part) and evidence - odds >= MIN_LEAD
+    if reading.is_machines:
+        is_shown &= reading.known.knows(part)
+        is_shown = is_shown and (not part.value or reading.has_whole_wording(part))
+    elif reading.author is Author.PIN or reading.known.is_rare(cause):
+        # A person's word is taken, but not for a flag among other items: those are often left out.
+        is_vouched = not part.is_flag or len(reading.shape) == 1 or is_stated(part, reading, is_shown)
+        is_shown = is_vouched and odds <= max(evidence, reading.allowance)
+    if is_shown:
+        return evidence
+    if rival and odds >= MIN_EVIDENCE:
+        raise Refusal(f"it reads as {described(rival)}, and not as {described(cause)}")
+    raise Refusal(f"nothing in it shows {described(cause)}")
+
+
+def check_records(reading: Reading) -> None:
+    """Nothing ties a word to one record and not the next, so only a person may word such an act whole."""
+    is_unquoted = any(part.slot and not part.placeholder and not part.asks for part in reading.shape)
+    if reading.is_machines and is_unquoted and has_records(reading.shape):
+        raise Refusal("it does not show which record each of its statements is about")

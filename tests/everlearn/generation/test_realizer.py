@@ -1,0 +1,274 @@
+"""Candidates from stored rows and their pieces, beside a network that says what each test tells it to."""
+
+import re
+
+import pytest
+
+from everlearn.generation.filling import fill, misfit
+from everlearn.generation.lang import ENGLISH, language_of
+from tests.everlearn.generation.wording import (
+    INNS,
+    act_of,
+    cases,
+    examples_of,
+    replies,
+    rows_of,
+    shape,
+    template,
+)
+
+
+@pytest.mark.parametrize(
+    ("act", "text"),
+    [
+        ("request(return_date) inform(price=£7)", "It costs £7 a night. When will you be back?"),
+        ("inform(phone=0800) notify_success()", "Your room is booked. The phone number is 0800."),
+        ("offer(name=A; name=B; name=C)", "How about A, B or C?"),
+        (
+            "offer(name=Ivy; rating=5; pool_size=8 m)",
+            "Ivy is a hotel with a 5 star rating. The pool size is 8 m.",
+        ),
+        ("inform_count(count=1; pool_size=9 m)", "There is 1 hotel where the pool size is 9 m."),
+        ("inform(name=Ivy; parking=yes; has_wifi=no)", "Ivy has parking. It has no wifi."),
+    ],
+)
+def test_pieces_of_rows_word_a_new_shape(act, text, entailment):
+    assert (text, "composed") in replies(act, entailment=entailment)[:3]
+
+
+def test_a_failure_is_not_split_into_statements():
+    lines = INNS + "inform_no_match(area=west) | There is no hotel in the west."
+    assert replies("inform_no_match(area=east; price=£5)", lines=lines) == [
+        ("There is no hotel in the east where the price is £5.", "composed")
+    ]
+
+
+def test_of_a_networks_beam_only_what_is_true_and_reads_well_is_served():
+    lines = (
+        INNS + "inform(name=Oak; area=west) | Oak is in the west.\ninform(price=£9) | It costs £9 a night."
+    )
+    beam = [
+        "[name] is in the [price]. It costs [area] a night.",
+        "[name] in is the [area] night a costs [price] a night.",
+        "[name] is in the [area]. It costs [price] a night.",
+    ]
+    assert replies("inform(name=Ivy; area=east; price=£3)", *beam, lines=lines) == [
+        ("Ivy is in the east. It costs £3 a night.", "model")
+    ]
+
+
+def test_a_slot_that_no_row_has_gets_a_neutral_frame():
+    assert replies("inform(late_fee=£3)", "It costs [late_fee] a night.") == [
+        ("The late fee is £3.", "plain")
+    ]
+
+
+@pytest.mark.parametrize(
+    "fact", ["It costs 40 pounds.", "Ask for Gordon.", "It has a sauna.", "Try Elm Court too."]
+)
+def test_a_fact_that_a_row_added_never_appears(fact):
+    lines = INNS + "".join(f"inform(name=N{n}; area=a{n}) | N{n} is in the a{n}.\n" for n in range(4))
+    lines += f"inform(name=Oak; area=west) | You will find Oak in the west. {fact}"
+    for act in ("inform(name=Ivy; area=east)", "inform(name=Ivy; area=east) request(return_date)"):
+        said = replies(act, f"[name] is in the [area]. {fact}", lines=lines)
+        assert said
+        assert not any(fact in text for text, _ in said)
+
+
+def test_another_domains_apology_is_not_borrowed():
+    lines = [*examples_of(INNS), *examples_of("inform(fare=£5) | The fare is £5.", "cabs")]
+    assert replies("inform(fare=£2) notify_failure()", lines=lines, domain="cabs") == [
+        ("Sorry, that did not work. The fare is £2.", "composed")
+    ]
+
+
+def test_a_language_without_spaces_is_composed_with_every_value():
+    lines = "inform(city=東京) | ホテルは東京にあります。\nrequest(day) | 何日ですか？"
+    assert replies("inform(city=京都) request(day)", lines=lines) == [
+        ("ホテルは京都にあります。何日ですか？", "composed")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("row", "act", "text"),
+    [
+        ("inform(n=3) | There are 3 rooms that fit.", "inform(n=1)", "There is 1 room that fits."),
+        ("inform(n=1) | There's 1 room that fits.", "inform(n=2)", "There are 2 rooms that fit."),
+        ("inform(n=1) | I booked 1 bus ticket.", "inform(n=4)", "I booked 4 bus tickets."),
+        ("inform(n=2) | A table for 2 people.", "inform(n=1)", "A table for 1 person."),
+        ("inform(n=1) | It is a 1 star hotel.", "inform(n=8)", "It is an 8 star hotel."),
+        ("inform(n=4) | It is a 4 star hotel.", "inform(n=1)", "It is a 1 star hotel."),
+        (
+            "inform(count=2; m=Oak) | I found 2 inns. One of them is Oak.",
+            "inform(count=1; m=Ivy)",
+            "I found 1 inn. It is Ivy.",
+        ),
+        ("inform(food=Thai) | It is a Thai place.", "inform(food=Italian)", "It is an Italian place."),
+        ("inform(food=Asian) | It is an Asian place.", "inform(food=European)", "It is a European place."),
+        ("inform(car=van) | Take a van.", "inform(car=SUV)", "Take an SUV."),
+        ("inform(name=Ritz) | I like the Ritz.", "inform(name=The Oak)", "I like The Oak."),
+        ("inform(day=Friday) | It leaves on Friday.", "inform(day=tomorrow)", "It leaves tomorrow."),
+        ("inform(price=40) | It is 40 dollars.", "inform(price=$55)", "It is $55."),
+        ("inform(price=40) | It is $40.", "inform(price=$55)", "It is $55."),
+        ("inform(name=Oak) | It is Oak.", "inform(name=Acme Inc.)", "It is Acme Inc."),
+        ("inform(type=inn; n=2) | i have 2 inn -s , okay ?", "inform(type=pub; n=1)", "I have 1 pub, okay?"),
+        ("request(day) | what day do you want", "request(day)", "What day do you want?"),
+        (
+            "inform(name=Oak) | The Oak leaves at noon.",
+            "inform(name=Autumn Leaves)",
+            "The Autumn Leaves leaves at noon.",
+        ),
+        ("inform(gate=2) | Gate 2 closes at the bell.", "inform(gate=1)", "Gate 1 closes at the bell."),
+        ("inform(n=1) | You have 1 new message.", "inform(n=3)", "You have 3 new messages."),
+        ("inform(n=1) | 1 room is available.", "inform(n=3)", "3 rooms are available."),
+        ("inform(n=2) | It is 2 dollars, including tax.", "inform(n=1)", "It is 1 dollar, including tax."),
+        ("inform(city=Lima) | Vuelo a Lima.", "inform(city=Oslo)", "Vuelo a Oslo."),
+        ("inform(n=3) | Es gibt 3 Autos.", "inform(n=1)", "Es gibt 1 Autos."),
+    ],
+)
+def test_the_words_around_a_value_fit_it(row, act, text):
+    [stored] = rows_of(row)
+    assert fill(stored.template, act_of(act), shape(act), language_of([stored.template])) == text
+
+
+def test_a_template_that_would_say_a_value_again_is_a_misfit():
+    def badness(written):
+        return misfit(
+            template("The hotel is a [type].", shape(written)), act_of(written), shape(written), ENGLISH
+        )
+
+    assert badness("inform(type=hotel)") > badness("inform(type=hostel)") == 0
+
+
+def test_a_yes_or_no_in_the_rows_own_words_is_served_for_its_act_and_no_other():
+    lines = "".join(
+        f"inform(name=A{n}; in_stock=no) | A{n} is sold out.\n"
+        f"inform(name=B{n}; in_stock=yes) | B{n} is in stock.\n"
+        for n in range(4)
+    )
+    lines = lines + "inform(price=£5) | It costs £5."
+    assert replies("inform(name=Ivy; in_stock=no)", lines=lines) == [("Ivy is sold out.", "memory")]
+    assert replies("inform(name=Ivy; in_stock=yes)", "[name] is out of stock.", lines=lines) == [
+        ("Ivy is in stock.", "memory")
+    ]
+    assert replies("inform(name=Ivy; price=£9)", "[name] is sold out. It costs [price].", lines=lines) == [
+        ("For Ivy, the price is £9.", "plain")
+    ]
+
+
+def test_records_are_worded_only_in_their_own_order():
+    lines = "inform(name=Oak; parking=yes; name=Elm; parking=no) | Oak has parking, but Elm has no parking."
+    assert replies("inform(name=A; parking=yes; name=B; parking=no)", lines=lines)[0][0].startswith(
+        "A has parking"
+    )
+    swapped = "inform(name=A; parking=no; name=B; parking=yes)"
+    assert replies(swapped, "[name] has parking, but [name] has no parking.", lines=lines) == [
+        ("A has no parking. B has parking.", "plain")
+    ]
+
+
+def test_in_any_language_one_rows_extra_words_give_way_to_a_row_without_them():
+    lines = "inform(name=Adler) | Es ist das Adler.\ninform(name=Linde) | Es ist das Linde, mit Sauna."
+    assert replies("inform(name=Krone)", lines=lines) == [("Es ist das Krone.", "memory")]
+
+
+def test_a_slot_named_by_a_symbol_breaks_nothing():
+    assert replies("inform(name=Ivy; phone=1)", lines=("inform(name=Oak; €=yes) | Oak has €.")) == [
+        ("For Ivy, the phone is 1.", "plain")
+    ]
+
+
+@pytest.mark.parametrize("right", cases("wording_right"), ids=lambda right: right["act"])
+def test_articles_and_plurals(right):
+    rows = "\n".join(f"{row['act']} | {row['text']}" for row in cases("wording_rows"))
+    assert replies(right["act"], lines=rows)[0][0] == right["text"]
+
+
+ORDERS = """
+inform(order=A1; status=IN_TRANSIT) | Order A1 is on its way.
+inform(order=B2; status=IN_TRANSIT) | Your order B2 is on its way to you.
+inform(order=C3; status=DELIVERED) | Order C3 has arrived.
+inform(order=D4; status=DELIVERED) | Your order D4 has arrived.
+inform(name=Doom; genres=action, shooter) | Doom is an action shooter.
+inform(name=Quake; genres=shooter, action) | Quake is a shooter with action.
+inform(name=Myst; genres=puzzle) | Myst is a puzzle game.
+inform(name=Tetris; genres=puzzle, action) | Tetris is an action puzzle game.
+"""
+
+
+@pytest.mark.parametrize(
+    ("act", "text"),
+    [
+        ("inform(order=Z9; status=in transit)", "Order Z9 is on its way."),
+        ("inform(order=Z9; status=DELIVERED)", "Order Z9 has arrived."),
+        ("inform(order=Z9; status=LOST)", "The order is Z9 and the status is LOST."),
+        ("inform(name=Hexen; genres=action, puzzle)", "Hexen is an action puzzle game."),
+        ("inform(name=Hexen; genres=action, jazz)", "For Hexen, the genres are action, jazz."),
+        (
+            [{"intent": "inform", "slot": "status", "value": "DELIVERED", "literal": True}],
+            "The status is DELIVERED.",
+        ),
+    ],
+)
+def test_a_closed_set_is_said_in_the_rows_own_words_and_any_other_value_is_quoted(act, text):
+    assert text in [said for said, _ in replies(act, lines=ORDERS)[:2]]
+
+
+def test_a_network_may_not_say_another_status():
+    said = replies("inform(status=IN_TRANSIT)", "Your order has arrived.", lines=ORDERS)
+    assert said == [("The status is in transit.", "plain")]
+
+
+def test_a_name_or_a_number_is_never_expressed():
+    lines = "".join(
+        f"inform(name=Oak; size=2 m) | It is a big tree {word}.\n" for word in ("now", "too", "here")
+    )
+    assert replies("inform(name=Oak; size=2 m)", lines=lines) == [("For Oak, the size is 2 m.", "plain")]
+
+
+def test_a_german_model_falls_back_to_nothing_english():
+    lines = "inform(name=Adler) | Das Hotel heißt Adler.\nrequest(tag) | An welchem Tag kommen Sie?"
+    assert replies("inform(name=Krone) request(tag)", lines=lines) == [
+        ("Das Hotel heißt Krone. An welchem Tag kommen Sie?", "composed")
+    ]
+    for domain in ("inns", "unbekannt"):
+        assert replies("inform(name=Krone; preis=80 €)", lines=lines, domain=domain) == [
+            ("Name: Krone; Preis: 80 €", "plain")
+        ]
+
+
+@pytest.mark.parametrize(
+    ("sources", "found"),
+    [
+        (["model", "composed", "plain"], {"model"}),
+        (["memory", "composed"], {"composed"}),
+        (["memory", "plain"], {"plain"}),
+        (["memory"], set()),
+    ],
+)
+def test_only_the_allowed_sources_are_served(sources, found):
+    lines = (
+        INNS + "inform(name=Oak; area=west) | Oak is in the west.\ninform(price=£9) | It costs £9 a night."
+    )
+    act, proposal = (
+        "inform(name=Ivy; area=east; price=£3)",
+        "[name] is in the [area]. It costs [price] a night.",
+    )
+    assert {source for _, source in replies(act, proposal, lines=lines, sources=frozenset(sources))} == found
+
+
+def test_records_that_span_two_intents_keep_their_order():
+    act = "offer(name=A) inform(price=£1) offer(name=B) inform(price=£2)"
+    [(text, source)] = replies(act, lines=INNS + "offer(name=Oak) | How about Oak?")
+    assert (re.findall(r"\b[AB]\b|£\d", text), source) == (["A", "£1", "B", "£2"], "plain")
+
+
+def test_a_networks_own_phrase_is_refused_though_each_word_is_the_rows():
+    lines = """
+    inform(debt=£1; day=Monday) | You owe £1 by Monday.
+    inform(debt=£2; day=Friday) | You owe £2 by Friday.
+    inform(debt=£3; fee=£1) | You owe £3. We charge £1.
+    inform(fee=£2) | We charge £2.
+    """
+    said = replies("inform(debt=£9)", "We owe [debt].", "You owe [debt].", lines=lines)
+    assert said == [("You owe £9.", "model")]
