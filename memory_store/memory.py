@@ -17,6 +17,7 @@ from everlearn.kinds import PASSAGE_FIELDS
 from memory_store import audit, review
 from memory_store.database import MAX_ID, chunks, newest_first
 from memory_store.examples import ROWS, find_or_insert, is_in_use, to_row
+from memory_store.generation import drop_wordings
 from memory_store.models import (
     all_models,
     find_model,
@@ -143,8 +144,11 @@ def _forget(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[st
     owners = sa.select(examples.c.model_id).where(which).distinct().order_by(examples.c.model_id)
     for model_id in connection.scalars(owners).all():
         model = find_model(connection, model_id, lock=True)
-        deletion = sa.delete(examples).where(examples.c.model_id == model_id, which).returning(examples.c.id)
-        if model and (ids := sorted(connection.scalars(deletion))):
+        deletion = sa.delete(examples).where(examples.c.model_id == model_id, which)
+        rows = connection.execute(deletion.returning(examples.c.id, examples.c.content)).all()
+        if model and rows:
+            ids = sorted(row.id for row in rows)
+            drop_wordings(connection, model, [row.content for row in rows])
             log_memory_change(connection, model, ids)
             audit.record(connection, "forget", model.name, ids=ids)
             forgotten[model.name] = ids

@@ -39,6 +39,7 @@ class Model:
     kind: Kind
     live_version: int
     memory_revision: int
+    sources: tuple[str, ...] | None = None  # allowed where a request names none. None allows all
 
 
 class Task(tasks.Task):

@@ -40,6 +40,7 @@ models = sa.Table(
     sa.Column("live_version", sa.Integer, nullable=False),
     sa.Column("last_version", sa.Integer, nullable=False),
     sa.Column("memory_revision", Id, nullable=False),
+    sa.Column("sources", sa.JSON),
     sqlite_autoincrement=True,
 )
 
@@ -173,6 +174,18 @@ review_queue = sa.Table(
     sa.Column("asked_at", sa.DateTime(timezone=True), nullable=False),
     sa.UniqueConstraint("model_id", "digest"),
     sqlite_autoincrement=True,
+)
+
+# What a generation model has served, with no quoted value.
+wordings = sa.Table(
+    "wordings",
+    metadata,
+    _owner("model_id", "models.id", primary_key=True),
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("source", sa.Text, primary_key=True),
+    sa.Column("content", sa.JSON, nullable=False),
+    sa.Column("times", Id, nullable=False),
+    sa.Column("served_at", sa.DateTime(timezone=True), nullable=False),
 )
 
 audit = sa.Table(

@@ -1,0 +1,139 @@
+"""A generation model's default sources and served wordings. Both change under the model's lock."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from everlearn.core.errors import InvalidInput
+from everlearn.core.examples import Kind
+from everlearn.generation.example import GenerationExample
+from everlearn.generation.served import RowSentences, ServedTemplate
+from everlearn.generation.shapes import Form, Part, Shape
+from everlearn.generation.surface import untokenized
+from everlearn.kinds import DEFAULT_MODELS
+from memory_store import audit
+from memory_store.database import chunks, now, upsert
+from memory_store.models import find_model, get_model, lock_or_create_model, update_model
+from memory_store.records import Model
+from memory_store.tables import examples, memory_changes, wordings
+
+COMMONEST_KEPT, LATEST_KEPT = 1_500, 500  # of a model's wordings
+
+_KEY = sa.tuple_(wordings.c.digest, wordings.c.source)
+_COMMONEST_FIRST = (wordings.c.times.desc(), wordings.c.digest, wordings.c.source)
+
+
+def generation_model(connection: sa.Connection, name: str, lock: bool = False) -> Model:
+    """Gives the named model, and refuses one of another kind."""
+    model = get_model(connection, name, lock)
+    if model.kind is not Kind.GENERATION:
+        raise InvalidInput(f"{name!r} is not a generation model")
+    return model
+
+
+def set_sources(connection: sa.Connection, name: str, sources: Sequence[str] | None) -> None:
+    """Sets the sources for requests that name none. Servers learn of it as a new revision of the memory."""
+    if DEFAULT_MODELS.get(name) is Kind.GENERATION:  # it answers before any task has made it
+        lock_or_create_model(connection, name, Kind.GENERATION)
+    model = generation_model(connection, name, lock=True)
+    chosen = list(dict.fromkeys(sources)) if sources else None
+    update_model(connection, model.id, sources=chosen, memory_revision=model.memory_revision + 1)
+    audit.record(connection, "set_sources", name, sources=chosen)
+
+
+def add_counts(
+    connection: sa.Connection, model_id: int, counts: Mapping[tuple[ServedTemplate, int], int]
+) -> None:
+    """Adds how often each wording was served at each revision of the memory.
+
+    A count from before a row was forgotten starts no entry, since it might bring the row's words back.
+    """
+    if find_model(connection, model_id, lock=True) is None:
+        return
+    forgotten_at = _last_forgetting(connection, model_id, min(revision for _, revision in counts))
+    listed = _listed_keys(connection, model_id) if forgotten_at else set()
+    times = Counter[tuple[str, str]]()
+    contents = {}
+    for (served, revision), count in counts.items():
+        key = _digest(served.shape, served.template), served.source
+        if revision >= forgotten_at or key in listed:
+            times[key] += count
+            contents[key] = {"shape": served.shape, "template": served.template}
+    if not times:
+        return
+    rows = [
+        {"digest": digest, "source": source, "content": contents[digest, source], "times": count}
+        for (digest, source), count in times.items()
+    ]
+    insert = upsert(connection, wordings).values(model_id=model_id, served_at=now())
+    again = {"times": wordings.c.times + insert.excluded.times, "served_at": insert.excluded.served_at}
+    connection.execute(insert.on_conflict_do_update(index_elements=wordings.primary_key, set_=again), rows)
+    _make_room(connection, model_id)
+
+
+def commonest(
+    connection: sa.Connection, model_id: int, source: str | None, offset: int, limit: int
+) -> list[tuple[ServedTemplate, int]]:
+    """Gives a page of a model's wordings, each with its count."""
+    query = sa.select(wordings).where(wordings.c.model_id == model_id)
+    if source:
+        query = query.where(wordings.c.source == source)
+    rows = connection.execute(query.order_by(*_COMMONEST_FIRST).offset(offset).limit(limit))
+    return [(_served(row), row.times) for row in rows]
+
+
+def is_listed(connection: sa.Connection, model_id: int, shape: Shape, template: str) -> bool:
+    """Tells whether the model has served this template for this shape."""
+    entry = sa.exists().where(wordings.c.model_id == model_id, wordings.c.digest == _digest(shape, template))
+    return bool(connection.scalar(sa.select(entry)))
+
+
+def drop_wordings(connection: sa.Connection, locked: Model, contents: Sequence[str]) -> None:
+    """Deletes the wordings that have a sentence of these stored rows. A model of another kind has none."""
+    listed = connection.execute(sa.select(wordings).where(wordings.c.model_id == locked.id)).all()
+    if not listed:
+        return
+    rows = [RowSentences(GenerationExample.from_json(json.loads(content))) for content in contents]
+    gone = [entry for entry in listed if any(row.are_in(entry.content["template"]) for row in rows)]
+    _delete(connection, locked.id, gone)
+
+
+def _last_forgetting(connection: sa.Connection, model_id: int, since: int) -> int:
+    """Finds the last revision after `since` that names a row which is gone. It is 0 if there is none."""
+    change = memory_changes.c
+    is_gone = change.example_id.is_not(None) & ~sa.exists().where(examples.c.id == change.example_id)
+    last = sa.select(sa.func.max(change.revision)).where(change.model_id == model_id, change.revision > since)
+    return connection.scalar(last.where(is_gone)) or 0
+
+
+def _listed_keys(connection: sa.Connection, model_id: int) -> set[tuple[str, str]]:
+    query = sa.select(wordings.c.digest, wordings.c.source).where(wordings.c.model_id == model_id)
+    return {(row.digest, row.source) for row in connection.execute(query)}
+
+
+def _make_room(connection: sa.Connection, model_id: int) -> None:
+    """Keeps the commonest, and the latest of the rest, so that a new wording can climb in a full table."""
+    own = sa.select(wordings.c.digest, wordings.c.source, wordings.c.served_at)
+    own = own.where(wordings.c.model_id == model_id)
+    rest = own.order_by(*_COMMONEST_FIRST).offset(COMMONEST_KEPT).subquery()
+    oldest = sa.select(rest).order_by(rest.c.served_at.desc()).offset(LATEST_KEPT)
+    _delete(connection, model_id, connection.execute(oldest).all())
+
+
+def _delete(connection: sa.Connection, model_id: int, entries: Sequence[Any]) -> None:
+    for keys in chunks([(entry.digest, entry.source) for entry in entries], 500):
+        connection.execute(sa.delete(wordings).where(wordings.c.model_id == model_id, _KEY.in_(keys)))
+
+
+def _digest(shape: Shape, template: str) -> str:
+    return hashlib.sha256(json.dumps([shape, untokenized(template)]).encode()).hexdigest()[:32]
+
+
+def _served(row: sa.Row[*tuple[Any, ...]]) -> ServedTemplate:
+    parts = (Part(*fields) for fields in row.content["shape"])
+    shape = tuple(part._replace(form=Form(part.form)) for part in parts)
+    return ServedTemplate(shape, row.content["template"], row.source)
