@@ -9,6 +9,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from everlearn.core.settings import Settings
+from everlearn.core.wire.inference import InferenceReply
 from memory_store.store import Store
 from service.http import (
     case_routes,
@@ -30,8 +31,10 @@ from service.http.description import install_description
 from service.http.observing import ObservabilityMiddleware
 from service.http.problems import install_problem_handlers
 from service.http.tracing import tracer_provider
+from service.runtime.base import InferenceRequest
 from service.runtime.classification.review_writer import ReviewWriter
 from service.runtime.dispatch import Dispatcher
+from service.runtime.generation.wording_counter import WordingCounter
 from service.runtime.registry import Registry
 from service.runtime.version_watcher import VersionWatcher
 
@@ -52,18 +55,25 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
     registry = Registry(store, settings)
     watcher = VersionWatcher(registry, store.signals)
     review_writer = ReviewWriter(store.database, settings.review_size)
+    wording_counter = WordingCounter(store.database)
     tracer = tracer_provider(settings.otel_endpoint) if settings.otel_endpoint else None
+
+    def on_reply(request: InferenceRequest, reply: InferenceReply) -> None:
+        review_writer.offer(request, reply)
+        wording_counter.offer(request, reply)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         watching = threading.Thread(target=watcher.run, args=(stopping,), name="watcher", daemon=True)
         watching.start()
         review_writer.start()
+        wording_counter.start()
         yield
         stopping.set()
         watcher.wake()
         await asyncio.to_thread(watching.join, 5)
         await asyncio.to_thread(review_writer.stop)
+        await asyncio.to_thread(wording_counter.stop)
         if tracer:
             tracer.shutdown()
 
@@ -82,8 +92,10 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
             "auto_configure": False,
         },
     )
-    dispatcher = Dispatcher(registry, settings, review_writer.offer)
-    app.state.services = Services(settings, store, registry, watcher, dispatcher, stopping)
+    dispatcher = Dispatcher(registry, settings, on_reply)
+    app.state.services = Services(
+        settings, store, registry, watcher, dispatcher, stopping, wording_counter.flush
+    )
     install_problem_handlers(app)
     app.add_middleware(AuthMiddleware, settings)
     app.add_middleware(ObservabilityMiddleware, settings.log_every_request)

@@ -1,6 +1,7 @@
 """What the routes share."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -24,6 +25,7 @@ class Services:
     watcher: VersionWatcher
     dispatcher: Dispatcher
     stopping: threading.Event
+    flush_counts: Callable[[], None]  # writes to SQL what this server has counted of its replies
     draining: threading.Event = field(default_factory=threading.Event)  # still serving, but no longer ready
 
 

@@ -92,6 +92,26 @@ POST /generate:
     version: 1
     memory_revision: 0
     alternatives: []
+GET /models/{name}/wordings:
+  path: {name: generator}
+  reply:
+    items:
+    - act: inform(name=...) inform(price=...)
+      domains: [hotels]
+      template: The name is [inform:name] and the price is [inform:price].
+      source: plain
+      count: 1
+      pinned: false
+      replaced_by: null
+      example:
+        act:
+        - {domain: hotels, intent: inform, slot: name, value: "[name]", literal: true}
+        - {domain: hotels, intent: inform, slot: price, value: "[price]", literal: true}
+        text: The name is [name] and the price is [price].
+    next: null
+PATCH /models/{name}:
+  path: {name: generator}
+  request: {sources: [memory, plain]}
 POST /classify:
   request: {text: "Where is my new card?", top_k: 2}
   reply:
@@ -191,6 +211,7 @@ GET /models/{name}:
     backbone: intfloat/e5-small-v2
     domains: [cards]
     labels: [card_arrival, card_missing]
+    sources: null
 POST /models/{name}/retrain:
   path: {name: classifier}
   request: {stage: true}

@@ -76,12 +76,14 @@ def get_example(services: Context, example_id: str) -> StoredExample:
 @router.delete("/{example_id}")
 def forget_example(services: Context, example_id: str) -> Changed:
     """Deletes a row from every version, for good."""
+    services.flush_counts()
     return _purge(services, services.store.change(memory.forget_id, path_id(example_id, "example")))
 
 
 @router.post("/forget", openapi_extra=documented(Forgetting))
 def forget_text(services: Context, form: Annotated[Forgetting, json_form(Forgetting)]) -> Changed:
     """Deletes every row with this text, question or passage, from one model or from all."""
+    services.flush_counts()
     ids_by_model = services.store.change(memory.forget_text, form.text, form.model)
     return _purge(services, ids_by_model)
 
@@ -106,7 +108,7 @@ def parsed_entries(
             if check:
                 check(kind, example)
         except InvalidInput as error:
-            raise InvalidInput(f"row {number}: {error}") from None
+            raise InvalidInput(f"row {number}: {error}", **error.members) from None
         entries.append(Entry.of(example))
     assert kind  # there is at least one row
     return kind, entries

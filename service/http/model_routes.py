@@ -60,6 +60,7 @@ def get_model(services: Context, name: str) -> Model:
         backbone=live.options["backbone"] if live else None,
         domains=list(domains),
         labels=labels,
+        sources=list(model.sources) if model.sources else None,
     )
 
 

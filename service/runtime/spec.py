@@ -33,6 +33,7 @@ class Signature:
     inputs: tuple[str, ...]  # each is text
     parameters: tuple[str, ...]
     outputs: dict[str, Column]
+    lists: tuple[str, ...] = ()  # parameters that come as text with commas, since the protocol has no lists
 
 
 class HuggingFaceTask(Strict):

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from everlearn.core.wire.base import Reply, known_values
 
+SourceName = Annotated[str, known_values(["model", "memory", "composed", "plain"])]
+
 
 class InferenceReply(Reply):
     """Names the weights and the state of the memory that gave a reply."""
@@ -23,7 +25,7 @@ class Wording(Reply):
     """A sentence, and where it came from."""
 
     text: str
-    source: Annotated[str, known_values(["model", "memory", "composed", "plain"])]
+    source: SourceName
 
 
 class ExplainedItem(Reply):

@@ -8,6 +8,7 @@ from pydantic import Field
 from everlearn.core.examples import Kind
 from everlearn.core.reports import Report
 from everlearn.core.wire.base import Reply, known_values
+from everlearn.core.wire.inference import SourceName
 
 
 class Model(Reply):
@@ -22,6 +23,7 @@ class Model(Reply):
     backbone: str | None
     domains: list[str]
     labels: list[str]
+    sources: list[str] | None = Field(None, description="Allowed where a request names none. Null allows all")
 
 
 class Version(Reply):
@@ -36,3 +38,16 @@ class Version(Reply):
     checksums: dict[str, str]
     report: Report
     created_at: datetime
+
+
+class ServedWording(Reply):
+    """A wording that a generation model has served, with no quoted value."""
+
+    act: str = Field(description="With `...` in place of each quoted value")
+    domains: list[str]
+    template: str
+    source: SourceName
+    count: int
+    pinned: bool = Field(description="Whether this wording is pinned for the act")
+    replaced_by: str | None = Field(description="The act's latest pin, if that is another wording")
+    example: dict[str, Any] = Field(description="Teach it to approve the wording, or edit its `text` first")

@@ -3,8 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
 
 from pydantic import Field
 
@@ -17,7 +17,10 @@ from everlearn.core.wire.inference import Generation, Wording
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.realizer import Key, Networks, Query, Realization, Realizer
 from everlearn.generation.search import ALL_SOURCES, Source
-from everlearn.generation.shapes import written
+from everlearn.generation.served import ServedTemplate
+from everlearn.generation.shapes import Shape, written
+from memory_store.generation import is_listed
+from memory_store.models import find_model
 from service.metrics import GENERATED
 from service.runtime.base import InferenceRequest, Runtime
 from service.runtime.context import RuntimeContext
@@ -33,6 +36,13 @@ class GenerationQuery(NamedTuple):
 
     query: Query
     explain: bool
+    names_sources: bool  # if not, the model's default holds
+
+
+class TracedGeneration(Generation):
+    """A reply that also carries its model's id and its `ServedTemplate`, to be counted."""
+
+    trace: Any = Field(exclude=True)
 
 
 class GenerateRequest(InferenceRequest):
@@ -44,7 +54,9 @@ class GenerateRequest(InferenceRequest):
     domain: str | None = Field(None, description="For the items that name none")
     n: int = Field(1, ge=1, description="How many wordings, at most")
     seed: int | None = Field(None, description="Chooses among the best wordings, for variety")
-    sources: list[Source] | None = Field(None, min_length=1, description="The kinds of `source` allowed")
+    sources: list[Source] | None = Field(
+        None, min_length=1, description="The kinds of `source` allowed. By default the model's"
+    )
     explain: bool = Field(False, description="Says how each item was verified, and what was refused")
 
     def query(self, limits: Limits) -> GenerationQuery:
@@ -54,7 +66,7 @@ class GenerateRequest(InferenceRequest):
             raise InvalidInput(f"'domain' is longer than {limits.cite('max_value_chars')}")
         act = with_domain(parse_act(self.act, limits), self.domain)
         sources = frozenset(self.sources) if self.sources else ALL_SOURCES
-        return GenerationQuery(Query(act, self.n, self.seed, sources), self.explain)
+        return GenerationQuery(Query(act, self.n, self.seed, sources), self.explain, bool(self.sources))
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,14 @@ class _Memory:
     taught: dict[int, Row[GenerationExample]]
     wording_ids: set[int]
     realizer: Realizer
+    sources: frozenset[Source]
+
+    def allowed(self, asked: GenerationQuery) -> Query:
+        """Gives the query with the model's default sources, unless it names its own."""
+        query = asked.query
+        if asked.names_sources or self.sources is ALL_SOURCES:
+            return query
+        return Query(query.act, query.n, query.seed, self.sources)
 
 
 class GenerationRuntime:
@@ -99,21 +119,37 @@ class GenerationRuntime:
             kept = {id: row for id, row in memory.taught.items() if id not in changed}
             taught = kept | {id: row for id, row in rows.items() if row.taught_at}
             realizer = memory.realizer.with_pins(taught.values())
-            self._memory = replace(memory, revision=update.revision, taught=taught, realizer=realizer)
+            self._memory = _Memory(update.revision, taught, memory.wording_ids, realizer, self._sources())
         self.plain_shapes.drop(self.realizer.is_pinned)
 
     def cached_reply(self, query: GenerationQuery) -> Generation | None:
         memory = self._memory
-        realization = memory.realizer.cached(query.query)
-        return realization and self._reply(query, realization, memory)
+        allowed = memory.allowed(query)
+        realization = memory.realizer.cached(allowed)
+        if realization is None:
+            return None
+        _check_worded(allowed, realization)
+        return self._reply(allowed, query.explain, realization, memory)
 
     def batch_share(self, query: GenerationQuery) -> float:
         return 1 / 16
 
     def predict(self, queries: Sequence[GenerationQuery], check: Callable[[], None]) -> list[Generation]:
         memory = self._memory
-        realizations = memory.realizer.realize([query.query for query in queries], check)
-        return [self._reply(*pair, memory) for pair in zip(queries, realizations, strict=True)]
+        allowed = [memory.allowed(query) for query in queries]
+        realizations = memory.realizer.realize(allowed, check)
+        # Before any reply is counted, since the batcher asks again for each query of a batch that fails.
+        for query, realization in zip(allowed, realizations, strict=True):
+            _check_worded(query, realization)
+        return [
+            self._reply(query, asked.explain, realization, memory)
+            for asked, query, realization in zip(queries, allowed, realizations, strict=True)
+        ]
+
+    def has_served(self, shape: Shape, template: str) -> bool:
+        """Tells whether the template is in the model's list of served wordings."""
+        with self._context.store.database.read() as connection:
+            return is_listed(connection, self._context.model.id, shape, template)
 
     def warm_up(self, old: Runtime) -> None:
         """Words the shapes that the old version was asked for most, for as long as the settings allow."""
@@ -134,24 +170,34 @@ class GenerationRuntime:
         stored: list[tuple[str, Any]] = self._context.exemplars()
         realizer = Realizer(self._networks, [(name, row.example) for name, row in stored])
         ids = {row.id for _, row in stored}
-        return _Memory(update.revision, taught, ids, realizer.with_pins(taught.values()))
+        return _Memory(update.revision, taught, ids, realizer.with_pins(taught.values()), self._sources())
 
-    def _reply(self, query: GenerationQuery, realization: Realization, memory: _Memory) -> Generation:
-        shape, sources = realization.shape, query.query.sources
-        if not realization.wordings:
-            raise Conflict(f"none of the sources {', '.join(sorted(sources))} can word {written(shape)}")
+    def _sources(self) -> frozenset[Source]:
+        with self._context.store.database.read() as connection:
+            model = find_model(connection, self._context.model.id) or self._context.model
+        return cast(frozenset[Source], frozenset(model.sources)) if model.sources else ALL_SOURCES
+
+    def _reply(self, query: Query, explain: bool, realization: Realization, memory: _Memory) -> Generation:
+        shape, sources = realization.shape, query.sources
         if not realization.is_pinned and (
             len(self._demand) < _MAX_DEMAND or (shape, sources) in self._demand
         ):
             self._demand[shape, sources] += 1
-        best, *others = (Wording(text=text, source=one.source) for text, one in realization.wordings.items())
+        (text, best), *others = realization.wordings.items()
         if best.source == "plain":
             self.plain_shapes.count(shape)
         GENERATED.labels(self._context.model.name, best.source).inc()
-        return Generation(
-            text=best.text,
+        return TracedGeneration(
+            text=text,
             source=best.source,
-            alternatives=others,
-            explanation=explanation(realization) if query.explain else None,
+            alternatives=[Wording(text=other, source=choice.source) for other, choice in others],
+            explanation=explanation(realization) if explain else None,
+            trace=(self._context.model.id, ServedTemplate(shape, best.template, best.source)),
             **self._context.reply_fields(memory.revision),
         )
+
+
+def _check_worded(query: Query, realization: Realization) -> None:
+    if not realization.wordings:
+        sources = ", ".join(sorted(query.sources))
+        raise Conflict(f"none of the sources {sources} can word {written(realization.shape)}")

@@ -6,7 +6,7 @@ from everlearn.core.wire.inference import Generation
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.networks.recurrent import NETWORKS
 from everlearn.generation.options import NO_VERIFIER
-from everlearn.generation.pins import refusal
+from everlearn.generation.pins import Pin, refusal
 from everlearn.generation.template_index import TemplateIndex
 from everlearn.nn.pretrained import Role
 from service.runtime.base import Runtime
@@ -15,9 +15,16 @@ from service.runtime.spec import Column, ServingSpec, Signature
 
 
 def _check_pin(example: GenerationExample, runtime: Runtime | None, is_forced: bool) -> None:
-    index = runtime.realizer.index if isinstance(runtime, GenerationRuntime) else TemplateIndex([], {}, None)
-    if reason := refusal(example, index, is_forced):
-        raise InvalidInput(f"this wording can't be served for its act: {reason}")
+    """Refuses a wording that fails the verifier, unless it is forced or the model has served it already."""
+    live = runtime if isinstance(runtime, GenerationRuntime) else None
+    index = live.realizer.index if live else TemplateIndex([], {}, None)
+    reason = refusal(example, index, is_forced)
+    if not reason:
+        return
+    can_force = not refusal(example, index, is_forced=True)
+    row = Pin(example, index).row
+    if not (can_force and live and live.has_served(row.shape, row.template)):
+        raise InvalidInput(f"this wording can't be served for its act: {reason}", can_force=can_force)
 
 
 def _default_backbones(settings: Settings) -> dict[str, Role]:
@@ -39,7 +46,8 @@ SPEC = ServingSpec(
     check_taught=_check_pin,
     open_inference=Signature(
         inputs=("act",),
-        parameters=("domain", "n", "seed", "timeout_ms"),
+        parameters=("domain", "n", "seed", "sources", "timeout_ms"),
+        lists=("sources",),
         outputs={
             "text": Column("BYTES", "text"),
             "source": Column("BYTES", "source"),

@@ -136,12 +136,14 @@ async def _infer(request: Request, services: Services, name: str, version: int |
 
 
 def _parameters(given: dict[str, Any], signature: Signature) -> dict[str, Any]:
-    ours = {}
+    ours: dict[str, Any] = {}
     microseconds = given.get("timeout")
     if type(microseconds) is int and 0 < microseconds < 2**64:
         ours["timeout_ms"] = microseconds / 1000
     for name, value in given.items():
-        if name in signature.parameters:
+        if name in signature.lists and isinstance(value, str):
+            ours[name] = [entry.strip() for entry in value.split(",")]
+        elif name in signature.parameters:
             ours[name] = value
         elif name not in _PROTOCOL_PARAMETERS and not name.startswith("sequence_"):
             raise InvalidInput(unknown("parameter", name, signature.parameters))
