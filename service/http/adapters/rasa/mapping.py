@@ -15,6 +15,7 @@ from everlearn.core.errors import InvalidInput
 from everlearn.core.json_text import Number
 from everlearn.core.settings import Limits
 from everlearn.core.validation import Name, Strict, validated
+from everlearn.generation.search import Source
 from service.http.adapters.rasa.filling import has_stray_braces
 from service.http.adapters.rasa.variations import Variation
 
@@ -41,6 +42,7 @@ _Loader.add_constructor("tag:yaml.org,2002:float", lambda _, node: Number(node.v
 class _Choices(Strict):
     model: Name | None = None
     domain: str | None = None
+    sources: list[Source] | None = Field(default=None, min_length=1)
 
 
 class _Entry(_Choices):
@@ -57,6 +59,7 @@ class MappingFile(_Choices):
 class MappedAct(NamedTuple):
     act: Act
     model: str | None
+    sources: list[Source] | None
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,8 @@ class BotFiles:
                 raise InvalidInput("braces belong in a value, as {name}, {name?} or {name:.2f}")
         except InvalidInput as error:
             raise InvalidInput(f"{name}: {error}") from None
-        return MappedAct(with_domain(act, entry.domain or self._file.domain), entry.model or self._file.model)
+        act = with_domain(act, entry.domain or self._file.domain)
+        return MappedAct(act, entry.model or self._file.model, entry.sources or self._file.sources)
 
     def _response_files(self) -> list[Path]:
         named = self._file.responses_from

@@ -85,9 +85,10 @@ async def _reply(request: Request, bot: Bot, turn: Turn) -> NlgReply:
             reason = f"the act of {name}: {error}"
 
     # What the bot's author wrote reads better than plain wording.
-    if generated is None or (generated.source == "plain" and all(variation.text for variation in variations)):
+    if generated is None or _has_plain_words(generated):
+        own = [variation for variation in variations if variation.text or generated is None]
         try:
-            return NlgReply(**one_of(variations, turn), everlearn=Provenance(source="domain", reason=reason))
+            return NlgReply(**one_of(own, turn), everlearn=Provenance(source="domain", reason=reason))
         except Unspeakable as error:
             if generated is None:
                 reasons = filter(None, [reason, f"the domain, for {name}: {error}"])
@@ -99,10 +100,22 @@ async def _reply(request: Request, bot: Bot, turn: Turn) -> NlgReply:
     return NlgReply(**message, everlearn=Provenance(source=generated.source, version=generated.version))
 
 
+def _has_plain_words(generated: Generation) -> bool:
+    """Tells whether the reply is plain wording, or is composed with some."""
+    items = generated.explanation.items if generated.explanation and generated.source == "composed" else []
+    return generated.source == "plain" or any(item.confidence is None for item in items)
+
+
 async def _generate(request: Request, bot: Bot, turn: Turn) -> Generation:
     mapped = bot.acts[turn.response]
     act = filled_act(mapped.act, turn.values)
-    body = {"act": act, "model": mapped.model, "timeout_ms": bot.file.timeout_ms}
+    body = {
+        "act": act,
+        "model": mapped.model,
+        "sources": mapped.sources,
+        "explain": True,
+        "timeout_ms": bot.file.timeout_ms,
+    }
     try:
         reply: Generation = (await replies_to(request, GenerateRequest, [body]))[0]
     except CallerGone:
