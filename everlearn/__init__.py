@@ -34,6 +34,7 @@ __all__ = [
     "Model",
     "NotFound",
     "Overloaded",
+    "ServedWording",
     "Task",
     "TaskFailed",
     "Taught",
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
     from everlearn.client.learning import Forgotten, TaskFailed
     from everlearn.core.wire.inference import Answer, Classification, Generation
     from everlearn.core.wire.memory import Taught
-    from everlearn.core.wire.models import Model
+    from everlearn.core.wire.models import Model, ServedWording
     from everlearn.core.wire.tasks import Task
 else:
     _MODULES = {
@@ -58,7 +59,7 @@ else:
         "client.learning": ("Forgotten", "TaskFailed"),
         "core.wire.inference": ("Answer", "Classification", "Generation"),
         "core.wire.memory": ("Taught",),
-        "core.wire.models": ("Model",),
+        "core.wire.models": ("Model", "ServedWording"),
         "core.wire.tasks": ("Task",),
     }
 

@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Self, cast
 import httpx
 
 from everlearn.client import transport
+from everlearn.client.generation import Trust
 from everlearn.client.inference import Inference
 from everlearn.client.learning import Learning
 from everlearn.client.steps import Call, CallbackResult, Pause, Steps, T
@@ -18,7 +19,7 @@ from everlearn.client.steps import Call, CallbackResult, Pause, Steps, T
 P = ParamSpec("P")
 
 
-class _Operations(Inference, Learning):
+class _Operations(Inference, Learning, Trust):
     pass
 
 
@@ -69,6 +70,8 @@ class Client:
     model = _blocking(_Operations.model)
     rollback = _blocking(_Operations.rollback)
     promote = _blocking(_Operations.promote)
+    set_sources = _blocking(_Operations.set_sources)
+    wordings = _blocking(_Operations.wordings)
 
     def close(self) -> None:
         self._http.close()
@@ -124,6 +127,8 @@ class AsyncClient:
     model = _awaited(_Operations.model)
     rollback = _awaited(_Operations.rollback)
     promote = _awaited(_Operations.promote)
+    set_sources = _awaited(_Operations.set_sources)
+    wordings = _awaited(_Operations.wordings)
 
     async def close(self) -> None:
         await self._http.aclose()

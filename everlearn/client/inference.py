@@ -24,6 +24,8 @@ class GenerateOptions(_Options, total=False):
     domain: str | None
     n: int
     seed: int | None
+    sources: Sequence[str] | None
+    explain: bool
 
 
 class AdaptedOptions(_Options, total=False):

@@ -114,9 +114,15 @@ class Learning(Caller):
         """A model's live version, domains and labels."""
         return self.ask(Call("GET", model_path(name)), Model)
 
-    def teach(self, examples: Rows, *, model: str | None = None, kind: str | None = None) -> Steps[Taught]:
-        """Stores examples that the very next request uses. A row taught again keeps its id."""
-        return self.ask(_post_rows("/memory", examples, {"model": model, "kind": kind}), Taught)
+    def teach(
+        self, examples: Rows, *, model: str | None = None, kind: str | None = None, force: bool = False
+    ) -> Steps[Taught]:
+        """Stores examples that the very next request uses. A row taught again keeps its id.
+
+        `force` pins a wording even if the verifier refuses it.
+        """
+        fields = {"model": model, "kind": kind} | ({"force": True} if force else {})
+        return self.ask(_post_rows("/memory", examples, fields), Taught)
 
     def forget(
         self, example_id: int | None = None, *, text: str | None = None, model: str | None = None

@@ -16,7 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for spec in COMMANDS.values():
-    app.command()(spec.command)
+    for command in (spec.command, *spec.other_commands):
+        app.command()(command)
 for module in (local, learning, evaluation, operating, installation):
     app.add_typer(module.commands)
 app.add_typer(memory.commands, name="memory")

@@ -32,6 +32,7 @@ class CommandSpec(NamedTuple):
     score: Callable[[Rows, list[Any]], dict[str, float | None]]
     score_titles: Mapping[str, str] = {}  # the headings of a report's columns
     fractions: tuple[str, ...] = ()  # the scores that run from 0 to 1, and so need more decimals
+    other_commands: tuple[Callable[..., None], ...] = ()
 
 
 def ask_each(

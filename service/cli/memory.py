@@ -59,6 +59,7 @@ def teach(
     file: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Examples of any kind.")
     ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Pin a wording that the verifier refuses.")] = False,
     columns: ColumnNames = None,
     encoding: EncodingName = None,
     model: ModelName = None,
@@ -75,7 +76,7 @@ def teach(
         examples = [{"text": text, "label": label} if act is None else {"text": text, "act": act}]
     else:
         raise InvalidInput("give a text with either --label or --act, or else --file")
-    _report("Taught", connect(url).teach(examples, model=model), as_json)
+    _report("Taught", connect(url).teach(examples, model=model, force=force), as_json)
 
 
 @commands.command()
