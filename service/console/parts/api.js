@@ -5,9 +5,9 @@ import { askForKey, storedKey } from "./key.js";
 const RECONNECT_MS = 2000;
 
 export class Problem extends Error {
-  constructor({ detail, status, problems }) {
+  constructor({ detail, status, problems, can_force }) {
     super(detail);
-    Object.assign(this, { status, problems });
+    Object.assign(this, { status, problems, canForce: can_force });
   }
 }
 
@@ -95,10 +95,10 @@ async function send(method, address, body, { signal, headers } = {}) {
     if (response.ok) return response;
 
     const { status } = response;
-    const { detail = `The server answered ${status}.`, problems } = await response.json().catch(() => ({}));
+    const { detail = `The server answered ${status}.`, ...members } = await response.json().catch(() => ({}));
     const needsKey = status === 401 || (status === 403 && key);
     if (!needsKey || !(key !== storedKey() || (await askForKey(key && status)))) {
-      throw new Problem({ detail, status, problems });
+      throw new Problem({ ...members, detail, status });
     }
   }
 }

@@ -18,6 +18,7 @@ import {
   table,
   text,
 } from "../parts/widgets.js";
+import { sourcesCard, wordingsCard } from "./wordings.js";
 
 const SHAPES_SHOWN = 20;
 
@@ -26,7 +27,8 @@ export async function modelView({ name, signal, refresh }) {
   const [versions, tasks, needs] = await Promise.all([
     getAll(path`models/${name}/versions`),
     getAll("tasks", { model: name }),
-    model.kind === "generation" && plainShapes(model),
+    model.kind === "generation" &&
+      Promise.all([sourcesCard(model), wordingsCard(model, signal), plainShapes(model)]),
   ]);
   const taskOf = (version) => tasks.find((task) => task.id === version.task_id);
   const statusOf = (version) =>

@@ -3,6 +3,7 @@ import { call, getAll, path, withQuery } from "../parts/api.js";
 import { toast } from "../parts/dialog.js";
 import { fill, h } from "../parts/dom.js";
 import { KINDS } from "../parts/format.js";
+import { teaching } from "../parts/teaching.js";
 import { action, badge, card, failure, field, heading, select } from "../parts/widgets.js";
 import { answering } from "./playground/answering.js";
 import { classifying } from "./playground/classifying.js";
@@ -64,19 +65,19 @@ export async function playgroundView({ query }) {
     fill(replies, cards);
     const given = outcomes.map(({ value }) => value).filter(Boolean);
     fill(recalled, given.map(neighbourCard));
-    const isUntaught = outcomes[0].reason?.status === 409; // a classifier with no labels yet
+    const isUntaught = outcomes[0].reason?.status === 409; // no labels yet, or no source for the act
     fill(mending, (given.length > 0 || isUntaught) && corrector(request, given));
   }
 
   function corrector(request, given) {
     const refusals = h("div");
+    const onTaught = async () => {
+      toast("Taught. It is in use already, and can be deleted from the memory.");
+      await run(request);
+      replies.focus();
+    };
     const teach = (fieldsOf) =>
-      action(refusals, async () => {
-        await call("POST", "memory", { model: model.name, examples: [{ ...request, ...fieldsOf() }] });
-        toast("Taught. It is in use already, and can be deleted from the memory.");
-        await run(request);
-        replies.focus();
-      });
+      teaching(model.name, () => ({ ...request, ...fieldsOf() }), refusals, onTaught);
     const { summary, offers, label, input } = trial.corrections(given, model);
     const typed = h(
       "form",

@@ -33,6 +33,7 @@ export async function taskView({ name: id, signal, refresh }) {
     task.status === "staged" && notice("warn", "It passed the gate, and waits for you to promote it."),
     task.status === "cancelled" && notice("", "It was cancelled, and the live version was left as it was."),
     report && scores(task),
+    report?.training.slots && slots(report.training.slots),
     isUnfinished(task)
       ? card("Progress", {}, progress(task, { signal, refresh, errors, status, curve }), curve.element)
       : !curve.element.hidden && card("Loss", {}, curve.element),
@@ -111,4 +112,13 @@ function scores({ version, report }) {
       h("p", { class: "muted" }, "A task of under 60 rows has no scores."),
     report.notes.map((note) => notice("warn sentence", note)),
   );
+}
+
+function slots(byTask) {
+  const listed = (names) => text(names.join(", ") || "–");
+  const rows = Object.entries(byTask).map(([name, { quoted, expressed }]) =>
+    row(text(name), listed(quoted), listed(expressed)),
+  );
+  const summary = "A quoted value is copied exactly. An expressed one is put in the rows' own words.";
+  return card("Slots", { summary }, table("Slots", ["Task", "Quoted", "Expressed"], rows));
 }

@@ -1,18 +1,13 @@
 // The playground's part for generation.
 import { h } from "../../parts/dom.js";
-import { badge, field, suggesting, text } from "../../parts/widgets.js";
-
-const SOURCES = {
-  memory: ["good", "A taught wording, or a stored row of the same shape."],
-  model: ["info", "The network's own sentence, which passed the checks."],
-  composed: ["info", "Put together from checked sentences and phrases."],
-  plain: ["warn", "Built by rule, since nothing better passed the checks. It needs an example."],
-};
+import { percent } from "../../parts/format.js";
+import { SOURCES } from "../../parts/sources.js";
+import { badge, field, row, suggesting, table, text } from "../../parts/widgets.js";
 
 export const generating = {
   route: "generate",
   verb: "Generate",
-  extras: { n: 4 },
+  extras: { n: 4, explain: true },
 
   inputs(query, model) {
     const placeholder = "inform(name=Alder Inn; price=£92.50) request(day)";
@@ -33,7 +28,7 @@ export const generating = {
     );
   },
 
-  show({ text: wording, source, alternatives }) {
+  show({ text: wording, source, alternatives, explanation }) {
     const [tone, meaning] = SOURCES[source] ?? ["", ""];
     const other = (one) => h("li", { class: "spread" }, text(one.text), badge(one.source));
     return [
@@ -43,6 +38,7 @@ export const generating = {
         h("h3", {}, "Other wordings"),
         h("ul", { class: "entries" }, alternatives.map(other)),
       ],
+      explanation && verification(explanation),
     ];
   },
 
@@ -60,3 +56,27 @@ export const generating = {
     };
   },
 };
+
+function verification({ items, refused = [] }) {
+  const item = ({ intent, slot, treatment, confidence }) =>
+    row(
+      h("code", {}, text(`${intent}(${slot ?? ""})`)),
+      treatment,
+      confidence === null ? badge("plain wording", "warn") : percent(confidence),
+    );
+  const refusal = ({ template, source, reason }) =>
+    h(
+      "li",
+      {},
+      h("div", { class: "spread" }, text(template), badge(source)),
+      h("p", { class: "muted small sentence" }, text(reason)),
+    );
+  return [
+    h("h3", {}, "What the verifier found"),
+    table("Items", ["Item", "Value", "Confidence"], items.map(item)),
+    refused.length > 0 && [
+      h("h3", {}, "Refused"),
+      h("ul", { class: "entries", "aria-label": "Refused wordings" }, refused.map(refusal)),
+    ],
+  ];
+}
