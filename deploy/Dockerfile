@@ -41,8 +41,10 @@ WORKDIR /var/lib/everlearn
 # true puts the default backbones in the image, for a cluster that can't reach the model hub.
 ARG DOWNLOAD_MODELS=false
 ARG GENERATOR_BACKBONE=""
+ARG VERIFIER_BACKBONE=""
 RUN if [ "$DOWNLOAD_MODELS" = true ]; then \
-        EVERLEARN_GENERATOR_BACKBONE="$GENERATOR_BACKBONE" everlearn download; \
+        EVERLEARN_GENERATOR_BACKBONE="$GENERATOR_BACKBONE" EVERLEARN_VERIFIER_BACKBONE="$VERIFIER_BACKBONE" \
+        everlearn download; \
     fi
 
 EXPOSE 8000
