@@ -164,7 +164,7 @@ def test_values_fill_an_act_and_cannot_change_it(bot):
         ("utter_price", {"a": 2.675}, "inform(price=£2.68)"),
     ]:
         assert say(response, values)["text"] == say.site.generate(act)["text"]
-    assert say("utter_bar", {"a": "None"})["text"] == "The name is None and the fee is 1.50."
+    assert say("utter_bar", {"a": "None"})["text"] == "For None, the fee is 1.50."
     assert "no value of 'nooffer'" in say("utter_none")["everlearn"]["reason"]
     assert "more than 1,000" in say("utter_a", {"a": [1] * 1001})["everlearn"]["reason"]
     for price in ("cheap", "NaN", True, [1, 2], 1e300):
