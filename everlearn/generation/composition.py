@@ -39,9 +39,7 @@ class Composer:
         self._shape, self._domain = shape, domain
         self._language = self._domain.language
         self._pieces = [*drafts, *domain.pieces(shape)]
-        # Under either intent, since a row's statement may go on from an offer.
-        wordable = {*domain.verifier.wordable(shape), *domain.verifier.wordable(_as_inform(shape))}
-        self._wordable = {part for part in shape if wordable.intersection((part, *_as_inform((part,))))}
+        self._wordable = set(domain.verifier.wordable(shape))
         self._allows_plain = allows_plain and self._language.has_plain_sentences
 
     def wordings(self) -> list[Composed]:

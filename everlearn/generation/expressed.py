@@ -4,14 +4,13 @@ A name, a price or a time is quoted, and never reaches a network. But where a sl
 that the rows reword, as with `status=IN_TRANSIT`, the value is expressed: it is part of the shape.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from everlearn.acts import Act, Item
-from everlearn.generation.shapes import Form, Part, Shape, normal_name, shape_of
+from everlearn.generation.shapes import CLOSE, OPEN, Form, Part, Shape, normal_name, shape_of
 from everlearn.generation.templates import quotes
 
 Slot = tuple[str, str]  # its domain and its name
@@ -19,16 +18,15 @@ Slot = tuple[str, str]  # its domain and its name
 _MAX_VALUES = 40  # of a closed set
 _MAX_CHARS = 60
 _MIN_REPEATED = 0.7  # the share of a slot's mentions whose value comes more than once
-_MIN_REWORDED = 0.15
-# Rows shorten a name now and then, so values with capitals must be reworded more often: a scale of a few
-# grades, such as "M (for Mature)", and any other.
-_MAX_GRADES, _GRADES_REWORDED, _NAMES_REWORDED = 5, 0.25, 0.6
-_CODE = re.compile(r"[^\W\d_]+(?:_[^\W\d_]+)+|[A-Z]{4,}")
+_MIN_REWORDED, _MOSTLY_REWORDED = 0.15, 0.6
+# Rows shorten a name now and then, so values with capitals must be mostly reworded. The exception is a scale
+# of a few grades, such as "M (for Mature)", with enough rows to tell.
+_MAX_GRADES, _GRADES_REWORDED, _MIN_GRADE_ROWS = 5, 0.25, 20
 
 
 class _Mention(NamedTuple):
     value: str
-    is_reworded: bool
+    text: str
 
 
 def find_expressed(rows: Iterable[tuple[Act, str]]) -> dict[Slot, bool]:
@@ -37,13 +35,13 @@ def find_expressed(rows: Iterable[tuple[Act, str]]) -> dict[Slot, bool]:
     for act, text in rows:
         for item, part in zip(act, shape_of(act), strict=True):
             if item.value and _may_be_expressed(item, part):
-                mentions[part.domain, part.slot].append(_Mention(item.value, not quotes(text, item.value)))
+                mentions[part.domain, part.slot].append(_Mention(item.value, text))
     found = {}
     for slot, seen in mentions.items():
         entries = [normal_name(entry) for mention in seen for entry in _entries(mention.value, True)]
         wholes = {normal_name(mention.value) for mention in seen}
         is_list = len(entries) > len(seen) and len(set(entries)) <= len(wholes)
-        if _is_closed(seen, is_list) and _is_reworded(seen, is_list):
+        if _is_expressed(seen, is_list):
             found[slot] = is_list
     return found
 
@@ -78,12 +76,16 @@ class ExpressedValues:
         if not values or not all(values) or len(set(values)) < len(values):
             return [(item, part)]
         expressed = part._replace(form=Form.EXPRESSED, placeholder="")
-        return [(replace(item, value=value), expressed._replace(value=value)) for value in values]
+        pairs = zip(entries, values, strict=True)
+        return [(replace(item, value=entry), expressed._replace(value=value)) for entry, value in pairs]
 
 
 def may_be_reworded(item: Item) -> bool:
     """Tells whether the value could ever be expressed. One with a digit is always quoted."""
-    return bool(item.value) and not item.literal and not any(map(str.isdigit, item.value or ""))
+    value = item.value or ""
+    return (
+        bool(value) and not item.literal and not any(char.isdigit() or char in OPEN + CLOSE for char in value)
+    )
 
 
 def _may_be_expressed(item: Item, part: Part) -> bool:
@@ -96,17 +98,30 @@ def _entries(value: str, is_list: bool) -> list[str]:
     return [entry.strip() for entry in value.split(",") if entry.strip()] if is_list else [value]
 
 
-def _is_closed(seen: list[_Mention], is_list: bool) -> bool:
+def _is_expressed(seen: list[_Mention], is_list: bool) -> bool:
     counts = Counter(normal_name(entry) for mention in seen for entry in _entries(mention.value, is_list))
-    repeated = sum(count for count in counts.values() if count > 1)
-    are_codes = all(_CODE.fullmatch(mention.value) for mention in seen)
-    return len(counts) <= _MAX_VALUES and (are_codes or repeated >= _MIN_REPEATED * counts.total())
+    if len(counts) > _MAX_VALUES:
+        return False
+    values = {mention.value for mention in seen}
+    reworded = [mention for mention in seen if not quotes(mention.text, mention.value)]
+    if not is_list:  # a text with another of the slot's values is a mistake, and no rewording
+        reworded = [mention for mention in reworded if not any(quotes(mention.text, one) for one in values)]
+    share = len(reworded) / len(seen)
+    if len(reworded) < 2:  # one may be a slip, unless it is plainly a code
+        return share == 1 and is_code(seen[0].value) and "_" in seen[0].value
+    are_names = not is_list and 2 * sum(_is_a_name(mention.value) for mention in seen) > len(seen)
+    is_closed = sum(count for count in counts.values() if count > 1) >= _MIN_REPEATED * counts.total()
+    if are_names:
+        are_grades = len(counts) <= _MAX_GRADES and len(seen) >= _MIN_GRADE_ROWS
+        return is_closed and share >= (_GRADES_REWORDED if are_grades else _MOSTLY_REWORDED)
+    are_identifiers = all(" " not in value for value in values)
+    return share >= _MIN_REWORDED if is_closed else are_identifiers and share >= _MOSTLY_REWORDED
 
 
-def _is_reworded(seen: list[_Mention], is_list: bool) -> bool:
-    reworded = sum(mention.is_reworded for mention in seen)
-    capitals = sum(mention.value[0].isupper() and not _CODE.fullmatch(mention.value) for mention in seen)
-    if is_list or 2 * capitals <= len(seen):
-        return reworded >= _MIN_REWORDED * len(seen)
-    are_grades = len({mention.value for mention in seen}) <= _MAX_GRADES
-    return reworded >= (_GRADES_REWORDED if are_grades else _NAMES_REWORDED) * len(seen)
+def is_code(value: str) -> bool:
+    """Tells whether a value is written for a program, as `IN_TRANSIT` and `on_hold` are."""
+    return " " not in value and (value.isupper() or "_" in value)
+
+
+def _is_a_name(value: str) -> bool:
+    return value[0].isupper() and not is_code(value)

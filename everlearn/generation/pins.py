@@ -1,13 +1,14 @@
 """Wordings that an operator has taught. Each serves its shape with any quoted values, before all else."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from everlearn.acts import Act
+from everlearn.acts import Act, Item
 from everlearn.core.examples import Row
 from everlearn.generation.example import GenerationExample
-from everlearn.generation.expressed import may_be_reworded
+from everlearn.generation.expressed import is_code, may_be_reworded
 from everlearn.generation.lang import Language, language_of
-from everlearn.generation.shapes import Form, Shape, items_of, normal_name, shape_of
+from everlearn.generation.shapes import Form, Shape, form_of, items_of, normal_name, shape_of
 from everlearn.generation.surface import is_question, sentences
 from everlearn.generation.template_index import TemplateIndex
 from everlearn.generation.templates import Aligned, align, quotes
@@ -19,7 +20,11 @@ class Pin:
     """A taught row. A value that its text does not quote is one that it is pinned for."""
 
     def __init__(self, example: GenerationExample, index: TemplateIndex) -> None:
-        act, shape = index.resolved(example.act)
+        # A code that the text has letter for letter is quoted, and so stands for any value.
+        given = (
+            replace(item, literal=True) if _quotes_code(example.text, item) else item for item in example.act
+        )
+        act, shape = index.resolved(tuple(given))
         self.domains = {part[1:3] + part[:1] for part in shape_of(example.act) if part.domain}
         self.language: Language = language_of([example.text], index.delexicalizer.language(shape))
         reworded = [
@@ -69,6 +74,10 @@ class Pins:
             if _key(own) == _key(pin.row.shape) and _domains_agree(pin, domains) and _keeps_order(pin, own):
                 found.append((pin, own))
         return found
+
+
+def _quotes_code(text: str, item: Item) -> bool:
+    return bool(item.value and form_of(item) is Form.QUOTED and is_code(item.value) and item.value in text)
 
 
 def _slots(shape: Shape) -> frozenset[tuple[str, str]]:

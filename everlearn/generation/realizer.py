@@ -17,12 +17,10 @@ from everlearn.generation.filling import fill, misfit
 from everlearn.generation.lang import ENGLISH, Language
 from everlearn.generation.networks.generator import Generator, load_generator
 from everlearn.generation.pins import Pins
-from everlearn.generation.search import ALL_SOURCES, Choice, Found, Refused, Source, find_wordings
-from everlearn.generation.shapes import Form, Part, Shape, shape_of
+from everlearn.generation.search import ALL_SOURCES, Choice, Found, Key, Refused, Source, find_wordings
+from everlearn.generation.shapes import Form, Part, Shape, shape_of, spaced_names
 from everlearn.generation.template_index import TemplateIndex
 from everlearn.generation.verifier.entailment import EntailmentModel
-
-Key = tuple[Shape, frozenset[Source]]
 
 _CACHED_SHAPES = 20_000
 _SEED_CHOICES = 4
@@ -36,6 +34,9 @@ class Query:
     n: int = 1
     seed: int | None = None
     sources: frozenset[Source] = ALL_SOURCES
+
+    def key(self, shape: Shape) -> Key:
+        return Key(shape, self.sources, spaced_names(self.act))
 
 
 class Realization(NamedTuple):
@@ -93,7 +94,7 @@ class Realizer:
         act, shape = self.index.resolved(query.act)
         if pinned := self._pinned(query, act, shape):
             return pinned
-        found = self._found.get((shape, query.sources))
+        found = self._found.get(query.key(shape))
         return found and self._realized(query, act, shape, found)
 
     def realize(
@@ -102,7 +103,7 @@ class Realizer:
         """Words each act. `check` may raise, to stop the work."""
         resolved = [self.index.resolved(query.act) for query in queries]
         pinned = [self._pinned(query, *pair) for query, pair in zip(queries, resolved, strict=True)]
-        keys = [(shape, query.sources) for query, (_, shape) in zip(queries, resolved, strict=True)]
+        keys = [query.key(shape) for query, (_, shape) in zip(queries, resolved, strict=True)]
         found = self.search([key for key, pin in zip(keys, pinned, strict=True) if not pin], check)
         return [
             pin or self._realized(query, *pair, found[key])

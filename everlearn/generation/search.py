@@ -23,6 +23,18 @@ _MAX_REFUSALS = 5
 _MAX_NETWORK_ITEMS, _MAX_SECOND_PROMPTS = 16, 8
 
 
+class Key(NamedTuple):
+    """All of a request that decides its templates."""
+
+    shape: Shape
+    sources: frozenset[Source]
+    names: frozenset[tuple[str, str]]  # slots with their words apart, for plain wording
+
+    def respelled(self, items: Shape) -> Shape:
+        names = dict(sorted(self.names))
+        return tuple(part._replace(slot=names.get(part.slot, part.slot)) for part in items)
+
+
 class Choice(NamedTuple):
     """A template that may be served. An item with no confidence is in plain words."""
 
@@ -47,13 +59,13 @@ class Found(NamedTuple):
 
 
 def find_wordings(
-    wanted: Sequence[tuple[Shape, frozenset[Source]]],
+    wanted: Sequence[Key],
     index: TemplateIndex,
     generator: Generator | None,
     check: Callable[[], None],
 ) -> list[Found]:
     """Searches the allowed sources for each shape. The network's work is done in a few batches."""
-    searches = [_Search(shape, sources, index) for shape, sources in wanted]
+    searches = [_Search(key, index) for key in wanted]
     for search in searches:
         check()
         search.recall()
@@ -83,12 +95,14 @@ def _propose(
 
 
 class _Search:
-    def __init__(self, shape: Shape, sources: frozenset[Source], index: TemplateIndex) -> None:
-        self._shape, self._sources = shape, sources
+    def __init__(self, key: Key, index: TemplateIndex) -> None:
+        shape = key.shape
+        self._key, self._shape, self._sources = key, shape, key.sources
         self._domain = index.templates(shape)
         self._score = self._domain.usage.scorer(shape)
         # A network would word an item that no row has in another's frame, so it is never shown one.
-        self._known = self._domain.verifier.wordable(shape)[:_MAX_NETWORK_ITEMS]
+        self._wordable = self._domain.verifier.wordable(shape)
+        self._known = tuple(filter(self._domain.verifier.knows, self._wordable))[:_MAX_NETWORK_ITEMS]
         self._passed: dict[str, Choice] = {}
         self._with_rare_words: set[str] = set()
         self._composed: list[Choice] = []
@@ -111,11 +125,11 @@ class _Search:
     def second_prompts(self) -> list[Shape]:
         """Gives smaller acts, if the first round has left an item that the rows know in plain words."""
         stated = self._composed[0].confidences if self._composed else {}
-        is_left = any(map(self._is_wordable, set(self._shape) - stated.keys()))
+        is_left = any(map(self._is_known, set(self._wordable) - stated.keys()))
         if self._passed or not is_left or not {"model", "composed"} <= self._sources:
             return []
         found: list[Shape] = []
-        for group in (record for whole in groups_of(self._shape) for record in records(whole)):
+        for group in (record for whole in groups_of(self._wordable) for record in records(whole)):
             role, rest = role_of(group[0].intent), tuple(part for part in group if part not in stated)
             if len(rest) == len(group):
                 head = _as_statement(group) if role is Role.INFORM else group
@@ -129,7 +143,7 @@ class _Search:
             :_MAX_SECOND_PROMPTS
         ]
 
-    def _is_wordable(self, part: Part) -> bool:
+    def _is_known(self, part: Part) -> bool:
         return any(map(self._domain.verifier.knows, (part, *_as_statement((part,)))))
 
     def add_beam(self, shape: Shape, beam: list[str]) -> None:
@@ -172,7 +186,13 @@ class _Search:
     def _plain(self) -> list[Choice]:
         if "plain" not in self._sources:
             return []
-        return [Choice(self._domain.language.plain(self._shape, self._domain.spellings), "plain", {})]
+        return [
+            Choice(
+                self._domain.language.plain(self._key.respelled(self._shape), self._domain.spellings),
+                "plain",
+                {},
+            )
+        ]
 
     def _offer(self, templates: Iterable[str], source: Source) -> None:
         author = Author.ROW if source == "memory" else Author.MACHINE

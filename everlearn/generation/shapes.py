@@ -15,6 +15,7 @@ from everlearn.acts import Act, Item
 # Private-use characters, which `templates` removes from users' text: no text can pass for a placeholder.
 OPEN, CLOSE = "\ue000", "\ue001"
 PLACEHOLDER = re.compile(f"{OPEN}[^{CLOSE}]*{CLOSE}")
+_WORD_START = re.compile("(?<=[a-z]{2})(?=[A-Z])")
 
 
 class Form(StrEnum):
@@ -157,6 +158,13 @@ def form_of(item: Item) -> Form:
 def normal_name(name: str | None) -> str:
     """Gives one spelling for `Check-in`, `check in` and `check_in`."""
     return re.sub(rf"[\s_.:#\-{OPEN}{CLOSE}]+", "_", (name or "").lower()).strip("_")
+
+
+def spaced_names(act: Act) -> frozenset[tuple[str, str]]:
+    """Gives each name in camel case with its words apart, since a shape has lost where they began."""
+    names = (item.value if form_of(item) is Form.ACTION else item.slot for item in act)
+    spaced = ((name, _WORD_START.sub("_", name)) for name in names if name and not name.islower())
+    return frozenset((normal_name(name), normal_name(apart)) for name, apart in spaced if apart != name)
 
 
 def _part(item: Item) -> Part:

@@ -12,14 +12,15 @@ from everlearn.generation.expressed import Slot
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.lang import Language, Spellings
 from everlearn.generation.ranking import Usage
-from everlearn.generation.shapes import PLACEHOLDER, Shape, has_records, items_of, shape_of
+from everlearn.generation.shapes import PLACEHOLDER, Part, Shape, has_records, items_of, shape_of
 from everlearn.generation.surface import is_question, joined, sentences
 from everlearn.generation.templates import Aligned
 from everlearn.generation.verifier.entailment import EntailmentModel
 from everlearn.generation.verifier.verifier import Verifier
 
 _MAX_SENTENCES = 5
-_CORE = 0.7
+_CORE = 0.7  # of an intent's rows
+_MAX_TRAINING_ROWS = 1_500  # of a verifier, whose matrices grow with rows times words
 
 
 class Piece(NamedTuple):
@@ -38,7 +39,7 @@ class DomainTemplates:
     ) -> None:
         self.rows = rows
         self.language = language
-        self.verifier = Verifier(rows, language, entailment)
+        self.verifier = Verifier(_sample(rows), language, entailment)
         self.usage = Usage(rows)
         self._pieces_of = cache(self._cut_row)
         self._by_items: dict[Shape, dict[str, None]] = defaultdict(dict)
@@ -146,3 +147,14 @@ class TemplateIndex:
     def _read_domains(self, domains: tuple[str, ...], language: Language) -> DomainTemplates:
         rows = {id(row): row for domain in domains for row in self._by_domain[domain]}
         return DomainTemplates(list(rows.values()), language, self._entailment)
+
+
+def _sample(rows: Sequence[Aligned]) -> Sequence[Aligned]:
+    """Bounds what a verifier learns from. The rows of the commonest items give way first."""
+    if len(rows) <= _MAX_TRAINING_ROWS:
+        return rows
+    seen, ranks = Counter[Part](), []
+    for row in rows:
+        ranks.append(min(seen[part] for part in row.shape))
+        seen.update(row.shape)
+    return [rows[at] for at in sorted(sorted(range(len(rows)), key=ranks.__getitem__)[:_MAX_TRAINING_ROWS])]

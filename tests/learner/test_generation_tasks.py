@@ -17,7 +17,7 @@ def test_arper_keeps_a_domain_that_fine_tuning_forgets(sqlite_site):
     sqlite_site.learn("hotels", sample("hotels"), {"epochs": 12})
 
     def hotels_after_trains(method):
-        task = sqlite_site.learn("trains", sample("trains"), {"epochs": 12, "method": method})
+        task = sqlite_site.learn("trains", sample("trains"), {"epochs": 16, "method": method})
         sqlite_site.post("/models/generator/rollback")
         hotels, trains = task["report"]["tasks"]
         assert trains["after"]["ser"] < 20 < trains["before"]["ser"]

@@ -106,7 +106,7 @@ def test_answer_and_evaluate(url, reader):
 
 def test_learn_splits_a_file_and_follows_each_task(url, tmp_path):
     file = tmp_path / "mixed.csv"
-    file.write_text("act,text,domain\ninform(a=1),It is one.,Bus\ninform(b=2),It is 2.,Taxi\n")
+    file.write_text("act,text,domain\ninform(a=1),It is here.,Bus\ninform(b=2),It is 2.,Taxi\n")
     assert "read as CSV, UTF-8; act from 'act'" in everlearn("check", file)
     report = everlearn("learn", file, "--split", "--model", "mixed", "-o", "epochs=1", url=url, status=1)
     assert "(bus): failed" in report

@@ -52,7 +52,7 @@ def test_no_parking_is_never_worded_as_parking(hotels, no):
         {"act": "inform(name=Marigold; sauna=dontcare)"},
         {"act": "praise(name=Marigold)"},
         {"act": ACT, "domain": "spas"},
-        {"act": "inform(" + "; ".join(["name=Marigold", *(f"area=Z{n}" for n in range(40))]) + ")"},
+        {"act": "inform(" + "; ".join(["area=Marigold", *(f"area=Z{n}" for n in range(40))]) + ")"},
     ],
 )
 def test_what_the_model_cannot_say_is_said_plainly(hotels, fields):
@@ -69,9 +69,11 @@ def test_explain_says_how_each_item_was_said_and_what_was_refused(sqlite_site):
         "source": "memory",
         "reason": "it states the number 30, which the act does not hold",
     }
-    fee, waived = sqlite_site.generate("inform(fee=£5; fee_waived=yes)", explain=True)["explanation"]["items"]
+    fee, asked = sqlite_site.generate("inform(fee=£5) request(postcode)", explain=True)["explanation"][
+        "items"
+    ]
     assert (fee["slot"], fee["treatment"], fee["confidence"] > 0.5) == ("fee", "quoted", True)
-    assert (waived["treatment"], waived["confidence"]) == ("expressed", None)
+    assert (asked["treatment"], asked["confidence"]) == ("expressed", None)
 
 
 def test_an_act_that_no_allowed_source_can_word_is_a_conflict_that_names_its_shape(hotels):

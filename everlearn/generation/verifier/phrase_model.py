@@ -19,7 +19,7 @@ _VALUE, _EXPRESSED = "\ue000", "="  # before a slot's name
 
 
 class PhraseModel:
-    """Has each run of three words in a clause, and the words on each side of each slot's value."""
+    """Has each clause's first word, last word and runs of three, and the words beside each slot's value."""
 
     def __init__(self, rows: Sequence[Aligned], language: Language) -> None:
         self._language = language
@@ -59,7 +59,9 @@ class PhraseModel:
                     else term.text
                 )
             clause = term.clause
-        return [token for token, _ in groupby([*found, _JOINT])]
+        # A list of values counts as one value. A word that comes twice is kept twice.
+        pairs = pairwise(["", *found, _JOINT])
+        return [one for last, one in pairs if one != last or not one.startswith((_JOINT, _VALUE, _EXPRESSED))]
 
     def _word_counts(self, template: str) -> Counter[str]:
         counts = Counter[str]()
@@ -70,7 +72,8 @@ class PhraseModel:
 
 def _runs(tokens: list[str]) -> Iterator[Run]:
     for pair in pairwise(tokens):
-        if _JOINT not in pair:
+        # An expressed value may open or end a clause wherever the rows have it.
+        if _JOINT not in pair or not any(token.startswith(_EXPRESSED) for token in pair):
             yield pair
     # An expressed value may stand in many frames, as an adjective does, so its neighbours suffice.
     for triple in zip(tokens, tokens[1:], tokens[2:], strict=False):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from itertools import groupby, product
+from itertools import groupby
 
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.lang import Language, Term
@@ -72,33 +72,6 @@ class Knowledge:
         """Tells whether some row has the item, and some row its intent."""
         rows = self.words.rows_with
         return bool(rows[cause_of(part)] and rows[Cause("intent", part.intent)])
-
-    def wordable(self, shape: Shape) -> Shape:
-        """Gives the items that the rows' words may state.
-
-        A row takes things for granted: "We'll refund [amount]" is wrong beside `refund_approved=no`. So
-        a flag or a status that no row has takes its whole intent with it. One that never comes with a slot
-        of like name takes that slot.
-        """
-        stems = self.language.name_stems
-        is_status = {cause.name for cause in self.words.causes if cause.kind == "statement"}
-        states = [part for part in shape if part.is_flag or part.slot in is_status]
-
-        def is_safe(part: Part, state: Part) -> bool:
-            if state[:2] != part[:2] or state == part:
-                return True
-            if not self.words.rows_with[cause_of(state)]:
-                return False
-            is_related = part.placeholder and not set(stems(part.slot)).isdisjoint(stems(state.slot))
-            return not is_related or (cause_of(part), cause_of(state)) in self._together
-
-        return tuple(
-            part for part in shape if self.knows(part) and all(is_safe(part, state) for state in states)
-        )
-
-    @cached_property
-    def _together(self) -> set[tuple[Cause, ...]]:
-        return {pair for row in self.rows for pair in product(map(cause_of, row.shape), repeat=2)}
 
     def is_rare(self, cause: Cause) -> bool:
         """Tells whether too few rows have the cause to judge one of them by the others."""

@@ -9,6 +9,7 @@ from everlearn.generation.lang import Language
 from everlearn.generation.shapes import PLACEHOLDER, Part, Shape
 from everlearn.generation.templates import Aligned
 from everlearn.generation.verifier.checks import additions, flags, intents, items
+from everlearn.generation.verifier.compatibility import Compatibility
 from everlearn.generation.verifier.entailment import EntailmentModel
 from everlearn.generation.verifier.reading import Author, Knowledge, Reading, Refusal
 from everlearn.generation.verifier.values import misquoted
@@ -31,6 +32,7 @@ class Verifier:
         self, rows: Sequence[Aligned], language: Language, entailment: EntailmentModel | None
     ) -> None:
         self._known = Knowledge(rows, language, entailment)
+        self._compatibility = Compatibility(self._known)
 
     def knows(self, part: Part) -> bool:
         """Tells whether the rows show how the item is worded. If not, no network may word it."""
@@ -38,7 +40,7 @@ class Verifier:
 
     def wordable(self, shape: Shape) -> Shape:
         """Gives the items that may be said in the rows' words, beside the shape's others."""
-        return self._known.wordable(shape)
+        return self._compatibility.wordable(shape)
 
     def garbled(self, template: str, shape: Shape) -> str | None:
         """Says why a network's sentence is not made of the rows' phrases."""

@@ -15,8 +15,8 @@ from everlearn.core.priority import yield_to_requests
 from everlearn.core.settings import Limits
 from everlearn.core.wire.inference import Generation, Wording
 from everlearn.generation.example import GenerationExample
-from everlearn.generation.realizer import Key, Networks, Query, Realization, Realizer
-from everlearn.generation.search import ALL_SOURCES, Source
+from everlearn.generation.realizer import Networks, Query, Realization, Realizer
+from everlearn.generation.search import ALL_SOURCES, Key, Source
 from everlearn.generation.served import ServedTemplate
 from everlearn.generation.shapes import Shape, written
 from memory_store.generation import is_listed
@@ -178,11 +178,9 @@ class GenerationRuntime:
         return cast(frozenset[Source], frozenset(model.sources)) if model.sources else ALL_SOURCES
 
     def _reply(self, query: Query, explain: bool, realization: Realization, memory: _Memory) -> Generation:
-        shape, sources = realization.shape, query.sources
-        if not realization.is_pinned and (
-            len(self._demand) < _MAX_DEMAND or (shape, sources) in self._demand
-        ):
-            self._demand[shape, sources] += 1
+        shape, key = realization.shape, query.key(realization.shape)
+        if not realization.is_pinned and (len(self._demand) < _MAX_DEMAND or key in self._demand):
+            self._demand[key] += 1
         (text, best), *others = realization.wordings.items()
         if best.source == "plain":
             self.plain_shapes.count(shape)

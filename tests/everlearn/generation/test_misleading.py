@@ -3,11 +3,23 @@
 import pytest
 
 from everlearn.acts import with_domain
+from everlearn.core.examples import Row
 from everlearn.core.settings import Limits
+from everlearn.generation.delexicalizer import Delexicalizer
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.pins import refusal
+from everlearn.generation.realizer import Query
 from everlearn.generation.verifier.reading import Author
-from tests.everlearn.generation.wording import act_of, cases, realizer_of, replies, shape, template
+from tests.everlearn.generation.wording import (
+    INNS,
+    act_of,
+    cases,
+    examples_of,
+    realizer_of,
+    replies,
+    shape,
+    template,
+)
 
 RETAIL = [("retail", GenerationExample.parse(row, Limits())) for row in cases("retail")]
 MISLEADING = [
@@ -41,7 +53,7 @@ MISLEADING = [
         "inform(account=current; balance=£100; available_balance=£40)",
         "There is [balance] available in your [account] account. "
         "The available balance is [available_balance].",
-        "You have £100 in your current account. The available balance is £40.",
+        "the balance is £100 and the available balance is £40",
     ),
     ("request(account)", "Which account should the money go to?", "Could you tell me the account?"),
     (
@@ -68,7 +80,7 @@ MISLEADING = [
     (
         "confirm(amount=£5; to_account=ISA)",
         "Please confirm: [amount] from your [to_account] account.",
-        "To account: ISA",
+        "to account ISA",
     ),
     (
         "inform(card_frozen=yes; refundable=no)",
@@ -112,3 +124,99 @@ def test_neither_a_stored_row_nor_a_pin_may_say_it(act, text, reason, witness):
     served = replies(act, lines=[*RETAIL, ("retail", example)], domain="retail", entailment=witness)
     assert served
     assert text not in [said for said, _ in served]
+
+
+@pytest.mark.parametrize(
+    "draft", ["[name] is is in the [area].", "[name] is in the [area] in the.", "In the [area], [name]."]
+)
+def test_a_network_may_not_stutter_or_break_off(draft):
+    wanted = shape("inform(name=Elm Court; area=south)")
+    verifier = realizer_of(examples_of(INNS)).index.templates(wanted).verifier
+    assert verifier.garbled(template("[name] is in the [area].", wanted), wanted) is None
+    assert "no row has the words" in verifier.garbled(template(draft, wanted), wanted)
+
+
+PARCELS = """
+inform(order=A1; status=IN_TRANSIT) | Order A1 is on its way.
+inform(order=A2; status=DELIVERED) | Order A2 has arrived.
+inform(order=A4; status=DELIVERED) | Order A4 was delivered.
+inform(order=A5; status=NEW) | We have just received order A5.
+inform(order=A6; eta=Monday) | Order A6 will arrive on Monday.
+inform(amount=£3; payee=Al) | I sent £3 to Al.
+inform(amount=£4; payee=Bo) | I sent £4 to Bo.
+"""
+CANCELLED = "inform(order=A3; status=CANCELLED) | Order A3 has been cancelled."
+
+
+@pytest.mark.parametrize(
+    ("act", "taken_for_granted"),
+    [
+        ("inform(amount=£5; payee=Bob; outcome=FAILED)", "sent"),
+        ("inform(amount=£5; payee=Bob; status=FAILED)", "sent"),
+        ("inform(amount=£5; payee=Bob) notify_failure()", "sent"),
+        ("inform(order=B9; status=CANCELLED; eta=Friday)", "will arrive"),
+    ],
+)
+def test_a_row_is_not_joined_to_what_may_contradict_it(act, taken_for_granted, witness):
+    served = replies(act, lines=PARCELS + CANCELLED, entailment=witness)
+    assert served
+    assert [text for text, _ in served if taken_for_granted in text] == []
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "inform(order=A3; status=CANCELLED) | Order A3 has not been cancelled.",
+        "inform(order=A3; status=CANCELLED) | Order A3 is on its way.",
+        "inform(order=A3; status=CANCELLED) | Here is order A3.",
+        "request(name) request(phone) | What is your name?",
+        "inform(balance=£3) | Your balance is £3 and your card is blocked.",
+        "inform(price=£5) | It does not cost £5.",
+    ],
+)
+def test_an_items_only_row_is_still_verified(row, witness):
+    assert [
+        source for _, source in replies(row.split(" | ")[0], lines=PARCELS + row, entailment=witness)
+    ] == ["plain"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "expressed"),
+    [
+        (PARCELS, ["status"]),
+        (
+            "inform(s=shipped) | It has left.\ninform(s=on_hold) | It waits.\ninform(s=done) | It came.",
+            ["s"],
+        ),
+        (
+            "inform(c=WELCOME) | Use WELCOME.\ninform(c=SUMMER) | Use SUMMER.\ninform(c=SPRING) | Use SPRNG.",
+            [],
+        ),
+        ("inform(c=red) | It is blue.\ninform(c=blue) | It is green.\ninform(c=green) | It is red.", []),
+        (
+            "inform(to=Jo Li) | For Jo.\ninform(to=Jo Li) | To Jo.\n"
+            "inform(to=Al Wu) | For Al Wu.\ninform(to=Al Wu) | To Al Wu.",
+            [],
+        ),
+    ],
+)
+def test_codes_are_expressed_and_slips_and_shortened_names_are_not(lines, expressed):
+    assert [slot for _, slot in Delexicalizer.learned(examples_of(lines)).expressed.slots] == expressed
+
+
+def test_a_pin_that_quotes_a_code_serves_every_value_and_one_that_rewords_it_only_its_own():
+    def served(pin, status):
+        [(_, example)] = examples_of(pin)
+        realizer = realizer_of(examples_of(PARCELS + CANCELLED)).with_pins([Row(1, example, 1)])
+        return next(iter(realizer.realize([Query(act_of(f"inform(order=B1; status={status})"))])[0].wordings))
+
+    quoting = "inform(order=A1; status=CANCELLED) | Status of A1: CANCELLED."
+    assert [served(quoting, status) for status in ("DELIVERED", "LOST")] == [
+        "Status of B1: DELIVERED.",
+        "Status of B1: LOST.",
+    ]
+    rewording = "inform(order=A1; status=CANCELLED) | We cancelled A1."
+    assert [served(rewording, status) for status in ("CANCELLED", "NEW")] == [
+        "We cancelled B1.",
+        "We have just received order B1.",
+    ]

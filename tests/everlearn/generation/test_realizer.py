@@ -78,7 +78,7 @@ def test_a_fact_that_a_row_added_never_appears(fact):
 def test_another_domains_apology_is_not_borrowed():
     lines = [*examples_of(INNS), *examples_of("inform(fare=£5) | The fare is £5.", "cabs")]
     assert replies("inform(fare=£2) notify_failure()", lines=lines, domain="cabs") == [
-        ("Sorry, that did not work. The fare is £2.", "composed")
+        ("Sorry, that did not work. The fare is £2.", "plain")
     ]
 
 
@@ -122,6 +122,8 @@ def test_a_language_without_spaces_is_composed_with_every_value():
         ("inform(n=1) | You have 1 new message.", "inform(n=3)", "You have 3 new messages."),
         ("inform(n=1) | 1 room is available.", "inform(n=3)", "3 rooms are available."),
         ("inform(n=2) | It is 2 dollars, including tax.", "inform(n=1)", "It is 1 dollar, including tax."),
+        ("confirm(n=2) | You want 2 rooms.", "confirm(n=1)", "You want 1 room."),
+        ("inform(wait=30) | Please wait 30s.", "inform(wait=45)", "Please wait 45s."),
         ("inform(city=Lima) | Vuelo a Lima.", "inform(city=Oslo)", "Vuelo a Oslo."),
         ("inform(n=3) | Es gibt 3 Autos.", "inform(n=1)", "Es gibt 1 Autos."),
     ],
@@ -224,6 +226,12 @@ def test_a_name_or_a_number_is_never_expressed():
         f"inform(name=Oak; size=2 m) | It is a big tree {word}.\n" for word in ("now", "too", "here")
     )
     assert replies("inform(name=Oak; size=2 m)", lines=lines) == [("For Oak, the size is 2 m.", "plain")]
+
+
+def test_plain_wording_reads_names_as_the_act_spells_them():
+    assert replies("inform(carPet=5; userid=4; 房间=A; 房间=B)")[0][0] == (
+        "The car pet is 5, the user ID is 4 and the 房间 are A and B."
+    )
 
 
 def test_a_german_model_falls_back_to_nothing_english():

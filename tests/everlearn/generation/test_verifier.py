@@ -87,7 +87,7 @@ def test_a_true_pin_that_no_row_resembles_passes(verdict, act, text):
             "Yes, it has wifi. It costs [price] a night.",
             "shows parking=yes",
         ),
-        ("inform(price=9)", "It does not cost [price] a night.", "say 'not'"),
+        ("inform(price=9)", "It does not cost [price] a night.", "denies a value"),
         ("request(arrival_date) request(number_of_rooms)", "When will you arrive?", "'number_of_rooms'"),
         ("request(departure_date)", "When will you be back?", "reads as a request for 'return_date'"),
         (

@@ -14,9 +14,11 @@ from everlearn.generation.lang.en.lexicon import (
     plural,
     singular,
     verb_form,
+    word_set,
 )
 from everlearn.generation.shapes import PLACEHOLDER, Part
 
+_BEFORE_A_VERB = word_set("i you we they to will would can could shall should please only also still")
 _MARKS = ".,;:!?)"
 _ARTICLE = re.compile(r"\b(an?|An?) $")
 _THERE = re.compile(r"\b([Tt]here)(?: (is|are|was|were)|('s))((?: \w+ly| only| just)? )$")
@@ -77,20 +79,11 @@ def fitted(before: str, value: str, after: str, part: Part) -> tuple[str, str]:
 
 
 def _counts(before: str) -> bool:
-    """Neither "a 1 star hotel" nor "platform 1" counts what follows it."""
-    last = before.rstrip().rpartition(" ")[2].lower()
-    parts = lemmas(last)
-    is_a_label = (
-        parts.get("NOUN") == last and last not in FUNCTION_WORDS and not before.endswith(_verbs(last))
-    )
+    """Neither "a 1 star hotel" nor "platform 1" counts what follows it, but "you want 1" does."""
+    *_, earlier, last = ["", "", *before.lower().split()]
+    is_a_verb = "VERB" in lemmas(last) and (earlier in _BEFORE_A_VERB or earlier.endswith(("'ll", "'d")))
+    is_a_label = lemmas(last).get("NOUN") == last and last not in FUNCTION_WORDS and not is_a_verb
     return not is_a_label and last not in ("a", "an", "the", "no.")
-
-
-def _verbs(word: str) -> tuple[str, ...]:
-    """Gives the endings in which a word such as "book" is a verb."""
-    return tuple(
-        f"{subject} {word} " for subject in ("I", "you", "we", "to", "will", "can", "please", "Please")
-    )
 
 
 def _is_noun(word: str) -> bool:

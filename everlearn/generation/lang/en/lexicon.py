@@ -102,9 +102,11 @@ def singular(noun: str) -> str:
 def plural(noun: str) -> str:
     if not noun.strip() or is_plural(noun.rpartition(" ")[2].lower()):
         return noun
-    if not noun.islower():  # the library would make "Xbox" a name, and "SUV" into "SUVS"
+    if noun != noun.lower():  # the library would make "Xbox" a name, and "SUV" into "SUVS"
         return noun + ("es" if plural(noun.lower()) == noun.lower() + "es" else "s")
-    return str(inflector().plural_noun(noun))
+    if not noun[-1].isascii():
+        return noun
+    return str(inflector().plural_noun(noun)) if noun[-1].isalpha() else noun + "s"
 
 
 @cache

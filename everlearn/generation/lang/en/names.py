@@ -9,6 +9,7 @@ import wordninja
 
 from everlearn.generation.lang.en.grammar import article
 from everlearn.generation.lang.en.lexicon import (
+    NEGATIONS,
     PREPOSITIONS,
     is_adjective,
     is_known,
@@ -22,6 +23,7 @@ from everlearn.generation.lang.en.lexicon import (
 _MAX_GLUED_LETTERS = 40
 _COMPOUND_ENDINGS = word_set("friendly accessible compatible compliant proof resistant")  # "family friendly"
 _MASS_NOUNS = word_set("internet alcohol breakfast laundry water stock credit cash data support transport")
+_PREFIXES = ("over", "under", "out", "up", "down", "pre", "sub")
 _SUFFIXES = ("less", "able", "ness", "ship")
 
 
@@ -36,7 +38,9 @@ class Clause(NamedTuple):
 @lru_cache(maxsize=4_096)
 def name_words(name: str) -> tuple[str, ...]:
     """Cuts a name into words: `kids_allowed` and `kidsallowed` are two each."""
-    return tuple(part for word in name.lower().replace("_", " ").split() for part in _unglued(word))
+    words = name.lower().replace("_", " ").split()
+    # Whoever wrote `payout_taxable` has marked where the words end.
+    return tuple(_unglued(words[0]) if len(words) == 1 else words)
 
 
 def _unglued(word: str) -> list[str]:
@@ -46,11 +50,17 @@ def _unglued(word: str) -> list[str]:
     for are_words, run in groupby(wordninja.split(word), key=lambda part: is_known(part) and len(part) > 1):
         pieces = list(run)
         parts += pieces if are_words else ["".join(pieces)]
+    if len(parts) == 2 and not (
+        "NOUN" in lemmas(parts[1]) or parts[1] in PREPOSITIONS or is_participle(parts[1])
+    ):
+        # A name is more likely two nouns than the commonest words: "card id", and not "car did".
+        cuts = ([word[:at], word[at:]] for at in range(3, len(word) - 1))
+        parts = next((cut for cut in cuts if all("NOUN" in lemmas(part) for part in cut)), parts)
     known = [part for part in parts if is_known(part)]
     unknown = [part for part in parts if part not in known]
     # An abbreviation may be among them, as in `hasusbport`. But `iban` is not "i ban".
     is_sound = any(len(part) > 2 for part in known) and len(unknown) <= 1 and all(len(u) > 2 for u in unknown)
-    return parts if is_sound and parts[-1] not in _SUFFIXES else [word]
+    return parts if is_sound and parts[0] not in _PREFIXES and parts[-1] not in _SUFFIXES else [word]
 
 
 def noun_phrase(words: Sequence[str]) -> str | None:
@@ -92,6 +102,10 @@ def with_value(words: Sequence[str], value: str) -> Clause | None:
 
 def flag(words: Sequence[str], is_true: bool) -> Clause | None:
     """States a yes or a no. None if the name makes no sentence."""
+    if words[0] == "not" and len(words) > 1:
+        return flag(words[1:], not is_true)
+    if NEGATIONS.intersection(words) - {"non"}:  # a second denial would be hard to follow
+        return None
     if predicate := _predicate(words, is_true):
         return Clause(predicate)
     for at in range(1, len(words)):  # `card_frozen`, `item_in_stock`
@@ -99,10 +113,11 @@ def flag(words: Sequence[str], is_true: bool) -> Clause | None:
         is_a_state = rest[0] in ("is", "has") or _is_adjective_phrase(rest)
         if is_a_state and rest[0] not in ("of", "free") and (predicate := _predicate(rest, is_true)):
             subject = " ".join(words[:at])
+            is_bare = words[at - 1] in _MASS_NOUNS or words[at - 1].endswith("ing")
             if takes_plural_verb(subject) and predicate.startswith("is "):
                 return Clause("are" + predicate.removeprefix("is"), subject)
-            return Clause(predicate, subject if words[at - 1] in _MASS_NOUNS else f"the {subject}")
-    if words[-1] in PREPOSITIONS or words[-1] == "free" or words[0] == "no":
+            return Clause(predicate, subject if is_bare else f"the {subject}")
+    if words[-1] in PREPOSITIONS or words[-1] == "free":
         return None
     return Clause(_having(words, is_true))
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from everlearn.generation.intents import CONDITIONAL, Role, role_of
+from everlearn.generation.intents import BAD_NEWS, CONDITIONAL, Role, role_of
 from everlearn.generation.lang.base import Spellings
 from everlearn.generation.lang.en.grammar import listed
 from everlearn.generation.lang.en.lexicon import (
@@ -24,7 +24,7 @@ from everlearn.generation.lang.en.names import (
     takes_plural_verb,
     with_value,
 )
-from everlearn.generation.shapes import PLACEHOLDER, Form, Part, Shape, records
+from everlearn.generation.shapes import PLACEHOLDER, Form, Part, Shape, has_records, records
 
 # What an intent says by itself: by its name without underscores, or else by its role.
 _SENTENCES: dict[str | Role, str] = {
@@ -65,12 +65,14 @@ _MAX_CLAUSES = 3  # in a sentence
 
 
 def plain(shape: Shape, spellings: Spellings) -> str:
-    """Words each intent in turn, a record at a time, and puts the questions last."""
+    """Words each intent in turn, a record at a time, with the outcome first and the questions last."""
     names_domains = len({part.domain for part in shape if part.slot}) > 1
     if names_domains:
         shape = tuple(_with_domain_named(part) for part in shape)
     questions = [part for part in shape if _is_open_question(part)]
-    statements = (part for part in shape if not _is_open_question(part))
+    statements = [part for part in shape if not _is_open_question(part)]
+    if not has_records(shape):
+        statements.sort(key=lambda part: role_of(part.intent) not in (Role.SUCCESS, *BAD_NEWS))
     sentences = [
         sentence
         for _, group in groupby(statements, key=lambda part: (part.domain, part.intent))
@@ -103,7 +105,8 @@ def _with_domain_named(part: Part) -> Part:
     is_a_noun = (
         part.slot and part.form is not Form.ACTION and noun_phrase(name_words(part.slot) or ["detail"])
     )
-    return part._replace(slot=f"{part.domain}_{part.slot}") if is_a_noun and not part.is_flag else part
+    named = "_".join([*name_words(part.domain), *name_words(part.slot)])
+    return part._replace(slot=named) if is_a_noun and not part.is_flag else part
 
 
 def _is_open_question(part: Part) -> bool:
@@ -220,6 +223,9 @@ def _with_subjects(clauses: list[Clause]) -> list[str]:
 def _choice(facts: Shape) -> str | None:
     """Asks which of one slot's values is wanted."""
     noun = noun_phrase(name_words(facts[0].slot) or ["option"])
+    if len({part.slot for part in facts}) == 1 and {part.form for part in facts} == {Form.YES, Form.NO}:
+        clause = flag(name_words(facts[0].slot) or ["option"], True) or Clause(f"has {noun or 'that'}")
+        return f"would you prefer that {clause.subject or 'it'} {clause.predicate}, or not?"
     values = [part.placeholder or _in_words(part.value) for part in facts]
     if len({part.slot for part in facts}) > 1 or not noun or not all(values):
         return None
@@ -258,7 +264,16 @@ def _runs(clauses: list[str]) -> Iterator[list[str]]:
 
 def _clauses(parts: Shape, conjunction: str = "and") -> list[Clause]:
     runs = groupby(parts, key=lambda part: (part.slot, bool(part.placeholder or part.value) or part.form))
-    return [_clause(list(run), conjunction) for _, run in runs]
+    clauses: list[Clause] = []
+    for clause in (_clause(list(run), conjunction) for _, run in runs):
+        if clauses and _starts(clauses[-1], "is from ") and _starts(clause, "is to "):
+            clause = Clause(clauses.pop().predicate + clause.predicate.removeprefix("is"))
+        clauses.append(clause)
+    return clauses
+
+
+def _starts(clause: Clause, words: str) -> bool:
+    return not clause.subject and clause.predicate.startswith(words)
 
 
 def _clause(run: Sequence[Part], conjunction: str) -> Clause:
@@ -279,8 +294,19 @@ def _clause(run: Sequence[Part], conjunction: str) -> Clause:
     if form is Form.BARE:
         return Clause(f"{be} not known", f"the {noun}" if noun else _whether(words))
     value = listed([part.placeholder or _in_words(part.value) for part in run], conjunction)
+    return _valued(run, words, value, conjunction)
+
+
+def _valued(run: Sequence[Part], words: Sequence[str], value: str, conjunction: str) -> Clause:
+    """States a slot that has one value or several."""
+    noun, label = noun_phrase(words), " ".join(words)
+    be = "are" if noun and takes_plural_verb(noun) else "is"
     if run[0].slot in _COUNTED:
         return Clause(f"are {value} {_COUNTED[run[0].slot]}", "there")
+    if words[0] in _DIRECTIONS and len(words) > 1 and noun_phrase(words[1:]):
+        return Clause(f"is {label} {value}")
+    if words[-1] == "action" and run[0].value and lemmas(first := value.split()[0]).get("VERB") == first:
+        value = f"to {value}"
     if noun and be == "are" and len(run) == 1 and run[0].value and " of " not in noun:
         return Clause(f"is {value}", f"the {singular(noun)}")
     if noun and len(run) > 1 and conjunction == "and" and " of " not in noun and be == "is":

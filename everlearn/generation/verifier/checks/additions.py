@@ -2,12 +2,13 @@
 
 from collections import Counter
 
-from everlearn.generation.intents import BAD_NEWS
+from everlearn.generation.intents import BAD_NEWS, Role
 from everlearn.generation.lang import Term
 from everlearn.generation.shapes import Form
 from everlearn.generation.surface import is_question, joined
 from everlearn.generation.verifier.reading import Author, Reading, Refusal, described
 from everlearn.generation.verifier.word_model import Feature, cause_of, features
+from everlearn.generation.words import is_placeholder
 
 _MIN_BROUGHT = 0.5  # rows that had a word for the sake of the act's own causes
 _USUAL_WORD = 10  # such rows. With as many, a word is not taken for another item's name
@@ -20,6 +21,10 @@ def check_other_items(reading: Reading) -> list[Term]:
     odds, rival = reading.rival("statement", "question")
     if rival and odds > reading.allowance:
         raise Refusal(f"it also reads as {described(rival)}, which the act does not hold")
+    if _only_gives_values(reading) and any(
+        term.is_negated and is_placeholder(term.text) for term in reading.terms
+    ):
+        raise Refusal("it denies a value that the act states")
     if reading.author is Author.PIN:  # which may use any words, such as the firm's name
         return []
     known, words = reading.known, reading.known.words
@@ -48,6 +53,22 @@ def check_other_items(reading: Reading) -> list[Term]:
     return unattested
 
 
+def _only_gives_values(reading: Reading) -> bool:
+    return reading.roles <= {Role.INFORM, Role.OFFER} and all(part.placeholder for part in reading.shape)
+
+
+def _has_a_clause_of_its_own(terms: list[Term], reading: Reading) -> bool:
+    """Tells whether the terms make a statement apart from any value, as "and your card is blocked" does."""
+    with_values = {term.clause for term in reading.terms if is_placeholder(term.text)}
+    stating = (term for term in terms if not is_question(reading.sentences[term.sentence]))
+    counts = Counter(term.clause for term in stating if term.clause not in with_values)
+    return (
+        reading.known.language.reads_negation
+        and _only_gives_values(reading)
+        and max(counts.values(), default=0) > 1
+    )
+
+
 def check_unattested(terms: list[Term], reading: Reading, may_infer: bool) -> bool:
     """A word that one row alone has may state a fact of that row's. Tells whether such a doubt remains."""
     if not terms:
@@ -55,8 +76,8 @@ def check_unattested(terms: list[Term], reading: Reading, may_infer: bool) -> bo
     doubtful = [term for term in terms if not _is_believed(term, reading)]
     if may_infer and not any(term.is_name for term in terms) and _is_entailed(terms, reading):
         return False
-    if doubtful:
-        raise Refusal(f"too few rows say {doubtful[0].text!r} of these items")
+    if doubtful or _has_a_clause_of_its_own(terms, reading):
+        raise Refusal(f"too few rows say {(doubtful or terms[-1:])[0].text!r} of these items")
     return True
 
 

@@ -5,7 +5,7 @@ from everlearn.generation.shapes import Form, Part, has_records
 from everlearn.generation.surface import is_question
 from everlearn.generation.verifier.reading import MIN_EVIDENCE, Author, Reading, Refusal, described
 from everlearn.generation.verifier.word_model import Cause, cause_of, features
-from everlearn.generation.words import words
+from everlearn.generation.words import is_word, words
 
 _SHOWN_BY_ITEMS = (Role.INFORM, Role.OFFER, Role.REQUEST)
 _NEVER_ASK = {Role.INFORM, Role.COUNT, Role.ONLY, Role.SUCCESS, Role.BYE, *BAD_NEWS}
@@ -65,6 +65,9 @@ def check_questions(reading: Reading) -> None:
         raise Refusal("it asks no question")
     if reading.shape[-1].asks and asking and asking[-1] != len(said) - 1:
         raise Refusal("it does not end with the question that the act ends with")
+    clauses = {term.clause for term in reading.terms if term.sentence in asking and is_word(term.text)}
+    if must_ask and len(clauses) < len({part for part in requests if not part.placeholder}):
+        raise Refusal("it asks fewer things than the act does")
     if reading.author is Author.PIN:
         return
     if not requests and reading.roles <= _NEVER_ASK and any(map(is_question, said)):

@@ -1,9 +1,11 @@
 """Each item is stated, and each value is in its own role."""
 
+from collections import Counter
+
 from everlearn.generation.shapes import Part, has_records
 from everlearn.generation.verifier.checks.flags import is_stated
 from everlearn.generation.verifier.reading import MIN_EVIDENCE, MIN_LEAD, Author, Reading, Refusal, described
-from everlearn.generation.verifier.word_model import cause_of
+from everlearn.generation.verifier.word_model import Cause, cause_of, features
 
 _MIN_EXCHANGE_LEAD = 1.0  # in log-odds, of two values' places over their exchange
 _MIN_ROLE = 1.0  # of a place's being the slot's
@@ -59,11 +61,36 @@ def check_item(part: Part, reading: Reading) -> float:
         # A person's word is taken, but not for a flag among other items: those are often left out.
         is_vouched = not part.is_flag or len(reading.shape) == 1 or is_stated(part, reading, is_shown)
         is_shown = is_vouched and odds <= max(evidence, reading.allowance)
+    if cause.kind == "statement" and not reading.is_machines:
+        _check_against_siblings(part, reading)
     if is_shown:
         return evidence
     if rival and odds >= MIN_EVIDENCE:
         raise Refusal(f"it reads as {described(rival)}, and not as {described(cause)}")
     raise Refusal(f"nothing in it shows {described(cause)}")
+
+
+def _check_against_siblings(part: Part, reading: Reading) -> None:
+    """A model believes the rows that it was trained on, so a person's is also compared with the others."""
+    cause, known = cause_of(part), reading.known
+    names = known.words.name_features(part) if part.value else []
+    if (
+        names
+        and not set(names) <= reading.features.keys()
+        and all((stem, True) in reading.features for stem, _ in names)
+    ):
+        raise Refusal(f"it says the opposite of {described(cause)}")
+    if not known.is_rare(cause):
+        return
+    own = {feature for feature, terms in reading.features.items() if terms[0].is_content}
+    alike = Counter[Cause]()
+    for row in known.rows:
+        siblings = {cause_of(other) for other in row.shape if cause_of(other)[:2] == cause[:2]}
+        if len(siblings) == 1 and own <= features(known.language.terms(row.template)).keys():
+            alike.update(siblings)
+    for other, count in alike.items():
+        if other not in reading.causes and count >= alike[cause]:
+            raise Refusal(f"its words are those of {described(other)}, and not of {described(cause)}")
 
 
 def check_records(reading: Reading) -> None:
