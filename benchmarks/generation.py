@@ -34,6 +34,7 @@ from service.cli.local import read_file
 from service.local_server import LocalServer
 
 BACKBONES = ["sclstm", "scvae", "google-t5/t5-small", "distilbert/distilgpt2"]
+BUSINESS = Path(__file__).parent / "business"
 SOURCES = ["memory", "model", "composed", "plain"]
 
 Rows = list[dict[str, Any]]
@@ -207,37 +208,58 @@ def backbones(data: Path, work: Path) -> dict[str, Any]:
     return results
 
 
+def business(work: Path) -> None:
+    """Learns the two model-written business domains, and words their acts, which have no references."""
+    folder = work / "business"
+    with LocalServer(folder) as server:
+        server.wait_for_log("waiting for tasks")
+        for path in sorted(BUSINESS.glob("*.jsonl")):
+            learn_once(server, path.stem, [json.loads(line) for line in path.read_text("utf-8").splitlines()])
+        for path in sorted(BUSINESS.glob("*-acts.txt")):
+            domain, acts = path.stem.removesuffix("-acts"), path.read_text("utf-8").splitlines()
+            replies = served(server, domain, [{"act": act} for act in acts])
+            read = [
+                {
+                    "domain": domain,
+                    "act": act,
+                    "text": reply["text"],
+                    "source": reply["source"],
+                    "seen": False,
+                }
+                for act, reply in zip(acts, replies, strict=True)
+            ]
+            (folder / f"replies-{domain}.json").write_text(json.dumps(read))
+
+
 def print_sample(work: Path) -> None:
-    """Replies to shapes that no uploaded row had, each shape once, for a reader to judge."""
-    for part, count in (("sgd-300", 100), ("sgd-50", 50), ("fewshotwoz", 50)):
-        replies = [
-            reply
-            for path in sorted((work / part).glob("replies-*"))
-            for reply in json.loads(path.read_text())
-        ]
+    """Prints replies to shapes that no uploaded row had, each shape once, for a reader to judge."""
+    for part, count in (("business", 120), ("sgd-300", 60), ("fewshotwoz", 60), ("viggo", 30), ("e2e", 30)):
+        paths = sorted((work / part).glob("replies-*"))
+        replies = [reply for path in paths for reply in json.loads(path.read_text())]
         unseen = {
-            tuple(sorted(shape_of(parse_act(one["act"], Limits())))): one
+            (one["domain"], *sorted(shape_of(parse_act(one["act"], Limits())))): one
             for one in replies
             if not one["seen"]
         }
-        for reply in random.Random(0).sample(list(unseen.values()), count):
+        for reply in random.Random(0).sample(list(unseen.values()), min(count, len(unseen))):
             print(json.dumps({"part": part, **reply}, ensure_ascii=False))
 
 
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument(
-        "part", choices=["sgd-50", "sgd-300", "fewshotwoz", "viggo", "e2e", "backbones", "sample"]
+        "part", choices=["sgd-50", "sgd-300", "fewshotwoz", "viggo", "e2e", "business", "backbones", "sample"]
     )
     parser.add_argument("--split", choices=["test", "valid"], default="test", help="tune on valid")
     parser.add_argument(
         "--learn-only", action="store_true", help="the timed half, which needs a quiet machine"
     )
+    parser.add_argument("--domains", nargs="+", help="only these, in their usual order")
     arguments = parser.parse_args()
     part, data = arguments.part, arguments.data
     torch.set_num_threads(1)
-    if part == "sample":
-        print_sample(arguments.work)
+    if part in ("sample", "business"):
+        (print_sample if part == "sample" else business)(arguments.work)
         return
     if part == "backbones":
         result = backbones(data, arguments.work)
@@ -248,6 +270,7 @@ def main() -> None:
             domains = few_shot_woz(data)
         else:
             domains = schema_guided(data, int(part[4:]), arguments.split)
+        domains = {name: rows for name, rows in domains.items() if name in (arguments.domains or domains)}
         result = run(domains, arguments.work / part, arguments.split, arguments.learn_only, part == "sgd-300")
     if result and arguments.split == "test":
         write_result(f"generation-{part}", result)

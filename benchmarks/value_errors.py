@@ -1,4 +1,4 @@
-"""Counts wrong values in served text. It shares no code with the product, whose checker it checks."""
+"""Counts wrong values in served text. It shares no code with the product, whose verifier it checks."""
 
 import re
 from collections import Counter

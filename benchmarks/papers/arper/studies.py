@@ -27,7 +27,7 @@ _T5 = Trial(ORDERS[0], "google-t5/t5-small", most_rows=300)
 _T5_EPOCHS = 4
 _T5_CANDIDATES = [
     {"replay_ratio": ratio, "ewc_weight": weight}
-    for ratio, weight in [(0.5, 30.0), (0.5, 1000.0), (0.5, 0.0), (0.15, 30.0)]
+    for ratio, weight in [(0.5, 0.0), (0.5, 3.0), (0.5, 30.0), (0.5, 1000.0), (0.15, 30.0)]
 ]
 
 
@@ -178,7 +178,7 @@ STUDIES: dict[str, Study[Trial]] = {
         Trial(ORDERS[0][:3], "scvae", most_rows=600, budget=100), partial(one_order, (30, 300)), shown
     ),
     "gpt2": _pretrained("distilbert/distilgpt2"),
-    "t5-candidates": Study(
+    "t5_candidates": Study(
         replace(_T5, order=ORDERS[0][:3]), t5_candidates, partial(last_shown, split="valid")
     ),
     "t5": Study(_T5, t5, last_shown),
