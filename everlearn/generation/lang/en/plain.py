@@ -9,6 +9,7 @@ from everlearn.generation.lang.base import Spellings
 from everlearn.generation.lang.en.grammar import listed
 from everlearn.generation.lang.en.lexicon import (
     PREPOSITIONS,
+    is_adjective,
     is_known,
     is_participle,
     is_plural,
@@ -59,6 +60,7 @@ _VERBS = {
     **dict.fromkeys(["inform", "notify", "report", "tell", "give", "provide", "show"], Role.INFORM),
 }
 _DIRECTIONS = {"from": "source", "to": "destination"}
+_QUANTITIES = ("amount", "total", "sum", "quantity", "balance")
 _COUNTED = {"count": "matches", "choice": "options"}
 _ABBREVIATION = re.compile(r"\b(?:id|[b-df-hj-np-tv-z]{2}[a-z]{0,2}|[a-z]{0,2}[b-df-hj-np-tv-z]{2}|\d+g)\b")
 _MAX_CLAUSES = 3  # in a sentence
@@ -266,14 +268,16 @@ def _clauses(parts: Shape, conjunction: str = "and") -> list[Clause]:
     runs = groupby(parts, key=lambda part: (part.slot, bool(part.placeholder or part.value) or part.form))
     clauses: list[Clause] = []
     for clause in (_clause(list(run), conjunction) for _, run in runs):
-        if clauses and _starts(clauses[-1], "is from ") and _starts(clause, "is to "):
-            clause = Clause(clauses.pop().predicate + clause.predicate.removeprefix("is"))
+        if clauses and _are_from_and_to(clauses[-1], clause):
+            clause = Clause(f"{clauses.pop().predicate} {clause.predicate.partition(' ')[2]}", clause.subject)
         clauses.append(clause)
     return clauses
 
 
-def _starts(clause: Clause, words: str) -> bool:
-    return not clause.subject and clause.predicate.startswith(words)
+def _are_from_and_to(first: Clause, second: Clause) -> bool:
+    verb = "goes" if first.subject else "is"
+    is_a_pair = first.predicate.startswith(f"{verb} from ") and second.predicate.startswith(f"{verb} to ")
+    return is_a_pair and first.subject == second.subject
 
 
 def _clause(run: Sequence[Part], conjunction: str) -> Clause:
@@ -303,8 +307,10 @@ def _valued(run: Sequence[Part], words: Sequence[str], value: str, conjunction: 
     be = "are" if noun and takes_plural_verb(noun) else "is"
     if run[0].slot in _COUNTED:
         return Clause(f"are {value} {_COUNTED[run[0].slot]}", "there")
-    if words[0] in _DIRECTIONS and len(words) > 1 and noun_phrase(words[1:]):
-        return Clause(f"is {label} {value}")
+    if clause := _directed(words, value):
+        return clause
+    if len(words) > 1 and words[-2] in _QUANTITIES and is_adjective(words[-1]):
+        return Clause(f"is {value}", f"the {label}")  # "the amount owed"
     if words[-1] == "action" and run[0].value and lemmas(first := value.split()[0]).get("VERB") == first:
         value = f"to {value}"
     if noun and be == "are" and len(run) == 1 and run[0].value and " of " not in noun:
@@ -314,6 +320,18 @@ def _valued(run: Sequence[Part], words: Sequence[str], value: str, conjunction: 
     if noun:
         return Clause(f"{be} {value}", f"the {noun}")
     return with_value(words, value) or Clause(f"{label}: {value}", is_label=True)
+
+
+def _directed(words: Sequence[str], value: str) -> Clause | None:
+    """States a start or an end, such as `from_plan` or `rent_to`."""
+    if len(words) < 2:
+        return None
+    if words[0] in _DIRECTIONS and noun_phrase(words[1:]):
+        return Clause(f"is {' '.join(words)} {value}")
+    is_a_verb = is_plural(words[-2]) or is_adjective(words[-2])  # `ships_from`, `sent_to`
+    if words[-1] in _DIRECTIONS and not is_a_verb and (noun := noun_phrase(words[:-1])):
+        return Clause(f"goes {words[-1]} {value}", f"the {noun}")
+    return None
 
 
 def _in_words(value: str) -> str:
