@@ -113,11 +113,11 @@ def _has_plain_part(reply: dict[str, Any]) -> bool:
     return any(item["confidence"] is None for item in reply["explanation"]["items"])
 
 
-def _quoted(act: Rows, reply: dict[str, Any]) -> Rows:
-    """Leaves out the items whose values the version expresses, which the counter would call missing."""
+def _expressed(act: Rows, reply: dict[str, Any]) -> Rows:
+    """Gives the items whose values the version puts in its own words."""
     items = reply["explanation"]["items"]
     expressed = {item["slot"] for item in items if item["treatment"] == "expressed"}
-    return [item for item in act if normal_name(item.get("slot")) not in expressed]
+    return [item for item in act if normal_name(item.get("slot")) in expressed]
 
 
 def score(
@@ -135,7 +135,7 @@ def score(
         {"domain": domain, "act": row["act"], "text": reply["text"], "source": reply["source"]}
         | {
             "seen": tuple(sorted(shape)) in seen,
-            "errors": value_errors(_quoted(row["act"], reply), reply["text"], names),
+            "errors": value_errors(row["act"], reply["text"], names, _expressed(row["act"], reply)),
         }
         for row, shape, reply in zip(test, shapes, replies, strict=True)
     ]

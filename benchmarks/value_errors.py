@@ -29,9 +29,11 @@ def names_in(rows: list[dict[str, Any]]) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w'])(?:{'|'.join(map(re.escape, names)) or '(?!)'})(?![\w'])")
 
 
-def value_errors(act: Act, text: str, names: re.Pattern[str]) -> list[str]:
+def value_errors(act: Act, text: str, names: re.Pattern[str], expressed: Act | None = None) -> list[str]:
+    """The `expressed` items may be put in other words, so their values are neither needed nor invented."""
     errors, rest = [], text
-    wanted = Counter(quoted_values(act))
+    wanted = Counter(quoted_values([item for item in act if item not in (expressed or [])]))
+    allowed = ", ".join(quoted_values(expressed or []))
     for value in sorted(wanted, key=len, reverse=True):
         spoken = rf"(?<!\w)(?<!\d[:.,]){re.escape(value)}(?:e?s|ly)?(?!\w)(?![:.,]\d)"
         rest, count = re.subn(spoken, "§", rest)
@@ -43,6 +45,6 @@ def value_errors(act: Act, text: str, names: re.Pattern[str]) -> list[str]:
     errors += [f"leaked {mark}" for mark in re.findall("[\\[\\]\ue000-\uf8ff]", rest)]
     for name in names.finditer(rest):
         opens_a_sentence = re.search(r"(?:^|[.!?:] )$", rest[: name.start()]) and " " not in name[0]
-        if not opens_a_sentence:
+        if not opens_a_sentence and not all(part in allowed for part in name[0].split(", ")):
             errors.append(f"invented {name[0]}")
     return errors
