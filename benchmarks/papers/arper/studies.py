@@ -164,11 +164,6 @@ def shown(table: Table, split: str = "test") -> str:
     return markdown_table(titles, [[name, *cells(results)] for name, results in table.items()])
 
 
-def _pretrained(backbone: str) -> Study[Trial]:
-    start = Trial(ORDERS[0][:3], backbone, most_rows=100, budget=20)
-    return Study(start, partial(one_order, (10, 300)), shown)
-
-
 STUDIES: dict[str, Study[Trial]] = {
     "domains": Study(FIRST, domains, shown),
     "baselines": Study(FIRST, baselines, shown),
@@ -177,7 +172,11 @@ STUDIES: dict[str, Study[Trial]] = {
     "scvae": Study(
         Trial(ORDERS[0][:3], "scvae", most_rows=600, budget=100), partial(one_order, (30, 300)), shown
     ),
-    "gpt2": _pretrained("distilbert/distilgpt2"),
+    "gpt2": Study(
+        Trial(ORDERS[0][:3], "distilbert/distilgpt2", most_rows=100, budget=20),
+        partial(one_order, (10, 300)),
+        shown,
+    ),
     "t5_candidates": Study(
         replace(_T5, order=ORDERS[0][:3]), t5_candidates, partial(last_shown, split="valid")
     ),
