@@ -116,8 +116,12 @@ def _has_plain_part(reply: dict[str, Any]) -> bool:
 def _expressed(act: Rows, reply: dict[str, Any]) -> Rows:
     """Gives the items whose values the version puts in its own words."""
     items = reply["explanation"]["items"]
-    expressed = {item["slot"] for item in items if item["treatment"] == "expressed"}
-    return [item for item in act if normal_name(item.get("slot")) in expressed]
+    expressed = {(item["intent"], item["slot"]) for item in items if item["treatment"] == "expressed"}
+    # A value with a digit is quoted, even beside an expressed value of its slot.
+    worded = [item for item in act if not any(map(str.isdigit, item.get("value", "")))]
+    return [
+        item for item in worded if (normal_name(item["intent"]), normal_name(item.get("slot"))) in expressed
+    ]
 
 
 def score(
