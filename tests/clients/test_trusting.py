@@ -18,8 +18,8 @@ responses_from: domain.yml
 sources: [memory, composed, plain]
 acts:
   utter_whole: inform(name={hotel}; area={area})
-  utter_partly: inform(name={hotel}; area={area}; sauna=hot)
-  utter_unwritten: inform(name={hotel}; area={area}; sauna=hot)
+  utter_partly: inform(name={hotel}; area={area}) request(sauna)
+  utter_unwritten: inform(name={hotel}; area={area}) request(sauna)
   utter_refund: inform(refund=£{price})
   utter_strict: {act: "inform(refund=£{price})", sources: [memory]}
   utter_plainly: {act: "inform(name={hotel}; area={area})", sources: [plain]}
@@ -27,7 +27,7 @@ acts:
 DOMAIN = """
 responses:
   utter_whole: [text: Our own.]
-  utter_partly: [text: "{hotel} has a hot sauna."]
+  utter_partly: [text: "A sauna at {hotel}?"]
   utter_refund: [text: "We will refund £{price}.", image: refund.png]
 """
 
@@ -92,7 +92,7 @@ def say(tmp_path_factory):
 
 def test_the_bots_own_wording_beats_one_that_is_plain_in_whole_or_in_part(say):
     assert {say("utter_refund") for _ in range(10)} == {("domain", "We will refund £5.")}
-    assert say("utter_partly") == ("domain", "Alder has a hot sauna.")
+    assert say("utter_partly") == ("domain", "A sauna at Alder?")
     assert say("utter_unwritten")[0] == "composed"
 
 

@@ -73,7 +73,7 @@ def test_the_report_shows_slots_and_the_playground_shows_the_verifiers_findings(
     expect(cells.nth(2)).to_contain_text("parking")
 
     page.goto("/#/playground")
-    page.get_by_label("Act").fill("inform(name=Alder; area=north; sauna=hot)")
+    page.get_by_label("Act").fill("inform(name=Alder; area=north) request(sauna)")
     page.keyboard.press("Enter")
     items = page.get_by_role("table", name="Items")
     expect(items.get_by_role("row", name="area")).to_contain_text("%")

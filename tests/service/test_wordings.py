@@ -137,7 +137,7 @@ def test_a_huge_wording_is_served_but_not_listed_and_an_odd_one_is_listed(site):
         ("inform(name=Marigold; area=north)", "memory"),
         ("inform(name=Marigold; parking=no)", "memory"),
         ("inform(order=B7; status=IN_TRANSIT)", "memory"),
-        ("inform(name=Marigold; area=north; sauna=hot)", "composed"),
+        ("inform(name=Marigold; area=north) request(sauna)", "composed"),
         ("inform(shop=Ash; amount=£23; shop=Elm; amount=£9)", "plain"),
         ("select(size=small; size=large; size=huge) request(day)", "plain"),
         ("offer_intent(intent=BookTable)", "plain"),
@@ -228,7 +228,7 @@ def test_a_rows_sentence_is_known_in_other_wordings(sqlite_site, row, template, 
 
 def test_a_forgotten_row_takes_the_wordings_composed_from_it(site):
     site.learn("orders", ORDERS)
-    assert site.generate("inform(order=B7; status=DELIVERED; fee=£2)")["source"] == "composed"
+    assert site.generate("inform(order=B7; status=DELIVERED) request(day)")["source"] == "composed"
     site.generate("inform(order=B7; status=IN_TRANSIT)")
     site.post("/memory/forget", {"text": "Order A1 has arrived."})
     assert [item["template"] for item in listed(site)] == ["Order [inform:order] is on its way."]
