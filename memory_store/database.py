@@ -135,6 +135,8 @@ def _engine(url: str | sa.URL) -> sa.Engine:
     try:
         engine = sa.create_engine(
             parsed.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **parsed.query}),
+            # A pooler may give each transaction another connection, which lacks the prepared statement.
+            connect_args={"prepare_threshold": None},
             pool_pre_ping=True,
             hide_parameters=True,
         )
