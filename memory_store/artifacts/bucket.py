@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 from everlearn.core.errors import DamagedArtifact, InvalidInput, Outage, Unavailable
@@ -62,7 +63,7 @@ class Bucket:
                 content: bytes = self._client.get_object(**self._place(key))["Body"].read()
             except errors.NoSuchKey:
                 folder = "".join(key.rpartition("/")[:2])
-                if next(self._keys_below(folder), None):
+                if next(self._listing(folder), None):
                     raise DamagedArtifact(f"can't read {self.describe(key)}: it is missing") from None
                 place = self.describe(folder)
                 raise Unavailable(f"{place} is empty; is EVERLEARN_ARTIFACTS_URL right?") from None
@@ -71,16 +72,22 @@ class Bucket:
     def delete(self, key: str) -> None:
         """Deletes a file. A key that ends in a slash deletes all below it."""
         with self._reporting(key), suppress(self._client.exceptions.NoSuchBucket):
-            for found in list(self._keys_below(key)):
-                self._client.delete_object(Bucket=self._bucket, Key=found)
+            for found, _ in list(self._listing(key)):
+                self._client.delete_object(**self._place(found))
+
+    def keys(self, prefix: str) -> Iterator[tuple[str, datetime]]:
+        """Yields each key below the prefix, and when its file was last written."""
+        with self._reporting(prefix), suppress(self._client.exceptions.NoSuchBucket):
+            yield from self._listing(prefix)
 
     def describe(self, key: str) -> str:
         return f"s3://{self._bucket}/{self._prefix}{key}"
 
-    def _keys_below(self, key: str) -> Iterator[str]:
+    def _listing(self, prefix: str) -> Iterator[tuple[str, datetime]]:
         listing = self._client.get_paginator("list_objects_v2")
-        for page in listing.paginate(Bucket=self._bucket, Prefix=self._prefix + key):
-            yield from (one["Key"] for one in page.get("Contents", ()))
+        for page in listing.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
+            for found in page.get("Contents", ()):
+                yield found["Key"].removeprefix(self._prefix), found["LastModified"].astimezone(UTC)
 
     def _place(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + key}
