@@ -6,7 +6,7 @@ import logging
 import socket
 import sys
 import threading
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from types import FrameType
 from typing import TYPE_CHECKING
 
@@ -53,7 +53,8 @@ class _Server(uvicorn.Server):
 def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
     configure_logging(settings.log_format)
     with _bind(host, port) as listener:
-        _require_keys_if_public(listener.getsockname()[0], settings)
+        address, port = listener.getsockname()[:2]
+        _require_keys_if_public(address, settings)
         store = open_store(settings)
         with child_learner(settings.data_dir) if with_learner else nullcontext():
             from service.http.app import create_app  # imports torch, while the learner does the same
@@ -70,8 +71,7 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
                 timeout_keep_alive=75,  # outlasts clients' idle connections, so none is closed under them
             )
             listener.listen(config.backlog)
-            shown_host = f"[{host}]" if ":" in host else host
-            log.info("listening on http://%s:%d", shown_host, listener.getsockname()[1])
+            log.info("listening on http://%s:%d", f"[{address}]" if ":" in address else address, port)
             _Server(config, app.state.services).run([listener])
     store.database.close()
 
@@ -86,12 +86,20 @@ def _require_keys_if_public(address: str, settings: Settings) -> None:
 
 
 def _bind(host: str, port: int) -> socket.socket:
-    """Takes the port before anything slow starts, so that a port in use is reported at once."""
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    """Takes the port before anything slow starts, so that a port in use is reported at once.
+
+    The host `*` is every address: IPv4's, and IPv6's where the machine has it.
+    """
+    address = ("::" if socket.has_dualstack_ipv6() else "0.0.0.0") if host == "*" else host
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
-        listener.bind((host, port))
+        with ExitStack() as on_failure:
+            listener = on_failure.enter_context(socket.socket(family, proto=socket.IPPROTO_TCP))
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            if host == "*" and family == socket.AF_INET6:
+                listener.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
+            listener.bind((address, port))
+            on_failure.pop_all()
     except OSError as error:
-        listener.close()
         raise Unavailable(f"can't listen on {host}:{port}: {error.strerror}; try --port or --host") from None
     return listener
