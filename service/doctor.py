@@ -7,7 +7,7 @@ from importlib.metadata import packages_distributions, version
 
 from everlearn.core.errors import Unavailable
 from everlearn.core.settings import Settings
-from everlearn.nn.device import try_device
+from everlearn.nn.device import describe_device
 from memory_store import schema
 from memory_store.artifacts import Artifacts
 from memory_store.store import open_database, open_signals
@@ -49,6 +49,6 @@ CHECKS: dict[str, Callable[[Settings], str]] = {
     "database": _database,
     "artifacts": _artifacts,
     "redis": lambda settings: open_signals(settings).ping(),
-    "device": lambda settings: try_device(settings.device),
+    "device": lambda settings: describe_device(settings.device),
     "faiss": _faiss,
 }

@@ -1,5 +1,6 @@
 """Chooses where the networks run, on how many threads, and how precisely."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +10,8 @@ import torch
 from everlearn.core.cpu_limit import cpu_limit
 from everlearn.core.errors import InvalidInput
 from everlearn.core.settings import Settings
+
+log = logging.getLogger(__name__)
 
 Device = torch.device  # for those that only pass one on
 
@@ -47,13 +50,40 @@ def gains_from_bf16(processor: Mapping[str, Any]) -> bool:
 
 
 def choose_device(setting: str) -> torch.device:
-    if setting == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    device = torch.device(setting)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+    """Gives a device that can compute. `auto` passes over a GPU that can't, and logs why."""
+    try:
+        return _working_device(setting)
+    except InvalidInput as error:
+        if setting != "auto":
+            raise
+        log.warning("using the CPU, since %s", error)
+        return torch.device("cpu")
+
+
+def describe_device(setting: str) -> str:
+    """Describes the device. A GPU that can't compute is an error here, even under `auto`."""
+    device = _working_device(setting)
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else f"the CPU, with {THREADS} threads"
+
+
+def _working_device(setting: str) -> torch.device:
+    # The count includes a GPU whose driver is too old, which `is_available` would hide.
+    count = 0 if setting == "cpu" else torch.cuda.device_count()
+    device = torch.device(("cuda" if count else "cpu") if setting == "auto" else setting)
+    if device.type != "cuda":
+        return device
+    if (device.index or 0) >= count:
         raise InvalidInput(
             f"EVERLEARN_DEVICE is {setting!r}, but torch finds no such GPU; use 'auto' or 'cpu'"
         )
+    try:
+        torch.ones(8, 8, device=device).matmul(torch.ones(8, device=device)).cpu()
+    except Exception as error:  # torch has several classes for this, with no common base
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InvalidInput(
+            f"torch {torch.__version__} sees a GPU but can't compute on it: {cause}. Update the NVIDIA "
+            "driver, install a build of torch that suits the GPU, or set EVERLEARN_DEVICE=cpu"
+        ) from None
     return device
 
 
@@ -75,13 +105,3 @@ def use_threads(count: int) -> None:
     """Sets a new thread's count. It would keep 1 for good if it started during another's `one_thread`."""
     torch.get_num_threads()  # or torch would set this thread's count later, over ours
     torch.set_num_threads(count)
-
-
-def try_device(setting: str) -> str:
-    """Checks that the device can compute, and describes it."""
-    device = choose_device(setting)
-    try:
-        torch.ones(8, 8, device=device).matmul(torch.ones(8, device=device)).cpu()
-    except RuntimeError as error:
-        raise InvalidInput(f"{device} can't compute: {error}") from None
-    return torch.cuda.get_device_name(device) if device.type == "cuda" else f"the CPU, with {THREADS} threads"
