@@ -14,17 +14,25 @@ from everlearn.core.entries import Entry
 from everlearn.core.errors import InvalidInput, NotFound, unknown
 from everlearn.core.examples import Kind
 from memory_store import audit, review
-from memory_store.examples import ids_by_digest
-from memory_store.memory import memory_query, teach
+from memory_store.examples import ids_by_digest, to_row
+from memory_store.memory import in_use, memory_query, teach
 from memory_store.models import get_model, log_memory_change
+from memory_store.overruling import may_have_rivals
 from memory_store.queue import restart_running
 from memory_store.records import Model
 from memory_store.tables import examples, exemplars, label_changes, models, task_examples
 
 
 def labels_in_memory(connection: sa.Connection, model: Model) -> list[str]:
-    query = memory_query(model, model.live_version).with_only_columns(examples.c.label).order_by(None)
-    return sorted(label for label in connection.scalars(query.distinct()) if label is not None)
+    """Lists the labels that the live version can give."""
+    if model.kind is not Kind.CLASSIFICATION:
+        return []
+    query = memory_query(model, model.live_version).order_by(None)
+    contested = may_have_rivals(model.id)
+    labels = set(connection.scalars(query.where(~contested).with_only_columns(examples.c.label).distinct()))
+    rows = [to_row(model.kind, *row) for row in connection.execute(query.where(contested))]
+    labels.update(row.example.label for row in in_use(connection, model, model.live_version, rows))
+    return sorted(labels)
 
 
 def label_requests(connection: sa.Connection, ids: Sequence[int], label: str) -> tuple[str, list[int], int]:
@@ -56,7 +64,7 @@ def rename_label(connection: sa.Connection, name: str, old: str, new: str) -> No
         if entry.digest in twins:
             _merge_rows(connection, row, twins[entry.digest])
         else:
-            changes.append({"row_id": row.id, **entry._asdict()})
+            changes.append({"row_id": row.id, **entry.columns()})
     if changes:
         connection.execute(sa.update(examples).where(examples.c.id == sa.bindparam("row_id")), changes)
 

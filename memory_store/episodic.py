@@ -4,19 +4,20 @@ from collections.abc import Hashable, Sequence
 from typing import Generic
 
 from everlearn.core.episodes import Array, Episode, ExampleT, Retrieval
+from everlearn.core.examples import Row
 from everlearn.core.priority import yield_to_requests
 from memory_store.index import APPROXIMATE_FROM, KeyIndex, ToGpu
 
 
 class EpisodicMemory(Generic[ExampleT]):
-    """Finds the stored rows that are nearest to a query, and any taught row that answers it exactly."""
+    """Finds the stored rows that are nearest to a query, and any row that answers it exactly."""
 
     def __init__(self, to_gpu: ToGpu | None = None, exact: bool = False) -> None:
         self._to_gpu = to_gpu
         self._approximate_from = float("inf") if exact else APPROXIMATE_FROM
         self._index: KeyIndex | None = None
         self._episodes: dict[int, Episode[ExampleT]] = {}
-        self._taught: dict[Hashable, dict[int, Episode[ExampleT]]] = {}
+        self._by_query: dict[Hashable, Row[ExampleT]] = {}  # the store gives one row for each
 
     def episodes(self) -> list[Episode[ExampleT]]:
         return list(self._episodes.values())
@@ -29,18 +30,14 @@ class EpisodicMemory(Generic[ExampleT]):
             self._index.add(ids, keys)
         for episode in yield_to_requests(episodes):
             self._episodes[episode.row.id] = episode
-            if episode.row.taught_at:
-                self._taught.setdefault(episode.row.example.query, {})[episode.row.id] = episode
+            self._by_query[episode.row.example.query] = episode.row
 
     def remove(self, ids: Sequence[int]) -> None:
         if self._index:
             self._index.remove(ids)
         for example_id in ids:
-            if (episode := self._episodes.pop(example_id, None)) and episode.row.taught_at:
-                query = episode.row.example.query
-                del self._taught[query][example_id]
-                if not self._taught[query]:
-                    del self._taught[query]
+            if episode := self._episodes.pop(example_id, None):
+                self._by_query.pop(episode.row.example.query, None)
 
     def recall(self, queries: Sequence[ExampleT], keys: Array, k: int) -> list[Retrieval[ExampleT]]:
         """Finds each query's `k` nearest rows. The answers in `queries` are ignored."""
@@ -48,8 +45,6 @@ class EpisodicMemory(Generic[ExampleT]):
             return [Retrieval([], [], None) for _ in queries]
         recalled = []
         for example, hits in zip(queries, self._index.search(keys, k), strict=True):
-            taught = (episode.row for episode in self._taught.get(example.query, {}).values())
-            latest = max(taught, key=lambda row: row.taught_at or 0, default=None)
             neighbours = [self._episodes[example_id] for example_id in hits.ids]
-            recalled.append(Retrieval(neighbours, hits.distances, latest.example if latest else None))
+            recalled.append(Retrieval(neighbours, hits.distances, self._by_query.get(example.query)))
         return recalled

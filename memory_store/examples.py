@@ -17,7 +17,8 @@ from memory_store.records import Exemplar, Model
 from memory_store.tables import examples, exemplars, task_examples, tasks
 from memory_store.versions import tasks_in_use
 
-ROWS = sa.select(examples.c.id, examples.c.content, examples.c.taught_at)  # what `to_row` takes
+# What `to_row` takes.
+ROWS = sa.select(examples.c.id, examples.c.content, examples.c.taught_at, examples.c.held_out)
 
 
 def store_rows(
@@ -26,9 +27,13 @@ def store_rows(
     """Gives the task these rows. Returns how many of them the model already uses, or is about to."""
     added = insert_rows(connection, model.id, entries, held_out)
     stored = [entry.digest for entry in entries if entry.digest not in added]
-    ids = list(ids_by_digest(connection, model.id, stored).values())
-    duplicates = _count_in_use(connection, model, ids) if ids else 0
-    links = [{"task_id": task_id, "example_id": example_id} for example_id in (*ids, *added.values())]
+    found = ids_by_digest(connection, model.id, stored)
+    duplicates = _count_in_use(connection, model, list(found.values())) if found else 0
+    ids = added | found
+    links = [
+        {"task_id": task_id, "example_id": ids[entry.digest], "position": entry.position, "line": entry.line}
+        for entry in entries
+    ]
     connection.execute(sa.insert(task_examples), links)
     return duplicates
 
@@ -52,7 +57,7 @@ def insert_rows(
     )
     ids: dict[str, int] = {}
     for chunk in chunks(entries):
-        rows = [{"model_id": model_id, "held_out": one.digest in held_out, **one._asdict()} for one in chunk]
+        rows = [{"model_id": model_id, "held_out": one.digest in held_out, **one.columns()} for one in chunk]
         ids.update(connection.execute(statement, rows).all())
     return ids
 
@@ -75,8 +80,10 @@ def count_training_rows(connection: sa.Connection, task_ids: Sequence[int]) -> i
     return connection.execute(query).scalar_one()
 
 
-def held_out_rows(connection: sa.Connection, kind: Kind, task_ids: Sequence[int]) -> list[Row[Example]]:
-    query = _of_tasks(task_ids).where(examples.c.held_out).order_by(examples.c.digest).limit(MAX_HELD_OUT)
+def held_out_rows(
+    connection: sa.Connection, kind: Kind, task_ids: Sequence[int], limit: int | None = MAX_HELD_OUT
+) -> list[Row[Example]]:
+    query = _of_tasks(task_ids).where(examples.c.held_out).order_by(examples.c.digest).limit(limit)
     return [to_row(kind, *found) for found in connection.execute(query)]
 
 
@@ -119,11 +126,11 @@ def is_in_use(model_id: int, version: int) -> sa.Exists:
     return sa.exists().where(task_examples.c.example_id == examples.c.id, in_use)
 
 
-def to_row(kind: Kind, example_id: int, content: str, taught_at: int | None) -> Row[Example]:
-    return Row(example_id, KINDS[kind].example.from_json(json.loads(content)), taught_at)
+def to_row(kind: Kind, example_id: int, content: str, taught_at: int | None, held_out: bool) -> Row[Example]:
+    return Row(example_id, KINDS[kind].example.from_json(json.loads(content)), taught_at, held_out)
 
 
-def _of_tasks(task_ids: Sequence[int]) -> sa.Select[int, str, int | None]:
+def _of_tasks(task_ids: Sequence[int]) -> sa.Select[int, str, int | None, bool]:
     brought = sa.select(task_examples.c.example_id).where(task_examples.c.task_id.in_(task_ids))
     return ROWS.where(examples.c.id.in_(brought))
 

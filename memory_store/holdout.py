@@ -1,4 +1,4 @@
-"""Chooses the rows that are never trained on, and so can score every later version."""
+"""Chooses the rows that no network is trained on, and so can score every later version."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -28,7 +28,14 @@ from memory_store.holdout import choose_held_out
 from memory_store.models import find_model, lock_or_create_model
 from memory_store.records import Model, Task
 from memory_store.tables import tasks
-from memory_store.tasks import check_backbone, fail_uploads, get_task, insert_task, is_abandoned_upload
+from memory_store.tasks import (
+    check_backbone,
+    fail_uploads,
+    get_task,
+    insert_task,
+    is_abandoned_upload,
+    name_to_replace,
+)
 
 TRANSACTION_SECONDS = 0.5
 _PAUSE_SECONDS = 0.11  # SQLite has no queue for its lock: a waiting writer asks again every 0.1 s
@@ -141,9 +148,14 @@ class _Intake:
         check_backbone(connection, model, submission.options)
         columns: dict[str, Any] = {"options": submission.options, "stage": submission.stage}
         columns |= {"lease_token": self._token, "fingerprint": self._fingerprint}
+        names = {name: name for name in submission.uploads}
+        if submission.mode is Mode.REPLACE:
+            names = {name: name_to_replace(connection, model, name) for name in names}
         try:
             self.ids = {
-                name: insert_task(connection, model, name, submission.mode, idempotency_key=key, **columns)
+                name: insert_task(
+                    connection, model, names[name], submission.mode, idempotency_key=key, **columns
+                )
                 for name, key in zip_longest(submission.uploads, submission.keys())
             }
         except sa.exc.IntegrityError:

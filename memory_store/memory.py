@@ -26,8 +26,10 @@ from memory_store.models import (
     log_memory_change,
     of_model,
 )
+from memory_store.overruling import overruled, with_rivals
 from memory_store.records import Model, from_row
 from memory_store.tables import examples, exemplars, memory_changes, models, task_examples, tasks
+from memory_store.versions import tasks_in_use
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def teach(
     )
     review.drop_texts(connection, model, [entry.text for entry in entries])
     audit.record(connection, "teach", name, ids=taught)
-    return taught, log_memory_change(connection, model, set(taught))
+    return taught, log_memory_change(connection, model, with_rivals(connection, model.id, taught))
 
 
 def forget_id(connection: sa.Connection, example_id: int) -> dict[str, list[int]]:
@@ -122,9 +124,17 @@ def update_since(connection: sa.Connection, model: Model, version: int, revision
             for chunk in chunks(ids):
                 part = connection.execute(query.where(examples.c.id.in_(chunk)))
                 rows += (to_row(model.kind, *row) for row in part)
-            return Update(current, ids, rows)
-    found = yield_to_requests(connection.execute(query))
-    return Update(current, None, [to_row(model.kind, *row) for row in found])
+            return Update(current, ids, in_use(connection, model, version, rows))
+    rows = [to_row(model.kind, *row) for row in yield_to_requests(connection.execute(query))]
+    return Update(current, None, in_use(connection, model, version, rows))
+
+
+def in_use(
+    connection: sa.Connection, model: Model, version: int, rows: list[Row[Example]]
+) -> list[Row[Example]]:
+    """Leaves out those of a version's rows that another of them overrules."""
+    out = overruled(connection, model.kind, rows, set(connection.scalars(tasks_in_use(model.id, version))))
+    return [row for row in rows if row.id not in out]
 
 
 _IS_TAUGHT = examples.c.taught_at.is_not(None)
@@ -144,12 +154,14 @@ def _forget(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[st
     owners = sa.select(examples.c.model_id).where(which).distinct().order_by(examples.c.model_id)
     for model_id in connection.scalars(owners).all():
         model = find_model(connection, model_id, lock=True)
+        matching = sa.select(examples.c.id).where(examples.c.model_id == model_id, which)
+        changed = with_rivals(connection, model_id, connection.scalars(matching))
         deletion = sa.delete(examples).where(examples.c.model_id == model_id, which)
         rows = connection.execute(deletion.returning(examples.c.id, examples.c.content)).all()
         if model and rows:
             ids = sorted(row.id for row in rows)
             drop_wordings(connection, model, [row.content for row in rows])
-            log_memory_change(connection, model, ids)
+            log_memory_change(connection, model, changed)
             audit.record(connection, "forget", model.name, ids=ids)
             forgotten[model.name] = ids
     return forgotten
@@ -167,7 +179,27 @@ def _stored(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> li
     links = sa.select(task_examples.c.example_id, tasks.c.name).join(tasks).order_by(tasks.c.id)
     for example_id, name in connection.execute(links.where(task_examples.c.example_id.in_(list(names)))):
         names[example_id][name] = None
+    later: dict[int, int] = {}
+    for model in filter(None, [find_model(connection, one) for one in {row.model_id for row in rows}]):
+        later |= _overruled_among(connection, model, [row.id for row in rows if row.model_id == model.id])
     return [
-        from_row(StoredExample, row, example=json.loads(row.content), tasks=list(names[row.id]))
+        from_row(
+            StoredExample,
+            row,
+            example=json.loads(row.content),
+            tasks=list(names[row.id]),
+            replaced_by=later.get(row.id),
+        )
         for row in rows
     ]
+
+
+def _overruled_among(connection: sa.Connection, model: Model, ids: list[int]) -> dict[int, int]:
+    query = memory_query(model, model.live_version)
+    rows = [
+        to_row(model.kind, *row)
+        for chunk in chunks(sorted(with_rivals(connection, model.id, ids)))
+        for row in connection.execute(query.where(examples.c.id.in_(chunk)))
+    ]
+    task_ids = set(connection.scalars(tasks_in_use(model.id, model.live_version)))
+    return overruled(connection, model.kind, rows, task_ids)

@@ -45,6 +45,12 @@ def waiting(connection: sa.Connection, model: str | None) -> list[ReviewItem]:
     return [_item(row) for row in connection.execute(query)]
 
 
+def model_of(connection: sa.Connection, ids: Sequence[int]) -> str | None:
+    """Names the model of the first of these items that is still there."""
+    first = connection.execute(_ITEMS.where(review_queue.c.id.in_(ids)).limit(1)).first()
+    return first.model if first else None
+
+
 def take(connection: sa.Connection, ids: Sequence[int], action: str, **details: Any) -> list[ReviewItem]:
     """Removes and returns those items that are still there. Others may have been dealt with already."""
     wanted = review_queue.c.id.in_(ids)

@@ -83,6 +83,8 @@ examples = sa.Table(
     sa.Column("held_out", sa.Boolean, nullable=False),
     sa.Column("taught_at", Id),
     _flag("must_pass"),
+    sa.Column("text_hash", sa.BigInteger, nullable=False, server_default="0"),  # a text is too long to index
+    sa.Index(None, "model_id", "text_hash"),
     sa.Index(None, "model_id", "taught_at"),
     sa.UniqueConstraint("model_id", "digest"),
     sqlite_autoincrement=True,
@@ -93,6 +95,8 @@ task_examples = sa.Table(
     metadata,
     _owner("task_id", "tasks.id", primary_key=True),
     _owner("example_id", "examples.id", primary_key=True),
+    sa.Column("position", sa.Integer),  # among the upload's rows. Null for those that release 0.1.0 stored
+    sa.Column("line", sa.Integer),
     sa.Index(None, "example_id"),
 )
 

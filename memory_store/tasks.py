@@ -4,10 +4,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from everlearn.core.errors import Conflict, NotFound, unknown
+from everlearn.core.errors import Conflict, InvalidInput, NotFound, excerpt, unknown
 from everlearn.core.reports import Progress, RowCounts
+from everlearn.core.text import folded
 from everlearn.core.wire.tasks import UNFINISHED, Mode, Status
 from memory_store import audit
+from memory_store.citations import Citations
 from memory_store.database import MAX_ID, newest_first, now
 from memory_store.models import get_model, log_memory_change, of_model
 from memory_store.records import Model, Task, from_row
@@ -32,18 +34,32 @@ def check_backbone(connection: sa.Connection, model: Model, options: dict[str, A
             )
 
 
+def name_to_replace(connection: sa.Connection, model: Model, name: str) -> str:
+    """Finds the domain that a replacement means, in any letter case. A misspelt one would leave its rows."""
+    names = _domain_names(connection, model)
+    alike = [one for one in names if folded(one) == folded(name)]
+    if name in names or not names:
+        return name
+    if len(alike) != 1:
+        raise InvalidInput(
+            f"{model.name!r} has no domain {excerpt(name)} to replace. Its domains are "
+            f"{', '.join(map(repr, names))}. To add a new one, upload it without `replace`"
+        )
+    return alike[0]
+
+
 def get_task(connection: sa.Connection, task_id: int) -> Task:
     row = connection.execute(_TASKS.where(tasks.c.id == task_id)).first() if 0 < task_id <= MAX_ID else None
     if row is None:
         raise NotFound(f"there is no task {task_id}")
-    return _task(row)
+    return _task(connection, row)
 
 
 def list_tasks(connection: sa.Connection, model: str | None, before: int | None, limit: int) -> list[Task]:
     query = newest_first(
         _TASKS.where(of_model(connection, tasks.c.model_id, model)), tasks.c.id, before, limit
     )
-    return [_task(row) for row in connection.execute(query)]
+    return [_task(connection, row) for row in connection.execute(query)]
 
 
 def count_by_status(connection: sa.Connection) -> dict[str, int]:
@@ -65,11 +81,10 @@ def cancel(connection: sa.Connection, task_id: int) -> Task:
 def retire(connection: sa.Connection, model_name: str, task_name: str) -> None:
     """Takes a name's rows out of use in every version, and cancels its tasks that have not ended."""
     model = get_model(connection, model_name, lock=True)
-    active = (tasks.c.model_id == model.id) & ~tasks.c.retired & (tasks.c.mode != Mode.RETRAIN)
-    names = connection.scalars(sa.select(tasks.c.name).where(active).distinct()).all()
+    names = _domain_names(connection, model)
     if task_name not in names:
         raise NotFound(unknown("domain", task_name, names))
-    named = active & (tasks.c.name == task_name)
+    named = _is_upload_of(model) & (tasks.c.name == task_name)
     finish(connection, named, Status.CANCELLED)
     connection.execute(sa.update(tasks).where(named).values(retired=True))
     log_memory_change(connection, model, [None])
@@ -120,6 +135,14 @@ def insert_task(connection: sa.Connection, model: Model, name: str, mode: Mode, 
     return task_id
 
 
+def _is_upload_of(model: Model) -> sa.ColumnElement[bool]:
+    return (tasks.c.model_id == model.id) & ~tasks.c.retired & (tasks.c.mode != Mode.RETRAIN)
+
+
+def _domain_names(connection: sa.Connection, model: Model) -> list[str]:
+    return sorted(connection.scalars(sa.select(tasks.c.name).where(_is_upload_of(model)).distinct()))
+
+
 _TASKS = (
     sa.select(tasks, models.c.name.label("model"), models.c.kind, versions.c.number, versions.c.report)
     .join_from(tasks, models)
@@ -127,5 +150,9 @@ _TASKS = (
 )
 
 
-def _task(row: sa.Row[*tuple[Any, ...]]) -> Task:
-    return from_row(Task, row, rows=row.row_counts, version=row.number)
+def _task(connection: sa.Connection, row: sa.Row[*tuple[Any, ...]]) -> Task:
+    task = from_row(Task, row, rows=row.row_counts, version=row.number)
+    if task.report is None:
+        return task
+    cited = Citations(connection, task.kind, task.id, task.report)
+    return task.model_copy(update={"report": cited.report(), "error": task.error and cited.text(task.error)})

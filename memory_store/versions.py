@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,6 +11,7 @@ from everlearn.core.errors import Conflict, NotFound
 from everlearn.core.reports import Progress, Report
 from everlearn.core.wire.tasks import Status
 from memory_store import audit
+from memory_store.citations import Citations
 from memory_store.models import get_model, update_model
 from memory_store.records import Model, Version, from_row
 from memory_store.tables import tasks, version_tasks, versions
@@ -39,12 +41,15 @@ def ancestry(connection: sa.Connection, model_id: int, number: int) -> list[Repo
     return list(map(Report.model_validate, _lineage(connection, model_id, number, versions.c.report)))
 
 
-def list_versions(connection: sa.Connection, model_id: int, after: int, limit: int) -> list[Version]:
+def list_versions(connection: sa.Connection, model: Model, after: int, limit: int) -> list[Version]:
+    """Lists versions for an operator, with the rows that their reports cite filled in."""
     query = sa.select(versions).where(
-        versions.c.model_id == model_id, versions.c.number > min(after, MAX_VERSION)
+        versions.c.model_id == model.id, versions.c.number > min(after, MAX_VERSION)
     )
+    rows = connection.execute(query.order_by(versions.c.number).limit(limit)).all()
     return [
-        from_row(Version, row) for row in connection.execute(query.order_by(versions.c.number).limit(limit))
+        replace(one, report=Citations(connection, model.kind, one.task_id, one.report).report())
+        for one in (from_row(Version, row) for row in rows)
     ]
 
 
@@ -79,26 +84,34 @@ def roll_back(connection: sa.Connection, name: str, expected_live: int | None) -
 def promote(
     connection: sa.Connection, name: str, number: int, expected_live: int | None, force: bool
 ) -> None:
-    """Makes a version live. One that lacks some of the live version's tasks needs `force`."""
+    """Makes a version live. One that drops a live task, or brings back a rolled-back one, needs `force`."""
     model = _lock_expecting(connection, name, expected_live)
     version = usable_version(connection, model, number)
-    kept = set(_lineage(connection, model.id, number, versions.c.task_id))
-    dropped = [
-        task_name
-        for task_name, task_ids in domains_in_use(connection, model.id, model.live_version).items()
-        if not kept.issuperset(task_ids)
-    ]
-    if dropped and not force:
-        raise Conflict(
-            f"version {number} lacks what the live version learned from {', '.join(map(repr, dropped))}; "
-            "send force to promote it anyway"
-        )
+    dropped = _domains_beyond(connection, model.id, model.live_version, number)
+    own_task = version.task_id if version else None
+    restored = _domains_beyond(connection, model.id, number, model.live_version, own_task)
+    effects = []
+    if dropped:
+        effects.append(f"lacks what the live version learned from {', '.join(map(repr, dropped))}")
+    if restored:
+        effects.append(f"brings back the rolled-back rows of {', '.join(map(repr, restored))}")
+    if effects and not force:
+        raise Conflict(f"version {number} {', and '.join(effects)}; send force to promote it anyway")
     update_model(connection, model.id, live_version=number)
     if version:
         progress = Progress(stage=Status.PUBLISHED, fraction=1.0).model_dump()
         its_task = sa.update(tasks).where(tasks.c.id == version.task_id)
         connection.execute(its_task.values(status=Status.PUBLISHED, error=None, progress=progress))
     audit.record(connection, "promote", name, version=number, was=model.live_version, dropped=dropped)
+
+
+def _domains_beyond(
+    connection: sa.Connection, model_id: int, number: int, other: int, ignored_task: int | None = None
+) -> list[str]:
+    """Names the domains in which a version uses a task that the `other` version never learned."""
+    learned = {ignored_task, *_lineage(connection, model_id, other, versions.c.task_id)}
+    domains = domains_in_use(connection, model_id, number)
+    return [name for name, task_ids in domains.items() if not learned.issuperset(task_ids)]
 
 
 def _lineage(connection: sa.Connection, model_id: int, number: int, column: sa.Column[Any]) -> Iterator[Any]:

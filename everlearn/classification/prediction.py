@@ -23,6 +23,7 @@ Retrievals = Sequence[Retrieval[ClassificationExample]]
 SpecialistLogits = Callable[[Specialist, list[int]], Tensor]
 
 _SHARPNESS = 10.0  # how much more a neighbour weighs for being more like the query
+_TRUST_IN_UPLOADS = 0.9
 _MIN_MASS = 0.1  # a specialist is not run for labels that are this unlikely
 
 
@@ -59,7 +60,7 @@ def classify_texts(
     temperatures = logits.new_tensor(
         [calibration.temperature if mode == "head" else calibration.unadapted_temperature for mode in modes]
     )
-    probabilities = override_with_taught(labels, (log_probs / temperatures[:, None]).softmax(1), retrievals)
+    probabilities = override_with_stored(labels, (log_probs / temperatures[:, None]).softmax(1), retrievals)
     rankings = [
         sorted(zip(labels, row, strict=True), key=itemgetter(1), reverse=True)
         for row in probabilities.tolist()
@@ -124,12 +125,13 @@ def specialist_weights(classifier: Classifier, features: Tensor, retrievals: Ret
     return 1 - (weights * features.new_tensor(padded)).sum(1)
 
 
-def override_with_taught(labels: list[str], probabilities: Tensor, retrievals: Retrievals) -> Tensor:
-    """Gives all the probability to the taught label, for a text that was itself taught."""
+def override_with_stored(labels: list[str], probabilities: Tensor, retrievals: Retrievals) -> Tensor:
+    """Gives a stored text its own label. An uploaded one keeps the ranking of the other labels."""
     for index, retrieval in enumerate(retrievals):
-        if retrieval.taught:
-            probabilities[index] = 0
-            probabilities[index, labels.index(retrieval.taught.label)] = 1
+        if row := retrieval.exact:
+            trust = 1.0 if row.taught_at else _TRUST_IN_UPLOADS
+            probabilities[index] *= 1 - trust
+            probabilities[index, labels.index(row.example.label)] += trust
     return probabilities
 
 

@@ -12,4 +12,5 @@ SPEC = KindSpec(
     markers=("label",),
     precedence=3,
     substitutes={"text": "question"},
+    has_one_answer=True,
 )

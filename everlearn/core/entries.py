@@ -5,14 +5,15 @@ import io
 import json
 import marshal
 import weakref
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from tempfile import SpooledTemporaryFile
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from everlearn.core.examples import Example, Kind
 from everlearn.core.reports import Problem, RowCounts
-from everlearn.core.text import checked_unicode, folded
+from everlearn.core.text import checked_unicode, folded, without_end_marks
 
 _BATCH_ROWS = 1_000
 _BATCH_CHARS = 500_000
@@ -26,12 +27,20 @@ class Entry(NamedTuple):
     content: str
     text: str  # what it is searched and forgotten by
     label: str | None
+    position: int | None = None  # from 1, among its upload's rows
+    line: int | None = None
 
     @classmethod
-    def of(cls, example: Example) -> Self:
+    def of(cls, example: Example, position: int | None = None, line: int | None = None) -> Self:
         content = checked_unicode(_ENCODER.encode(example.to_json()))
         digest = hashlib.sha256(content.encode()).hexdigest()[:32]
-        return cls(digest, content, folded(example.text), example.label)
+        return cls(digest, content, folded(example.text), example.label, position, line)
+
+    def columns(self) -> dict[str, Any]:
+        """Gives what is stored of the row itself, whichever upload brought it."""
+        text_hash = zlib.crc32(without_end_marks(self.text).encode())
+        own = {"digest": self.digest, "content": self.content, "text": self.text, "label": self.label}
+        return own | {"text_hash": text_hash}
 
 
 class Spool:

@@ -24,7 +24,7 @@ class Retrieval(NamedTuple, Generic[ExampleT]):
 
     neighbours: list[Episode[ExampleT]]  # nearest first
     distances: list[float]  # Euclidean, between keys
-    taught: ExampleT | None  # the latest example taught for this very query
+    exact: Row[ExampleT] | None  # the row that answers this very query
 
 
 class Vectors(Protocol):

@@ -54,6 +54,7 @@ class Row(Generic[ExampleT_co]):
     id: int
     example: ExampleT_co
     taught_at: int | None = None  # its place, from 1, among the rows that an operator taught
+    held_out: bool = False  # whether it is kept from the networks' training, so that it can score them
 
 
 def kind_named(name: str) -> Kind:

@@ -1,12 +1,17 @@
 """What a task tells its operator: how the upload was read, how far training is, and how it went."""
 
-from typing import Any
+import re
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from everlearn.core.examples import Kind
 
 Scores = dict[str, float | None]
+
+# Private-use characters. Users' text is quoted with `repr`, which escapes them.
+CITATION = re.compile(r"\ue002(\d+(?:,\d+)*)\ue003")
+_ROWS_CITED = 8
 
 
 class Problem(BaseModel):
@@ -55,8 +60,28 @@ class TaskScores(BaseModel):
 
 
 class Verdict(BaseModel):
+    """What the gate decided. A version that it could not judge has neither passed nor any reasons."""
+
     passed: bool
     reasons: list[str]
+    outcome: Literal["passed", "rejected", "not judged"] = "passed"
+
+    @model_validator(mode="after")
+    def _derive_outcome(self) -> Self:
+        self.outcome = "rejected" if self.reasons else "passed" if self.passed else "not judged"
+        return self
+
+
+class Suspect(BaseModel):
+    """A row whose label, answer or wording is likely to be wrong."""
+
+    id: int
+    reason: str
+    suggestion: str | None = None  # a likelier label
+    # These three are not stored, but filled in from the row when the report is read.
+    row: int | None = None
+    line: int | None = None
+    example: dict[str, Any] = {}
 
 
 class Report(BaseModel):
@@ -65,3 +90,11 @@ class Report(BaseModel):
     notes: list[str]
     seconds: float
     gate: Verdict | None = None
+    suspects: list[Suspect] = []  # likeliest first
+    twin_labels: list[list[str]] = []  # pairs that seem to be one label
+
+
+def cite(*ids: int) -> str:
+    """Stands for rows in a stored note or reason. It is read as their lines, or one row's line and text."""
+    rest = len(ids) - _ROWS_CITED
+    return f"\ue002{','.join(map(str, ids[:_ROWS_CITED]))}\ue003" + (f" and {rest} more" if rest > 0 else "")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from everlearn.core.errors import excerpt
 from everlearn.core.examples import Example
 from everlearn.core.options import Options
 from everlearn.core.settings import Settings
@@ -31,6 +32,8 @@ class KindSpec:
     passage_fields: tuple[str, ...] = ()  # long texts by which a row can be forgotten, too
     corpora: Mapping[str, Corpus] = field(default_factory=dict)  # by the list that marks each
     domains_of: Callable[[Any], Iterable[str]] = lambda _: ()  # those that an example names, best first
+    has_one_answer: bool = False  # whether a later row for a query takes the earlier ones out of use
+    describe: Callable[[Any], str] = lambda example: excerpt(example.text, 100)  # for a message
 
     def given_options(self, given: dict[str, Any], settings: Settings) -> dict[str, Any]:
         """Checks the options that a request names."""

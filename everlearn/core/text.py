@@ -33,6 +33,10 @@ def checked_unicode(text: str, what: str = "it") -> str:
     return text
 
 
+def without_end_marks(text: str) -> str:
+    return text.rstrip(" ?？؟.!")
+
+
 def folded(text: str) -> str:
     """Gives the form in which two texts count as the same: case, spacing and Unicode spelling aside."""
     return " ".join(unicodedata.normalize("NFC", text.casefold()).replace("\0", " ").split())

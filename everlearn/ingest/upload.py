@@ -48,7 +48,7 @@ def read_upload(
         try:
             row_kind, fields = _kind_and_fields(record, kind, renames)
             example = KINDS[row_kind].example.parse(fields, limits)
-            entry = Entry.of(example)
+            entry = Entry.of(example, total, record.line)
         except InvalidInput as error:
             skipped += 1
             if skipped <= _PROBLEMS_LISTED:

@@ -9,7 +9,7 @@ from everlearn.core.errors import InvalidInput, excerpt
 from everlearn.core.fields import required, text_field
 from everlearn.core.json_text import parse_json, scalar_text
 from everlearn.core.settings import Limits
-from everlearn.core.text import folded, is_edge
+from everlearn.core.text import folded, is_edge, without_end_marks
 
 _OFFSET = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,:]?\d|(?<=\d[.,:])\d")
@@ -44,7 +44,7 @@ class QaExample:
 
     @property
     def query(self) -> tuple[str, str]:
-        return folded(self.question).rstrip(" ?？؟.!"), self.context
+        return without_end_marks(folded(self.question)), self.context
 
     @classmethod
     def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:

@@ -58,7 +58,7 @@ def answer_questions(
             [spans] = search(own, [example], [own.output.weight[None]], check)[0].spans
         familiarity = familiarity_of(answerer, retrieval)
         prediction = score_spans(spans, result.null_margin, familiarity, answerer.calibration)
-        predictions.append(_as_taught(retrieval.taught, prediction) if retrieval.taught else prediction)
+        predictions.append(_as_stored(retrieval.exact.example, prediction) if retrieval.exact else prediction)
     return predictions
 
 
@@ -136,13 +136,13 @@ def fully_adapted(answerer: Answerer, retrieval: Retrieval[QaExample], check: Ca
     return reader
 
 
-def _as_taught(taught: QaExample, prediction: Prediction) -> Prediction:
-    """Puts the taught answer first, for a question that was taught with this very passage."""
+def _as_stored(stored: QaExample, prediction: Prediction) -> Prediction:
+    """Puts the stored answer first, for a question that was stored with this very passage."""
     others = [(0.0, start, end) for _, start, end in prediction.spans]
-    if not taught.answers:
+    if not stored.answers:
         return Prediction(True, 1.0, others)
-    answer = taught.answers[0]
-    others = [(score, start, end) for score, start, end in others if taught.context[start:end] != answer.text]
+    answer = stored.answers[0]
+    others = [(score, start, end) for score, start, end in others if stored.context[start:end] != answer.text]
     return Prediction(False, 0.0, [(1.0, answer.start, answer.end), *others])
 
 

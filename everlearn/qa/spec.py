@@ -16,4 +16,5 @@ SPEC = KindSpec(
     json_fields=("answers", "answer_start"),
     passage_fields=("context",),
     corpora=PASSAGES,
+    has_one_answer=True,
 )

@@ -12,7 +12,7 @@ from everlearn.classification.prediction import (
     Retrievals,
     blend_specialists,
     head_logits,
-    override_with_taught,
+    override_with_stored,
     specialist_weights,
 )
 from everlearn.classification.specialist import Specialist
@@ -58,7 +58,7 @@ class Evaluator:
     def accuracy(self, step: float | None, specialists: Sequence[Specialist], rows: Rows) -> float:
         """Gives the percentage of `rows` that get their own label. They must be among this one's rows."""
         probabilities = self.log_probs(step, specialists).exp()
-        correct = override_with_taught(self.labels, probabilities, self.retrievals).argmax(1) == self.truth
+        correct = override_with_stored(self.labels, probabilities, self.retrievals).argmax(1) == self.truth
         wanted = {row.id for row in rows}
         return 100 * correct[[row.id in wanted for row in self.rows]].double().mean().item()
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from everlearn.core.errors import InvalidInput
-from service.cli.display import example_cells, print_json, print_table
+from service.cli.display import example_cells, inert, print_json, print_table
 from service.cli.local import ColumnNames, read_file
 from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
 
@@ -76,7 +76,10 @@ def teach(
         examples = [{"text": text, "label": label} if act is None else {"text": text, "act": act}]
     else:
         raise InvalidInput("give a text with either --label or --act, or else --file")
-    _report("Taught", connect(url).teach(examples, model=model, force=force), as_json)
+    taught = connect(url).teach(examples, model=model, force=force)
+    _report("Taught", taught, as_json)
+    for note in () if as_json else taught.notes:
+        print(f"note: {inert(note)}")
 
 
 @commands.command()
@@ -104,4 +107,5 @@ def _report(verb: str, reply: "Changed", as_json: bool) -> None:
 
 def _cells(row: "StoredExample") -> list[object]:
     origins = ["taught" if row.taught else "", *row.tasks, "held out" if row.held_out else ""]
+    origins += [f"replaced by {row.replaced_by}"] if row.replaced_by else []
     return [row.id, row.model, ", ".join(filter(None, origins)), *example_cells(row.example)]

@@ -18,6 +18,7 @@ from service.http.memory_routes import wait_until_served
 from service.http.model_routes import get_model
 from service.http.paging import PAGE_SIZE, Limit, page_of
 from service.runtime.classification.review_groups import ReviewGroup, grouped
+from service.runtime.classification.spec import SPEC
 
 router = APIRouter()
 
@@ -69,7 +70,11 @@ def list_doubts(
 def label_doubts(services: Context, form: Annotated[Labelling, json_form(Labelling)]) -> Taught:
     """Moves requests into the memory as taught examples. Answers the examples' ids."""
     label = checked_label(form.label, "label", services.settings)
-    return wait_until_served(services, *services.store.change(classification.label_requests, form.ids, label))
+    with services.store.database.read() as connection:
+        loaded = services.registry.live(review.model_of(connection, form.ids) or "")
+    notes = SPEC.notes_on_labels([label], loaded.runtime if loaded else None)
+    taught = services.store.change(classification.label_requests, form.ids, label)
+    return wait_until_served(services, *taught, notes)
 
 
 @router.post("/review/dismiss", tags=["memory"], openapi_extra=documented(Dismissal))

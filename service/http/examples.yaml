@@ -71,8 +71,11 @@ GET /tasks/{task_id}:
       notes: []
       seconds: 14.8
       gate:
-        passed: true
+        passed: false
         reasons: []
+        outcome: not judged
+      suspects: []
+      twin_labels: []
     error: null
     created_at: '2026-01-05T09:30:00Z'
     finished_at: '2026-01-05T09:30:00Z'

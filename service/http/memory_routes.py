@@ -48,7 +48,10 @@ def teach(services: Context, form: Annotated[Teaching, json_form(Teaching)]) -> 
     named = kind_named(form.kind) if form.kind else None
     kind, entries = parsed_entries(form.examples, named, services.settings, check)
     name = form.model or KINDS[kind].default_model
-    return wait_until_served(services, name, *services.store.change(memory.teach, name, kind, entries))
+    labels = [entry.label for entry in entries if entry.label is not None]
+    loaded = services.registry.live(name)
+    notes = SERVING[kind].notes_on_labels(labels, loaded.runtime if loaded else None)
+    return wait_until_served(services, name, *services.store.change(memory.teach, name, kind, entries), notes)
 
 
 @router.get("")
@@ -88,13 +91,15 @@ def forget_text(services: Context, form: Annotated[Forgetting, json_form(Forgett
     return _purge(services, ids_by_model)
 
 
-def wait_until_served(services: Services, name: str, ids: list[int], revision: int) -> Taught:
+def wait_until_served(
+    services: Services, name: str, ids: list[int], revision: int, notes: list[str]
+) -> Taught:
     """Returns once this server's replies use the taught examples, or raises with the reason they can't."""
     services.registry.sync_memory(name)
     loaded, failure = services.registry.live(name), services.registry.failure(name)
     if failure and (loaded is None or loaded.runtime.memory_revision < revision):
         raise Unavailable(f"the examples are stored, but not yet in use: {failure.reason}", ids=ids)
-    return Taught(ids=ids, model=name, memory_revision=revision)
+    return Taught(ids=ids, model=name, memory_revision=revision, notes=notes)
 
 
 def parsed_entries(

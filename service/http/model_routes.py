@@ -25,7 +25,7 @@ class Rollback(Strict):
 
 
 class Promotion(Rollback):
-    force: bool = Field(False, description="Even if that drops a later task")
+    force: bool = Field(False, description="Even if that drops a later task, or restores a rolled-back one")
 
 
 class Retraining(Strict):
@@ -71,7 +71,7 @@ def list_versions(
     """Oldest first, each with its score on every task so far."""
     with services.store.database.read() as connection:
         model = models.get_model(connection, name)
-        later = versions.list_versions(connection, model.id, cursor or 0, limit + 1)
+        later = versions.list_versions(connection, model, cursor or 0, limit + 1)
     items = [
         Version(
             version=version.number,

@@ -1,6 +1,6 @@
 """What the service needs to know of a kind of model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -72,3 +72,5 @@ class ServingSpec:
     hugging_face: type[HuggingFaceTask] | None = None
     # Given an example to teach, the live runtime if any, and `force`. Raises `InvalidInput` to refuse it.
     check_taught: Callable[[Any, Runtime | None, bool], None] = lambda example, runtime, is_forced: None
+    # Given the labels that are about to be taught and the live runtime if any, says what may be a mistake.
+    notes_on_labels: Callable[[Collection[str], Runtime | None], list[str]] = lambda labels, runtime: []

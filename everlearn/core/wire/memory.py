@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from everlearn.core.wire.base import Reply
 
 
@@ -14,6 +16,7 @@ class StoredExample(Reply):
     taught: bool
     held_out: bool
     tasks: list[str]  # the names of those that brought it
+    replaced_by: int | None = Field(None, description="The later row that takes this one out of use")
 
 
 class Changed(Reply):
@@ -27,3 +30,4 @@ class Taught(Changed):
 
     model: str
     memory_revision: int
+    notes: list[str] = Field([], description="What may be a mistake, such as a misspelt label")

@@ -36,7 +36,7 @@ export async function promote(model, version, report) {
     const loss = error.status === 409 && error.message.match(/^(.*); send force/)?.[1];
     if (!loss) throw error;
     const warning = h("p", { class: "sentence" }, `${loss}.`);
-    const isMeant = await ask("This drops later tasks", warning, "Promote anyway", { isDangerous: true });
+    const isMeant = await ask("This changes which tasks are in use", warning, "Promote anyway", { isDangerous: true });
     return isMeant && announced(await send(true));
   }
 }

@@ -1,13 +1,15 @@
 // Teaches one example, and lets the operator overrule the verifier.
 import { call } from "./api.js";
+import { toast } from "./dialog.js";
 import { fill, h } from "./dom.js";
-import { action, failure } from "./widgets.js";
+import { action, failure, text } from "./widgets.js";
 
 /** A listener that teaches `exampleOf()`. A refusal shows in `errors`, with an offer to force it if that can work. */
 export function teaching(model, exampleOf, errors, onTaught) {
   const send = async (example, force) => {
-    await call("POST", "memory", { model, examples: [example], force });
+    const { notes } = await call("POST", "memory", { model, examples: [example], force });
     await onTaught();
+    if (notes.length) toast("Taught, but ", text(notes[0]), ".");
   };
   return action(errors, async () => {
     const example = exampleOf();

@@ -44,7 +44,7 @@ export async function memoryView({ signal }) {
     else fill(status, empty("The memory is empty", "Uploaded rows and your corrections will be kept here."));
   }
 
-  function entry({ id, model, example, taught, held_out, tasks }) {
+  function entry({ id, model, example, taught, held_out, tasks, replaced_by }) {
     const forget = async () => {
       const caveat =
         "No rollback brings it back. Weights that were trained on it change only when you retrain.";
@@ -62,6 +62,7 @@ export async function memoryView({ signal }) {
       { class: "row end muted small" },
       taught && badge("taught", "info"),
       held_out && badge("held out"),
+      replaced_by && badge("replaced by a later one"),
       text([model, ...tasks].join(" · ")),
       h(
         "button",

@@ -70,10 +70,12 @@ function groupCard({ model, count, suggestions, requests }, labels, refresh) {
     if (!ticked.length) return toast("Tick the requests that this is for.");
     const ids = ticked.map((index) => requests[index].id);
     try {
-      await (label ? call("POST", "review/label", { ids, label }) : call("POST", "review/dismiss", { ids }));
+      const { notes = [] } = await (label
+        ? call("POST", "review/label", { ids, label })
+        : call("POST", "review/dismiss", { ids }));
       toast(
         label
-          ? [`Taught ${counted(ids.length, "text")} as `, text(label)]
+          ? [`Taught ${counted(ids.length, "text")} as `, text(label), notes.map((note) => [", but ", text(note)])]
           : `Dismissed ${counted(ids.length, "text")}`,
       );
     } catch (error) {

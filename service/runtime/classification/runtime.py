@@ -71,6 +71,10 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
     ) -> Classifier:
         return network.with_memory_labels(memory.episodes())
 
+    @property
+    def labels(self) -> list[str]:
+        return self._network.head.labels if self._network else []
+
     def batch_share(self, query: Query[ClassificationExample]) -> float:
         return max(min(len(query.example.text), _CHARS_READ) / _CHARS_IN_A_BATCH, 1 / 16)
 
@@ -98,7 +102,7 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
                 neighbours=neighbours_to_show(query, found),
                 **self._context.reply_fields(revision),
             )
-            if not found.taught and self._is_for_review(query.example.text, reply):
+            if not found.exact and self._is_for_review(query.example.text, reply):
                 entry = UncertainRequest(
                     model_id=self._context.model.id,
                     text=query.example.text,

@@ -1,10 +1,12 @@
 """Classification, as the service sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar, Literal
 
+from everlearn.classification.twins import spelling_twins, twin_note
 from everlearn.core.settings import Limits
 from everlearn.core.wire.inference import Classification, LabelScore
+from service.runtime.base import Runtime
 from service.runtime.classification.runtime import ClassificationRuntime, ClassifyRequest
 from service.runtime.spec import Column, HuggingFaceTask, ServingSpec, Signature
 
@@ -26,6 +28,11 @@ class TextClassification(HuggingFaceTask):
         return [reply.scores for reply in replies]
 
 
+def _notes_on_labels(labels: Collection[str], runtime: Runtime | None) -> list[str]:
+    known = runtime.labels if isinstance(runtime, ClassificationRuntime) else []
+    return [twin_note(*pair) for pair in spelling_twins(labels, known)]
+
+
 SPEC = ServingSpec(
     route="classify",
     description="Labels a text.",
@@ -33,6 +40,7 @@ SPEC = ServingSpec(
     reply=Classification,
     load=ClassificationRuntime,
     default_backbones=lambda settings: {settings.classifier_backbone: "encoder"},
+    notes_on_labels=_notes_on_labels,
     hugging_face=TextClassification,
     open_inference=Signature(
         inputs=("text",),

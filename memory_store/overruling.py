@@ -1,0 +1,71 @@
+"""Where stored rows answer the same query, only one is in use: the last taught, or else the last uploaded.
+
+Nothing is marked in SQL. So a rollback, or deleting the later row, brings the earlier one back.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Sequence
+
+import sqlalchemy as sa
+
+from everlearn.core.examples import Example, Kind, Row
+from everlearn.core.priority import yield_to_requests
+from everlearn.kinds import KINDS
+from memory_store.database import chunks
+from memory_store.tables import examples, task_examples
+
+
+def overruled(
+    connection: sa.Connection, kind: Kind, rows: Iterable[Row[Example]], task_ids: Collection[int]
+) -> dict[int, int]:
+    """Maps the id of each row that is out of use to that of the row which takes its place.
+
+    `task_ids` are the tasks in use, and `rows` must be distinct.
+    """
+    if not KINDS[kind].has_one_answer:
+        return {}
+    first: dict[Hashable, Row[Example]] = {}
+    rivals = defaultdict(list)
+    for row in yield_to_requests(rows):
+        earlier = first.setdefault(row.example.query, row)
+        if earlier is not row:
+            rivals[earlier].append(row)
+    groups = [[one, *others] for one, others in rivals.items()]
+    places = _last_places(connection, [row.id for group in groups for row in group], task_ids)
+    found: dict[int, int] = {}
+    for group in groups:
+        last = max(group, key=lambda row: (row.taught_at or 0, places.get(row.id, (0, 0)), row.id))
+        found |= {row.id: last.id for row in group if row is not last}
+    return found
+
+
+def with_rivals(connection: sa.Connection, model_id: int, ids: Iterable[int]) -> set[int]:
+    """Adds the rows that may answer the same queries, since a change to one can put another in or out."""
+    found = set(ids)
+    own = examples.c.model_id == model_id
+    for chunk in chunks(sorted(found)):
+        hashes = connection.scalars(sa.select(examples.c.text_hash).where(examples.c.id.in_(chunk))).all()
+        found.update(
+            connection.scalars(sa.select(examples.c.id).where(own, examples.c.text_hash.in_(hashes)))
+        )
+    return found
+
+
+def may_have_rivals(model_id: int) -> sa.ColumnElement[bool]:
+    """Makes a condition on `examples`: another row of the model has the same hash of its text."""
+    others = examples.alias()
+    hashes = sa.select(others.c.text_hash).where(others.c.model_id == model_id).group_by(others.c.text_hash)
+    return examples.c.text_hash.in_(hashes.having(sa.func.count() > 1))
+
+
+def _last_places(
+    connection: sa.Connection, ids: Sequence[int], task_ids: Collection[int]
+) -> dict[int, tuple[int, int]]:
+    """Finds the last task in use that brought each row, and the row's position in it."""
+    places: dict[int, tuple[int, int]] = {}
+    for chunk in chunks(ids):
+        links = sa.select(task_examples).where(task_examples.c.example_id.in_(chunk))
+        for link in connection.execute(links.order_by(task_examples.c.task_id)):
+            if link.task_id in task_ids:
+                places[link.example_id] = link.task_id, link.position or 0
+    return places
