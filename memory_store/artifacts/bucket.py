@@ -1,15 +1,27 @@
 """Files in S3, or in any server that speaks it."""
 
+import base64
 import hashlib
+import io
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
+from typing import Any
 from urllib.parse import urlsplit
 
 from everlearn.core.errors import DamagedArtifact, InvalidInput, Outage, Unavailable
-from everlearn.core.settings import Settings
+from everlearn.core.settings import MIB, Settings
 
-_TRANSIENT = (408, 429, 500, 502, 503, 504)
+log = logging.getLogger(__name__)
+
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
+# A part damaged on the way, and an upload that another learner has aborted, succeed when sent again.
+_TRANSIENT_CODES = ("RequestTimeout", "BadDigest", "NoSuchUpload")
+_PART_BYTES = 16 * MIB  # boto3 makes them larger if there would be too many
+_STALL_SECONDS = 60
+_TRIES_PER_PART = 4
 
 
 class Bucket:
@@ -25,36 +37,50 @@ class Bucket:
             connect_timeout=3,
             read_timeout=30,
             retries={"mode": "standard", "total_max_attempts": 1},  # the learner and the server try again
-            request_checksum_calculation="when_required",  # which not every S3 server knows; we check our own
+            request_checksum_calculation="when_required",  # which not every S3 server knows; we send MD5
             response_checksum_validation="when_required",
+        )
+        # urllib3 sends a body under the connect timeout. A part that fails is sent again, and not the file.
+        patient = Config(
+            connect_timeout=_STALL_SECONDS,
+            read_timeout=_STALL_SECONDS,
+            retries={"mode": "standard", "total_max_attempts": _TRIES_PER_PART},
         )
         secret = settings.s3_secret_access_key
         try:
-            self._client = boto3.Session().client(
+            connect = partial(
+                boto3.Session().client,
                 "s3",
                 endpoint_url=settings.s3_endpoint_url,
                 aws_access_key_id=settings.s3_access_key_id,
                 aws_secret_access_key=secret.get_secret_value() if secret else None,
                 region_name=settings.s3_region,
-                config=config,
             )
+            self._client, self._sender = connect(config=config), connect(config=config.merge(patient))
         except Exception as error:
             raise InvalidInput(f"the EVERLEARN_S3 settings can't be used: {error}") from None
+        for operation in ("PutObject", "UploadPart"):
+            self._sender.meta.events.register(f"before-parameter-build.s3.{operation}", _add_md5)
+        self._has_warned = False
 
     def write(self, key: str, content: bytes) -> None:
         """Writes a file durably, and whole or not at all. It mends a damaged file of that name."""
-        place = self._place(key)
         errors = self._client.exceptions
+        # An ETag is no checksum of a file that was sent in parts, or that KMS encrypts.
+        checksum = hashlib.sha256(content).hexdigest()
         with self._reporting(key):
             with suppress(errors.ClientError):
-                stored = self._client.head_object(**place)["ETag"].strip('"')
-                if stored == hashlib.md5(content, usedforsecurity=False).hexdigest():
+                stored = self._client.head_object(**self._place(key))
+                metadata = {name.lower(): value for name, value in stored["Metadata"].items()}
+                if (metadata.get("sha256"), stored["ContentLength"]) == (checksum, len(content)):
                     return
             try:
-                self._client.put_object(Body=content, **place)
+                self._send(key, content, checksum)
             except errors.NoSuchBucket:
                 self._create()
-                self._client.put_object(Body=content, **place)
+                self._send(key, content, checksum)
+            # One model's tasks run in order, so no other upload to its folder is still wanted.
+            self._abort_uploads(_folder_of(key) or key)
 
     def read(self, key: str) -> bytes:
         errors = self._client.exceptions
@@ -62,7 +88,7 @@ class Bucket:
             try:
                 content: bytes = self._client.get_object(**self._place(key))["Body"].read()
             except errors.NoSuchKey:
-                folder = "".join(key.rpartition("/")[:2])
+                folder = _folder_of(key)
                 if next(self._listing(folder), None):
                     raise DamagedArtifact(f"can't read {self.describe(key)}: it is missing") from None
                 place = self.describe(folder)
@@ -74,6 +100,7 @@ class Bucket:
         with self._reporting(key), suppress(self._client.exceptions.NoSuchBucket):
             for found, _ in list(self._listing(key)):
                 self._client.delete_object(**self._place(found))
+            self._abort_uploads(key)
 
     def keys(self, prefix: str) -> Iterator[tuple[str, datetime]]:
         """Yields each key below the prefix, and when its file was last written."""
@@ -82,6 +109,36 @@ class Bucket:
 
     def describe(self, key: str) -> str:
         return f"s3://{self._bucket}/{self._prefix}{key}"
+
+    def _send(self, key: str, content: bytes, checksum: str) -> None:
+        from boto3.s3.transfer import TransferConfig
+
+        in_parts = TransferConfig(
+            multipart_threshold=_PART_BYTES,
+            multipart_chunksize=_PART_BYTES,
+            use_threads=False,
+            preferred_transfer_client="classic",  # the other has its own timeouts, and sends no MD5
+        )
+        extras = {"Metadata": {"sha256": checksum}}
+        self._sender.upload_fileobj(
+            io.BytesIO(content), **self._place(key), ExtraArgs=extras, Config=in_parts
+        )
+
+    def _abort_uploads(self, prefix: str) -> None:
+        """Deletes the parts that killed learners left. S3 charges for them, and lists them as no file."""
+        errors = self._client.exceptions
+        listing = self._client.get_paginator("list_multipart_uploads")
+        try:
+            for page in listing.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
+                for upload in page.get("Uploads", ()):
+                    with suppress(errors.NoSuchUpload):
+                        self._client.abort_multipart_upload(
+                            Bucket=self._bucket, Key=upload["Key"], UploadId=upload["UploadId"]
+                        )
+        except errors.ClientError as error:
+            if not self._has_warned:
+                log.warning("unfinished uploads can't be deleted from %s: %s", self.describe(""), error)
+            self._has_warned = True
 
     def _listing(self, prefix: str) -> Iterator[tuple[str, datetime]]:
         listing = self._client.get_paginator("list_objects_v2")
@@ -117,8 +174,20 @@ class Bucket:
             raise Outage(f"S3 can't be reached for {self.describe(key)}: {type(error).__name__}") from None
         except exceptions.ClientError as error:
             status = error.response["ResponseMetadata"]["HTTPStatusCode"]
-            is_transient = status in _TRANSIENT or error.response["Error"].get("Code") == "RequestTimeout"
+            code = error.response["Error"].get("Code")
+            is_transient = status in _TRANSIENT_STATUSES or code in _TRANSIENT_CODES
             failure = Outage if is_transient else Unavailable
             raise failure(f"S3 refused {self.describe(key)}: {error}") from None
         except exceptions.BotoCoreError as error:
             raise Unavailable(f"S3 can't be used for {self.describe(key)}: {error}") from None
+
+
+def _folder_of(key: str) -> str:
+    return "".join(key.rpartition("/")[:2])
+
+
+def _add_md5(params: dict[str, Any], **_: Any) -> None:
+    """Has S3 check the body. Object Lock wants a checksum, and every S3 server knows this one."""
+    digest = hashlib.md5(params["Body"].read(), usedforsecurity=False).digest()
+    params["Body"].seek(0)
+    params["ContentMD5"] = base64.b64encode(digest).decode()
