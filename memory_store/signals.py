@@ -63,6 +63,9 @@ class RedisSignals(Signals):
         except TypeError as error:
             raise InvalidInput(f"EVERLEARN_REDIS_URL has an unknown option: {error}") from None
         self._error, self._refusal = redis.RedisError, redis.ResponseError
+        # Unlike keys, channels are shared by all of a server's databases.
+        number = self._sender.get_connection_kwargs().get("db")
+        self._channel = f"{CHANNEL}:{number}" if number else CHANNEL
         self._name = f"{socket.gethostname()}-{os.getpid()}"
         self._is_down = False
 
@@ -74,35 +77,54 @@ class RedisSignals(Signals):
         # A message needs no acknowledging: the lease in SQL is what hands a dead learner's task on.
         with self._surviving_outage(pause=Signals.poll_seconds):
             try:
-                wait = int(1000 * _SWEEP_SECONDS)
-                self._receiver.xreadgroup(GROUP, self._name, {STREAM: ">"}, count=1, block=wait, noack=True)
-            except self._refusal:  # NOGROUP, at first and after Redis has lost its data
-                self._receiver.xgroup_create(STREAM, GROUP, id="0", mkstream=True)
+                self._take_task(block=int(1000 * _SWEEP_SECONDS))
+            except self._refusal as error:
+                if not str(error).startswith(("NOGROUP", "UNBLOCKED")):  # at first, and after a loss of data
+                    raise
+                self._make_group()
 
     def model_changed(self) -> None:
         with self._surviving_outage():
-            self._sender.publish(CHANNEL, "")
+            self._sender.publish(self._channel, "")
 
     def listen(self, on_change: Callable[[], None], stop: threading.Event) -> None:
         while not stop.is_set():
             with self._surviving_outage(pause=_SWEEP_SECONDS), self._receiver.pubsub() as channel:
-                channel.subscribe(CHANNEL)
+                channel.subscribe(self._channel)
                 while not stop.is_set():
                     if channel.get_message(timeout=_SWEEP_SECONDS):
                         on_change()
 
     def ping(self) -> str:
+        """Tries each command that is used, and no other. A false signal only makes a process look in SQL."""
         try:
-            return f"version {self._sender.info('server')['redis_version']}"
+            self._make_group()
+            self._sender.xadd(STREAM, {"task": 0}, maxlen=_STREAM_LENGTH)
+            self._take_task(block=None)
+            self._sender.publish(self._channel, "")
+            with self._receiver.pubsub() as channel:
+                channel.subscribe(self._channel)
+                channel.get_message(timeout=_SWEEP_SECONDS)  # a refusal comes as the reply
         except self._error as error:
             raise Unavailable(f"Redis can't be used: {error}") from None
+        return f"the stream {STREAM} and the channel {self._channel} can be used"
+
+    def _take_task(self, block: int | None) -> None:
+        self._receiver.xreadgroup(GROUP, self._name, {STREAM: ">"}, count=1, block=block, noack=True)
+
+    def _make_group(self) -> None:
+        try:
+            self._receiver.xgroup_create(STREAM, GROUP, id="0", mkstream=True)
+        except self._refusal as error:
+            if not str(error).startswith("BUSYGROUP"):  # it is there already
+                raise
 
     @contextmanager
     def _surviving_outage(self, pause: float = 0.0) -> Iterator[None]:
         try:
             yield
         except self._error as error:
-            if not self._is_down and "BUSYGROUP" not in str(error):
+            if not self._is_down:
                 log.warning("Redis can't be used, so SQL is polled: %s", error)
             self._is_down = True
             time.sleep(pause)
