@@ -14,10 +14,10 @@ from memory_store.store import open_database, open_signals
 
 
 def _database(settings: Settings) -> str:
-
     with closing(open_database(settings)) as database:
         name = "SQLite" if database.embedded else "PostgreSQL"
         if schema.is_current(database):
+            schema.check_rights(database)
             return f"{name}, with this release's schema"
         if database.embedded:
             return f"{name}, whose schema is brought up to date on start"
@@ -25,7 +25,6 @@ def _database(settings: Settings) -> str:
 
 
 def _artifacts(settings: Settings) -> str:
-
     backend = Artifacts(settings).backend
     key = f"doctor-{uuid.uuid4().hex}"
     backend.write(key, key.encode())

@@ -15,6 +15,7 @@ import uvicorn
 from everlearn.core.errors import InvalidInput, Unavailable
 from everlearn.core.logs import configure_logging
 from everlearn.core.settings import Settings
+from memory_store.schema import check_rights
 from memory_store.store import open_store
 from service.learner_process import child_learner
 
@@ -56,6 +57,7 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
         address, port = listener.getsockname()[:2]
         _require_keys_if_public(address, settings)
         store = open_store(settings)
+        check_rights(store.database)
         with child_learner(settings.data_dir) if with_learner else nullcontext():
             from service.http.app import create_app  # imports torch, while the learner does the same
 

@@ -86,6 +86,11 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
+def pgbouncer(postgres):
+    yield from serving(lambda: services.running_pgbouncer(postgres, connections=2))
+
+
+@pytest.fixture(scope="session")
 def redis():
     yield from serving(services.running_redis)
 

@@ -15,13 +15,16 @@ commands = typer.Typer()
 @commands.command()
 def export(file: Annotated[Path, typer.Argument(dir_okay=False)], data_dir: DataDir = None) -> None:
     """Write every model, row, task and version to one file. The server may keep running."""
+    from memory_store import schema
     from memory_store.store import open_store
     from memory_store.transfer import export_all
 
     settings = settings_for(data_dir)
     if not settings.database_url and not settings.data_dir.is_dir():
         raise Unavailable(f"there is no installation in {settings.data_dir}; pass --data-dir")
-    print(f"Exported {_summary(export_all(open_store(settings), file))} to {file}.")
+    store = open_store(settings)
+    with schema.explaining_refusals(store.database, schema.GRANT_TO_READ):
+        print(f"Exported {_summary(export_all(store, file))} to {file}.")
 
 
 @commands.command("import")
@@ -29,14 +32,15 @@ def import_(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], data_dir: DataDir = None
 ) -> None:
     """Fill an empty installation from an export, on any database and artifact store."""
-    from memory_store import audit
+    from memory_store import audit, schema
     from memory_store.artifacts import Artifacts
     from memory_store.store import open_database
     from memory_store.transfer import import_all
 
     settings = settings_for(data_dir)
     audit.actor.set("command line")
-    print(f"Imported {_summary(import_all(open_database(settings), Artifacts(settings), file))}.")
+    with schema.explaining_refusals(database := open_database(settings)):
+        print(f"Imported {_summary(import_all(database, Artifacts(settings), file))}.")
 
 
 @commands.command()
