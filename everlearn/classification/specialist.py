@@ -5,8 +5,6 @@ its own labels. So tuning it makes no stored feature stale, and can't make any o
 """
 
 import copy
-import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -17,10 +15,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from everlearn.nn.encoder import Encoder, batches_by_length, mean_over_tokens
 from everlearn.nn.packing import pack, unpack
-from everlearn.nn.pretrained import build
 
 _LAYERS = 2
-_LAYER_NUMBER = re.compile(r"(?<=\.)\d+(?=\.)")
 
 
 @dataclass(frozen=True)
@@ -57,29 +53,29 @@ class Specialist:
     def load(cls, packed: bytes, share: float, encoder: Encoder) -> Self:
         tensors, config = unpack(packed)
         centre, weight = (tensors.pop(name).to(encoder.pretrained.device) for name in ("centre", "weight"))
-        return cls(config["labels"], _shallow_network(encoder, tensors), centre, weight, share)
+        layers = _shallow_network(encoder)
+        layers.load_state_dict(tensors)
+        return cls(config["labels"], layers, centre, weight, share)
 
     @classmethod
     def branch_off(cls, encoder: Encoder) -> Self | None:
         """Makes one with copies of the encoder's next layers, and no labels. None if they can't run alone."""
-        first, network = encoder.depths[1], encoder.pretrained.network
-        tensors = {}
-        for name, tensor in network.state_dict().items():
-            number = _LAYER_NUMBER.search(name)
-            if number and first <= int(number[0]) < first + _LAYERS:
-                tensors[_LAYER_NUMBER.sub(str(int(number[0]) - first), name, count=1)] = tensor.clone()
-            elif not number and not name.startswith("embeddings."):
-                tensors[name] = tensor.clone()
         nothing = torch.zeros(0, device=encoder.pretrained.device)
         inputs = encoder.pretrained.inputs([encoder.token_ids("Is this the same?")])
-        expected = network(**inputs, output_hidden_states=True).hidden_states
+        expected = encoder.pretrained.network(**inputs, output_hidden_states=True).hidden_states
+        first, outputs = encoder.depths[1], []
         try:
-            specialist = cls([], _shallow_network(encoder, tensors), nothing, nothing)
-            found = specialist.pool([expected[first][0]])
-        except (RuntimeError, TypeError, ValueError, AttributeError, StopIteration):
+            specialist = cls([], _shallow_network(encoder), nothing, nothing)
+            layers = _layers_of(specialist.layers)
+            with layers[-1].register_forward_hook(lambda _, __, output: outputs.append(output)):
+                final = specialist.pool([expected[first][0]])
+        except Exception:  # each family fails in its own way, and the head serves without a specialist
             return None
-        last = first + specialist.layers.config.num_hidden_layers
-        matches = last > first and torch.allclose(found, expected[last].mean(1), atol=1e-3)
+        # Some families end in a norm, which only the top layer's states have been through.
+        last, unnormed = first + len(layers), outputs[0][0] if isinstance(outputs[0], tuple) else outputs[0]
+        found = final if last == len(expected) - 1 else unnormed.mean(1)
+        wanted = expected[last].mean(1)
+        matches = found.shape == wanted.shape and torch.allclose(found, wanted, rtol=1e-3, atol=1e-3)
         return specialist if matches else None
 
 
@@ -91,12 +87,23 @@ class _GivenStates(nn.Module):
         return next(value for value in given if isinstance(value, Tensor) and value.is_floating_point())
 
 
-def _shallow_network(encoder: Encoder, tensors: dict[str, Tensor]) -> Any:
-    config = encoder.pretrained.network.config
-    settings = json.loads(config.to_json_string(use_diff=False))
-    depth = min(_LAYERS, config.num_hidden_layers - encoder.depths[1])
-    settings[config.attribute_map.get("num_hidden_layers", "num_hidden_layers")] = depth
-    settings["vocab_size"] = (config.pad_token_id or 0) + 2  # the embeddings are about to be dropped
-    network = build("encoder", settings, tensors)
-    network.embeddings = _GivenStates()
-    return network.to(encoder.pretrained.device)
+def _shallow_network(encoder: Encoder) -> Any:
+    """Copies the encoder's network, with no embeddings and only the layers above its middle states."""
+    network = encoder.pretrained.network
+    layers, kept = _layers_of(network), slice(encoder.depths[1], encoder.depths[1] + _LAYERS)
+    embeddings = getattr(network, "embeddings", None) or network.get_input_embeddings()
+    # What `deepcopy` is told that it has copied already, it puts in the original's place.
+    replacements = {id(layers): copy.deepcopy(layers[kept]), id(embeddings): _GivenStates()}
+    shallow = copy.deepcopy(network, replacements)
+    config = shallow.config
+    for name, value in list(vars(config).items()):
+        if isinstance(value, list) and len(value) == len(layers):
+            setattr(config, name, value[kept])  # it has an entry for each layer, as `layer_types` does
+    config.num_hidden_layers = len(layers[kept])
+    config.use_cache = False  # a cache would look for each layer under its old number
+    return shallow
+
+
+def _layers_of(network: Any) -> nn.ModuleList:
+    count = network.config.num_hidden_layers
+    return next(one for one in network.modules() if isinstance(one, nn.ModuleList) and len(one) == count)

@@ -59,7 +59,13 @@ class Encoder:
             texts = torch.stack(graph.states(ids)).split(list(map(len, ids)), 1)
             return [(text.mean(1).half(), text[1].half()) for text in texts]
         pooled, states = self.pool(ids)
-        return [(pooled[at].half(), states[at, : len(text)].half()) for at, text in enumerate(ids)]
+        return [(_in_half(pooled[at]), _in_half(states[at, : len(text)])) for at, text in enumerate(ids)]
+
+
+def _in_half(states: Tensor) -> Tensor:
+    """Some families have a few features beyond half precision's range, which would become infinite."""
+    largest = torch.finfo(torch.half).max
+    return states.half().clamp(-largest, largest)
 
 
 def mean_over_tokens(states: Tensor, mask: Tensor) -> Tensor:

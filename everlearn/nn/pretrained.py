@@ -1,15 +1,16 @@
 """A Hugging Face network with its tokenizer, as one file that loads with no model hub."""
 
-import contextlib
 import copy
 import hashlib
 import json
 import os
 import threading
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
+from pathlib import Path
 from typing import Any, Literal
 
 import torch
@@ -19,9 +20,11 @@ from torch.nn.utils.rnn import pad_sequence
 
 from everlearn.core.errors import Unavailable, excerpt
 from everlearn.core.stored_files import StoredFiles
+from everlearn.nn import hub
 from everlearn.nn.device import uses_int8
 from everlearn.nn.graphs import BertGraph
 from everlearn.nn.packing import pack, unpack
+from everlearn.nn.span_heads import span_layer, span_states
 
 Role = Literal["encoder", "reader", "writer", "verifier"]
 
@@ -154,36 +157,20 @@ def build(role: Role, config: dict[str, Any], tensors: dict[str, Tensor]) -> Any
 
 def download(name: str, role: Role) -> bytes:
     """Packs a backbone from a folder, the local cache, or else the hub. It runs no code from there."""
-    with _loading:
-        from transformers import AutoConfig, AutoTokenizer
-        from transformers.utils.hub import cached_file
-
-    for offline in (True, False):
-        source: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
-        try:
-            tokenizer = AutoTokenizer.from_pretrained(name, **source)
-            if len(tokenizer) - len(tokenizer.all_special_ids) < _FEWEST_TOKENS:
-                raise OSError("its tokenizer's files are missing.")  # and `transformers` made an empty one
-            loader = _loader(role, AutoConfig.from_pretrained(name, **source))
-            with contextlib.suppress(OSError):  # the long wait, outside the lock; shards come below
-                cached_file(name, "model.safetensors", local_files_only=offline)
-            with _loading:
-                network, info = loader.from_pretrained(
-                    name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **source
-                )
-            break
-        except Exception as error:  # the hub's client, safetensors and torch each have their own
-            if not offline:
-                cause = str(error).strip().partition("\n")[0] or type(error).__name__
-                raise Unavailable(
-                    f"can't load the backbone {excerpt(name, 200)}: {cause} "
-                    "It must be a Hugging Face model or a folder, with safetensors weights. With no "
-                    "network, run `everlearn download` where there is one, and copy the hub's cache here"
-                ) from None
+    try:
+        tokenizer, network, missing = _read(name, role, is_offline=True)
+    except Exception:  # whatever is wrong is met again, and reported
+        with hub.reporting(name):
+            if not Path(name).is_dir():
+                hub.fetch(name)  # the long wait, outside the lock
+            tokenizer, network, missing = _read(name, role, is_offline=False)
     fits_role = _can_write(network.config) if role == "writer" else not network.config.is_encoder_decoder
     if not fits_role or not tokenizer.is_fast:
         wanted = "a causal or sequence-to-sequence model" if role == "writer" else "an encoder"
         raise Unavailable(f"{excerpt(name, 200)} is not {wanted} with a fast tokenizer")
+    if role in _PROBES:
+        with refusing(network.config.model_type, role):
+            _PROBES[role](network, torch.tensor([tokenizer("Is this the same?")["input_ids"]]))
     # A pooler is not used, and its random weights would give each download another checksum.
     if role == "encoder" and getattr(network, "pooler", None) is not None:
         for parameter in network.pooler.parameters():
@@ -194,8 +181,56 @@ def download(name: str, role: Role) -> bytes:
     # RoBERTa keeps two positions for itself.
     max_tokens = min(tokenizer.model_max_length, getattr(network.config, "max_position_embeddings", 514) - 2)
     has_types = "token_type_ids" in tokenizer.model_input_names
-    has_head = not any("qa_outputs" in key for key in info["missing_keys"])
+    has_head = role != "reader" or f"{span_layer(network.config.model_type)}.weight" not in missing
     return _pack(network, backend, role, max_tokens, has_types, has_head)
+
+
+def _read(name: str, role: Role, is_offline: bool) -> tuple[Any, Any, set[str]]:
+    """Gives the tokenizer, the network, and the names of the weights that its files lack."""
+    with _loading:
+        from transformers import AutoConfig, AutoTokenizer
+
+    source: dict[str, Any] = {"local_files_only": is_offline, "trust_remote_code": False}
+    tokenizer = AutoTokenizer.from_pretrained(name, **source)
+    if len(tokenizer) - len(tokenizer.all_special_ids) < _FEWEST_TOKENS:
+        raise OSError("its tokenizer's files are missing.")  # and `transformers` made an empty one
+    loader = _loader(role, AutoConfig.from_pretrained(name, **source))
+    with _loading:
+        network, info = loader.from_pretrained(
+            name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **source
+        )
+    return tokenizer, network, set(info["missing_keys"])
+
+
+@contextmanager
+def refusing(model_type: str, role: Role) -> Iterator[None]:
+    """Surrounds a trial run of a network. Families differ, and a misused one may give wrong results."""
+    try:
+        with torch.no_grad():
+            yield
+    except Exception as error:  # each family fails in its own way
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise Unavailable(f"Everlearn can't use a {model_type} network as its {role}: {cause}") from None
+
+
+def _probe_encoder(network: Any, ids: Tensor) -> None:
+    layers = network(
+        input_ids=ids, attention_mask=torch.ones_like(ids), output_hidden_states=True
+    ).hidden_states
+    shapes = [states.shape[:2] for states in layers[1:]]
+    if shapes != [ids.shape] * network.config.num_hidden_layers:
+        raise ValueError("its layers don't each give one state for each token")
+
+
+def _probe_reader(network: Any, ids: Tensor) -> None:
+    inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+    ours = network.get_submodule(span_layer(network.config.model_type))(span_states(network, inputs))
+    own = network(**inputs)
+    if not torch.allclose(ours, torch.stack([own.start_logits, own.end_logits], -1), atol=1e-3):
+        raise ValueError("it scores answers in a way of its own")
+
+
+_PROBES = {"encoder": _probe_encoder, "reader": _probe_reader}
 
 
 def default_backbone(name: str, role: Role, device: torch.device) -> Pretrained:

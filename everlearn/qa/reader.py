@@ -8,10 +8,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from everlearn.core.errors import InvalidInput
 from everlearn.nn.device import in_bf16
 from everlearn.nn.encoder import batches_by_length
 from everlearn.nn.pretrained import Pretrained
+from everlearn.nn.span_heads import span_layer, span_states
 from everlearn.qa.example import QaExample
 
 _WINDOW, _OVERLAP, _QUESTION = 384, 64, 64  # in tokens
@@ -50,9 +50,8 @@ class Reader:
     def __init__(self, pretrained: Pretrained) -> None:
         self.pretrained = pretrained
         weights = pretrained.tensors or dict(pretrained.network.named_parameters())
-        if "qa_outputs.weight" not in weights:
-            raise InvalidInput(f"a {pretrained.config['model_type']} network has no start and end head")
-        self.output = SpanHead(weights["qa_outputs.weight"], weights["qa_outputs.bias"])
+        layer = span_layer(pretrained.config["model_type"])
+        self.output = SpanHead(weights[f"{layer}.weight"], weights[f"{layer}.bias"])
         # Each family of models has its own special tokens around a pair of texts.
         self._probe = pretrained.tokenizer.encode("a", "b")
 
@@ -90,7 +89,7 @@ class Reader:
             texts: Sequence[Tensor] = graph.states(ids, types)[-1].split(list(map(len, ids)))
             return texts
         with in_bf16(self.pretrained.device):
-            padded = self.pretrained.network.base_model(**self.pretrained.inputs(ids, types))[0].float()
+            padded = span_states(self.pretrained.network, self.pretrained.inputs(ids, types)).float()
         return [states[: len(text)] for states, text in zip(padded, ids, strict=True)]
 
     def losses(self, golds: Sequence[Gold]) -> Tensor:

@@ -1,6 +1,6 @@
 """Runs causal and sequence-to-sequence networks alike: over whole sentences, or token by token."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import torch
@@ -22,7 +22,8 @@ def sentence_states(network: Any, prompts: Sequence[Ids], targets: Sequence[Ids]
     """Gives the state before each token of each target, one target after another."""
     if network.config.is_encoder_decoder:
         memory, mask = _encode(network, prompts)
-        ids, real = _padded(network, [[network.config.decoder_start_token_id, *row[:-1]] for row in targets])
+        start = decoder_start(network)
+        ids, real = _padded(network, [[start, *row[:-1]] for row in targets])
         output = network.get_decoder()(
             input_ids=ids, encoder_hidden_states=memory, encoder_attention_mask=mask, use_cache=False
         )
@@ -41,13 +42,27 @@ def first_steps(network: Any, prompts: Sequence[Ids]) -> Steps:
     return (_Seq2SeqSteps if network.config.is_encoder_decoder else _CausalSteps)(network, prompts)
 
 
+def end_token(config: Mapping[str, Any]) -> int:
+    end: int | list[int] = config["eos_token_id"]
+    return end[0] if isinstance(end, list) else end
+
+
+def decoder_start(network: Any) -> int:
+    """The token before a target. Where the config has none, it is what the network is trained with."""
+    start: int | None = getattr(network.config, "decoder_start_token_id", None)
+    if start is not None:
+        return start
+    shortest = torch.tensor([[end_token(vars(network.config))]])
+    return int(network.prepare_decoder_input_ids_from_labels(shortest)[0, 0])
+
+
 class _Seq2SeqSteps:
     def __init__(self, network: Any, prompts: Sequence[Ids]) -> None:
         self._decoder = network.get_decoder()
         self._memory, self._mask = _encode(network, prompts)
         self._acts = torch.arange(len(prompts), device=network.device)
         self._cache: Any = None
-        self._step(torch.full_like(self._acts, network.config.decoder_start_token_id))
+        self._step(torch.full_like(self._acts, decoder_start(network)))
 
     def extend(self, parents: Tensor, tokens: Tensor) -> None:
         self._cache.self_attention_cache.reorder_cache(parents)

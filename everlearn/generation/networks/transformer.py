@@ -4,10 +4,10 @@ It may say only the tokens of its training rows and of the act at hand. That spa
 layer, and keeps it to the operator's words.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property, partial
 from typing import Any, Literal, Self
 
 import torch
@@ -16,7 +16,8 @@ from torch.nn import functional
 
 from everlearn.generation.networks.adapters import adapted, layer_sizes, merged, merging, new_adapters
 from everlearn.generation.networks.beam import beam_search
-from everlearn.generation.networks.decoders import Ids, Steps, first_steps, sentence_states
+from everlearn.generation.networks.conventions import Conventions
+from everlearn.generation.networks.decoders import Ids, Steps, end_token, first_steps, sentence_states
 from everlearn.generation.networks.prompts import Prompt, Spelling, spell
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
@@ -45,13 +46,18 @@ class Encoded:
 
 class TransformerGenerator:
     def __init__(
-        self, files: Mapping[str, bytes], device: torch.device, rank: int, vocabulary: list[int]
+        self,
+        files: Mapping[str, bytes],
+        device: torch.device,
+        rank: int,
+        vocabulary: list[int],
+        conventions: Conventions,
     ) -> None:
         self._files = files
         self._base = base = pretrained.load_file(files, BASE_FILE, device)
         self._rank = rank
-        end = base.config["eos_token_id"]
-        self.end: int = end[0] if isinstance(end, list) else end
+        self._conventions = conventions
+        self.end = end_token(base.config)
         self._vocabulary = vocabulary or [self.end]
         self._graph: T5Graph | None = None
         self.trainable: nn.ModuleList = new_adapters(self._layer_sizes(), rank).to(device).eval()
@@ -59,17 +65,23 @@ class TransformerGenerator:
 
     @classmethod
     def untrained(cls, packed: bytes, device: torch.device) -> Self:
-        return cls({BASE_FILE: packed}, device, _RANK, [])
+        base = pretrained.load(packed, device)
+        return cls({BASE_FILE: packed}, device, _RANK, [], Conventions.of(base))
 
     @classmethod
     def load(cls, files: Mapping[str, bytes], device: torch.device) -> Self:
         tensors, config = unpack(files[_ADAPTER_FILE])
-        generator = cls(files, device, config["rank"], config["vocabulary"])
+        conventions = Conventions(**config.get("conventions", {}))
+        generator = cls(files, device, config["rank"], config["vocabulary"], conventions)
         generator.trainable.load_state_dict(tensors)
         return generator
 
     def save(self) -> dict[str, bytes]:
-        config = {"rank": self._rank, "vocabulary": self._vocabulary}
+        config = {
+            "rank": self._rank,
+            "vocabulary": self._vocabulary,
+            "conventions": asdict(self._conventions),
+        }
         return {BASE_FILE: self._files[BASE_FILE], _ADAPTER_FILE: pack(self.trainable.state_dict(), config)}
 
     def settle(self) -> None:
@@ -104,8 +116,8 @@ class TransformerGenerator:
         else:
             layer = self._network.get_output_embeddings()
             weight, bias = layer.weight, layer.bias
-        scale = weight.shape[1] ** -0.5 if self._base.config.get("scale_decoder_outputs") else 1.0
-        return _Head(weight, bias, scale, self._vocabulary, prompts)
+        logits = partial(self._conventions.logits, self._base.config)
+        return _Head(weight, bias, logits, self._vocabulary, prompts)
 
     def steps(self, prompts: Sequence[Ids], width: int) -> Steps:
         return self._graph.start(prompts, width) if self._graph else first_steps(self._network, prompts)
@@ -177,7 +189,7 @@ class TransformerGenerator:
         return templates
 
     def _prompt_ids(self, prompt: Prompt) -> list[int]:
-        return [*self._ids(prompt.text)[:_MAX_PROMPT_TOKENS], self.end]
+        return [*self._conventions.prefix, *self._ids(prompt.text)[:_MAX_PROMPT_TOKENS], self.end]
 
     def _ids(self, text: str) -> list[int]:
         ids: list[int] = self._base.tokenizer.encode(text, add_special_tokens=False).ids
@@ -192,7 +204,12 @@ class _Head:
     """The output layer, cut down to the tokens that a batch's acts may use."""
 
     def __init__(
-        self, weight: Tensor, bias: Tensor | None, scale: float, vocabulary: list[int], prompts: Sequence[Ids]
+        self,
+        weight: Tensor,
+        bias: Tensor | None,
+        logits: Callable[[Tensor, Tensor, Tensor | None], Tensor],
+        vocabulary: list[int],
+        prompts: Sequence[Ids],
     ) -> None:
         allowed = torch.zeros(len(prompts), len(weight), dtype=torch.bool)
         allowed[:, torch.tensor(vocabulary)] = True
@@ -200,11 +217,11 @@ class _Head:
             row[torch.tensor(prompt)] = True
         tokens = allowed.any(0).nonzero()[:, 0]
         self.tokens, self.barred = tokens.to(weight.device), ~allowed[:, tokens].to(weight.device)
-        self._weight, self._scale = weight.index_select(0, self.tokens), scale
+        self._weight, self._logits = weight.index_select(0, self.tokens), logits
         self._bias = None if bias is None else bias[self.tokens]
 
     def log_probs(self, states: Tensor, acts: Tensor) -> Tensor:
-        logits = functional.linear(states * self._scale, self._weight, self._bias)
+        logits = self._logits(states, self._weight, self._bias)
         return logits.masked_fill(self.barred[acts], -torch.inf).log_softmax(1)
 
 

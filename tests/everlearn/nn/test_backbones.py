@@ -62,7 +62,7 @@ def test_a_span_never_cuts_a_price():
 
 
 def test_a_backbone_that_cannot_be_loaded_says_what_to_do(tmp_path):
-    with pytest.raises(Unavailable, match="everlearn download"):
+    with pytest.raises(Unavailable, match="with safetensors weights"):
         pretrained.download(str(tmp_path), "encoder")
 
 
