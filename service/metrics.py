@@ -29,6 +29,12 @@ WAITING = Gauge("everlearn_waiting_requests", "Queries that wait for a batch", [
 GENERATED = Counter("everlearn_generated", "Replies to /generate, by their source", ["model", "source"])
 
 
+def forget_model(name: str) -> None:
+    """Drops a deleted model's series."""
+    for metric in (STAGE_SECONDS, BATCH_SIZE, WAITING, GENERATED):
+        metric.remove_by_labels({"model": name})
+
+
 class DatabaseCollector:
     """Figures that are read from SQL at each scrape."""
 

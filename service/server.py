@@ -3,6 +3,7 @@
 import gc
 import ipaddress
 import logging
+import resource
 import socket
 import sys
 import threading
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _FINISH_SECONDS = 10  # for the requests that are open
+_OTHER_FILES = 1_024  # the database, uploads and weights
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _SWITCH_SECONDS = 0.0005  # the longest that a busy thread keeps the event loop waiting
 
@@ -60,6 +62,7 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
         check_rights(store.database)
         with child_learner(settings.data_dir) if with_learner else nullcontext():
             from service.http.app import create_app  # imports torch, while the learner does the same
+            from service.http.connections import Connections
 
             app = create_app(settings, store, threading.Event())
             gc.freeze()  # or each full collection would stop the server to go through all that was imported
@@ -67,6 +70,8 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
             sys.setswitchinterval(_SWITCH_SECONDS)
             config = uvicorn.Config(
                 app,
+                http=Connections(_within_open_files(settings)).protocol(),
+                ws="none",
                 log_config=None,
                 access_log=False,
                 timeout_graceful_shutdown=_FINISH_SECONDS,
@@ -76,6 +81,20 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
             log.info("listening on http://%s:%d", f"[{address}]" if ":" in address else address, port)
             _Server(config, app.state.services).run([listener])
     store.database.close()
+
+
+def _within_open_files(settings: Settings) -> Settings:
+    """Asks for a file for each connection, or else lowers their limit, so that none takes the database's."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = settings.max_connections + _OTHER_FILES
+    if 0 <= allowed < wanted:  # no limit is -1
+        allowed = wanted if most < 0 else min(wanted, most)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, most))
+        if allowed < wanted:
+            connections = max(allowed - _OTHER_FILES, allowed // 2)
+            log.warning("keeping to %d connections, since only %d files may be open", connections, allowed)
+            return settings.model_copy(update={"max_connections": connections})
+    return settings
 
 
 def _require_keys_if_public(address: str, settings: Settings) -> None:

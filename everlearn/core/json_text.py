@@ -5,16 +5,18 @@ import math
 import re
 from typing import Any, NoReturn
 
-from everlearn.core.errors import InvalidInput
+from everlearn.core.errors import InvalidInput, TooLarge
 from everlearn.core.settings import Limits
 
 _SPACES = " \t\n\r"
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 class Number(float):
     """A float that remembers its spelling: a price sent as 12.50 must not be spoken as 12.5."""
 
+    __slots__ = ("spelling",)
     spelling: str
 
     def __new__(cls, spelling: str) -> "Number":
@@ -34,10 +36,26 @@ class MalformedJson(InvalidInput):
 
 
 def parse_json(text: str, limits: Limits, allow_nan: bool = False) -> Any:
+    check_values(text, limits)
     value, end = parse_value(text, len(text) - len(text.lstrip(_SPACES)), limits, 0, allow_nan)
     if rest := text[end:].lstrip(_SPACES):
         raise MalformedJson(json.JSONDecodeError("Extra data", text, len(text) - len(rest)))
     return value
+
+
+def check_values(text: str, limits: Limits) -> None:
+    """Refuses JSON of too many values before it is parsed, since each takes a hundred bytes or so."""
+    most = limits.max_json_values
+    if len(text) <= most or _count_values(text) <= most:
+        return
+    # A name and its value are two strings, so that many more can only be too many values.
+    bare, strings = _STRING.subn("", text, 2 * most + 1)
+    if strings > 2 * most or _count_values(bare) > most:
+        raise TooLarge(f"the JSON has more values than {limits.cite('max_json_values')}")
+
+
+def _count_values(text: str) -> int:
+    return text.count(",") + text.count("[") + text.count("{")
 
 
 def parse_value(text: str, start: int, limits: Limits, depth: int, allow_nan: bool) -> tuple[Any, int]:

@@ -1,4 +1,4 @@
-"""Lets a thread that loads a version stand aside while requests are being answered.
+"""Lets a version's load, and long requests, stand aside while short requests are being answered.
 
 Python runs one thread at a time. Beside a busy one, a request waits for its turn again after every call into
 a library, and takes many times as long.
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 _FREE_SECONDS = 0.5  # of waiting. Past them a load waits no longer than it has worked, so it always ends
 
-_requests: list[None] = []  # appending and popping need no lock
+_requests: set[threading.Event] = set()  # each is set when it ends. Adding and copying need no lock
 _idle = threading.Event()
 _idle.set()
 
@@ -30,14 +30,23 @@ _background = _Background()
 @contextmanager
 def serving_request() -> Iterator[None]:
     """Marks a request as under way, so that background work waits for it."""
-    _requests.append(None)
+    ended = threading.Event()
+    _requests.add(ended)
     _idle.clear()
     try:
         yield
     finally:
-        _requests.pop()
+        _requests.remove(ended)
+        ended.set()
         if not _requests:
             _idle.set()
+
+
+def wait_for_requests(seconds: float) -> None:
+    """Waits for the requests that are under way now, and not for later ones."""
+    until = time.monotonic() + seconds
+    for ended in _requests.copy():
+        ended.wait(until - time.monotonic())
 
 
 @contextmanager

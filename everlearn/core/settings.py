@@ -43,6 +43,16 @@ class Limits(BaseSettings):
     max_spans: PositiveInt = 20
     max_nesting: PositiveInt = 64
     max_waiting: PositiveInt = 1_024
+    max_batch_chars: PositiveInt = 1_000_000
+    max_json_values: PositiveInt = 500_000
+    max_request_seconds: PositiveInt = 900
+    max_buffered_bytes: PositiveInt = 64 * MIB
+    max_header_bytes: PositiveInt = 32 * 1024
+    max_stall_seconds: PositiveInt = 20
+    max_connections: PositiveInt = 4_096
+    max_event_streams: PositiveInt = 256
+    max_row_chars: PositiveInt = 4 * MIB
+    max_upload_memory_bytes: PositiveInt = 1_024 * MIB
 
     def cite(self, name: str) -> str:
         """Names a limit in a message, so that the reader knows what to change."""

@@ -6,6 +6,7 @@ are to each other. Any other question gets the pretrained reader untouched, with
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
 
@@ -18,10 +19,12 @@ from everlearn.nn.adaptation import Mode, adapt_every_weight, adapt_span_head, n
 from everlearn.qa.answerer import Answerer, Calibration
 from everlearn.qa.example import QaExample
 from everlearn.qa.features import SpanFeatures
-from everlearn.qa.reader import Reader
+from everlearn.qa.reader import Reader, Window
 from everlearn.qa.spans import Span, distinct, window_spans
 
 _FAMILIAR, _UNFAMILIAR = 1.05, 1.25  # as multiples of the usual distance
+_WINDOWS_AT_ONCE = 32  # sorted by length, and cut into batches
+_SPANS_KEPT = 1_000
 
 
 class SearchResult(NamedTuple):
@@ -86,13 +89,10 @@ def search(
     reader: Reader, queries: Sequence[QaExample], heads: Sequence[Tensor], check: Callable[[], None]
 ) -> list[SearchResult]:
     """Reads each question and passage once, and finds spans under each of its heads, [heads, 2, width]."""
-    windows = [(index, window) for index, query in enumerate(queries) for window in reader.windows(query)]
     spans: list[list[list[Span]]] = [[[] for _ in tried] for tried in heads]
     null_logits = [math.inf] * len(queries)
     best_logits = [-math.inf] * len(queries)
-    for place, states in reader.states([window for _, window in windows]):
-        check()
-        index, window = windows[place]
+    for index, window, states in _read(reader, queries, check):
         context, passage = queries[index].context, states[window.passage]
         null_logits[index] = min(null_logits[index], reader.output(states[0]).sum().item())
         own = window_spans(reader.output(passage), window.offsets, context)
@@ -100,10 +100,24 @@ def search(
         for kept, head in zip(spans[index], heads[index], strict=True):
             is_own = torch.equal(head, reader.output.weight)
             kept += own if is_own else window_spans(passage @ head.T, window.offsets, context)
+            if len(kept) > 2 * _SPANS_KEPT:
+                kept[:] = distinct(kept, context)[:_SPANS_KEPT]
     return [
         SearchResult([distinct(kept, query.context) for kept in tried], null - best)
         for query, tried, null, best in zip(queries, spans, null_logits, best_logits, strict=True)
     ]
+
+
+def _read(
+    reader: Reader, queries: Sequence[QaExample], check: Callable[[], None]
+) -> Iterator[tuple[int, Window, Tensor]]:
+    """Yields each window with its query's index and its states. A long passage's are never all in memory."""
+    windows = ((index, window) for index, query in enumerate(queries) for window in reader.windows(query))
+    while part := list(islice(windows, _WINDOWS_AT_ONCE)):
+        check()
+        for place, states in reader.states([window for _, window in part]):
+            yield *part[place], states
+            check()
 
 
 def score_spans(

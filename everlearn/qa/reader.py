@@ -1,8 +1,10 @@
 """Cuts a question and its passage into windows, and runs a pretrained reader over them."""
 
 import random
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import torch
@@ -16,6 +18,10 @@ from everlearn.qa.example import QaExample
 
 _WINDOW, _OVERLAP, _QUESTION = 384, 64, 64  # in tokens
 _TRAINING_WINDOW = 176  # around the answer: less than half the cost, with the hard negatives still in it
+# A passage is tokenized a part at a time. A cut before the space between two words changes no token.
+_PART = re.compile(r".{1,8000}(?:\Z|(?<=\S)(?= \S))|.{1,8000}", re.DOTALL)
+
+_Token = tuple[int, tuple[int, int]]  # its id and its characters
 
 
 @dataclass(frozen=True)
@@ -55,27 +61,31 @@ class Reader:
         # Each family of models has its own special tokens around a pair of texts.
         self._probe = pretrained.tokenizer.encode("a", "b")
 
-    def windows(self, example: QaExample) -> list[Window]:
-        """Covers the whole passage with overlapping windows. A long question is cut."""
-        question, ids, offsets = self._tokens(example)
+    def windows(self, example: QaExample) -> Iterator[Window]:
+        """Covers the whole passage with overlapping windows, made as they are needed."""
+        question, tokens = self._question_ids(example), self._passage_tokens(example)
         room = self._room(question, _WINDOW)
         overlap = min(_OVERLAP, room // 2)
-        starts = range(0, max(len(ids) - overlap, 1), room - overlap) if ids else ()
-        return [self._window(question, ids[at : at + room], offsets[at : at + room]) for at in starts]
+        kept: list[_Token] = []
+        while new := list(islice(tokens, room - len(kept))):
+            yield self._window(question, kept + new)
+            kept = (kept + new)[room - overlap :]
 
     def gold(self, example: QaExample) -> Gold | None:
         """Cuts one short window with the answer somewhere in it. None if no window can hold the answer."""
-        question, ids, offsets = self._tokens(example)
+        question, tokens = self._question_ids(example), list(self._passage_tokens(example))
         room = self._room(question, _TRAINING_WINDOW)
         if not example.answers:
-            return Gold(self._window(question, ids[:room], offsets[:room]), 0, 0)
+            return Gold(self._window(question, tokens[:room]), 0, 0)
         answer = example.answers[0]
-        inside = [at for at, (start, end) in enumerate(offsets) if end > answer.start and start < answer.end]
+        inside = [
+            at for at, (_, chars) in enumerate(tokens) if chars[1] > answer.start and chars[0] < answer.end
+        ]
         if not inside or inside[-1] - inside[0] >= room:
             return None
         at = random.Random(example.question).randint(inside[-1] + 1 - room, inside[0])
-        at = max(min(at, len(ids) - room), 0)
-        window = self._window(question, ids[at : at + room], offsets[at : at + room])
+        at = max(min(at, len(tokens) - room), 0)
+        window = self._window(question, tokens[at : at + room])
         return Gold(window, inside[0] - at + window.passage.start, inside[-1] - at + window.passage.start)
 
     def states(self, windows: Sequence[Window]) -> Iterator[tuple[int, Tensor]]:
@@ -100,21 +110,30 @@ class Reader:
             found[index] = -(log_probs[golds[index].start, 0] + log_probs[golds[index].end, 1])
         return torch.stack([found[index] for index in range(len(golds))])
 
-    def _tokens(self, example: QaExample) -> tuple[list[int], list[int], list[tuple[int, int]]]:
-        tokenizer = self.pretrained.tokenizer
+    def _question_ids(self, example: QaExample) -> list[int]:
+        """Tokenizes the question. A long one is cut."""
         longest = min(_QUESTION, self.pretrained.max_tokens // 4)
-        question = tokenizer.encode(example.question[: 64 * longest], add_special_tokens=False).ids[:longest]
-        passage = tokenizer.encode(example.context, add_special_tokens=False)
-        return question, passage.ids, passage.offsets
+        question = self.pretrained.tokenizer.encode(
+            example.question[: 64 * longest], add_special_tokens=False
+        )
+        ids: list[int] = question.ids[:longest]
+        return ids
+
+    def _passage_tokens(self, example: QaExample) -> Iterator[_Token]:
+        for part in _PART.finditer(example.context):
+            encoded, at = self.pretrained.tokenizer.encode(part[0], add_special_tokens=False), part.start()
+            yield from zip(
+                encoded.ids, [(at + start, at + end) for start, end in encoded.offsets], strict=True
+            )
 
     def _room(self, question: list[int], window: int) -> int:
         specials: int = self._probe.sequence_ids.count(None)
         return min(window, self.pretrained.max_tokens) - len(question) - specials
 
-    def _window(self, question: list[int], passage: list[int], offsets: list[tuple[int, int]]) -> Window:
+    def _window(self, question: list[int], passage: list[_Token]) -> Window:
         ids: list[int] = []
         types: list[int] = []
-        texts = {0: question, 1: passage}
+        texts = {0: question, 1: [token for token, _ in passage]}
         start = 0
         probe = self._probe
         for token, kind, sequence in zip(probe.ids, probe.type_ids, probe.sequence_ids, strict=True):
@@ -123,4 +142,4 @@ class Reader:
             part = [token] if sequence is None else texts.pop(sequence, [])
             ids += part
             types += [kind] * len(part)
-        return Window(ids, types, slice(start, start + len(passage)), offsets)
+        return Window(ids, types, slice(start, start + len(passage)), [chars for _, chars in passage])

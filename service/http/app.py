@@ -26,6 +26,7 @@ from service.http.adapters import hugging_face
 from service.http.adapters.open_inference import routes as open_inference
 from service.http.adapters.rasa import routes as rasa
 from service.http.auth import AuthMiddleware
+from service.http.buffering import BufferLimitMiddleware
 from service.http.context import Services
 from service.http.description import install_description
 from service.http.observing import ObservabilityMiddleware
@@ -97,6 +98,7 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
         settings, store, registry, watcher, dispatcher, stopping, wording_counter.flush
     )
     install_problem_handlers(app)
+    app.add_middleware(BufferLimitMiddleware, settings)
     app.add_middleware(AuthMiddleware, settings)
     app.add_middleware(ObservabilityMiddleware, settings.log_every_request)
     for routes in _ROUTES:

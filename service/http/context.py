@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -10,6 +11,7 @@ from fastapi import Depends, Request
 from everlearn.core.errors import NotFound, excerpt
 from everlearn.core.settings import Settings
 from memory_store.store import Store
+from service.http.task_events import TaskEvents
 from service.runtime.dispatch import Dispatcher
 from service.runtime.registry import Registry
 from service.runtime.version_watcher import VersionWatcher
@@ -27,6 +29,10 @@ class Services:
     stopping: threading.Event
     flush_counts: Callable[[], None]  # writes to SQL what this server has counted of its replies
     draining: threading.Event = field(default_factory=threading.Event)  # still serving, but no longer ready
+
+    @cached_property
+    def task_events(self) -> TaskEvents:
+        return TaskEvents(self.store.database, self.settings, self.stopping)
 
 
 async def services_of(request: Request) -> Services:

@@ -6,14 +6,14 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from pydantic_core import to_json
 
 from everlearn.core.errors import Forbidden
 from everlearn.core.wire.inference import InferenceReply
 from service.http.auth import is_admin
-from service.http.bodies import documented, json_body
+from service.http.bodies import documented, is_large, json_body, json_response
 from service.http.context import services_of
 from service.runtime.base import InferenceRequest
+from service.runtime.dispatch import Caller
 from service.runtime.kinds import SERVING
 
 
@@ -26,7 +26,7 @@ class _DirectRoute(APIRoute):
 
 async def _infer(form: type[InferenceRequest], request: Request) -> Response:
     body = await json_body(request, (await services_of(request)).settings)
-    return Response(to_json(await permitted_reply(request, form, body)), media_type="application/json")
+    return await json_response(request, await permitted_reply(request, form, body))
 
 
 router = APIRouter(tags=["inference"], route_class=_DirectRoute)
@@ -46,11 +46,14 @@ async def permitted_reply(
     """Asks the dispatcher, within what the caller's key allows. The request's body must have been read."""
     services = await services_of(request)
     opened = ("examples", "full") if is_admin.get() else services.settings.open_to_api_keys
-    requests = [fields for fields in (body if isinstance(body, list) else [body]) if isinstance(fields, dict)]
+    listed = body[: services.settings.max_batch] if isinstance(body, list) else [body]  # more are refused
+    requests = [fields for fields in listed if isinstance(fields, dict)]
     if "full" not in opened and any(fields.get("adaptation") == "full" for fields in requests):
         raise Forbidden("full adaptation needs an admin key, or `full` in EVERLEARN_OPEN_TO_API_KEYS")
     # Once the body is read, the only message left to receive is the disconnection.
-    reply = await services.dispatcher.infer(form, body, caller_gone=request.receive)
+    reply = await services.dispatcher.infer(
+        form, body, Caller(request.receive, is_admin.get(), is_large(request))
+    )
     if "examples" in opened:
         return reply
     return [one.without_examples() for one in reply] if isinstance(reply, list) else reply.without_examples()

@@ -44,8 +44,7 @@ BARE_ERRORS = _described(BareError, "application/json")
 
 
 def problem_for(error: EverlearnError, path: str) -> Response:
-    """Makes the response for an error, in the form that the clients of this path read."""
-    return _problem(path, error.status, str(error), _HEADERS.get(error.status), **error.members)
+    return problem(path, error.status, str(error), _HEADERS.get(error.status), **error.members)
 
 
 def install_problem_handlers(app: FastAPI) -> None:
@@ -56,12 +55,12 @@ def install_problem_handlers(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def routing(request: Request, error: HTTPException) -> Response:
         path = request.scope["path"]
-        return _problem(path, error.status_code, f"{request.method} {path}: {error.detail}", error.headers)
+        return problem(path, error.status_code, f"{request.method} {path}: {error.detail}", error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def parameters(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
-        return _problem(request.scope["path"], 422, f"parameter {first['loc'][-1]!r}: {first['msg']}")
+        return problem(request.scope["path"], 422, f"parameter {first['loc'][-1]!r}: {first['msg']}")
 
     @app.exception_handler(CallerGone)
     @app.exception_handler(ClientDisconnect)
@@ -71,12 +70,13 @@ def install_problem_handlers(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def bug(request: Request, error: Exception) -> Response:
         detail = f"the server met {type(error).__name__}; its log has the details"
-        return _problem(request.scope["path"], 500, detail)
+        return problem(request.scope["path"], 500, detail)
 
 
-def _problem(
+def problem(
     path: str, status: int, detail: str, headers: Mapping[str, str] | None = None, /, **members: Any
 ) -> Response:
+    """Makes an error's response, in the form that the clients of this path read."""
     if f"{path}/".startswith(_WITH_BARE_ERRORS):
         return JSONResponse({"error": detail}, status, headers)
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}

@@ -1,27 +1,21 @@
 """`/tasks`: upload, watch and cancel."""
 
-import asyncio
-from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.concurrency import run_in_threadpool
 
-from everlearn.core.errors import NotFound, Unavailable
 from everlearn.core.reports import Preview
 from everlearn.core.wire.base import Page
-from everlearn.core.wire.tasks import UNFINISHED, Status, Task, TaskList
+from everlearn.core.wire.tasks import Status, Task, TaskList
 from memory_store import records, tasks
 from service.http.context import Context, Services, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
 from service.http.submissions import documented_submission, take_upload
 
 router = APIRouter(prefix="/tasks", tags=["learning"])
-
-_POLL_SECONDS = 0.1
-_POLLS_BETWEEN_KEEPALIVES = 100
-
 
 IdempotencyKey = Annotated[str | None, Header(max_length=255)]
 
@@ -91,27 +85,7 @@ def cancel_task(services: Context, task_id: str) -> Task:
 async def task_events(services: Context, task_id: str) -> Response:
     """Server-sent events: the task as JSON, each time it changes, until it ends."""
     first = await run_in_threadpool(get_task, services, task_id)
-    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return StreamingResponse(_events(services, first), media_type="text/event-stream", headers=headers)
-
-
-async def _events(services: Services, task: Task) -> AsyncIterator[str]:
-    sent = None
-    polls = 0
-    while not services.stopping.is_set():
-        if task != sent:
-            yield f"data: {task.model_dump_json()}\n\n"
-            sent = task
-        elif polls % _POLLS_BETWEEN_KEEPALIVES == 0:
-            yield ": waiting\n\n"
-        if task.status not in UNFINISHED:
-            return
-        polls += 1
-        await asyncio.sleep(_POLL_SECONDS)
-        try:
-            task = await run_in_threadpool(get_task, services, str(task.id))
-        except (NotFound, Unavailable):
-            return  # the client learns why when it connects again
+    return services.task_events.response(first, partial(get_task, services, task_id))
 
 
 def task_replies(services: Services, found: list[records.Task]) -> list[Task]:

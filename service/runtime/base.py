@@ -22,8 +22,13 @@ class InferenceRequest(Strict):
 
     @property
     def is_slow(self) -> bool:
-        """Whether it waits in the queue for slow requests, where it holds up no others."""
+        """Whether it needs so much memory that a server works on one such request at a time."""
         return False
+
+    @property
+    def chars_to_read(self) -> int:
+        """The length of the text whose cost has no bound but its length. An array's sum is limited."""
+        return 0
 
     def query(self, limits: Limits) -> Any:
         """Checks the request against the limits, and gives it in the hashable form that a runtime takes."""
@@ -47,7 +52,10 @@ class Runtime(Protocol):
         """Gives the reply if that needs no network. Runs on the event loop, so it must be quick."""
 
     def batch_share(self, query: Any) -> float:
-        """Says what fraction of a batch the query fills. A full batch has tokens enough for every core."""
+        """Says what fraction of a batch the query fills. Above 1, it is long work, and is done in turns."""
 
     def predict(self, queries: Sequence[Any], check: Callable[[], None]) -> Sequence[InferenceReply]:
-        """Answers a batch, in a worker thread. `check` raises once every caller has left."""
+        """Answers a batch, in a worker thread. Call `check` between small pieces, with no lock held.
+
+        It raises once every caller has left, and in long work it blocks while others have their turn.
+        """

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -11,13 +11,22 @@ from typing import Any, NamedTuple
 from everlearn.core.errors import Overloaded
 from everlearn.core.settings import Limits
 from everlearn.core.wire.inference import InferenceReply
-from everlearn.nn.device import THREADS, use_threads
+from everlearn.nn.device import BATCHES_AT_ONCE, THREADS, use_threads
 from service.metrics import BATCH_SIZE, STAGE_SECONDS, WAITING
 from service.runtime.base import Runtime
 
 
 class CallerGone(Exception):
     """Nobody waits for the reply any more."""
+
+
+def worker_threads(count: int, name: str, cores_each: int) -> Executor:
+    """Makes a pool whose threads start as they are needed."""
+    return ThreadPoolExecutor(count, name, use_threads, (max(cores_each, 1),))
+
+
+# Shared by all models, so that an idle or deleted one holds none.
+_THREADS = worker_threads(64, "inference", THREADS // BATCHES_AT_ONCE)
 
 
 class _Job(NamedTuple):
@@ -30,18 +39,16 @@ _Caller = asyncio.Future[InferenceReply]
 
 
 class Batcher:
-    """A queue of queries, with `workers` threads to answer them. Call it from the event loop only."""
+    """A queue of short queries, answered `workers` batches at a time. Call it from the event loop only."""
 
-    def __init__(self, name: str, limits: Limits, batches: bool = True, workers: int = 1) -> None:
+    def __init__(self, name: str, limits: Limits, workers: int = 1) -> None:
         self._name = name
-        WAITING.labels(name).set_function(lambda: len(self._waiting))
+        self._gauge = WAITING.labels(name)
         self._limits = limits
-        self._batches = batches
         self._waiting: dict[_Caller, float] = {}  # since when
         self._callers: dict[_Job, list[_Caller]] = {}  # equal queries share one job, until it is answered
         self._running: set[_Job] = set()
         self._workers = workers
-        self._threads = ThreadPoolExecutor(workers, "inference", use_threads, (max(THREADS // workers, 1),))
         self._draining: list[asyncio.Task[None]] = []
 
     def submit(self, runtime: Runtime, query: Any) -> asyncio.Future[InferenceReply]:
@@ -54,14 +61,21 @@ class Batcher:
         caller = asyncio.get_running_loop().create_future()
         self._callers.setdefault(job, []).append(caller)
         self._waiting[caller] = time.perf_counter()
+        self._gauge.inc()
         caller.add_done_callback(partial(self._leave, job))
         self._draining = [task for task in self._draining if not task.done()]
         if len(self._draining) < self._workers:
             self._draining.append(asyncio.create_task(self._drain()))
         return caller
 
+    def _stop_waiting(self, caller: _Caller) -> float | None:
+        since = self._waiting.pop(caller, None)
+        if since is not None:
+            self._gauge.dec()
+        return since
+
     def _leave(self, job: _Job, caller: _Caller) -> None:
-        self._waiting.pop(caller, None)
+        self._stop_waiting(caller)
         self._callers[job].remove(caller)
         if not self._callers[job]:
             del self._callers[job]
@@ -74,7 +88,8 @@ class Batcher:
             started = time.perf_counter()
             BATCH_SIZE.labels(self._name).observe(len(batch))
             for caller in chain.from_iterable(map(self._waiting_for, batch)):
-                STAGE_SECONDS.labels(self._name, "wait").observe(started - self._waiting.pop(caller, started))
+                waited = started - (self._stop_waiting(caller) or started)
+                STAGE_SECONDS.labels(self._name, "wait").observe(waited)
             self._running.update(batch)
             await self._answer(batch)
             self._running.difference_update(batch)
@@ -87,7 +102,7 @@ class Batcher:
         for job in self._callers:
             if job in self._running or not self._waiting_for(job):
                 continue
-            room -= job.runtime.batch_share(job.query) if self._batches else 1
+            room -= job.runtime.batch_share(job.query)
             if batch and (room < 0 or job.runtime is not batch[0].runtime):
                 break
             batch.append(job)
@@ -98,7 +113,7 @@ class Batcher:
             if not any(map(self._waiting_for, batch)):
                 raise CallerGone
 
-        work = self._threads.submit(batch[0].runtime.predict, [job.query for job in batch], check)
+        work = _THREADS.submit(batch[0].runtime.predict, [job.query for job in batch], check)
         try:
             replies = await asyncio.wrap_future(work)
         except CallerGone:

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from typing import Any
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
-from everlearn.core.errors import InvalidInput, NotFound, TimedOut, TooLarge
+from everlearn.core.errors import InvalidInput, NotFound, TimedOut, TooLarge, excerpt
 from everlearn.core.priority import serving_request
 from everlearn.core.settings import Limits
 from everlearn.core.validation import validated
@@ -14,79 +16,138 @@ from everlearn.kinds import KINDS
 from everlearn.nn.device import BATCHES_AT_ONCE
 from service.runtime.base import InferenceRequest
 from service.runtime.batching import Batcher, CallerGone
+from service.runtime.long_requests import LongRequests, Work
 from service.runtime.registry import LoadedVersion, Registry
+from service.runtime.turns import Check, T
 
 OnReply = Callable[[InferenceRequest, InferenceReply], None]
+_Checked = tuple[InferenceRequest, Any]  # with its query
+
+_SHORT_ARRAY = 0.25  # of a batch
+
+
+class Caller(NamedTuple):
+    """What the transport knows of a request."""
+
+    gone: Callable[[], Awaitable[object]]  # returns if nobody waits any more
+    may_list_models: bool = True
+    has_large_body: bool = False
 
 
 class Dispatcher:
-    """Checks requests, finds the version for each, and answers it from a cache or in a batch."""
+    """Checks requests, finds the version for each, and answers it from a cache, in a batch or in turns."""
 
     def __init__(self, registry: Registry, limits: Limits, on_reply: OnReply) -> None:
         self._registry = registry
         self._on_reply = on_reply
         self._limits = limits
-        self._batchers: dict[str, Batcher] = {}
-        self._slow_batcher = Batcher("(full adaptation)", limits, batches=False)
+        self._batchers = WeakValueDictionary[str, Batcher]()  # only its work keeps one alive
+        self._long = LongRequests(limits)
 
     async def infer(
-        self, form: type[InferenceRequest], body: Any, caller_gone: Callable[[], Awaitable[object]]
+        self, form: type[InferenceRequest], body: Any, caller: Caller
     ) -> InferenceReply | list[InferenceReply]:
-        """Answers a request, or a list of them in order. `caller_gone` returns if nobody waits any more."""
+        """Answers a request, or a list of them in order."""
+        in_array = isinstance(body, list)
+        checked = await self.in_turns_if(caller.has_large_body, partial(self._checked, form, body))
+        seconds, named = self._time_allowed([request for request, _ in checked])
+        try:
+            async with asyncio.timeout(seconds):
+                replies = await self._answer(await self._works(checked, in_array, caller), caller)
+        except TimeoutError:
+            raise TimedOut(f"there was no reply within {named}") from None
+        for (request, _), reply in zip(checked, replies, strict=True):
+            self._on_reply(request, reply)
+        return replies if in_array else replies[0]
+
+    async def in_turns_if(self, is_long: bool, work: Callable[[Check], T]) -> T:
+        """Does work on a request's or a reply's body: at once, or if it is long, in turns."""
+        return await self._long.in_turns(work) if is_long else work(lambda: None)
+
+    async def version(self, name: str, number: int | None, may_list_models: bool) -> LoadedVersion:
+        """Gives a model's live or numbered version."""
+        try:
+            return await self._registry.version(name, number)
+        except NotFound:
+            if may_list_models:
+                raise
+            wanted = "" if number is None else f", or it has no version {number}"
+            raise NotFound(f"unknown model {excerpt(name)}{wanted}") from None
+
+    def _checked(self, form: type[InferenceRequest], body: Any, check: Check) -> list[_Checked]:
         in_array = isinstance(body, list)
         if in_array and len(body) > self._limits.max_batch:
             raise TooLarge(f"the array has more requests than {self._limits.cite('max_batch')}")
         checked = []
         for index, fields in enumerate(body if in_array else [body]):
+            check()
             with _naming_index(index, in_array):
                 request = validated(form, fields)
                 checked.append((request, request.query(self._limits)))
-        timeout_ms = min((request.timeout_ms for request, _ in checked if request.timeout_ms), default=None)
-        try:
-            async with asyncio.timeout(timeout_ms / 1000) if timeout_ms else nullcontext():
-                replies = await self._answer(checked, in_array, caller_gone)
-        except TimeoutError:
-            raise TimedOut(f"there was no reply within timeout_ms ({timeout_ms:g})") from None
-        for (request, _), reply in zip(checked, replies, strict=True):
-            self._on_reply(request, reply)
-        return replies if in_array else replies[0]
+        if len(checked) > 1 and sum(one.chars_to_read for one, _ in checked) > self._limits.max_batch_chars:
+            raise TooLarge(
+                f"the array has more characters to read than {self._limits.cite('max_batch_chars')}"
+            )
+        return checked
 
-    async def _answer(
-        self,
-        checked: Sequence[tuple[InferenceRequest, Any]],
-        in_array: bool,
-        caller_gone: Callable[[], Awaitable[object]],
-    ) -> list[InferenceReply]:
+    def _time_allowed(self, requests: Sequence[InferenceRequest]) -> tuple[float, str]:
+        """Gives the seconds, and the name of what sets them."""
+        timeout_ms = min((request.timeout_ms for request in requests if request.timeout_ms), default=None)
+        if timeout_ms and timeout_ms / 1000 <= self._limits.max_request_seconds:
+            return timeout_ms / 1000, f"timeout_ms ({timeout_ms:g})"
+        return self._limits.max_request_seconds, self._limits.cite("max_request_seconds")
+
+    async def _works(self, checked: Sequence[_Checked], in_array: bool, caller: Caller) -> list[Work]:
         versions: dict[object, LoadedVersion] = {}  # taken once, so that a swap can't split an array
-        answered: dict[int, InferenceReply] = {}
-        waiting: dict[int, asyncio.Future[InferenceReply]] = {}
-        try:
-            for index, (request, query) in enumerate(checked):
-                name = request.model or KINDS[request.kind].default_model
-                key = (name, request.version)
-                with _naming_index(index, in_array):
-                    loaded = versions.get(key) or await self._registry.version(*key)
-                    if loaded.kind is not request.kind:
-                        raise InvalidInput(f"{name!r} is a {loaded.kind} model, not a {request.kind} model")
-                versions[key] = loaded
-                if reply := loaded.runtime.cached_reply(query):
-                    answered[index] = reply
-                else:
-                    batcher = self._slow_batcher if request.is_slow else self._batcher(name)
-                    waiting[index] = batcher.submit(loaded.runtime, query)
-            if waiting:
-                with nullcontext() if any(request.is_slow for request, _ in checked) else serving_request():
-                    replies = await _unless_gone(list(waiting.values()), caller_gone)
-                answered |= zip(waiting, replies, strict=True)
-        finally:
-            for future in waiting.values():
-                future.cancel()
-        return [answered[index] for index in range(len(checked))]
+        works = []
+        for index, (request, query) in enumerate(checked):
+            name = request.model or KINDS[request.kind].default_model
+            key = (name, request.version)
+            with _naming_index(index, in_array):
+                loaded = versions.get(key) or await self.version(*key, caller.may_list_models)
+                if loaded.kind is not request.kind:
+                    raise InvalidInput(f"{name!r} is a {loaded.kind} model, not a {request.kind} model")
+            versions[key] = loaded
+            works.append(
+                Work(name, loaded.runtime, query, loaded.runtime.batch_share(query), request.is_slow)
+            )
+        return works
 
-    def _batcher(self, model: str) -> Batcher:
-        if model not in self._batchers:
-            self._batchers[model] = Batcher(model, self._limits, workers=BATCHES_AT_ONCE)
-        return self._batchers[model]
+    async def _answer(self, works: Sequence[Work], caller: Caller) -> list[InferenceReply]:
+        answered: dict[int, InferenceReply] = {}
+        if sum(work.share for work in works) <= 1:  # for more, even a cache would hold the event loop up
+            cached = (work.runtime.cached_reply(work.query) for work in works)
+            answered = {index: reply for index, reply in enumerate(cached) if reply}
+        if left := {index: work for index, work in enumerate(works) if index not in answered}:
+            answer = self._in_batches if _is_short(list(left.values())) else self._in_turns
+            answered |= zip(left, await answer(list(left.values()), caller), strict=True)
+        return [answered[index] for index in range(len(works))]
+
+    async def _in_batches(self, works: Sequence[Work], caller: Caller) -> list[InferenceReply]:
+        waiting: list[asyncio.Future[InferenceReply]] = []
+        try:
+            for work in works:
+                batcher = self._batchers.get(work.model) or Batcher(work.model, self._limits, BATCHES_AT_ONCE)
+                self._batchers[work.model] = batcher
+                waiting.append(batcher.submit(work.runtime, work.query))
+            with serving_request():
+                return await _unless_gone(waiting, caller)
+        finally:
+            for future in waiting:
+                future.cancel()
+
+    async def _in_turns(self, works: Sequence[Work], caller: Caller) -> list[InferenceReply]:
+        task = asyncio.create_task(self._long.answer(works))
+        try:
+            return (await _unless_gone([task], caller))[0]
+        finally:
+            task.cancel()
+
+
+def _is_short(works: Sequence[Work]) -> bool:
+    """Tells whether others could share a batch with these, or wait for it, and hardly notice."""
+    room = 1 if len(works) == 1 else _SHORT_ARRAY
+    return sum(work.share for work in works) <= room and not any(work.is_slow for work in works)
 
 
 @contextmanager
@@ -99,11 +160,9 @@ def _naming_index(index: int, in_array: bool) -> Iterator[None]:
         raise
 
 
-async def _unless_gone(
-    futures: list[asyncio.Future[InferenceReply]], caller_gone: Callable[[], Awaitable[object]]
-) -> list[InferenceReply]:
+async def _unless_gone(futures: Sequence[asyncio.Future[T]], caller: Caller) -> list[T]:
     everything = asyncio.gather(*futures, return_exceptions=True)
-    gone: asyncio.Future[Any] = asyncio.ensure_future(caller_gone())
+    gone: asyncio.Future[Any] = asyncio.ensure_future(caller.gone())
     try:
         await asyncio.wait([everything, gone], return_when=asyncio.FIRST_COMPLETED)
     finally:

@@ -64,7 +64,7 @@ def test_the_client_shows_the_cause_of_a_refusal(locked, classifier, reader):
     stranger = InferenceClient(f"{locked.url}/hf/classifier", token="wrong")
     for cause, ask in [
         ("not one of this server's", lambda: stranger.text_classification("Hi")),
-        ("did you mean 'classifier'", lambda: connect(locked, "clasifier").text_classification("Hi")),
+        ("unknown model 'clasifier'", lambda: connect(locked, "clasifier").text_classification("Hi")),
         ("is a qa model", lambda: connect(locked, "reader").text_classification("Hi")),
         ("is a generation model", lambda: connect(locked, "generator").text_classification("Hi")),
         ("is a classification model", lambda: connect(locked, "classifier").question_answering("Who?", "I")),

@@ -6,9 +6,8 @@ import pytest
 from everlearn.core.errors import Overloaded, TimedOut
 from everlearn.core.settings import Limits
 from service.runtime.batching import Batcher, CallerGone
-from service.runtime.dispatch import Dispatcher
+from service.runtime.dispatch import Caller, Dispatcher
 from service.runtime.generation.runtime import GenerateRequest
-from tests.harness import sample
 
 
 class Echo:
@@ -116,20 +115,26 @@ def test_a_full_line_refuses_at_once():
         )
 
 
+@pytest.mark.parametrize("count", [1, 40], ids=["short", "long"])
 @pytest.mark.parametrize(
-    ("fields", "waits", "error"), [({"timeout_ms": 1}, 60, TimedOut), ({}, 0, CallerGone)]
+    ("fields", "waits", "error", "named"),
+    [
+        ({"timeout_ms": 1}, 60, TimedOut, "timeout_ms"),
+        ({"timeout_ms": 60_000}, 60, TimedOut, "EVERLEARN_MAX_REQUEST_SECONDS"),
+        ({}, 0, CallerGone, None),
+    ],
 )
 def test_nobody_waits_for_a_stuck_model_past_a_timeout_or_a_hangup(
-    sqlite_site, monkeypatch, fields, waits, error
+    sqlite_site, monkeypatch, count, fields, waits, error, named
 ):
-    sqlite_site.learn("hotels", sample("hotels", 5))
+    sqlite_site.generate("hello")
     registry, stuck = sqlite_site.app.state.services.registry, Echo()
     monkeypatch.setattr(registry.live("generator").runtime, "predict", stuck.predict)
-    inference = Dispatcher(registry, Limits(), lambda *_: None).infer(
-        GenerateRequest, {"act": "bye", **fields}, lambda: asyncio.sleep(waits)
+    inference = Dispatcher(registry, Limits(max_request_seconds=1), lambda *_: None).infer(
+        GenerateRequest, [{"act": "bye", **fields}] * count, Caller(lambda: asyncio.sleep(waits))
     )
     try:
-        with pytest.raises(error):
+        with pytest.raises(error, match=named):
             asyncio.run(inference)
     finally:
         stuck.gate.set()

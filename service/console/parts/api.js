@@ -56,7 +56,7 @@ export async function watchTask(id, signal, onTask, onTrouble) {
       }
     } catch (error) {
       if (!signal.aborted) onTrouble(error);
-      if (error.status < 500) return;
+      if (error.status < 500 && error.status !== 429) return;
     }
     await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
   }

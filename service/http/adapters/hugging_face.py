@@ -4,13 +4,13 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from pydantic import Field, WithJsonSchema
 
 from everlearn.core.errors import InvalidInput, TooLarge
 from everlearn.core.validation import Strict, validated
-from service.http.adapters.translating import envelope, replies_to
-from service.http.bodies import documented, json_body
+from service.http.adapters.translating import envelope, permitted_version, replies_to
+from service.http.bodies import documented, json_body, json_response
 from service.http.context import Context
 from service.http.problems import BARE_ERRORS
 from service.runtime.kinds import SERVING
@@ -31,7 +31,7 @@ class HuggingFaceRequest(Strict, json_schema_extra={"additionalProperties": True
 
 
 @router.post("/hf/{model}", response_model=_OUTPUT, openapi_extra=documented(HuggingFaceRequest))
-async def hugging_face(request: Request, services: Context, model: str) -> Any:
+async def hugging_face(request: Request, services: Context, model: str) -> Response:
     """Labels texts, or answers questions, according to the model's kind."""
     limits = services.settings
     form = envelope(HuggingFaceRequest, await json_body(request, limits))
@@ -39,7 +39,7 @@ async def hugging_face(request: Request, services: Context, model: str) -> Any:
     inputs = form.inputs if in_array else [form.inputs]
     if len(inputs) > limits.max_batch:
         raise TooLarge(f"there are more inputs than {limits.cite('max_batch')}")
-    kind = (await services.registry.version(model)).kind
+    kind = (await permitted_version(services, model)).kind
     if kind not in _TASKS:
         raise InvalidInput(f"{model!r} is a {kind} model, and this route serves {' and '.join(_TASKS)}")
     if not all(isinstance(given, _TASKS[kind].input_type) for given in inputs):
@@ -47,4 +47,5 @@ async def hugging_face(request: Request, services: Context, model: str) -> Any:
     task = validated(_TASKS[kind], form.parameters, "parameter")
     shared = task.model_dump(include={"adaptation", "version", "timeout_ms"}) | {"model": model}
     bodies = [shared | task.request_fields(given, limits) for given in inputs]
-    return task.output(await replies_to(request, SERVING[kind].request, bodies), in_array)
+    replies = await replies_to(request, SERVING[kind].request, bodies)
+    return await json_response(request, task.output(replies, in_array))

@@ -5,8 +5,11 @@ from typing import Any
 from fastapi import Request
 
 from everlearn.core.validation import StrictT, validated
+from service.http.auth import is_admin
+from service.http.context import Services
 from service.http.inference_routes import permitted_reply
 from service.runtime.base import InferenceRequest
+from service.runtime.registry import LoadedVersion
 
 
 async def replies_to(
@@ -17,8 +20,13 @@ async def replies_to(
     return reply if isinstance(reply, list) else [reply]
 
 
+async def permitted_version(services: Services, name: str, number: int | None = None) -> LoadedVersion:
+    """Finds a version. If there is none, only an admin is told which models there are."""
+    return await services.dispatcher.version(name, number, is_admin.get())
+
+
 def envelope(form: type[StrictT], fields: Any) -> StrictT:
     """Validates a form but ignores unknown fields, since other protocols grow and gateways add fields."""
     if isinstance(fields, dict):
-        fields = {name: value for name, value in fields.items() if name in form.model_fields}
+        fields = {name: fields[name] for name in form.model_fields if name in fields}
     return validated(form, fields)

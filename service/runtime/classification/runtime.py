@@ -25,7 +25,7 @@ from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, nei
 
 _DEFAULT_TOP_K = 5
 _SUGGESTIONS = 5
-_CHARS_READ, _CHARS_IN_A_BATCH = 600, 1_200
+_BYTES_READ, _BYTES_IN_A_BATCH = 600, 1_200
 _MAX_REVIEW_CHARS = 2_000  # which bounds the review queue in bytes too
 
 
@@ -76,7 +76,8 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
         return self._network.head.labels if self._network else []
 
     def batch_share(self, query: Query[ClassificationExample]) -> float:
-        return max(min(len(query.example.text), _CHARS_READ) / _CHARS_IN_A_BATCH, 1 / 16)
+        read = query.example.text[:_BYTES_READ].encode()[:_BYTES_READ]
+        return max(len(read) / _BYTES_IN_A_BATCH, 1 / 16)
 
     def predict(
         self, queries: Sequence[Query[ClassificationExample]], check: Callable[[], None]

@@ -19,7 +19,8 @@ from everlearn.qa.prediction import answer_questions
 from service.runtime.context import RuntimeContext
 from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, neighbours_to_show
 
-_CHARS_IN_A_BATCH = 2_400
+_BYTES_IN_A_BATCH = 2_400  # in scripts other than Latin, tokens follow bytes more than characters
+_QUESTION_CHARS_READ = 400
 
 
 class AnswerRequest(AdaptedRequest):
@@ -28,6 +29,10 @@ class AnswerRequest(AdaptedRequest):
     question: str = Field(examples=["Who wrote it?"])
     context: str = Field(examples=["Ada wrote it."])
     top_k: int = Field(default=1, ge=1)
+
+    @property
+    def chars_to_read(self) -> int:
+        return len(self.context)
 
     def query(self, limits: Limits) -> Query[QaExample]:
         if self.top_k > limits.max_spans:
@@ -57,7 +62,8 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
         return self._answerer
 
     def batch_share(self, query: Query[QaExample]) -> float:
-        return (len(query.example.question) + len(query.example.context) + 100) / _CHARS_IN_A_BATCH
+        read = query.example.question[:_QUESTION_CHARS_READ] + query.example.context[:_BYTES_IN_A_BATCH]
+        return (len(read.encode()) + 100) / _BYTES_IN_A_BATCH
 
     def predict(self, queries: Sequence[Query[QaExample]], check: Callable[[], None]) -> list[Answer]:
         answerer = self._network_for([])

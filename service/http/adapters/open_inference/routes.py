@@ -11,17 +11,19 @@ from everlearn.core.settings import Limits
 from service.http import health_routes
 from service.http.adapters.open_inference import wire
 from service.http.adapters.open_inference.wire import InferReply, InferRequest, Tensor
-from service.http.adapters.translating import envelope, replies_to
-from service.http.bodies import documented
+from service.http.adapters.translating import envelope, permitted_version, replies_to
+from service.http.bodies import documented, is_long
 from service.http.context import Context, Services, path_id
 from service.http.problems import BARE_ERRORS
 from service.runtime.kinds import SERVING
 from service.runtime.spec import Signature
+from service.runtime.turns import Check
 
 router = APIRouter(prefix="/v2", tags=["adapters"], responses=BARE_ERRORS)
 
 # What Triton's, KServe's and MLServer's clients say to servers in general.
 _PROTOCOL_PARAMETERS = ("binary_data_output", "timeout", "priority", "content_type", "headers")
+_MAX_LISTED = 16
 _PACKED = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _INFERENCE: dict[str, Any] = {
     "response_model": InferReply,
@@ -81,13 +83,13 @@ async def version_metadata(services: Context, name: str, number: str) -> ModelMe
 @router.get("/models/{name}/ready")
 async def model_ready(services: Context, name: str) -> ModelReadiness:
     """200 if the model is loaded, or can be."""
-    await services.registry.version(name)
+    await permitted_version(services, name)
     return ModelReadiness(name=name, ready=True)
 
 
 @router.get("/models/{name}/versions/{number}/ready")
 async def version_ready(services: Context, name: str, number: str) -> ModelReadiness:
-    await services.registry.version(name, path_id(number, "version"))
+    await permitted_version(services, name, path_id(number, "version"))
     return ModelReadiness(name=name, ready=True)
 
 
@@ -103,7 +105,7 @@ async def version_infer(request: Request, services: Context, name: str, number: 
 
 
 async def _metadata(services: Services, name: str, version: int | None) -> ModelMetadata:
-    loaded = await services.registry.version(name, version)
+    loaded = await permitted_version(services, name, version)
     signature = SERVING[loaded.kind].open_inference
     return ModelMetadata(
         name=name,
@@ -119,20 +121,24 @@ async def _metadata(services: Services, name: str, version: int | None) -> Model
 
 async def _infer(request: Request, services: Services, name: str, version: int | None) -> Response:
     form, packed = await wire.read_request(request, services.settings)
-    spec = SERVING[(await services.registry.version(name, version)).kind]
+    spec = SERVING[(await permitted_version(services, name, version)).kind]
     signature = spec.open_inference
     shared = _parameters(form.parameters, signature) | {"model": name, "version": version}
     wanted = _wanted_outputs(form, signature)
     rows = _rows(form, packed, signature, services.settings)
     replies = await replies_to(request, spec.request, [shared | row for row in rows])
-    reply = InferReply(
-        model_name=name,
-        model_version=str(replies[0].version),
-        id=form.id or "",
-        parameters={"memory_revision": min(reply.memory_revision for reply in replies)},
-        outputs=[wire.output_tensor(output, signature.outputs[output], replies) for output in wanted],
-    )
-    return wire.response_with(reply, {output for output, is_binary in wanted.items() if is_binary})
+
+    def write(_: Check) -> Response:
+        reply = InferReply(
+            model_name=name,
+            model_version=str(replies[0].version),
+            id=form.id or "",
+            parameters={"memory_revision": min(reply.memory_revision for reply in replies)},
+            outputs=[wire.output_tensor(output, signature.outputs[output], replies) for output in wanted],
+        )
+        return wire.response_with(reply, {output for output, is_binary in wanted.items() if is_binary})
+
+    return await services.dispatcher.in_turns_if(is_long(replies), write)
 
 
 def _parameters(given: dict[str, Any], signature: Signature) -> dict[str, Any]:
@@ -142,7 +148,7 @@ def _parameters(given: dict[str, Any], signature: Signature) -> dict[str, Any]:
         ours["timeout_ms"] = microseconds / 1000
     for name, value in given.items():
         if name in signature.lists and isinstance(value, str):
-            ours[name] = [entry.strip() for entry in value.split(",")]
+            ours[name] = [entry.strip() for entry in value.split(",", _MAX_LISTED)]
         elif name in signature.parameters:
             ours[name] = value
         elif name not in _PROTOCOL_PARAMETERS and not name.startswith("sequence_"):

@@ -14,7 +14,7 @@ from everlearn.core.errors import InvalidInput, TooLarge, excerpt
 from everlearn.core.settings import Limits
 from everlearn.core.validation import Strict
 from service.http.adapters.translating import envelope
-from service.http.bodies import limited, parse_body
+from service.http.bodies import limited, parsed
 from service.runtime.spec import Column, Datatype
 
 JSON_LENGTH = "Inference-Header-Content-Length"
@@ -31,7 +31,7 @@ class _Open(Strict, json_schema_extra={"additionalProperties": True}):
 
 class Input(_Open):
     name: str
-    shape: list[int] = Field(description="[n] or [n, 1]")
+    shape: list[int] = Field(description="[n] or [n, 1]", fail_fast=True)
     datatype: Literal["BYTES"]
     data: list[Any] | None = Field(None, description="Texts. Left out where they follow the JSON")
 
@@ -77,7 +77,9 @@ async def read_request(request: Request, limits: Limits) -> tuple[InferRequest, 
     length = request.headers.get(JSON_LENGTH, str(len(body)))
     if not (length.isdecimal() and len(length) < 19 and int(length) <= len(body)):
         raise InvalidInput(f"{JSON_LENGTH} must be a count of bytes within the body's {len(body):,}")
-    return envelope(InferRequest, parse_body(body[: int(length)], limits)), io.BytesIO(body[int(length) :])
+    fields = await parsed(request, body[: int(length)])
+    request.state.body_bytes = len(body)  # the texts may be in the binary part
+    return envelope(InferRequest, fields), io.BytesIO(body[int(length) :])
 
 
 def texts_of(tensor: Input, packed: io.BytesIO, limits: Limits) -> list[str]:
@@ -91,7 +93,9 @@ def texts_of(tensor: Input, packed: io.BytesIO, limits: Limits) -> list[str]:
     elif tensor.data is None:
         raise InvalidInput("it has neither 'data' nor 'binary_data_size'; shared memory is not supported")
     else:
-        texts = [row[0] if isinstance(row, list) and len(row) == 1 else row for row in tensor.data]
+        texts = [
+            row[0] if isinstance(row, list) and len(row) == 1 else row for row in tensor.data[: count + 1]
+        ]
     if len(texts) != count or not all(isinstance(text, str) for text in texts):
         raise InvalidInput(f"its data must be as many texts as its shape says, {count}")
     return texts
