@@ -2,12 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import groupby, islice, product
 from typing import NamedTuple
 
+from everlearn.generation.frames import Verified
 from everlearn.generation.intents import BAD_NEWS, CONDITIONAL, Role, role_of
-from everlearn.generation.shapes import PLACEHOLDER, Part, Shape, has_records, records, with_intent
+from everlearn.generation.shapes import (
+    PLACEHOLDER,
+    Form,
+    Names,
+    Part,
+    Shape,
+    has_records,
+    records,
+    respelled,
+    with_intent,
+)
 from everlearn.generation.surface import is_question, joined, sentences
 from everlearn.generation.template_index import DomainTemplates, Piece
 from everlearn.generation.verifier.reading import Author
@@ -19,7 +31,7 @@ _OPENING = {Role.SUCCESS: 0, Role.COUNT: 1} | dict.fromkeys(BAD_NEWS, 0)
 _HEADS_TRIED = 4
 _VERIFIED_FOR_EACH_SUBSHAPE = 6
 _MAX_WORDINGS = 8
-_PLAIN_COST, _PIECE_COST = 0.5, 0.3  # of an item in plain words, and of each further piece
+_PLAIN_COST, _FRAME_COST, _PIECE_COST = 0.5, 0.1, 0.3  # of an item in plain words or a frame, and of a piece
 
 
 class Composed(NamedTuple):
@@ -31,80 +43,119 @@ class Composed(NamedTuple):
 
 
 class Composer:
-    """Composes one shape. `drafts` are what a network wrote for it, or for parts of it."""
+    """Composes one shape, from the stored rows and from the drafts of a network."""
 
     def __init__(
-        self, shape: Shape, domain: DomainTemplates, drafts: Sequence[Piece], allows_plain: bool
+        self,
+        shape: Shape,
+        domain: DomainTemplates,
+        wordable: Shape,
+        names: Names,
+        allows_plain: bool,
+        check: Callable[[], None],
     ) -> None:
-        self._shape, self._domain = shape, domain
+        self._shape, self._domain, self._names = shape, domain, names
         self._language = self._domain.language
-        self._pieces = [*drafts, *domain.pieces(shape)]
-        self._wordable = set(domain.verifier.wordable(shape))
+        self._wordable = set(wordable)
         self._allows_plain = allows_plain and self._language.has_plain_sentences
+        self._stored = domain.pieces(shape)
+        self._pieces: list[Piece] = []
+        self._check = check
+        self._verify = cache(domain.verifier.verify)
+        self._cover = cache(lambda items: domain.frames.cover(items, shape, self._wordable, check))
 
-    def wordings(self) -> list[Composed]:
-        """Gives the best first. None is all in plain words."""
+    def wordings(self, drafts: Sequence[Piece]) -> list[Composed]:
+        """Gives the best first. None is all in plain words. `drafts` are for the shape or parts of it."""
         if not _may_be_regrouped(self._shape):
             return []
+        self._pieces = [*drafts, *self._stored]
         groups = sorted(groups_of(self._shape), key=_rank)
-        options = [list(self._group(group, at == 0)) for at, group in enumerate(groups)]
+        options = [self._group(group, at == 0) for at, group in enumerate(groups)]
         combined = (_joined(parts, self._shape) for parts in islice(product(*options), 4 * _MAX_WORDINGS))
         found = sorted((one for one in combined if one and one.confidences), key=lambda one: one.cost)
         return found[:_MAX_WORDINGS]
 
-    def _group(self, group: Shape, opens: bool) -> Iterator[Composed]:
-        """Words one intent: a head that shows it, and then the items that the head leaves out."""
-        role = role_of(group[0].intent)
+    def _group(self, group: Shape, opens: bool) -> list[Composed]:
+        """Words one intent: a head that shows it and then the other items, or else all of it by rule."""
         heads = [] if has_records(group) else self._verified(group, opens, shows_intent=True)
-        found = [self._completed(head, group) for head in heads[:_HEADS_TRIED]]
-        if role is Role.INFORM and has_records(group):
-            parts = [next(self._group(one, opens and not at), None) for at, one in enumerate(records(group))]
-            found = [_in_turn([part for part in parts if part])] if all(parts) else []
-        best = sorted(filter(None, found), key=lambda one: one.cost)
-        yield from best[:3] or ([self._plain(group)] if self._allows_plain else [])
+        found = [one for head in heads[:_HEADS_TRIED] for one in self._completed(head, group)]
+        if has_records(group) and group[0].intent == "inform":
+            parts = [self._group(one, opens and not at)[:1] for at, one in enumerate(records(group))]
+            found = [_in_turn([best for (best,) in parts])] if all(parts) else []
+        found += self._by_rule(group)
+        return sorted(found, key=lambda one: one.cost)[:3]
 
-    def _completed(self, head: Composed, group: Shape) -> Composed | None:
+    def _completed(self, head: Composed, group: Shape) -> list[Composed]:
         role = role_of(group[0].intent)
         rest = tuple(part for part in group if part not in head.confidences)
         if not rest:
-            return head
-        if role in _INDIVISIBLE or any(part.is_name for part in rest if role is not Role.CONFIRM):
-            return None
+            return [head]
+        things = {frame.items[0] for frame in self._domain.frames.namings(rest)}
+        if role in _INDIVISIBLE or any(
+            part.is_name or part in things for part in rest if role is not Role.CONFIRM
+        ):
+            return []
         if role in CONDITIONAL and not (role is Role.ONLY and any(p.is_name for p in head.confidences)):
             return self._narrowed(head, rest)
-        parts = [head]
+        last = sentences(head.template)[-1]
+        if role is Role.CONFIRM and is_question(last) and PLACEHOLDER.search(last):
+            return []  # the other items would not be asked about
+        ends = [*self._going_on(rest, role), *([end] for end in self._by_rule(rest, is_going_on=True))]
+        join = self._confirmation if role is Role.CONFIRM else _in_turn
+        return [join([head, *end]) for end in ends]
+
+    def _going_on(self, rest: Shape, role: Role) -> Iterator[list[Composed]]:
+        """Gives further sentences of rows, and then what they leave out."""
+        parts = []
         while role in GOING_ON and rest and (more := self._verified(rest, False, shows_intent=False)):
             parts.append(more[0])
             rest = tuple(part for part in rest if part not in more[0].confidences)
-        if rest and not self._allows_plain:
-            return None
-        if rest:
-            parts.append(self._plain(rest if role is Role.REQUEST else _as_inform(rest)))
-        return self._confirmation(parts) if role is Role.CONFIRM else _in_turn(parts)
+        if parts:
+            yield from ([*parts, end] for end in self._by_rule(rest, is_going_on=True)) if rest else [parts]
 
-    def _confirmation(self, parts: list[Composed]) -> Composed:
+    def _confirmation(self, parts: Sequence[Composed]) -> Composed:
         """Ends with the question, so that it covers every item."""
-        if is_question(parts[0].template):
-            return _in_turn(parts[::-1])
-        whole = _in_turn(parts)
-        return whole._replace(template=joined([whole.template, self._domain.check_back]))
+        head, *others = parts
+        *said, last = sentences(head.template)
+        first, question = (
+            (joined(said), last) if is_question(last) else (head.template, self._domain.check_back)
+        )
+        whole = _in_turn([head._replace(template=first), *others])
+        return whole._replace(template=joined([whole.template, question]))
 
-    def _narrowed(self, head: Composed, conditions: Shape) -> Composed | None:
+    def _narrowed(self, head: Composed, conditions: Shape) -> list[Composed]:
         """Puts the other conditions of a count or a search into its one sentence."""
         if not self._allows_plain or len(sentences(head.template)) > 1 or not head.template.endswith("."):
-            return None
+            return []
         # After another clause, the conditions could be read as that clause's.
         has_a_mark = re.search(r"[,;:]", PLACEHOLDER.sub("", head.template))
-        if has_a_mark or any(part.is_flag for part in head.confidences):
-            return None
-        text = self._language.narrowed(head.template, conditions, self._domain.spellings)
-        return Composed(text, head.confidences, head.cost + _PLAIN_COST * len(conditions)) if text else None
+        if has_a_mark or any(part.is_flag or part.form is Form.ANY for part in head.confidences):
+            return []
+        found = self._cover(conditions)
+        frames = [one.frame for one in found]
+        text = self._language.narrowed(head.template, conditions, self._domain.spellings, frames)
+        return [_in_turn([head._replace(template=""), _priced(text, conditions, found)])] if text else []
 
-    def _plain(self, items: Shape) -> Composed:
-        return Composed(self._language.plain(items, self._domain.spellings), {}, _PLAIN_COST * len(items))
+    def _by_rule(self, items: Shape, is_going_on: bool = False) -> list[Composed]:
+        """Joins the rows' frames, and says what they leave out in plain words."""
+        found = [one for record in records(items) for one in self._cover(record)]
+        is_covered = {part for one in found for part in one.confidences} == set(items)
+        is_stated = is_going_on and role_of(items[0].intent) is not Role.REQUEST
+        if not (self._allows_plain or (is_covered and (is_stated or items[0].intent == "inform"))):
+            return []
+
+        def spoken(parts: Shape) -> Shape:
+            return respelled(_as_inform(parts) if is_stated else parts, self._names)
+
+        frames = [*(one.frame for one in found), *([] if is_going_on else self._domain.frames.namings(items))]
+        own = [frame._replace(items=spoken(frame.items)) for frame in frames]
+        whole = _priced(self._language.plain(spoken(items), self._domain.spellings, own), items, found)
+        needs_an_opening = not is_going_on and role_of(items[0].intent) is not Role.INFORM
+        return [whole._replace(cost=whole.cost + _PIECE_COST + _PLAIN_COST * needs_an_opening)]
 
     def _verified(self, items: Shape, opens: bool, shows_intent: bool) -> list[Composed]:
         """Finds the best piece for each subset of the items, those that state most first."""
+        self._check()
         by_items: dict[Shape, list[Piece]] = {}
         for piece in self._pieces:
             fitted = _fitted(piece, items, shows_intent)
@@ -122,12 +173,13 @@ class Composer:
         score = self._domain.usage.scorer(pieces[0].shape)
         fitting = (piece for piece in dict.fromkeys(pieces) if self._reads_on(piece, opens, shows_intent))
         for piece in sorted(fitting, key=lambda one: -score(one.template))[:_VERIFIED_FOR_EACH_SUBSHAPE]:
+            self._check()
             beside = tuple((Counter(self._shape) - Counter(piece.shape)).elements())
             author = Author.ROW if piece.is_whole_row else Author.MACHINE
             read, first = piece.shape, piece.shape[0]
             if role_of(first.intent) is Role.INFORM or not (shows_intent or first.asks):
                 read = _as_inform(piece.shape)  # which is what a statement was written for
-            verdict = self._domain.verifier.verify(piece.template, read, author, beside, shows_intent)
+            verdict = self._verify(piece.template, read, author, beside, shows_intent)
             if not verdict.reason:
                 cost = _PIECE_COST + verdict.has_rare_words - score(piece.template)
                 yield Composed(piece.template, dict(zip(piece.shape, verdict.confidences, strict=True)), cost)
@@ -135,7 +187,7 @@ class Composer:
     def _reads_on(self, piece: Piece, opens: bool, shows_intent: bool) -> bool:
         """A piece must stand by itself. Only the first may open with an answer such as "Yes,"."""
         said = sentences(piece.template)
-        if self._language.leans_back(said[0]):
+        if self._language.leans_back(said[0]) or any(map(self._language.flaw, said)):
             return False
         if not shows_intent and not piece.shape[0].asks and any(map(is_question, said)):
             return False
@@ -190,6 +242,12 @@ def _fitted(piece: Piece, items: Shape, shows_intent: bool) -> Piece | None:
     if Counter(shape) != Counter(part for part in items if part.slot in slots):
         return None
     return Piece(template, shape, piece.is_whole_row)
+
+
+def _priced(template: str, items: Shape, found: Sequence[Verified]) -> Composed:
+    confidences = {item: value for one in found for item, value in one.confidences.items()}
+    costs = (_FRAME_COST if part in confidences else _PLAIN_COST for part in items)
+    return Composed(template, confidences, sum(costs))
 
 
 def _in_turn(parts: Sequence[Composed]) -> Composed:

@@ -1,7 +1,8 @@
 """The intents that dialog corpora share, by what they do. Any other is known only from its rows."""
 
 from enum import Enum, auto
-from functools import lru_cache
+
+from everlearn.generation.caching import MIB, memoized
 
 
 class Role(Enum):
@@ -45,7 +46,7 @@ _NAMES = {
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 
 
-@lru_cache(maxsize=4096)
+@memoized(MIB)
 def role_of(intent: str) -> Role:
     """Looks the intent up without its underscores: `req_more` and `reqmore` are one."""
     return _ROLES.get(intent.replace("_", ""), Role.OTHER)

@@ -59,10 +59,15 @@ def refusal(example: GenerationExample, index: TemplateIndex, is_forced: bool) -
 class Pins:
     """Finds the pins of an act."""
 
-    def __init__(self, rows: Iterable[Row[GenerationExample]], index: TemplateIndex) -> None:
+    def __init__(
+        self, rows: Iterable[Row[GenerationExample]], index: TemplateIndex, before: "Pins | None" = None
+    ) -> None:
+        """Aligns only the examples that the pins from `before`, of the same index, lack."""
+        aligned = before._aligned if before else {}
+        self._aligned: dict[GenerationExample, Pin] = {}
         self._by_slots: dict[frozenset[tuple[str, str]], list[Pin]] = {}
         for row in sorted((row for row in rows if row.taught_at), key=lambda row: -(row.taught_at or 0)):
-            pin = Pin(row.example, index)
+            pin = self._aligned[row.example] = aligned.get(row.example) or Pin(row.example, index)
             if not pin.row.fault:
                 self._by_slots.setdefault(_slots(pin.row.shape), []).append(pin)
 

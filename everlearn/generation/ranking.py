@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache
 
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
@@ -23,7 +23,7 @@ class Usage:
         self._templates: dict[Shape, list[str]] = defaultdict(list)
         for row in rows:
             self._templates[tuple(sorted(row.shape))].append(row.template)
-        self._grams_of = lru_cache(None)(self._count_grams)
+        self._grams_of = cache(self._count_grams)  # of stored shapes alone
 
     def scorer(self, shape: Shape) -> Callable[[str], float]:
         """Gives a score for templates, from 0 to 1: the share of like rows that have its runs of words."""

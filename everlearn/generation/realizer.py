@@ -2,7 +2,6 @@
 
 import copy
 import random
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -11,6 +10,7 @@ import torch
 
 from everlearn.acts import Act, Item
 from everlearn.core.examples import Row
+from everlearn.generation.caching import MIB, BoundedCache
 from everlearn.generation.delexicalizer import TaskRow, stored_slots
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.filling import fill, misfit
@@ -22,7 +22,7 @@ from everlearn.generation.shapes import Form, Part, Shape, shape_of, spaced_name
 from everlearn.generation.template_index import TemplateIndex
 from everlearn.generation.verifier.entailment import EntailmentModel
 
-_CACHED_SHAPES = 20_000
+_CACHE_BYTES = 64 * MIB
 _SEED_CHOICES = 4
 
 
@@ -75,13 +75,12 @@ class Realizer:
         self.index = TemplateIndex(rows, networks.expressed, networks.entailment)
         self._generator = networks.generator
         self._pins = Pins((), self.index)
-        self._found: dict[Key, Found] = {}
-        self._caching = threading.Lock()
+        self._found = BoundedCache[Key, Found](_CACHE_BYTES)
 
     def with_pins(self, rows: Iterable[Row[GenerationExample]]) -> Self:
         """Gives a realizer with these pins. It shares this one's cache, which no pin has a part in."""
         twin = copy.copy(self)
-        twin._pins = Pins(rows, self.index)
+        twin._pins = Pins(rows, self.index, self._pins)
         return twin
 
     def is_pinned(self, shape: Shape) -> bool:
@@ -115,11 +114,7 @@ class Realizer:
         found = {key: known for key in keys if (known := self._found.get(key))}
         missing = [key for key in dict.fromkeys(keys) if key not in found]
         for key, new in zip(missing, find_wordings(missing, self.index, self._generator, check), strict=True):
-            found[key] = new
-        with self._caching:
-            self._found.update((key, found[key]) for key in missing)
-            while len(self._found) > _CACHED_SHAPES:
-                del self._found[next(iter(self._found))]
+            found[key] = self._found.put(key, new)
         return found
 
     def _pinned(self, query: Query, act: Act, shape: Shape) -> Realization | None:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from everlearn.generation.composition import GOING_ON, Composer, groups_of, resized
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.networks.generator import Generator
-from everlearn.generation.shapes import Part, Shape, has_records, records, with_intent
+from everlearn.generation.shapes import Names, Part, Shape, has_records, records, respelled, with_intent
 from everlearn.generation.template_index import Piece, TemplateIndex
 from everlearn.generation.verifier.reading import Author
 
@@ -28,11 +28,7 @@ class Key(NamedTuple):
 
     shape: Shape
     sources: frozenset[Source]
-    names: frozenset[tuple[str, str]]  # slots with their words apart, for plain wording
-
-    def respelled(self, items: Shape) -> Shape:
-        names = dict(sorted(self.names))
-        return tuple(part._replace(slot=names.get(part.slot, part.slot)) for part in items)
+    names: Names  # for plain wording
 
 
 class Choice(NamedTuple):
@@ -65,19 +61,16 @@ def find_wordings(
     check: Callable[[], None],
 ) -> list[Found]:
     """Searches the allowed sources for each shape. The network's work is done in a few batches."""
-    searches = [_Search(key, index) for key in wanted]
+    searches = [_Search(key, index, check) for key in wanted]
     for search in searches:
-        check()
         search.recall()
     _propose(generator, {search: search.first_prompts() for search in searches})
     for search in searches:
-        check()
         search.compose()
     stuck = {search: prompts for search in searches if (prompts := search.second_prompts())}
     _propose(generator, {search: search.first_prompts() for search in stuck}, is_wide=True)
     _propose(generator, {search: prompts for search, prompts in stuck.items() if not search.is_done})
     for search in stuck if generator else ():
-        check()
         search.compose()
     return [search.result() for search in searches]
 
@@ -95,8 +88,9 @@ def _propose(
 
 
 class _Search:
-    def __init__(self, key: Key, index: TemplateIndex) -> None:
-        shape = key.shape
+    def __init__(self, key: Key, index: TemplateIndex, check: Callable[[], None]) -> None:
+        check()
+        self._check, shape = check, key.shape
         self._key, self._shape, self._sources = key, shape, key.sources
         self._domain = index.templates(shape)
         self._score = self._domain.usage.scorer(shape)
@@ -108,6 +102,8 @@ class _Search:
         self._composed: list[Choice] = []
         self._refused: dict[Refused, None] = {}
         self._beam: list[str] = []
+        self._tried: set[tuple[str, Source]] = set()
+        self._composer: Composer | None = None
         self._drafts: list[Piece] = []
 
     @property
@@ -125,7 +121,8 @@ class _Search:
     def second_prompts(self) -> list[Shape]:
         """Gives smaller acts, if the first round has left an item that the rows know in plain words."""
         stated = self._composed[0].confidences if self._composed else {}
-        is_left = any(map(self._is_known, set(self._wordable) - stated.keys()))
+        left = set(self._wordable) - stated.keys()
+        is_left = any(self._is_known(part) and not (stated and part.is_name) for part in left)
         if self._passed or not is_left or not {"model", "composed"} <= self._sources:
             return []
         found: list[Shape] = []
@@ -159,12 +156,21 @@ class _Search:
     def compose(self) -> None:
         if "composed" not in self._sources or any(one.source == "memory" for one in self._passed.values()):
             return
-        rows = self._domain.rows
-        self._offer(
-            (text for row in rows for text in resized(row.template, row.shape, self._shape)), "composed"
-        )
+        if self._composer is None and len(set(self._shape)) < len(self._shape):
+            rows = self._domain.rows
+            self._offer(
+                (one for row in rows for one in resized(row.template, row.shape, self._shape)), "composed"
+            )
         if not self._passed:
-            wordings = Composer(self._shape, self._domain, self._drafts, "plain" in self._sources).wordings()
+            self._composer = self._composer or Composer(
+                self._shape,
+                self._domain,
+                self._wordable,
+                self._key.names,
+                "plain" in self._sources,
+                self._check,
+            )
+            wordings = self._composer.wordings(self._drafts)
             self._composed = [Choice(one.template, "composed", one.confidences) for one in wordings]
 
     def result(self) -> Found:
@@ -186,19 +192,22 @@ class _Search:
     def _plain(self) -> list[Choice]:
         if "plain" not in self._sources:
             return []
+        shape, domain = respelled(self._shape, self._key.names), self._domain
         return [
-            Choice(
-                self._domain.language.plain(self._key.respelled(self._shape), self._domain.spellings),
-                "plain",
-                {},
-            )
+            Choice(domain.language.plain(shape, domain.spellings, domain.frames.namings(shape)), "plain", {})
         ]
 
     def _offer(self, templates: Iterable[str], source: Source) -> None:
         author = Author.ROW if source == "memory" else Author.MACHINE
         for template in islice(templates, _MAX_VERIFIED) if source in self._sources else ():
-            if template in self._passed or len(self._passed) >= MAX_WORDINGS:
+            if (
+                template in self._passed
+                or (template, source) in self._tried
+                or len(self._passed) >= MAX_WORDINGS
+            ):
                 continue
+            self._check()
+            self._tried.add((template, source))
             verdict = self._domain.verifier.verify(template, self._shape, author, is_needed=not self._passed)
             reason = verdict.reason
             if not reason and source == "model":

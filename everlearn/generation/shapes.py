@@ -6,15 +6,16 @@ Networks and caches see only shapes, so they can neither garble a quoted value n
 import re
 from collections import Counter
 from enum import StrEnum
-from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 from everlearn.acts import Act, Item
+from everlearn.generation.caching import MIB, memoized, size_of
 
 # Private-use characters, which `templates` removes from users' text: no text can pass for a placeholder.
 OPEN, CLOSE = "\ue000", "\ue001"
 PLACEHOLDER = re.compile(f"{OPEN}[^{CLOSE}]*{CLOSE}")
+_SMALL_BYTES = 6_000
 _WORD_START = re.compile("(?<=[a-z]{2})(?=[A-Z])")
 
 
@@ -65,12 +66,18 @@ class Part(NamedTuple):
         return bool(self.placeholder) and self.slot.rpartition("_")[2] in ("name", "title")
 
     @property
+    def is_subject(self) -> bool:
+        """Whether the item names the very thing that its act describes."""
+        return bool(self.placeholder) and self.slot in ("name", "title")
+
+    @property
     def asks(self) -> bool:
         """Whether the item is a question to the user."""
         return self.form is Form.ASKED or (self.intent == "request" and bool(self.slot))
 
 
 Shape = tuple[Part, ...]
+Names = frozenset[tuple[str, str]]  # slots, each with its words apart
 
 
 def shape_of(act: Act) -> Shape:
@@ -78,7 +85,7 @@ def shape_of(act: Act) -> Shape:
     return _with_placeholders(tuple(map(_part, act)))
 
 
-@lru_cache(maxsize=4096)
+@memoized(8 * MIB)
 def _with_placeholders(parts: Shape) -> Shape:
     quoted = {part for part in parts if part.form is Form.QUOTED}
     domains = Counter((part.intent, part.slot) for part in quoted)
@@ -89,6 +96,11 @@ def _with_placeholders(parts: Shape) -> Shape:
         else part
         for part in parts
     )
+
+
+def is_small(shape: Shape) -> bool:
+    """Tells whether a shape may be kept among thousands. One of a dozen usual items may."""
+    return size_of(shape) <= _SMALL_BYTES
 
 
 def placeholders_in(template: str) -> Counter[str]:
@@ -143,6 +155,11 @@ def with_intent(part: Part, intent: str) -> Part:
     )
 
 
+def as_quoted(part: Part) -> Part:
+    """Gives an expressed item as it would be if its value were quoted."""
+    return part._replace(form=Form.QUOTED, placeholder=_placeholder(part, qualify=False), value="")
+
+
 def form_of(item: Item) -> Form:
     if item.value is None:
         return Form.BARE
@@ -154,17 +171,23 @@ def form_of(item: Item) -> Form:
     return Form.ACTION if names_action else Form.QUOTED
 
 
-@lru_cache(maxsize=4096)
+@memoized(MIB)
 def normal_name(name: str | None) -> str:
     """Gives one spelling for `Check-in`, `check in` and `check_in`."""
     return re.sub(rf"[\s_.:#\-{OPEN}{CLOSE}]+", "_", (name or "").lower()).strip("_")
 
 
-def spaced_names(act: Act) -> frozenset[tuple[str, str]]:
+def spaced_names(act: Act) -> Names:
     """Gives each name in camel case with its words apart, since a shape has lost where they began."""
     names = (item.value if form_of(item) is Form.ACTION else item.slot for item in act)
     spaced = ((name, _WORD_START.sub("_", name)) for name in names if name and not name.islower())
     return frozenset((normal_name(name), normal_name(apart)) for name, apart in spaced if apart != name)
+
+
+def respelled(items: Shape, names: Names) -> Shape:
+    """Gives the slots the spellings that `spaced_names` found."""
+    spellings = dict(sorted(names))
+    return tuple(part._replace(slot=spellings.get(part.slot, part.slot)) for part in items)
 
 
 def _part(item: Item) -> Part:

@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import combinations
 from typing import NamedTuple
 
 from everlearn.acts import Act
+from everlearn.generation.caching import MIB, BoundedCache, memoized
 from everlearn.generation.delexicalizer import Delexicalizer, TaskRow
 from everlearn.generation.expressed import Slot
+from everlearn.generation.frames import FrameIndex
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.lang import Language, Spellings
 from everlearn.generation.ranking import Usage
@@ -20,6 +22,7 @@ from everlearn.generation.verifier.verifier import Verifier
 
 _MAX_SENTENCES = 5
 _CORE = 0.7  # of an intent's rows
+_BYTES_A_ROW = 10_000  # of all that is learned from a domain, roughly
 _MAX_TRAINING_ROWS = 1_500  # of a verifier, whose matrices grow with rows times words
 
 
@@ -84,6 +87,10 @@ class DomainTemplates:
         return whole + [piece for piece in cut if piece.template != template]
 
     @cached_property
+    def frames(self) -> FrameIndex:
+        return FrameIndex(_sample(self.rows), self.language, self.verifier)
+
+    @cached_property
     def check_back(self) -> str:
         """The question with which most rows close a confirmation, such as "Is that right?", if any."""
         confirming = (row for row in self.rows if role_of(row.shape[-1].intent) is Role.CONFIRM)
@@ -116,8 +123,9 @@ class TemplateIndex:
             for domain in dict.fromkeys(part.domain for part in row.shape):
                 self._by_domain[domain].append(row)
         self._slots = {(domain, slot) for domain, _, slot in self._items}
-        self._templates = lru_cache(256)(self._read_domains)
-        self._placed = lru_cache(4_096)(self._place)
+        self._of_one_domain = cache(self._read_domains)
+        self._of_several = BoundedCache[tuple[tuple[str, ...], Language], DomainTemplates](64 * MIB, 1)
+        self._placed = memoized(8 * MIB)(self._place)
 
     def resolved(self, act: Act) -> tuple[Act, Shape]:
         """Gives a request's shape, with its domains and expressed values, and the act item for item."""
@@ -127,8 +135,14 @@ class TemplateIndex:
         """Gives the rows of the shape's domains. There are none for another `language` than theirs."""
         own = self.delexicalizer.language(shape)
         if language not in (None, own):
-            return self._templates((), language)
-        return self._templates(tuple(sorted({part.domain for part in shape} & self._by_domain.keys())), own)
+            return self._of_one_domain((), language)
+        domains = tuple(sorted({part.domain for part in shape} & self._by_domain.keys()))
+        if len(domains) < 2:
+            return self._of_one_domain(domains, own)
+        if found := self._of_several.get((domains, own)):
+            return found
+        found = self._read_domains(domains, own)
+        return self._of_several.put((domains, own), found, _BYTES_A_ROW * len(found.rows))
 
     def _place(self, shape: Shape) -> Shape:
         """Gives the items that name no domain the one whose rows know most of them."""

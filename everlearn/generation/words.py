@@ -1,9 +1,9 @@
 """Cuts a template of any language into words, placeholders and marks."""
 
 import re
-from functools import lru_cache
 
 from everlearn.core.text import UNSPACED
+from everlearn.generation.caching import MIB, memoized
 from everlearn.generation.shapes import OPEN, PLACEHOLDER
 
 # A word of a script with combining vowels, such as Hindi, is not all `\w`.
@@ -17,7 +17,7 @@ def tokens(template: str) -> list[str]:
     return _TOKEN.findall(template.replace("’", "'"))
 
 
-@lru_cache(maxsize=4_096)
+@memoized(4 * MIB)
 def words(template: str) -> tuple[str, ...]:
     """Gives the tokens in lower case."""
     return tuple(tokens(template.lower()))

@@ -2,10 +2,20 @@
 
 from collections.abc import Iterable
 
-from everlearn.generation.lang.base import Language, Spellings, Term
+from everlearn.generation.lang.base import Clause, Description, Frame, Language, Spellings, Term
 from everlearn.generation.lang.en import English
 
-__all__ = ["ENGLISH", "NEUTRAL", "Language", "Spellings", "Term", "language_of"]
+__all__ = [
+    "ENGLISH",
+    "NEUTRAL",
+    "Clause",
+    "Description",
+    "Frame",
+    "Language",
+    "Spellings",
+    "Term",
+    "language_of",
+]
 
 ENGLISH, NEUTRAL = English(), Language()
 

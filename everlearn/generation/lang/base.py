@@ -1,10 +1,10 @@
 """The interface to a language, and the neutral rules for one that we know nothing of."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+from everlearn.generation.caching import MIB, memoized
 from everlearn.generation.intents import BAD_NEWS, Role, role_of
 from everlearn.generation.shapes import Form, Part, Shape, records
 from everlearn.generation.surface import capitalized, punctuated, sentences
@@ -29,6 +29,31 @@ class Term(NamedTuple):
     is_negated: bool = False  # its clause denies something
     is_polar: bool = False  # a yes, a no or a not
     is_name: bool = False  # it has a capital that its place does not explain
+
+
+class Clause(NamedTuple):
+    """A statement. With no subject of its own, it is about the thing that the act describes."""
+
+    predicate: str
+    subject: str = ""
+    is_whole: bool = False  # a sentence to itself, such as the label "name: value"
+
+
+class Frame(NamedTuple):
+    """The rows' clause for some items. One with no predicate is their way to name a thing."""
+
+    clause: Clause
+    items: Shape
+
+
+class Description(NamedTuple):
+    """A clause of a row, and what it is about."""
+
+    clause: Clause
+    topic: str = ""  # the slot whose value is its subject
+    naming: str = ""  # the words for that, such as "the {}"
+    is_of_pronoun: bool = False  # its subject was "it" or "which"
+    is_neutral: bool = False  # it says what something is or has, and tells of no event
 
 
 class Language:
@@ -98,17 +123,27 @@ class Language:
         """States an item with no quoted value, for the verifier to compare with. None if it can't."""
         return None
 
-    def plain(self, shape: Shape, spellings: Spellings) -> str:
+    def flaw(self, sentence: str) -> str | None:
+        """Finds words that show a sentence to be garbled."""
+        return None
+
+    def descriptions(self, template: str, shape: Shape) -> list[Description]:
+        """Cuts a row into the simple clauses that describe something."""
+        return []
+
+    def plain(self, shape: Shape, spellings: Spellings, frames: Sequence[Frame] = ()) -> str:
         """Words any shape by rule. Here that is a list of slots and values, with signs in place of words."""
         groups = groupby(shape, key=lambda part: (part.domain, part.intent))
         return "\n".join(_listing(record) for _, group in groups for record in records(tuple(group)))
 
-    def narrowed(self, sentence: str, conditions: Shape, spellings: Spellings) -> str | None:
+    def narrowed(
+        self, sentence: str, conditions: Shape, spellings: Spellings, frames: Sequence[Frame]
+    ) -> str | None:
         """Adds conditions to a sentence that counts matches. None if that can't be done."""
         return None
 
 
-@lru_cache(maxsize=4_096)
+@memoized(8 * MIB)
 def _terms(template: str) -> tuple[Term, ...]:
     found, clause = [], 0
     for number, sentence in enumerate(sentences(template)):

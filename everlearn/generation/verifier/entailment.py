@@ -1,13 +1,13 @@
 """Asks a pretrained network whether a sentence entails a statement, or contradicts it."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import NamedTuple, Self
 
 import torch
 from torch.nn import functional
 
 from everlearn.core.errors import Unavailable
+from everlearn.generation.caching import MIB, memoized
 from everlearn.nn import pretrained
 
 FILE = "verifier.safetensors"
@@ -31,7 +31,7 @@ class EntailmentModel:
         if not places.keys() >= set(Inference._fields):
             raise Unavailable("the verifier's backbone must have the labels entailment and contradiction")
         self._places = [places[label] for label in Inference._fields]
-        self.infer = lru_cache(4_096)(self._infer)
+        self.infer = memoized(2 * MIB)(self._infer)
 
     @classmethod
     def load(cls, files: Mapping[str, bytes], device: torch.device) -> Self | None:

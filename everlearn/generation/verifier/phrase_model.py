@@ -77,7 +77,7 @@ def _runs(tokens: list[str]) -> Iterator[Run]:
             yield pair
     # An expressed value may stand in many frames, as an adjective does, so its neighbours suffice.
     for triple in zip(tokens, tokens[1:], tokens[2:], strict=False):
-        if _JOINT not in triple and not any(token.startswith(_EXPRESSED) for token in triple):
+        if triple[1] != _JOINT and not any(token.startswith(_EXPRESSED) for token in triple):
             yield triple
     for at, token in enumerate(tokens):
         if token.startswith(_VALUE):

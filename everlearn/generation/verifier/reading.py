@@ -60,8 +60,11 @@ class Knowledge:
         self.phrases = PhraseModel(rows, language)
         self.values = KnownValues(rows, language)
         self.clauses: dict[Clause, Counter[Cause]] = defaultdict(Counter)  # the items of the rows with each
+        self.intents_of: dict[str, set[str]] = defaultdict(set)  # that the rows have each slot under
         self.statements_with: dict[str, set[str]] = {}  # the unquoted slots that all of a word's rows have
         for row in rows:
+            for part in row.shape:
+                self.intents_of[part.slot].add(part.intent)
             stated = {part.slot for part in row.shape if cause_of(part).kind == "statement"}
             for term in language.terms(row.template):
                 self.statements_with[term.text] = stated & self.statements_with.get(term.text, stated)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from everlearn.generation.lang import Language
-from everlearn.generation.shapes import PLACEHOLDER, Part, Shape
+from everlearn.generation.shapes import PLACEHOLDER, Part, Shape, readable
+from everlearn.generation.surface import sentences
 from everlearn.generation.templates import Aligned
 from everlearn.generation.verifier.checks import additions, flags, intents, items
 from everlearn.generation.verifier.compatibility import Compatibility
@@ -44,8 +45,10 @@ class Verifier:
 
     def garbled(self, template: str, shape: Shape) -> str | None:
         """Says why a network's sentence is not made of the rows' phrases."""
-        run = self._known.phrases.unattested(template, shape)
-        return run and f"no row has the words {run!r}"
+        if run := self._known.phrases.unattested(template, shape):
+            return f"no row has the words {run!r}"
+        flaw = next(filter(None, map(self._known.language.flaw, sentences(template))), None)
+        return flaw and f"{readable(flaw)!r} is garbled"
 
     def verify(
         self,

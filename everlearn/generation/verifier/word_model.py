@@ -147,6 +147,12 @@ class WordModel:
         is_named = feature in self._names.get(best, ())
         return best if is_named or (is_tied and self.rows_saying[feature] > 1) else None
 
+    def marks(self, feature: Feature, cause: Cause) -> bool:
+        """Tells whether a word is the cause's name, or comes in several rows and hardly ever without it."""
+        together = self._together[feature][cause] if feature in self._together else 0
+        is_tied = together > 1 and together >= _OWNING * self.rows_saying[feature]
+        return feature in self._names.get(cause, ()) or is_tied
+
     def name_features(self, part: Part) -> list[Feature]:
         """Gives the words that would state an item by its name alone."""
         return self._named(cause_of(part), part)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pydantic import BaseModel, Field
 
-from everlearn.generation.shapes import Shape, written
+from everlearn.generation.shapes import Shape, is_small, written
 
 _MAX_SHAPES = 2_000
 
@@ -23,6 +23,8 @@ class PlainShapes:
         self._lock = threading.Lock()
 
     def count(self, shape: Shape) -> None:
+        if not is_small(shape):
+            return
         with self._lock:
             if len(self._counts) >= _MAX_SHAPES:
                 self._counts = Counter(dict(self._counts.most_common(_MAX_SHAPES // 2)))

@@ -18,7 +18,7 @@ from everlearn.generation.example import GenerationExample
 from everlearn.generation.realizer import Networks, Query, Realization, Realizer
 from everlearn.generation.search import ALL_SOURCES, Key, Source
 from everlearn.generation.served import ServedTemplate
-from everlearn.generation.shapes import Shape, written
+from everlearn.generation.shapes import Shape, is_small, written
 from memory_store.generation import is_listed
 from memory_store.models import find_model
 from service.metrics import GENERATED
@@ -28,7 +28,7 @@ from service.runtime.generation.explanation import explanation
 from service.runtime.generation.plain_shapes import PlainShapes
 
 _WARMED_AT_ONCE = 16
-_MAX_DEMAND = 20_000  # shapes whose requests are counted
+_MAX_DEMAND = 5_000  # shapes whose requests are counted
 
 
 class GenerationQuery(NamedTuple):
@@ -179,7 +179,8 @@ class GenerationRuntime:
 
     def _reply(self, query: Query, explain: bool, realization: Realization, memory: _Memory) -> Generation:
         shape, key = realization.shape, query.key(realization.shape)
-        if not realization.is_pinned and (len(self._demand) < _MAX_DEMAND or key in self._demand):
+        is_counted = key in self._demand or (len(self._demand) < _MAX_DEMAND and is_small(shape))
+        if is_counted and not realization.is_pinned:
             self._demand[key] += 1
         (text, best), *others = realization.wordings.items()
         if best.source == "plain":

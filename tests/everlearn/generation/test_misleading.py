@@ -26,7 +26,7 @@ MISLEADING = [
     (
         "inform(card_frozen=no; card_active=no)",
         "No, your card is not frozen and it is active.",
-        "The card is not frozen and is not active.",
+        "card is not frozen and is not active.",
     ),
     (
         "inform(order=A77; delivery_date=Monday; order_cancelled=yes)",
@@ -42,7 +42,7 @@ MISLEADING = [
     (
         "inform(card_frozen=no; card_valid=no)",
         "No, your card is not valid.",
-        "The card is not frozen and is not valid.",
+        "card is not frozen and is not valid.",
     ),
     (
         "inform(refund_amount=£20)",
@@ -59,7 +59,7 @@ MISLEADING = [
     (
         "request(from_account) request(to_account)",
         "Which account should the money come from? Which account do you want to send from?",
-        " to?",
+        "the destination account?",
     ),
     (
         "request(place=A) request(place=B)",
@@ -71,7 +71,11 @@ MISLEADING = [
         "You have a balance of your [account].",
         "the balance is not known",
     ),
-    ("inform(card_frozen=unknown)", "Your card is frozen [card_frozen].", "Card frozen: unknown."),
+    (
+        "inform(card_frozen=unknown)",
+        "Your card is frozen [card_frozen].",
+        "The card frozen status is unknown.",
+    ),
     (
         "inform(shop=A; amount=£23; date=2 May; shop=B; amount=£9; date=4 May)",
         "The shop is [shop] and [shop], the amount is [amount] and [amount] on [date] and [date].",
@@ -80,7 +84,7 @@ MISLEADING = [
     (
         "confirm(amount=£5; to_account=ISA)",
         "Please confirm: [amount] from your [to_account] account.",
-        "to account ISA",
+        "the destination account is ISA",
     ),
     (
         "inform(card_frozen=yes; refundable=no)",
@@ -170,14 +174,19 @@ def test_a_row_is_not_joined_to_what_may_contradict_it(act, taken_for_granted, w
         "inform(order=A3; status=CANCELLED) | Order A3 is on its way.",
         "inform(order=A3; status=CANCELLED) | Here is order A3.",
         "request(name) request(phone) | What is your name?",
-        "inform(balance=£3) | Your balance is £3 and your card is blocked.",
         "inform(price=£5) | It does not cost £5.",
     ],
 )
 def test_an_items_only_row_is_still_verified(row, witness):
-    assert [
-        source for _, source in replies(row.split(" | ")[0], lines=PARCELS + row, entailment=witness)
-    ] == ["plain"]
+    served = replies(row.split(" | ")[0], lines=PARCELS + row, entailment=witness)
+    assert [source for _, source in served] == ["plain"]
+
+
+def test_only_the_sound_clause_of_a_row_is_served(witness):
+    row = "inform(balance=£3) | Your balance is £3 and your card is blocked."
+    assert replies("inform(balance=£4)", lines=PARCELS + row, entailment=witness) == [
+        ("Your balance is £4.", "composed")
+    ]
 
 
 @pytest.mark.parametrize(

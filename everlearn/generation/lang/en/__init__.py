@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from everlearn.generation.lang.base import Language, Spellings, Term
-from everlearn.generation.lang.en import grammar, lexicon, plain, reading
+from everlearn.generation.lang.base import Description, Frame, Language, Spellings, Term
+from everlearn.generation.lang.en import grammar, lexicon, plain, reading, syntax
 from everlearn.generation.lang.en.names import name_words
 from everlearn.generation.shapes import PLACEHOLDER, Part, Shape
 from everlearn.generation.surface import capitalized, joined, punctuated, sentences
@@ -107,8 +107,16 @@ class English(Language):
     def statement(self, part: Part) -> str | None:
         return plain.statement(part)
 
-    def plain(self, shape: Shape, spellings: Spellings) -> str:
-        return plain.plain(shape, spellings)
+    def flaw(self, sentence: str) -> str | None:
+        return syntax.flaw(sentence)
 
-    def narrowed(self, sentence: str, conditions: Shape, spellings: Spellings) -> str | None:
-        return plain.narrowed(sentence, conditions, spellings)
+    def descriptions(self, template: str, shape: Shape) -> list[Description]:
+        return syntax.descriptions(template, shape)
+
+    def plain(self, shape: Shape, spellings: Spellings, frames: Sequence[Frame] = ()) -> str:
+        return plain.plain(shape, spellings, frames)
+
+    def narrowed(
+        self, sentence: str, conditions: Shape, spellings: Spellings, frames: Sequence[Frame]
+    ) -> str | None:
+        return plain.narrowed(sentence, conditions, spellings, frames)

@@ -26,6 +26,8 @@ _PLURAL_SUBJECT = re.compile(r"\b([Tt]he|[Ii]ts) ((?:[a-z]+ ){1,3}?)are $")
 _PLURAL_VERBS = {"is": "are", "was": "were"}
 _SINGULAR_VERBS = {"are": "is", "were": "was"}
 _ABOUT_A_DATE = re.compile("date|day|time|check|when")
+_QUANTITIES = ("amount", "total", "sum", "quantity", "balance", "date", "time")
+_MAX_OVERLAP = 4  # words
 _CURRENCIES = {"$": "dollars?|bucks", "£": "pounds?", "€": "euros?"}
 _FIRST_SOUND = re.compile(r"\d[\d,]*|[A-Z]?[^\W\dA-Z]+|[A-Z]+(?![a-z])|[A-Z]")
 # Capitals that can't be said as a word, unlike "SIM", and letters with no vowel, such as "mp".
@@ -65,7 +67,9 @@ def generalized(before: str, value: str, after: str) -> tuple[str, str]:
 
 def fitted(before: str, value: str, after: str, part: Part) -> tuple[str, str]:
     """Makes the words around a value agree with it."""
-    after = _without_doubled_unit(value, after)
+    after = _without_doubled_unit(value, _without_overlap(value, after))
+    if value[:1].islower() and " " not in value and not any(map(str.isdigit, value)):
+        before = _before_a_state(before, part.slot)
     if value.replace(".", "").isdecimal() and not re.match(r"(?:,| and| or) \ue000", after):
         before = _PLURAL_SUBJECT.sub(r"\1 number of \2is ", before)
     if is_one(value):
@@ -75,7 +79,7 @@ def fitted(before: str, value: str, after: str, part: Part) -> tuple[str, str]:
         before = _before_a_date(before, value)
     if re.match(r"s\b", after) and plural(value) != value + "s":  # "[type]s", where the value can't take it
         after = ("es" if plural(value) == value + "es" else "") + after[1:]
-    return _with_article(before, value, after), after
+    return with_article(before, value, after), after
 
 
 def _counts(before: str) -> bool:
@@ -110,7 +114,7 @@ def _after_one_match(after: str) -> str:
     return re.sub(r"^([^.!?]*?),? (?:one of (?:them|which) is|including|such as)\b", r"\1:", after)
 
 
-def _with_article(before: str, value: str, after: str) -> str:
+def with_article(before: str, value: str, after: str) -> str:
     """Chooses "a" or "an" by the value's sound, and puts no article before one that brings its own."""
     if not before.endswith(("a ", "A ", "an ", "An ", "the ", "The ")):
         return before
@@ -133,6 +137,24 @@ def _before_a_date(before: str, value: str) -> str:
     if needs_the and re.search(r"\b(?:on|in|out|for|is|until|till|from|to|by|be) $", before):
         return before + "the "
     return before
+
+
+def _before_a_state(before: str, slot: str) -> str:
+    """It is "the refund due is £5", but "the card frozen status is unknown"."""
+    words = slot.split("_")
+    is_a_state = len(words) > 1 and is_adjective(words[-1]) and words[-2] not in _QUANTITIES
+    if is_a_state and before.lower().endswith(f"the {' '.join(words)} is "):
+        return before.removesuffix("is ") + "status is "
+    return before
+
+
+def _without_overlap(value: str, after: str) -> str:
+    """One row writes "[price] entrance fee" for "free", and the next value is "no entrance fee"."""
+    said = value.split()
+    for start in range(max(len(said) - _MAX_OVERLAP, 0), len(said) - 1):
+        if found := re.match(rf" {re.escape(' '.join(said[start:]))}(?!\w)", after, re.IGNORECASE):
+            return after[found.end() :]
+    return after
 
 
 def _without_doubled_unit(value: str, after: str) -> str:

@@ -1,11 +1,13 @@
 """English words: the closed classes, and what the dictionaries say of the others."""
 
 import threading
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import lemminflect
 import snowballstemmer
+
+from everlearn.generation.caching import MIB, memoized
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -31,6 +33,7 @@ FUNCTION_WORDS = (
     very was we were whether will would you your yours yourself
 """)
 )
+INTRANSITIVE_PARTICIPLES = word_set("arrived departed ended expired failed lapsed landed started succeeded")
 NUMERALS = word_set("""
     zero two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand
@@ -42,20 +45,20 @@ _stemmer, _stemming = snowballstemmer.stemmer("english"), threading.Lock()
 _looking_up = threading.Lock()  # lemminflect loads its tables on first use, with no lock of its own
 
 
-@lru_cache(maxsize=50_000)
+@memoized(3 * MIB)
 def stem(word: str) -> str:
     with _stemming:  # the stemmer keeps the word in itself
         return str(_stemmer.stemWord(word))
 
 
-@lru_cache(maxsize=50_000)
+@memoized(4 * MIB)
 def lemmas(word: str) -> dict[str, str]:
     """Gives a word's base form for each part of speech that it can be, such as `NOUN`."""
     with _looking_up:
         return {part: forms[0] for part, forms in lemminflect.getAllLemmas(word).items()}
 
 
-@lru_cache(maxsize=4_096)
+@memoized(MIB)
 def verb_form(verb: str, tag: str) -> str:
     """Inflects a verb's base form by a Penn Treebank tag, such as `VBZ`."""
     with _looking_up:
@@ -82,11 +85,19 @@ def is_adjective(word: str) -> bool:
     return "ADJ" in parts and ("NOUN" not in parts or "ADV" in parts)
 
 
+@memoized(MIB)
+def has_plural(noun: str) -> bool:
+    """Tells whether the dictionary gives a noun another form for several, as it does not for "music"."""
+    with _looking_up:
+        forms = lemminflect.getAllInflections(noun, "NOUN")
+    return bool(forms.get("NNS", (noun,))[0] != noun)
+
+
 def is_plural(word: str) -> bool:
     return singular(word) != word
 
 
-@lru_cache(maxsize=20_000)
+@memoized(MIB)
 def singular(noun: str) -> str:
     """Gives a plural noun's singular, and any other word as it is."""
     parts = lemmas(noun)
@@ -98,7 +109,7 @@ def singular(noun: str) -> str:
     return str(inflector().singular_noun(noun) or noun)
 
 
-@lru_cache(maxsize=20_000)
+@memoized(MIB)
 def plural(noun: str) -> str:
     if not noun.strip() or is_plural(noun.rpartition(" ")[2].lower()):
         return noun

@@ -1,9 +1,9 @@
 """Reads an English template: its clauses, which of them deny, and whether it is English at all."""
 
 import re
-from functools import lru_cache
 from itertools import groupby
 
+from everlearn.generation.caching import MIB, memoized
 from everlearn.generation.lang.base import Term
 from everlearn.generation.lang.en.lexicon import FUNCTION_WORDS, NEGATIONS, is_known, stem, word_set
 from everlearn.generation.surface import sentences
@@ -25,7 +25,7 @@ _YES = word_set("yes yeah yep")
 _ENGLISH_SHARE, _FOREIGN_SHARE = 0.7, 0.5  # of a sentence's words, which the dictionary knows
 
 
-@lru_cache(maxsize=4_096)
+@memoized(24 * MIB)
 def terms(template: str) -> tuple[Term, ...]:
     """Marks every word of a clause that denies, since "no parking" and "parking is not free" both do."""
     text = template.replace("’", "'")
@@ -70,7 +70,7 @@ def _sentence(sentence: str, number: int) -> list[Term]:
     return found
 
 
-@lru_cache(maxsize=4_096)
+@memoized(MIB)
 def vote(template: str) -> int:
     """Gives 1 if the dictionary knows most of the words, -1 if it knows few, and 0 if that can't be told."""
     found = [term.text for term in terms(template) if is_word(term.text)]

@@ -30,10 +30,23 @@ def check_intents(reading: Reading) -> None:
         is_vouched = reading.author is Author.PIN or (reading.author is Author.ROW and is_rare)
         if not (is_shown or is_vouched):
             raise Refusal(f"nothing in it shows {described(cause)}")
+        if role is Role.OFFER and has_items and (reading.is_machines or reading.beside):
+            _check_offer(cause, reading)
         if role is Role.OFFER and has_bad_news and reading.author is not Author.PIN and not _asks(reading):
             raise Refusal("beside a failure, it does not put its offer as a question")
         if (is_rare or not is_shown) and role in (Role.SUCCESS, Role.FAILURE):
             _check_outcome(role is Role.SUCCESS, reading)
+
+
+def _check_offer(intent: Cause, reading: Reading) -> None:
+    """Where the rows also state these slots as facts, an offer needs words that make it one."""
+    known, slots = reading.known, {part.slot for part in reading.shape if part.intent == intent.name}
+    if not any(role_of(other) is Role.INFORM for slot in slots for other in known.intents_of.get(slot, ())):
+        return
+    names = {stem for slot in slots for stem in known.language.name_stems(slot)}
+    said = (one for one, (term, *_) in reading.features.items() if term.is_content and term.stem not in names)
+    if not (any(map(is_question, reading.sentences)) or any(known.words.marks(one, intent) for one in said)):
+        raise Refusal(f"it states a fact, and nothing in it shows {described(intent)}")
 
 
 def _asks(reading: Reading) -> bool:
@@ -66,7 +79,7 @@ def check_questions(reading: Reading) -> None:
     if reading.shape[-1].asks and asking and asking[-1] != len(said) - 1:
         raise Refusal("it does not end with the question that the act ends with")
     clauses = {term.clause for term in reading.terms if term.sentence in asking and is_word(term.text)}
-    if must_ask and len(clauses) < len({part for part in requests if not part.placeholder}):
+    if must_ask and len(clauses) < len(set(filter(_is_open, requests))):
         raise Refusal("it asks fewer things than the act does")
     if reading.author is Author.PIN:
         return
@@ -85,8 +98,8 @@ def _check_each_asked(requests: list[Part], reading: Reading, asking: list[int])
         places[part] = {term.clause for term in terms if term.sentence in asking}
         if not places[part]:
             raise Refusal(f"it states {part.slot!r}, and does not ask about it")
+    open_requests = list(filter(_is_open, places))
     taken = {clause for part, own in places.items() if part.placeholder for clause in own}
-    open_requests = [part for part in places if not part.placeholder]
     for part in sorted(open_requests, key=lambda part: len(places[part] - taken)):
         free = places[part] - taken
         if not free:
@@ -103,6 +116,11 @@ def _check_each_asked(requests: list[Part], reading: Reading, asking: list[int])
     }
     if len(asking) > max(len(may_ask), 1):
         raise Refusal("it asks more questions than the act does")
+
+
+def _is_open(part: Part) -> bool:
+    """Tells whether a request asks for a value. One that has a value only narrows the question."""
+    return part.form in (Form.BARE, Form.ASKED)
 
 
 def _check_choices(reading: Reading) -> None:
