@@ -7,42 +7,57 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import httpx
 
-from benchmarks.services import running_postgres, running_redis, running_s3
+from benchmarks.fleet_workloads import CLASSIFIER, GENERATOR, READER, Workload
+from benchmarks.services import running_pgbouncer, running_postgres, running_redis, running_s3
 from benchmarks.traffic import Traffic
 from everlearn.core.settings import Settings
 from memory_store import schema
 from memory_store.store import open_database, open_store
 from service.local_server import LocalServer
 
-LEASE_SECONDS = 3.0
-_ACTS = [{"act": f"inform(colour=shade {number})"} for number in range(50)]
 _REQUESTS_PER_SECOND = 20  # to each server
+_POOLED_CONNECTIONS = 5  # fewer than the processes hold, so that they must share
 
 
-def until(condition: Callable[[], Any], seconds: float = 120) -> Any:
+@dataclass(frozen=True)
+class Setup:
+    """A fleet's models, and its settings besides the defaults."""
+
+    workloads: Sequence[Workload]
+    settings: dict[str, str]
+
+
+SETUPS = {
+    "sclstm": Setup([GENERATOR], {"generator_backbone": "sclstm", "lease_seconds": "3"}),
+    "defaults": Setup([GENERATOR, CLASSIFIER, READER], {}),
+}
+
+
+def until(condition: Callable[[], Any], seconds: float = 600) -> Any:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError("the fleet did not recover")
-        time.sleep(0.02)
+        time.sleep(0.05)
     return result
 
 
 class Fleet(ExitStack):
-    def __init__(self, folder: Path, backbone: str) -> None:
+    def __init__(self, folder: Path, setup: Setup, is_pooled: bool) -> None:
         super().__init__()
-        self._backbone = backbone
+        self._setup, self._is_pooled = setup, is_pooled
         self._folder = folder
         self.requests: Counter[str] = Counter()
         self.servers: dict[int, LocalServer] = {}
-        self._traffic: dict[int, Traffic] = {}
+        self._traffic: dict[int, list[Traffic]] = {}
         self._learners: dict[int, subprocess.Popen[bytes]] = {}
 
     def __enter__(self) -> Self:
@@ -52,13 +67,13 @@ class Fleet(ExitStack):
                 started.enter_context(running_redis()),
             )
             self.s3 = started.enter_context(running_s3())
-            given: dict[str, Any] = self.s3.settings | {
-                "database_url": self.postgres.create_database("fleet"),
-                "redis_url": self.redis.url,
-                "artifacts_url": "s3://fleet",
-                "generator_backbone": self._backbone,
-                "lease_seconds": str(LEASE_SECONDS),
-            }
+            url = self.postgres.create_database("fleet")
+            if self._is_pooled:
+                self.pooler = started.enter_context(running_pgbouncer(self.postgres, _POOLED_CONNECTIONS))
+                url = self.pooler.in_front_of(url)
+            stores = {"database_url": url, "redis_url": self.redis.url, "artifacts_url": "s3://fleet"}
+            given: dict[str, Any] = self.s3.settings | stores | self._setup.settings
+            self._lease_seconds = Settings(**given).lease_seconds
             self._environment = {f"EVERLEARN_{name.upper()}": value for name, value in given.items()}
             schema.migrate(database := open_database(Settings(**given)))
             database.close()
@@ -83,11 +98,24 @@ class Fleet(ExitStack):
 
         return until(attempt)
 
+    def start_traffic(self, number: int) -> None:
+        rate = _REQUESTS_PER_SECOND / len(self._setup.workloads)
+        self._traffic[number] = [
+            Traffic(
+                self.servers[number].url + work.path,
+                [asked for asked, _ in work.traffic],
+                work.is_right,
+                rate,
+            ).__enter__()
+            for work in self._setup.workloads
+        ]
+
     def kill_server(self, task_id: int) -> None:
         self._stop_traffic(1)
         self.servers[1].process.kill()
         self.servers.pop(1).__exit__()
         self._start_server(1)
+        self.start_traffic(1)
 
     def kill_learner(self, task_id: int) -> None:
         number = self._holder(task_id)
@@ -98,7 +126,7 @@ class Fleet(ExitStack):
     def pause_learner(self, task_id: int) -> None:
         learner = self._learners[self._holder(task_id)]
         learner.send_signal(signal.SIGSTOP)
-        time.sleep(LEASE_SECONDS + 1.5)
+        time.sleep(self._lease_seconds + 1.5)
         learner.send_signal(signal.SIGCONT)
 
     def wipe_redis(self, task_id: int) -> None:
@@ -108,6 +136,10 @@ class Fleet(ExitStack):
     def restart_postgres(self, task_id: int) -> None:
         self.postgres.stop("immediate")
         self.postgres.start()
+
+    def restart_pgbouncer(self, task_id: int) -> None:
+        self.pooler.stop()
+        self.pooler.start()
 
     def cut_s3(self, task_id: int) -> None:
         self.s3.stop()
@@ -134,16 +166,14 @@ class Fleet(ExitStack):
             )
 
     def _start_server(self, number: int) -> None:
-        server = self.servers[number] = LocalServer(
+        self.servers[number] = LocalServer(
             self._folder / f"server-{number}", ["--no-learner"], self._environment
         )
-        traffic = Traffic(f"{server.url}/generate", _ACTS, _says_the_colour, _REQUESTS_PER_SECOND)
-        self._traffic[number] = traffic.__enter__()
 
     def _stop_traffic(self, number: int) -> None:
-        traffic = self._traffic.pop(number)
-        traffic.__exit__()
-        self.requests.update(requests=len(traffic.seconds), failed=traffic.failed)
+        for traffic in self._traffic.pop(number):
+            traffic.__exit__()
+            self.requests.update(requests=len(traffic.seconds), failed=traffic.failed)
 
     def _stop_processes(self) -> None:
         for number in list(self._traffic):
@@ -153,7 +183,3 @@ class Fleet(ExitStack):
             learner.wait()
         for server in self.servers.values():
             server.__exit__()
-
-
-def _says_the_colour(request: dict[str, Any], reply: dict[str, Any]) -> bool:
-    return bool(request["act"].removeprefix("inform(colour=").removesuffix(")") in reply["text"])

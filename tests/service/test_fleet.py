@@ -16,9 +16,10 @@ from service.runtime.kinds import SERVING
 from tests.harness import Site, eventually, sample
 
 
-def test_a_fleet_loses_nothing_to_one_fault_of_each_kind(tmp_path, postgres, redis):
-    result = fleet.run(tmp_path, swaps=8, faults=len(fleet.FAULTS), seed=0)
-    assert (result["swaps"], result["requests"] > 100) == (8, True)
+def test_a_fleet_loses_nothing_to_one_fault_of_each_kind(tmp_path, pgbouncer, redis):
+    result = fleet.run(tmp_path, fleet.SETUPS["sclstm"], is_pooled=True, swaps=10, faults=8, seed=0)
+    assert set(result["faults"]) == set(fleet.POOLED_FAULTS)
+    assert (result["swaps"], result["requests"] > 100) == (10, True)
     for count in (
         "tasks_lost",
         "tasks_applied_twice",
