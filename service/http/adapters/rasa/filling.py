@@ -33,7 +33,7 @@ def filled_act(act: Act, values: Values) -> list[dict[str, Any]]:
     items = []
     for item in act:
         places = list(_PLACEHOLDER.finditer(item.value or ""))
-        if not any(place["optional"] and _is_unset(values.get(place["name"])) for place in places):
+        if not any(place["optional"] and is_unset(values.get(place["name"])) for place in places):
             items += [replace(item, value=text).to_json() for text in _item_values(item, places, values)]
     # Facts may go unsaid, but a failure or a booking must not vanish with its last optional value.
     kept = {item["intent"] for item in items}
@@ -43,19 +43,11 @@ def filled_act(act: Act, values: Values) -> list[dict[str, Any]]:
     return items
 
 
-def filled(part: Any, values: Values) -> Any:
-    """Puts values into every text within a part of a response."""
-    if isinstance(part, dict):
-        return {name: filled(member, values) for name, member in part.items()}
-    if isinstance(part, list):
-        return [filled(entry, values) for entry in part]
-    if not isinstance(part, str):
-        return part
-
+def filled(text: str, values: Values) -> str:
     def spoken(found: re.Match[str]) -> str:
         return ", ".join(_texts(found, values)) if found["name"] else found[0][0]
 
-    return (_PLACEHOLDER_OR_ESCAPE if "{{" in part else _PLACEHOLDER).sub(spoken, part)
+    return (_PLACEHOLDER_OR_ESCAPE if "{{" in text else _PLACEHOLDER).sub(spoken, text)
 
 
 def _item_values(item: Item, places: list[re.Match[str]], values: Values) -> list[str | None]:
@@ -66,7 +58,7 @@ def _item_values(item: Item, places: list[re.Match[str]], values: Values) -> lis
     for place in places:
         if isinstance(value := values.get(place["name"]), list | bool):
             raise Unspeakable(f"{place['name']!r} is {json_type(value)}, which can't be part of a value")
-    return [filled(item.value, values)]
+    return [filled(item.value or "", values)]
 
 
 def _texts(place: re.Match[str], values: Values) -> list[str]:
@@ -76,7 +68,7 @@ def _texts(place: re.Match[str], values: Values) -> list[str]:
         raise Unspeakable(f"{name!r} is a list of more than {_LONGEST_LIST:,} entries")
     texts = []
     for entry in value if isinstance(value, list) and value else [value]:
-        if _is_unset(entry):
+        if is_unset(entry):
             raise Unspeakable(f"{name!r} is not set")
         if isinstance(entry, dict | list) or _HALF_A_PAIR.search(str(entry)):
             raise Unspeakable(f"{name!r} is neither text nor a number")
@@ -95,5 +87,5 @@ def _rounded(number: str, place: re.Match[str]) -> str:
     raise Unspeakable(f"{place['name']!r} is not a number")
 
 
-def _is_unset(value: Any) -> bool:
+def is_unset(value: Any) -> bool:
     return value is None or value == [] or (isinstance(value, str) and not value.strip())

@@ -21,6 +21,8 @@ from service.http.adapters.rasa.variations import Variation
 
 log = logging.getLogger(__name__)
 
+_PATTERNS = Path(__file__).with_name("patterns.yaml")
+
 
 class _Loader(yaml.SafeLoader):
     """Reads YAML 1.2 as Rasa does, where `no` and `14:40` are text. Numbers keep their digits."""
@@ -99,7 +101,7 @@ class BotFiles:
             self._stamps_read = self._stamps_read[:1] + self._stamps()[1:]  # it may point to other files now
             acts = {name: self._act(name, entry) for name, entry in self._file.acts.items()}
             responses: dict[str, list[Variation]] = {}
-            for source in self._response_files():
+            for source in [*self._response_files(), _PATTERNS]:
                 responses = _responses(_document(source)) | responses
         except InvalidInput as error:
             raise InvalidInput(f"EVERLEARN_RASA_MAPPING: {source}: {error}") from None
@@ -159,5 +161,6 @@ def _responses(document: dict[str, Any]) -> dict[str, list[Variation]]:
             responses[name] = [Variation.model_validate(variation) for variation in variations]
         except ValidationError as error:
             first = error.errors()[0]
-            raise InvalidInput(f"{'.'.join(map(str, (name, *first['loc'])))}: {first['msg']}") from None
+            cause = first["msg"].removeprefix("Value error, ")
+            raise InvalidInput(f"{'.'.join(map(str, (name, *first['loc'])))}: {cause}") from None
     return responses

@@ -1,7 +1,6 @@
 """`/rasa/nlg`. Any error would leave the bot silent, so whatever can be said instead is said with a 200."""
 
 import logging
-from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
 from prometheus_client import Counter
@@ -71,14 +70,15 @@ async def rasa_nlg(request: Request, services: Context) -> NlgReply:
 
 
 async def _reply(request: Request, bot: Bot, turn: Turn) -> NlgReply:
-    variations = suitable(bot.responses.get(turn.response, []), turn)
+    # In threads, since a condition or a template may go through all of a long slot.
+    variations = await run_in_threadpool(suitable, bot.responses.get(turn.response, []), turn)
     name = excerpt(turn.response)
     has_act = turn.response in bot.acts
     generated = reason = None
     if turn.response in _UNSAID_BY_DEFAULT and not has_act and not variations:
         return NlgReply(everlearn=Provenance(source="nothing"))
-    # The act knows nothing of a condition, under which the bot may have something else to say.
-    if has_act and not any(variation.condition for variation in variations):
+    # The act knows nothing of a condition or a language, under which the bot has something else to say.
+    if has_act and not any(one.condition or turn.language in one.translation for one in variations):
         try:
             generated = await _generate(request, bot, turn)
         except Unspeakable as error:
@@ -88,13 +88,14 @@ async def _reply(request: Request, bot: Bot, turn: Turn) -> NlgReply:
     if generated is None or _has_plain_words(generated):
         own = [variation for variation in variations if variation.text or generated is None]
         try:
-            return NlgReply(**one_of(own, turn), everlearn=Provenance(source="domain", reason=reason))
+            message = await run_in_threadpool(one_of, own, turn)
+            return NlgReply(**message, everlearn=Provenance(source="domain", reason=reason))
         except Unspeakable as error:
             if generated is None:
                 reasons = filter(None, [reason, f"the domain, for {name}: {error}"])
                 raise Unspeakable("; ".join(reasons)) from None
     try:
-        message: dict[str, Any] = one_of(variations, turn, generated.text)  # for its buttons and images
+        message = await run_in_threadpool(one_of, variations, turn, generated.text)  # for buttons and images
     except Unspeakable:
         message = {"text": generated.text}
     return NlgReply(**message, everlearn=Provenance(source=generated.source, version=generated.version))

@@ -43,6 +43,11 @@ class Turn:
     slots: dict[str, Any]
     arguments: dict[str, Any]
     channel: Any
+    context: dict[str, Any]  # of Rasa Pro's current flow
+
+    @property
+    def language(self) -> str:
+        return str(self.slots.get("language"))
 
     @property
     def values(self) -> dict[str, Any]:
@@ -61,8 +66,20 @@ async def read_turn(request: Request, limits: Limits) -> Turn:
     response = fields.get("response")
     if not isinstance(response, str):
         raise InvalidInput("expected a JSON object with a 'response', as Rasa sends to its NLG endpoint")
-    slots = _member(_member(fields, "tracker"), "slots")
-    return Turn(response, slots, _member(fields, "arguments"), _member(fields, "channel").get("name"))
+    tracker, arguments = _member(fields, "tracker"), _member(fields, "arguments")
+    channel = _member(fields, "channel").get("name")
+    return Turn(response, _member(tracker, "slots"), arguments, channel, _context(tracker.get("stack")))
+
+
+def _context(stack: Any) -> dict[str, Any]:
+    """Gives the top frame. One that asks for a slot also shows the frame that it asks for."""
+    context: dict[str, Any] = {}
+    for frame in reversed(stack if isinstance(stack, list) else []):
+        if isinstance(frame, dict):
+            context |= frame
+            if frame.get("type") != "pattern_collect_information":
+                break
+    return context
 
 
 def _fields(head: bytes, tail: bytes, limits: Limits) -> dict[str, Any]:
