@@ -10,8 +10,9 @@ from everlearn.nn.device import set_up
 from learner import pipeline
 from learner.heartbeat import Heartbeat, LeaseLost
 from memory_store import queue
-from memory_store.pruning import prune
+from memory_store.pruning import prune_old
 from memory_store.store import Store
+from memory_store.sweeping import sweep_folder
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +65,7 @@ class Worker:
             log.exception("task %d: failed", lease.task.id)
             reason = f"the learner met {type(error).__name__}; its log has the details"
             self._store.database.apply(queue.fail, lease, reason)
+        sweep_folder(self._store, lease.task.model_id)
         return True
 
     def hand_back(self) -> None:
@@ -73,13 +75,27 @@ class Worker:
 
     def _run(self, lease: queue.Lease) -> None:
         with Heartbeat(self._store.database, lease) as heartbeat:
-            prune(self._store, lease, self._settings.keep_versions - 1)  # the task makes one more
+            keep = self._settings.keep_versions - 1  # the task makes one more
+            self._store.database.apply(prune_old, lease.task.model_id, keep)
+            sweep_folder(self._store, lease.task.model_id, lease.token)
             candidate = pipeline.train(
                 self._store, lease.task, self._settings, self._device, heartbeat.on_progress
             )
             # Publishing may wait for a large upload's lock, and the lease must last until then.
-            version = self._store.change(queue.publish, lease, candidate)
+            version = self._publish(lease, candidate)
         if version is None:
             log.info("task %d: not published, since it or its model changed meanwhile", lease.task.id)
         else:
             log.info("task %d: made version %d", lease.task.id, version)
+
+    def _publish(self, lease: queue.Lease, candidate: queue.Candidate) -> int | None:
+        """Waits out a full disk or a lost database, so that no training is thrown away."""
+        has_warned = False
+        while True:
+            try:
+                return self._store.change(queue.publish, lease, candidate)
+            except Outage as error:
+                if not has_warned:
+                    log.warning("task %d: waits to be published: %s", lease.task.id, error)
+                has_warned = True
+                time.sleep(_OUTAGE_SECONDS)

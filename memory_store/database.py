@@ -1,6 +1,6 @@
 """Connections and transactions that behave alike on SQLite and PostgreSQL."""
 
-import logging
+import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,9 +14,9 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from everlearn.core.errors import DatabaseUnavailable, InvalidInput, Unavailable
 
-log = logging.getLogger(__name__)
-
-_SCRUB_TRIES = 600
+_SCRUB_SECONDS, _TRIM_SECONDS = 30, 0.25  # to wait for readers, which keep SQLite's log in use
+_LOCK_SECONDS = 60
+_LOCK_POLL_SECONDS = 0.11  # SQLite has no queue for its lock: a waiting writer asks again every 0.1 s
 _FROZEN_SECONDS = 60
 # A failover may send no reset, and the system's own timeouts would hold a request for a quarter of an hour.
 _CONNECTION_DEFAULTS = {
@@ -58,21 +58,78 @@ class Database:
             end_if_frozen(connection, _FROZEN_SECONDS)
             return change(connection, *args, **kwargs)
 
+    def let_others_write(self) -> None:
+        """Pauses between the transactions of a long piece of work."""
+        if self.embedded:
+            time.sleep(_LOCK_POLL_SECONDS)
+
     def scrub(self) -> None:
-        """Empties SQLite's log after a deletion, since the log still holds the deleted rows."""
+        """Empties SQLite's log after a deletion, since it holds the deleted rows. Raises if it can't."""
         if not self.embedded:
             return
-        # With no wait inside SQLite, which would hold all writers up for as long as any reader stays.
-        with closing(sqlite3.connect(str(self._engine.url.database), timeout=0)) as connection:
-            for _ in range(_SCRUB_TRIES):
-                with suppress(sqlite3.OperationalError):
-                    if not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                        return
-                time.sleep(0.05)
-        log.warning("deleted rows are still in SQLite's log, since the database was never idle")
+        try:
+            is_empty = self._empty_log(_SCRUB_SECONDS)
+        except sqlite3.OperationalError as error:
+            raise Unavailable(f"SQLite's log still holds deleted text: {error}") from None
+        if not is_empty:
+            raise Unavailable(
+                "SQLite's log still holds deleted text, since a long read such as an export uses it"
+            )
+
+    def trim_log(self) -> None:
+        """Empties SQLite's log if that can be done now, which gives its room back."""
+        if self.embedded:
+            with suppress(sqlite3.OperationalError):
+                self._empty_log(_TRIM_SECONDS)
+
+    def vacuum(self, *tables: sa.Table) -> None:
+        """Clears out the dead rows of these tables.
+
+        SQLite overwrites a deleted row, but not a copy that was left when the row once moved to another page.
+        So its whole file is written anew. Call `scrub` afterwards.
+        """
+        try:
+            if self.embedded:
+                with closing(sqlite3.connect(self._file, timeout=_LOCK_SECONDS)) as connection:
+                    connection.execute("VACUUM")
+            else:
+                with self._transaction({"isolation_level": "AUTOCOMMIT"}) as shared:
+                    shared.exec_driver_sql(f"VACUUM {', '.join(table.name for table in tables)}")
+        except sqlite3.OperationalError as error:
+            self.trim_log()
+            raise Unavailable(
+                f"SQLite's file may hold deleted text, and can't be rewritten: {error}"
+            ) from None
+
+    def room(self, connection: sa.Connection) -> int:
+        """Gives the bytes that SQLite can still store, with room kept to move its log into its file."""
+        free_pages, page_size = (
+            connection.exec_driver_sql(f"PRAGMA {name}").scalar_one()
+            for name in ("freelist_count", "page_size")
+        )
+        logged = Path(f"{self._file}-wal").stat().st_size
+        return int(shutil.disk_usage(self._file).free + free_pages * page_size - logged)
 
     def close(self) -> None:
         self._engine.dispose()
+
+    @property
+    def _file(self) -> str:
+        return str(self._engine.url.database)
+
+    def _empty_log(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        # With no wait inside SQLite, which would hold all writers up for as long as any reader stays.
+        with closing(sqlite3.connect(self._file, timeout=0)) as connection:
+            while time.monotonic() < deadline:
+                try:
+                    if not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                        return True
+                except sqlite3.OperationalError as error:
+                    if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                        raise
+                time.sleep(0.05)
+        return False
 
     @contextmanager
     def _transaction(self, options: dict[str, Any]) -> Iterator[sa.Connection]:
@@ -82,7 +139,10 @@ class Database:
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             if not isinstance(error, _OUTAGES) and not getattr(error, "connection_invalidated", False):
                 raise
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            original = getattr(error, "orig", error)
+            if getattr(original, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                self.trim_log()  # what the transaction wrote would keep the disk full
+            cause = str(original).partition("\n")[0]
             raise DatabaseUnavailable(f"the database can't be used: {cause}") from error
 
 
@@ -160,7 +220,9 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
             f"Python has SQLite {sqlite3.sqlite_version}; Everlearn needs 3.35 or later, or PostgreSQL"
         )
     Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
-    engine = sa.create_engine(url, connect_args={"timeout": 60}, max_overflow=-1, hide_parameters=True)
+    engine = sa.create_engine(
+        url, connect_args={"timeout": _LOCK_SECONDS}, max_overflow=-1, hide_parameters=True
+    )
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:

@@ -21,12 +21,14 @@ from everlearn.core.entries import Entry, Upload
 from everlearn.core.errors import Conflict, InvalidInput, Unavailable
 from everlearn.core.examples import Kind
 from everlearn.core.reports import Progress
+from everlearn.core.settings import MIB
 from everlearn.core.wire.tasks import Mode, Status
 from memory_store.database import Database, end_if_frozen, now
 from memory_store.examples import ids_by_digest, store_rows
 from memory_store.holdout import choose_held_out
 from memory_store.models import find_model, lock_or_create_model
 from memory_store.records import Model, Task
+from memory_store.sweeping import sweep_uploads
 from memory_store.tables import tasks
 from memory_store.tasks import (
     check_backbone,
@@ -38,7 +40,10 @@ from memory_store.tasks import (
 )
 
 TRANSACTION_SECONDS = 0.5
-_PAUSE_SECONDS = 0.11  # SQLite has no queue for its lock: a waiting writer asks again every 0.1 s
+_RETRY_POLL_SECONDS = 0.1
+_ROW_BYTES = 250  # of its indexes and its link, beside its text
+_LOG_BYTES = 32 * MIB  # about the most that one transaction logs
+_SPARE_BYTES = MIB  # so that a deletion still finds room
 _LEASE_SECONDS = 30
 
 
@@ -81,19 +86,26 @@ def submit(database: Database, submission: Submission) -> list[Task]:
     intake = _Intake(database, submission)
     try:
         while (queued := database.apply(intake.store_next)) is None:
-            if database.embedded or not intake.ids:
-                time.sleep(_PAUSE_SECONDS)
+            if intake.ids:
+                database.let_others_write()
+            else:  # the first try is still storing them
+                time.sleep(_RETRY_POLL_SECONDS)
     except Exception:
         if intake.ids:
-            with suppress(Unavailable):  # then the lease runs out
+            with suppress(Unavailable):  # then the lease runs out, and a server sweeps
                 database.apply(fail_uploads, intake.is_held)
+                sweep_uploads(database)
+                database.trim_log()
         raise
     return queued
 
 
 class _Intake:
     def __init__(self, database: Database, submission: Submission) -> None:
+        self._database = database
         self._submission = submission
+        entries = (entry for upload in submission.uploads.values() for entry in upload.entries)
+        self._bytes = sum(map(_bytes_of, entries)) if database.embedded else 0
         self._fingerprint = submission.fingerprint() if submission.idempotency_key else None
         self._held_out = {
             name: choose_held_out(_unseen(database, submission.model, upload))
@@ -120,6 +132,7 @@ class _Intake:
                 return None if is_storing else [get_task(connection, row.id) for row in earlier]
             self._begin(connection, model)
 
+        self._check_room(connection)
         wanted = set(connection.scalars(sa.select(tasks.c.id).where(self.is_held).with_for_update()))
         for name, batch in self._batches:
             if self.ids[name] in wanted:  # or it was cancelled
@@ -170,6 +183,18 @@ class _Intake:
             raise Unavailable("storing the upload stood still for too long; send it again")
         return model
 
+    def _check_room(self, connection: sa.Connection) -> None:
+        """Stops before the disk fills. After that, SQLite can't move its log, and so can't free its room."""
+        if not self._database.embedded:
+            return
+        left = self._bytes * self._left // self._total
+        needed, room = left + min(left, _LOG_BYTES) + _SPARE_BYTES, self._database.room(connection)
+        if needed > room:
+            raise Unavailable(
+                f"the database's disk is nearly full: this upload needs about {needed / MIB:,.1f} MiB, "
+                f"and there is room for {max(room, 0) / MIB:,.1f}"
+            )
+
     def _renew(self, connection: sa.Connection) -> None:
         progress = Progress(stage="storing", fraction=1 - self._left / self._total)
         expiry = now() + timedelta(seconds=_LEASE_SECONDS)
@@ -183,6 +208,10 @@ class _Intake:
             counts = self._counts[name].model_dump()
             connection.execute(sa.update(tasks).where(tasks.c.id == task_id).values(row_counts=counts))
         return [get_task(connection, task_id) for task_id in self.ids.values()]
+
+
+def _bytes_of(entry: Entry) -> int:
+    return len(entry.content.encode()) + len(entry.text.encode()) + _ROW_BYTES
 
 
 def _unseen(database: Database, model_name: str, upload: Upload) -> Iterator[Entry]:

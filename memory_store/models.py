@@ -10,8 +10,9 @@ from everlearn.core.examples import Kind
 from everlearn.core.validation import is_name
 from everlearn.kinds import DEFAULT_MODELS
 from memory_store import audit
+from memory_store.database import now, upsert
 from memory_store.records import Model, from_row
-from memory_store.tables import memory_changes, models
+from memory_store.tables import memory_changes, models, unswept
 
 
 def all_models(connection: sa.Connection) -> list[Model]:
@@ -71,9 +72,16 @@ def log_memory_change(connection: sa.Connection, locked: Model, ids: Iterable[in
     return revision
 
 
+def mark_unswept(connection: sa.Connection, model_id: int) -> None:
+    """Notes that the model's folder may come to have files that no version holds."""
+    insert = upsert(connection, unswept).values(model_id=model_id, since=now())
+    connection.execute(insert.on_conflict_do_update(index_elements=["model_id"], set_={"since": now()}))
+
+
 def delete_model(connection: sa.Connection, name: str) -> int:
-    """Deletes a model with all that it holds, and returns the id that it had."""
+    """Deletes a model with all that it has in SQL, and leaves its files to a sweep. Returns its id."""
     model = get_model(connection, name, lock=True)
     connection.execute(sa.delete(models).where(models.c.id == model.id))
+    mark_unswept(connection, model.id)
     audit.record(connection, "delete_model", name)
     return model.id

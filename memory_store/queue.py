@@ -16,9 +16,9 @@ from everlearn.core.wire.tasks import UNFINISHED, Status
 from memory_store import audit
 from memory_store.database import Database, end_if_frozen, now
 from memory_store.examples import record_exemplars
-from memory_store.models import find_model
+from memory_store.models import find_model, mark_unswept
 from memory_store.records import Exemplar, Task
-from memory_store.tables import models, tasks, version_tasks, versions
+from memory_store.tables import examples, models, tasks, version_tasks, versions
 from memory_store.tasks import fail_uploads, finish, get_task, is_abandoned_upload
 from memory_store.vectors import drop_vectors
 from memory_store.versions import find_version
@@ -67,7 +67,9 @@ def claim(database: Database, lease_seconds: float) -> Lease | None:
             taking = sa.update(tasks).where(tasks.c.id == row.id).values(status=Status.RUNNING)
             renewal = _renewal(lease_seconds, Progress(stage="preparing"))
             connection.execute(taking.values(attempts=row.attempts + 1, lease_token=token, **renewal))
-            return Lease(get_task(connection, row.id), token, lease_seconds)
+            task = get_task(connection, row.id)
+            mark_unswept(connection, task.model_id)
+            return Lease(task, token, lease_seconds)
     return None
 
 
@@ -123,6 +125,7 @@ def publish(connection: sa.Connection, lease: Lease, candidate: Candidate) -> in
             files=candidate.files,
             report=candidate.report.model_dump(),
             created_at=now(),
+            last_example=sa.select(sa.func.max(examples.c.id)).scalar_subquery(),
         )
     )
     links = [{"model_id": model.id, "version": number, "task_id": task_id} for task_id in candidate.task_ids]

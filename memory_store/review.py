@@ -5,6 +5,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,7 +13,7 @@ import sqlalchemy as sa
 from everlearn.core.errors import NotFound
 from everlearn.core.text import folded
 from memory_store import audit
-from memory_store.database import chunks, in_utc, now, upsert
+from memory_store.database import Database, chunks, in_utc, now, upsert
 from memory_store.models import find_model, of_model
 from memory_store.records import Model, ReviewItem, UncertainRequest
 from memory_store.tables import models, review_queue
@@ -82,6 +83,17 @@ def drop_texts(connection: sa.Connection, locked: Model, texts: Sequence[str]) -
     for digests in chunks([_digest(text) for text in texts]):
         dropped += connection.scalars(deletion.where(review_queue.c.digest.in_(digests)))
     return sorted(dropped)
+
+
+def expire(database: Database, days: float) -> None:
+    """Deletes the items that nobody has asked for in as many days."""
+    is_old = review_queue.c.asked_at < now() - timedelta(days=days)
+    with database.read() as connection:
+        owners = connection.scalars(sa.select(review_queue.c.model_id).where(is_old).distinct()).all()
+    for model_id in owners:
+        with database.write() as connection:
+            find_model(connection, model_id, lock=True)
+            connection.execute(sa.delete(review_queue).where(review_queue.c.model_id == model_id, is_old))
 
 
 def rewrite(connection: sa.Connection, requests: Mapping[int, UncertainRequest]) -> None:

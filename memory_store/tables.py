@@ -41,6 +41,7 @@ models = sa.Table(
     sa.Column("last_version", sa.Integer, nullable=False),
     sa.Column("memory_revision", Id, nullable=False),
     sa.Column("sources", sa.JSON),
+    sa.Column("erased_at", sa.DateTime(timezone=True)),  # no request from before it enters the review queue
     sqlite_autoincrement=True,
 )
 
@@ -65,6 +66,7 @@ tasks = sa.Table(
     sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
     sa.Column("finished_at", sa.DateTime(timezone=True)),
     _flag("stage"),
+    _flag("purge"),  # whether its version, once live, prunes all before it
     sa.Index(None, "status"),
     sa.Index(None, "model_id"),
     sqlite_autoincrement=True,
@@ -112,6 +114,7 @@ versions = sa.Table(
     sa.Column("report", sa.JSON, nullable=False),
     sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
     _flag("pruned"),
+    sa.Column("last_example", Id),  # no row with a higher id was there to train on. Null if not known
     sa.UniqueConstraint("task_id"),  # a task is published once, whatever happens to its learners
 )
 
@@ -190,6 +193,36 @@ wordings = sa.Table(
     sa.Column("content", sa.JSON, nullable=False),
     sa.Column("times", Id, nullable=False),
     sa.Column("served_at", sa.DateTime(timezone=True), nullable=False),
+)
+
+# Rows were forgotten that weights had been trained on. It is kept only as long as such weights are.
+erasures = sa.Table(
+    "erasures",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    _owner("model_id", "models.id"),
+    sa.Column("last_task", Id, nullable=False),  # the last that may have read them
+    sa.Column("phrase_hash", sa.Integer),
+    sa.Column("fingerprints", sa.JSON, nullable=False),  # by which a network's sentences are refused
+    sqlite_autoincrement=True,
+)
+
+# Models whose folders may have files that no version holds. A deleted model's entry outlives it.
+unswept = sa.Table(
+    "unswept",
+    metadata,
+    sa.Column("model_id", Id, primary_key=True, autoincrement=False),
+    sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+)
+
+# The running servers. Each counts how often it was asked to catch up with SQL, and how often it has.
+replicas = sa.Table(
+    "replicas",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("asked", Id, nullable=False),
+    sa.Column("answered", Id, nullable=False),
 )
 
 audit = sa.Table(

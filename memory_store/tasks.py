@@ -16,6 +16,8 @@ from memory_store.records import Model, Task, from_row
 from memory_store.tables import models, tasks, versions
 from memory_store.versions import domains_in_use, find_version
 
+CUT_SHORT = "its upload was cut short before all rows were stored; send it again"  # stored, and searched for
+
 
 def submit_retraining(connection: sa.Connection, model: Model, options: dict[str, Any], stage: bool) -> Task:
     if not domains_in_use(connection, model.id, model.live_version):
@@ -113,8 +115,7 @@ def fail_uploads(connection: sa.Connection, which: sa.ColumnElement[bool]) -> No
     found = sa.select(tasks.c.id).where(which).with_for_update(skip_locked=True)
     if ids := connection.scalars(found).all():
         connection.execute(sa.update(tasks).where(tasks.c.id.in_(ids)).values(idempotency_key=None))
-        error = "its upload was cut short before all rows were stored; send it again"
-        finish(connection, tasks.c.id.in_(ids), Status.FAILED, error)
+        finish(connection, tasks.c.id.in_(ids), Status.FAILED, CUT_SHORT)
 
 
 def insert_task(connection: sa.Connection, model: Model, name: str, mode: Mode, **columns: Any) -> int:

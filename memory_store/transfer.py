@@ -13,17 +13,18 @@ from typing import IO
 
 import sqlalchemy as sa
 
-from everlearn.core.errors import Conflict, InvalidInput
+from everlearn.core.errors import Conflict, InvalidInput, Unavailable
 from memory_store import audit, schema
 from memory_store.artifacts import Artifacts, key_of
 from memory_store.database import Database, in_utc
 from memory_store.store import Store
-from memory_store.tables import metadata, vectors, versions
+from memory_store.tables import metadata, replicas, vectors, versions
 
 FORMAT = 1
 _MANIFEST = "manifest.json"
 _ARTIFACT = re.compile(r"artifacts/(model-\d+/([0-9a-f]{64})\.\w+)")
 _ROWS_AT_ONCE = 1_000
+_EXPORT_TRIES = 20
 _SQLITE_SEQUENCES = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
 
 
@@ -31,30 +32,17 @@ def export_all(store: Store, path: Path) -> dict[str, int]:
     """Exports one moment of a running installation, without cached vectors. Returns the row counts."""
     partial = path.with_name(path.name + ".partial")
     try:
-        with tarfile.open(partial, "w") as archive:
-            with store.database.read() as connection:
-                tables = [table for table in metadata.sorted_tables if table is not vectors]
-                counts = {table.name: _add_table(archive, connection, table) for table in tables}
-                unpruned = sa.select(versions.c.model_id, versions.c.files).where(~versions.c.pruned)
-                stored = connection.execute(unpruned).all()
-                revision = schema.revision_of(connection)
-                last_ids = _last_ids(connection)
-            added = set()
-            for model_id, checksums in stored:
-                files = store.artifacts.on_demand(model_id, checksums)
-                for name, checksum in checksums.items():
-                    if (key := key_of(model_id, name, checksum)) not in added:
-                        added.add(key)
-                        _add(archive, f"artifacts/{key}", io.BytesIO(files[name]))
-            # Last, so that a file that was cut short has none.
-            manifest = {"format": FORMAT, "schema": revision, "rows": counts, "last_ids": last_ids}
-            _add(archive, _MANIFEST, io.BytesIO(json.dumps(manifest).encode()))
-        partial.replace(path)
+        for _ in range(_EXPORT_TRIES):
+            with tarfile.open(partial, "w") as archive:
+                counts = _export_one_moment(store, archive)
+            if counts is not None:
+                partial.replace(path)
+                return counts
     except OSError as error:
         raise InvalidInput(f"can't write {path}: {error.strerror}") from None
     finally:
         partial.unlink(missing_ok=True)
-    return counts
+    raise Unavailable(f"versions were deleted during each of {_EXPORT_TRIES} tries; export between tasks")
 
 
 def import_all(database: Database, artifacts: Artifacts, path: Path) -> dict[str, int]:
@@ -82,6 +70,42 @@ def import_all(database: Database, artifacts: Artifacts, path: Path) -> dict[str
         raise InvalidInput(f"{path} is not a whole Everlearn export ({type(error).__name__})") from None
     counts: dict[str, int] = manifest["rows"]
     return counts
+
+
+def _export_one_moment(store: Store, archive: tarfile.TarFile) -> dict[str, int] | None:
+    """Fills the archive. None if a version lost its files meanwhile, so that a later moment must be taken.
+
+    An export may have only the right to read, so it can't hold the files back.
+    """
+    with store.database.read() as connection:
+        tables = [table for table in metadata.sorted_tables if table not in (vectors, replicas)]
+        counts = {table.name: _add_table(archive, connection, table) for table in tables}
+        files = _files_held(connection)
+        revision = schema.revision_of(connection)
+        last_ids = _last_ids(connection)
+    for key, (model_id, name, checksum) in files.items():
+        try:
+            content = store.artifacts.get(model_id, {name: checksum})[name]
+        except Unavailable:
+            with store.database.read() as connection:
+                if key in _files_held(connection):
+                    raise
+            return None
+        _add(archive, f"artifacts/{key}", io.BytesIO(content))
+    # Last, so that a file that was cut short has none.
+    manifest = {"format": FORMAT, "schema": revision, "rows": counts, "last_ids": last_ids}
+    _add(archive, _MANIFEST, io.BytesIO(json.dumps(manifest).encode()))
+    return counts
+
+
+def _files_held(connection: sa.Connection) -> dict[str, tuple[int, str, str]]:
+    """Gives each stored file's model, name and checksum by its key. The next to be pruned come first."""
+    unpruned = sa.select(versions.c.model_id, versions.c.files).where(~versions.c.pruned)
+    return {
+        key_of(model_id, name, checksum): (model_id, name, checksum)
+        for model_id, checksums in connection.execute(unpruned.order_by(versions.c.created_at))
+        for name, checksum in checksums.items()
+    }
 
 
 def _emptied_at(connection: sa.Connection, revision: str) -> list[sa.Table]:

@@ -84,6 +84,7 @@ class Settings(Limits):
     keep_versions: int = Field(default=20, ge=2)
 
     review_size: int = Field(default=0, ge=0, le=10_000)  # off unless asked for, since it stores users' text
+    review_days: float = Field(default=30.0, gt=0, le=36_500)
     review_below: float = Field(default=0.6, ge=0, le=1)
 
     api_keys: Listed[SecretStr] = ()

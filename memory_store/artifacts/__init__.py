@@ -41,13 +41,13 @@ class Artifacts:
             raise DamagedArtifact(f"{name} at {place} is damaged: its checksum does not match")
         return content
 
-    def delete(self, model_id: int, checksums: Mapping[str, str]) -> None:
-        for name, checksum in checksums.items():
-            self.backend.delete(key_of(model_id, name, checksum))
-
     def delete_model(self, model_id: int) -> None:
-        self.backend.delete(f"model-{model_id}/")
+        self.backend.delete(folder_of(model_id))
+
+
+def folder_of(model_id: int) -> str:
+    return f"model-{model_id}/"
 
 
 def key_of(model_id: int, name: str, checksum: str) -> str:
-    return f"model-{model_id}/{checksum}{Path(name).suffix}"
+    return f"{folder_of(model_id)}{checksum}{Path(name).suffix}"

@@ -4,11 +4,14 @@ import errno
 import os
 import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from everlearn.core.errors import DamagedArtifact, Unavailable
+from everlearn.core.errors import DamagedArtifact, Outage, Unavailable
 
 
 class Folder:
@@ -22,7 +25,8 @@ class Folder:
             if not path.exists() or path.read_bytes() != content:
                 _write_durably(path, content)
         except OSError as error:
-            raise Unavailable(f"can't store a file in {path.parent}: {error.strerror}") from error
+            # An operator can make room, or mount the volume again, so training waits and is not lost.
+            raise Outage(f"can't store a file in {path.parent}: {error.strerror}") from error
 
     def read(self, key: str) -> bytes:
         path = self._root / key
@@ -36,10 +40,24 @@ class Folder:
 
     def delete(self, key: str) -> None:
         """Deletes a file. A key that ends in a slash deletes all below it."""
-        if (path := self._root / key).is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+        path = self._root / key
+        try:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+        except OSError as error:
+            raise Unavailable(f"can't delete {path}: {error.strerror}") from error
+
+    def keys(self, prefix: str) -> Iterator[tuple[str, datetime]]:
+        """Yields each key in the folder that the prefix names, and when its file was last written."""
+        folder = self._root / prefix
+        try:
+            for path in folder.iterdir() if folder.exists() else ():
+                with suppress(FileNotFoundError):  # it was renamed or deleted meanwhile
+                    yield prefix + path.name, datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        except OSError as error:
+            raise Unavailable(f"can't list {folder}: {error.strerror}") from error
 
     def describe(self, key: str) -> str:
         return str(self._root / key)

@@ -38,6 +38,7 @@ from service.runtime.dispatch import Dispatcher
 from service.runtime.generation.wording_counter import WordingCounter
 from service.runtime.registry import Registry
 from service.runtime.version_watcher import VersionWatcher
+from service.sweeper import start_sweeping
 
 _ROUTES = (
     inference_routes,
@@ -67,12 +68,14 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         watching = threading.Thread(target=watcher.run, args=(stopping,), name="watcher", daemon=True)
         watching.start()
+        sweeping = start_sweeping(store, settings, stopping)
         review_writer.start()
         wording_counter.start()
         yield
         stopping.set()
         watcher.wake()
         await asyncio.to_thread(watching.join, 5)
+        await asyncio.to_thread(sweeping.join, 5)
         await asyncio.to_thread(review_writer.stop)
         await asyncio.to_thread(wording_counter.stop)
         if tracer:

@@ -24,7 +24,7 @@ async def ready(services: Context) -> dict[str, str]:
     if services.draining.is_set():
         raise Unavailable("the server is stopping")
     if not services.watcher.ready:
-        if services.registry.unloadable():  # the reason is not for a caller with no key
+        if services.registry.is_store_unusable():  # the reason is not for a caller with no key
             raise Unavailable("a live version can't be loaded; the log says why")
         raise Unavailable("the live versions are still being loaded")
     return {"status": "ready"}

@@ -1,10 +1,13 @@
 """`/models`: look at models and versions, and choose what is live."""
 
+import logging
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter
 from pydantic import Field
 
+from everlearn.core.errors import Unavailable
 from everlearn.core.validation import Strict
 from everlearn.core.wire.base import Page
 from everlearn.core.wire.models import Model, Version
@@ -12,11 +15,13 @@ from everlearn.core.wire.tasks import Task
 from everlearn.kinds import KINDS
 from memory_store import models, tasks, versions
 from memory_store.classification import labels_in_memory
+from memory_store.sweeping import sweep_folder
 from service.http.bodies import documented, json_form
 from service.http.context import Context, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
 from service.http.task_routes import announce_tasks
 
+log = logging.getLogger(__name__)
 router = APIRouter(prefix="/models", tags=["learning"])
 
 
@@ -136,12 +141,16 @@ def retire_domain(services: Context, name: str, task_name: str) -> Model:
 
 @router.delete("/{name}", status_code=204)
 def delete_model(services: Context, name: str) -> None:
-    """Removes a model with its tasks, rows and weights."""
-    with services.store.database.read() as connection:
-        model_id = models.get_model(connection, name).id
-    # First, so that a failure can be tried again, and last, for what a learner has stored meanwhile.
-    services.store.artifacts.delete_model(model_id)
-    model_id = services.store.change(models.delete_model, name)
-    services.registry.sync(name)
-    services.store.database.scrub()
-    services.store.artifacts.delete_model(model_id)
+    """Removes a model with its tasks, rows and weights: all of them, or none."""
+    store = services.store
+    model_id = store.change(models.delete_model, name)
+    # That commit has decided it. What fails from here on is left to the next sweep.
+    for step in (
+        partial(services.registry.sync, name),
+        partial(sweep_folder, store, model_id),
+        store.database.scrub,
+    ):
+        try:
+            step()
+        except Unavailable as error:
+            log.warning("a model is deleted, but not yet swept away: %s", error)

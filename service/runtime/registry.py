@@ -45,6 +45,10 @@ class LoadedVersion:
     version: int
     runtime: Runtime
 
+    @property
+    def can_answer(self) -> bool:
+        return SERVING[self.kind].can_answer(self.runtime)
+
 
 @dataclass(frozen=True)
 class LoadFailure:
@@ -83,7 +87,8 @@ class Registry:
     async def version(self, name: str, number: int | None = None) -> LoadedVersion:
         """Does `fetch` from the event loop, with a thread only if there is something to load."""
         loaded = self.live(name)
-        if loaded and number in (None, loaded.version):
+        # One that knows nothing yet is checked against SQL, where its first rows or version may be.
+        if loaded and (number == loaded.version or (number is None and loaded.can_answer)):
             return loaded
         return await asyncio.to_thread(self.fetch, name, number)
 
@@ -95,7 +100,7 @@ class Registry:
             return self._fetch_numbered(model, number or 0)
         self.sync(name, wanted=True)
         loaded, failure = self.live(name), self.failure(name)
-        if failure and (loaded is None or number is not None):
+        if failure and (loaded is None or not loaded.can_answer or number is not None):
             raise Unavailable(failure.reason)
         if loaded is None or number not in (None, loaded.version):
             return self.fetch(name, number)  # the model changed under us
@@ -118,10 +123,15 @@ class Registry:
         if not self.catch_up(name):
             self.sync(name)
 
-    def unloadable(self) -> list[str]:
-        """Names the models that have no version loaded because the artifact store or the hub is away."""
-        failures = self._failures.copy()
-        return [name for name, failure in failures.items() if not failure.is_damage and not self.live(name)]
+    def is_store_unusable(self) -> bool:
+        """Tells whether models can't be loaded for a common cause, such as a missing volume."""
+        live, failures = self._live.copy(), self._failures.copy()
+        unloaded = [one for name, one in failures.items() if name not in live and not one.is_damage]
+        if any(one.is_outage and one.version for one in unloaded):
+            return True
+        if not unloaded or any(loaded.version for loaded in live.values()):  # others' weights were there
+            return False
+        return len(unloaded) > 1 or not any(loaded.model_id for loaded in live.values())
 
     def _stored(self, name: str) -> Model | None:
         with self._store.database.read() as connection:
@@ -212,7 +222,12 @@ class Registry:
     def _fetch_numbered(self, model: Model, number: int) -> LoadedVersion:
         with self._numbered_lock:
             key = (model.id, number)
-            loaded = self._numbered.pop(key, None) or self._load(model, number)
+            loaded = self._numbered.pop(key, None)
+            with self._store.database.read() as connection:
+                usable_version(connection, model, number)  # it may have been pruned since it was loaded
+            if loaded is None:
+                with background_priority(), one_thread():  # any key can ask for one version after another
+                    loaded = self._load(model, number)
             self._numbered = dict([*self._numbered.items(), (key, loaded)][-_NUMBERED_VERSIONS_KEPT:])
             loaded.runtime.catch_up(model.memory_revision)
             return loaded

@@ -70,6 +70,7 @@ class ServingSpec:
     default_backbones: Callable[[Settings], dict[str, Role]]  # those that must be downloaded
     open_inference: Signature
     hugging_face: type[HuggingFaceTask] | None = None
+    can_answer: Callable[[Runtime], bool] = lambda runtime: True  # False if it must learn something first
     # Given an example to teach, the live runtime if any, and `force`. Raises `InvalidInput` to refuse it.
     check_taught: Callable[[Any, Runtime | None, bool], None] = lambda example, runtime, is_forced: None
     # Given the labels that are about to be taught and the live runtime if any, says what may be a mistake.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from everlearn.core.errors import EverlearnError, safe_message
+from everlearn.core.errors import DatabaseUnavailable, EverlearnError, safe_message
 from memory_store.signals import Signals
 from service.runtime.registry import Registry
 
@@ -24,7 +24,7 @@ class VersionWatcher:
         self._signals = signals
         # One for each model and step, so that a slow load holds up no other model and no deletion.
         self._threads: dict[tuple[str, _Step], threading.Thread] = {}
-        self._errors: dict[str, str] = {}
+        self._errors: dict[str, Exception] = {}
         self._woken = threading.Event()
 
     def wake(self) -> None:
@@ -43,7 +43,9 @@ class VersionWatcher:
                     self._start_on(name)
                 if not self.ready:
                     self._join()
-                    self.ready = names.isdisjoint(self._errors) and not self._registry.unloadable()
+                    errors = (self._errors.get(name) for name in names)
+                    is_cut_off = any(isinstance(error, DatabaseUnavailable) for error in errors)
+                    self.ready = not is_cut_off and not self._registry.is_store_unusable()
             # Sooner while a load is under way, which may have begun before the last change.
             is_unsettled = self._threads or self._errors
             self._woken.wait(_UNSETTLED_SECONDS if is_unsettled else self._signals.poll_seconds)
@@ -71,10 +73,10 @@ class VersionWatcher:
         try:
             yield
         except Exception as error:
-            if self._errors.get(name) != str(error):
+            if repr(self._errors.get(name)) != repr(error):
                 subject = f"model {name!r}" if name else "the models"
                 is_bug = not isinstance(error, EverlearnError)
                 log.warning("can't follow %s: %s", subject, safe_message(error), exc_info=is_bug)
-            self._errors[name] = str(error)
+            self._errors[name] = error.with_traceback(None)
         else:
             self._errors.pop(name, None)

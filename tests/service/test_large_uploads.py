@@ -58,8 +58,10 @@ class Interleaved:
     """A database that lets a test act after the first of an upload's turns."""
 
     def __init__(self, database, meanwhile):
-        self.read, self.embedded = database.read, database.embedded
         self._database, self._meanwhile, self._turns = database, meanwhile, 0
+
+    def __getattr__(self, name):
+        return getattr(self._database, name)
 
     def apply(self, *change):
         self._turns += 1

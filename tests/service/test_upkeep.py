@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 from typer.testing import CliRunner
 
-from everlearn.core.errors import Conflict, InvalidInput
+from everlearn.core.errors import Conflict, InvalidInput, Unavailable
 from everlearn.core.settings import Settings
 from learner import pipeline
 from memory_store import schema
@@ -74,7 +74,7 @@ def test_old_versions_are_pruned_but_never_the_live_one_or_its_parent(settings):
 
 def test_files_that_could_not_be_pruned_fail_no_task_and_go_with_the_next(tmp_path, monkeypatch):
     def refuse(key):
-        raise PermissionError(key)
+        raise Unavailable(f"can't delete {key}")
 
     with Site(Settings(data_dir=tmp_path, keep_versions=2)) as site:
         monkeypatch.setattr(site.store.artifacts.backend, "delete", refuse)

@@ -40,6 +40,7 @@ SPEC = ServingSpec(
     reply=Classification,
     load=ClassificationRuntime,
     default_backbones=lambda settings: {settings.classifier_backbone: "encoder"},
+    can_answer=lambda runtime: isinstance(runtime, ClassificationRuntime) and bool(runtime.labels),
     notes_on_labels=_notes_on_labels,
     hugging_face=TextClassification,
     open_inference=Signature(
