@@ -19,6 +19,12 @@ class EpisodicMemory(Generic[ExampleT]):
         self._episodes: dict[int, Episode[ExampleT]] = {}
         self._by_query: dict[Hashable, Row[ExampleT]] = {}  # the store gives one row for each
 
+    def __len__(self) -> int:
+        return len(self._episodes)
+
+    def __contains__(self, example_id: int) -> bool:
+        return example_id in self._episodes
+
     def episodes(self) -> list[Episode[ExampleT]]:
         return list(self._episodes.values())
 
@@ -32,12 +38,14 @@ class EpisodicMemory(Generic[ExampleT]):
             self._episodes[episode.row.id] = episode
             self._by_query[episode.row.example.query] = episode.row
 
-    def remove(self, ids: Sequence[int]) -> None:
-        if self._index:
+    def remove(self, ids: Sequence[int]) -> list[Episode[ExampleT]]:
+        """Removes those of the rows that it holds, and returns them."""
+        removed = [self._episodes.pop(example_id) for example_id in ids if example_id in self._episodes]
+        if self._index and removed:
             self._index.remove(ids)
-        for example_id in ids:
-            if episode := self._episodes.pop(example_id, None):
-                self._by_query.pop(episode.row.example.query, None)
+        for episode in removed:
+            self._by_query.pop(episode.row.example.query, None)
+        return removed
 
     def recall(self, queries: Sequence[ExampleT], keys: Array, k: int) -> list[Retrieval[ExampleT]]:
         """Finds each query's `k` nearest rows. The answers in `queries` are ignored."""

@@ -39,7 +39,7 @@ class VectorCache:
         missing = sorted(distinct.values(), key=lambda row: len(row.example.text))
         work = sum(len(row.example.text) for row in missing)
         done = 0
-        for chunk in chunks(missing, _ROWS_AT_ONCE):
+        for chunk in yield_to_requests(chunks(missing, _ROWS_AT_ONCE)):
             self._on_progress(done / work)
             computed = {
                 row.id: vector.astype(_STORED_AS).tobytes()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -24,6 +25,7 @@ _SPECIALIST_FILE = "specialist-{}.safetensors"
 HEAD_STEPS = (10.0, 3.0, 1.0)  # those worth trying, best guess first
 
 Rows = Sequence[Row[ClassificationExample]]
+Episodes = Sequence[Episode[ClassificationExample]]
 
 
 @dataclass(frozen=True)
@@ -56,19 +58,9 @@ class Classifier:
         parts = [self.head.features(part).half().cpu() for part in yield_to_requests(pooled.split(256))]
         return key_of(keyed), list(map(Episode, yield_to_requests(rows), torch.cat(parts).numpy()))
 
-    def with_memory_labels(self, episodes: Sequence[Episode[ClassificationExample]]) -> Self:
+    def with_memory_labels(self, episodes: Episodes) -> "Classifier":
         """Keeps just the labels that the memory holds. A new one gets weights from its examples' mean."""
-        trained = dict(zip(self.head.labels, self.head.weight, strict=True))
-        held: dict[str, list[Array]] = {}
-        for row, features in yield_to_requests(episodes):
-            held.setdefault(row.example.label, []).append(features)
-        labels = [label for label in trained if label in held] + sorted(held.keys() - trained.keys())
-        weights = [
-            trained[label] if label in trained else self._imprinted_weight(held[label]) for label in labels
-        ]
-        weight = torch.stack(weights) if weights else self.head.weight[:0]
-        sizes = tuple(len(held[label]) for label in labels)
-        return replace(self, head=replace(self.head, labels=labels, weight=weight), label_sizes=sizes)
+        return MemoryLabels(self).update([], episodes)
 
     def renamed(self, renamings: Sequence[tuple[str, str]]) -> Self:
         """Renames labels. Two that merge get the mean of their weights, until a task refits the head."""
@@ -86,10 +78,6 @@ class Classifier:
             )
         head = replace(self.head, labels=list(weights), weight=torch.stack(list(weights.values())))
         return replace(self, head=head, specialists=specialists)
-
-    def _imprinted_weight(self, features: list[Array]) -> Tensor:
-        mean = torch.stack([torch.from_numpy(row) for row in features]).to(self.head.weight).mean(0)
-        return self.calibration.typical_logit * mean / mean.square().sum().clamp(min=0.1)
 
     def save_learned(self) -> dict[str, bytes]:
         """Saves all but the encoders, whose files are passed on as they are."""
@@ -116,6 +104,39 @@ class Classifier:
         )
         calibration = Calibration(**config["calibration"])
         return cls(key_encoder, encoder, head, Adaptation(**config["adaptation"]), specialists, calibration)
+
+
+class MemoryLabels:
+    """Keeps a classifier's labels those of a changing memory, with no pass over the rows that stay."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier
+        self._trained = dict(zip(classifier.head.labels, classifier.head.weight, strict=True))
+        self._imprinted: dict[str, Tensor] = {}
+        self._features: dict[str, dict[int, Array]] = {}  # by label and by row
+
+    def update(self, removed: Episodes, added: Episodes) -> Classifier:
+        """Gives the classifier for the memory after this change."""
+        for row, _ in removed:
+            del self._features[row.example.label][row.id]
+        for row, features in yield_to_requests(added):
+            self._features.setdefault(row.example.label, {})[row.id] = features
+        for label in {row.example.label for row, _ in (*removed, *added)}:
+            if not self._features[label]:
+                del self._features[label]
+                self._imprinted.pop(label, None)
+            elif label not in self._trained:
+                self._imprinted[label] = self._imprinted_weight(list(self._features[label].values()))
+
+        labels = [label for label in self._trained if label in self._features] + sorted(self._imprinted)
+        head, weights = self._classifier.head, self._trained | self._imprinted
+        weight = torch.stack([weights[label] for label in labels]) if labels else head.weight[:0]
+        sizes = tuple(len(self._features[label]) for label in labels)
+        return replace(self._classifier, head=replace(head, labels=labels, weight=weight), label_sizes=sizes)
+
+    def _imprinted_weight(self, features: list[Array]) -> Tensor:
+        mean = torch.from_numpy(np.stack(features)).to(self._classifier.head.weight).mean(0)
+        return self._classifier.calibration.typical_logit * mean / mean.square().sum().clamp(min=0.1)
 
 
 def pooled_rows(

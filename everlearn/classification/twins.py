@@ -8,6 +8,7 @@ from everlearn.core.errors import excerpt
 
 _ALIKE = 0.9  # "lock_card" and "unlock_card" are just below it
 _MAX_NEW = 200  # each is compared with every label
+_SEPARATORS = re.compile(r"(?<=\w)[\s_.\-]+(?=[^\W\d])")
 
 
 def spelling_twins(labels: Collection[str], known: Collection[str]) -> Iterator[tuple[str, str]]:
@@ -17,7 +18,12 @@ def spelling_twins(labels: Collection[str], known: Collection[str]) -> Iterator[
     by_spelling = {_spelling(label): label for label in known} if new else {}
     for label in new:
         spelling = _spelling(label)
-        for other in get_close_matches(spelling, by_spelling, cutoff=0.8):
+        letters = set(spelling)
+        # A quick test first, which every slip passes: each letter that only one has is a mismatch.
+        near = [
+            one for one in by_spelling if len(letters ^ set(one)) <= (1 - _ALIKE) * len(spelling + one) + 1
+        ]
+        for other in get_close_matches(spelling, near, cutoff=0.8):
             if _is_slip(spelling, other):
                 yield label, by_spelling[other]
                 break
@@ -32,7 +38,7 @@ def twin_note(label: str, other: str) -> str:
 
 
 def _spelling(label: str) -> str:
-    return re.sub(r"(?<=\w)[\s_.\-]+(?=[^\W\d])", "", label.casefold()[:100])
+    return _SEPARATORS.sub("", label[:100].casefold())
 
 
 def _is_slip(one: str, other: str) -> bool:

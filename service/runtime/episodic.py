@@ -1,12 +1,14 @@
 """What classification and QA share in serving: a network, and a copy of the memory that follows SQL."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from everlearn.core.episodes import Array, Episode, ExampleT, Retrieval, Vectors
 from everlearn.core.examples import Row
+from everlearn.core.priority import background_priority, is_in_the_background
 from everlearn.core.wire.inference import Neighbour
 from everlearn.nn.adaptation import Mode
 from memory_store.episodic import EpisodicMemory
@@ -50,6 +52,10 @@ class Network(Protocol):
 
 
 NetworkT = TypeVar("NetworkT", bound=Network)
+# Given the episodes that leave the memory and those that enter it, gives the network that suits it then.
+OnChange = Callable[[Sequence[Episode[ExampleT]], Sequence[Episode[ExampleT]]], NetworkT]
+
+_MANY_ROWS = 16
 
 
 class EpisodicRuntime(Generic[NetworkT, ExampleT]):
@@ -62,15 +68,20 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
         self._to_gpu = gpu_copier(str(context.device))
         self._memory = EpisodicMemory[ExampleT]()
         self._base: NetworkT | None = None
+        self._on_change: OnChange[ExampleT, NetworkT] | None = None
         self._network: NetworkT | None = None  # as it suits the memory at `memory_revision`
         self._lock = threading.Lock()
 
-    def _network_for(self, rows: Sequence[Row[ExampleT]]) -> NetworkT:
-        """Gives the network that encodes these rows, which are all of the memory."""
+    def _network_for(self, update: Update) -> NetworkT:
+        """Gives the network that encodes the update's rows, which are all of the memory."""
         raise NotImplementedError
 
-    def _fit_to_memory(self, network: NetworkT, memory: EpisodicMemory[ExampleT]) -> NetworkT:
-        return network
+    def _keeps_network(self, update: Update) -> bool:
+        """Tells whether `_network_for` would give the same network after this change."""
+        return True
+
+    def _on_change_for(self, network: NetworkT) -> OnChange[ExampleT, NetworkT]:
+        return lambda removed, added: network
 
     def warm_up(self, old: Runtime) -> None:
         """Does nothing, since nothing is cached."""
@@ -81,31 +92,41 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
     def catch_up(self, memory_revision: int) -> None:
         if memory_revision <= self.memory_revision:
             return
-        # Version 0's network may depend on the rows, and its memory holds only what was taught.
-        is_loaded = self._context.version and self._network
-        update = self._context.memory_since(self.memory_revision if is_loaded else None)
+        update = self._context.memory_since(self.memory_revision if self._base else None)
         if update.changed is None:
             self._load(update)
-            return
-        assert self._base
-        added = self._base.episodes(update.rows, self._vectors) if update.rows else None
+        elif self._keeps_network(update):
+            self._apply(update, update.changed)
+        else:
+            self._load(self._context.memory_since(None))
+
+    def _apply(self, update: Update, changed: list[int]) -> None:
+        assert self._base and self._on_change
+        with self._priority_for(update):
+            keys, added = self._base.episodes(update.rows, self._vectors) if update.rows else (None, [])
         with self._lock:
-            self._memory.remove(update.changed)
-            if added:
-                self._memory.add(*added)
-            self._network = self._fit_to_memory(self._base, self._memory)
+            removed = self._memory.remove(changed)
+            if keys is not None:
+                self._memory.add(keys, added)
+            self._network = self._on_change(removed, added)
             self.memory_revision = update.revision
 
     def _load(self, update: Update) -> None:
-        rows: list[Any] = update.rows
         memory = EpisodicMemory[ExampleT](self._to_gpu)
-        base = self._network_for(rows) if rows or self._context.version else None
-        if base and rows:
-            memory.add(*base.episodes(rows, self._vectors))
-        network = base and self._fit_to_memory(base, memory)
+        with self._priority_for(update):
+            base = self._network_for(update) if update.rows or self._context.version else None
+            if base and update.rows:
+                memory.add(*base.episodes(update.rows, self._vectors))
+            on_change = self._on_change_for(base) if base else None
+            network = on_change([], memory.episodes()) if on_change else None
         with self._lock:
-            self._base, self._network = base, network
+            self._base, self._on_change, self._network = base, on_change, network
             self._memory, self.memory_revision = memory, update.revision
+
+    def _priority_for(self, update: Update) -> AbstractContextManager[None]:
+        """Lets requests come before a large change, if they can be answered without it."""
+        gives_way = self._base and len(update.rows) > _MANY_ROWS and not is_in_the_background()
+        return background_priority() if gives_way else nullcontext()
 
     def _retrieve(
         self, queries: Sequence[Query[ExampleT]], keys: Array, k: int

@@ -1,11 +1,12 @@
 """`/classify`: encode, retrieve the neighbours, adapt on them, and rank the labels."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from pydantic import Field
 
-from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of
+from everlearn.classification.classifier import HEAD_STEPS, Classifier, MemoryLabels, key_of
 from everlearn.classification.example import ClassificationExample
 from everlearn.classification.prediction import classify_texts, fit_on_taught
 from everlearn.core.errors import Conflict, InvalidInput
@@ -17,14 +18,16 @@ from everlearn.core.wire.inference import Classification, LabelScore
 from everlearn.nn.adaptation import Adaptation
 from everlearn.nn.encoder import Encoder
 from everlearn.nn.pretrained import default_backbone
+from memory_store.change_log import ids_of_small_changes
 from memory_store.classification import renamings_since
-from memory_store.episodic import EpisodicMemory
+from memory_store.memory import Update
 from memory_store.records import UncertainRequest
 from service.runtime.context import RuntimeContext
-from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, neighbours_to_show
+from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, OnChange, Query, neighbours_to_show
 
 _DEFAULT_TOP_K = 5
 _SUGGESTIONS = 5
+_ROWS_FOR_AN_UNFITTED = 16
 _BYTES_READ, _BYTES_IN_A_BATCH = 600, 1_200
 _MAX_REVIEW_CHARS = 2_000  # which bounds the review queue in bytes too
 
@@ -53,23 +56,49 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
         super().__init__(context)
         files = context.files()
         self._trained = Classifier.load(files, context.device) if files else None
+        self._unfitted: set[int] = set()  # rows that version 0's head was fitted without
         self.catch_up(context.model.memory_revision)
         if self._network and self._network.head.labels:
             self.predict([Query(ClassificationExample("Warm up.", ""), 1, False, "head")], lambda: None)
 
-    def _network_for(self, rows: Rows) -> Classifier:
+    def _network_for(self, update: Update) -> Classifier:
         if self._trained:
             with self._context.store.database.read() as connection:  # each renaming reloads the memory
                 renamings = renamings_since(connection, self._context.model.id, self._context.number)
             return self._trained.renamed(renamings)
         name = self._context.settings.classifier_backbone
         encoder = Encoder(default_backbone(name, "encoder", self._context.device))
+        self._unfitted = self._left_to_adaptation(update.revision, len(update.rows))
+        rows: list[Any] = [row for row in update.rows if row.id not in self._unfitted]
         return fit_on_taught(encoder, rows, self._vectors, Adaptation.of(MbpaOptions(), HEAD_STEPS[0]))
 
-    def _fit_to_memory(
-        self, network: Classifier, memory: EpisodicMemory[ClassificationExample]
-    ) -> Classifier:
-        return network.with_memory_labels(memory.episodes())
+    def _keeps_network(self, update: Update) -> bool:
+        if self._trained:
+            return True
+        changed = set(update.changed or ())
+        held = {example_id for example_id in changed if example_id in self._memory}
+        size = len(self._memory) - len(held) + len(update.rows)
+        if (
+            held - self._unfitted
+            or self._left_to_adaptation(update.revision, size) != self._unfitted | changed
+        ):
+            return False
+        self._unfitted |= changed
+        return True
+
+    def _left_to_adaptation(self, revision: int, size: int) -> set[int]:
+        """Chooses the last few taught rows, which version 0 uses as a trained version would, with no refit.
+
+        The head is refitted at intervals that grow with the memory, so that one more row costs the same in
+        any. They follow from the log alone, so that every replica fits on the same rows.
+        """
+        interval = 2 ** int(math.log2(max(size // _ROWS_FOR_AN_UNFITTED, 1)))
+        revisions = range(revision - revision % interval + 1, revision + 1)
+        with self._context.store.database.read() as connection:
+            return ids_of_small_changes(connection, self._context.model.id, revisions)
+
+    def _on_change_for(self, network: Classifier) -> OnChange[ClassificationExample, Classifier]:
+        return MemoryLabels(network).update
 
     @property
     def labels(self) -> list[str]:

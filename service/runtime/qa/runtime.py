@@ -14,8 +14,9 @@ from everlearn.nn.adaptation import Adaptation
 from everlearn.nn.pretrained import default_backbone
 from everlearn.qa.answerer import HEAD_STEPS, Answerer
 from everlearn.qa.example import QaExample
-from everlearn.qa.features import Rows, encode_queries
+from everlearn.qa.features import encode_queries
 from everlearn.qa.prediction import answer_questions
+from memory_store.memory import Update
 from service.runtime.context import RuntimeContext
 from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, neighbours_to_show
 
@@ -51,7 +52,10 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
         if self._network:
             self.predict([Query(QaExample("Is it warm?", "It is warm.", ()), 1, False, "head")], lambda: None)
 
-    def _network_for(self, rows: Rows) -> Answerer:
+    def _network_for(self, update: Update) -> Answerer:
+        return self._loaded_answerer()
+
+    def _loaded_answerer(self) -> Answerer:
         """Gives the reader. Version 0's is loaded on first use, since many servers never need one."""
         settings, device = self._context.settings, self._context.device
         self._answerer = self._answerer or Answerer.from_backbones(
@@ -66,7 +70,7 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
         return (len(read.encode()) + 100) / _BYTES_IN_A_BATCH
 
     def predict(self, queries: Sequence[Query[QaExample]], check: Callable[[], None]) -> list[Answer]:
-        answerer = self._network_for([])
+        answerer = self._loaded_answerer()
         examples = [query.example for query in queries]
         keys = answerer.key_of(encode_queries(answerer.key_encoder, examples))
         _, retrieved, revision = self._retrieve(queries, keys, answerer.adaptation.neighbours)
