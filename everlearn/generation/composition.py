@@ -16,6 +16,8 @@ from everlearn.generation.shapes import (
     Part,
     Shape,
     has_records,
+    placeholders,
+    placeholders_in,
     records,
     respelled,
     with_intent,
@@ -256,10 +258,11 @@ def _in_turn(parts: Sequence[Composed]) -> Composed:
 
 
 def _joined(parts: Sequence[Composed], shape: Shape) -> Composed | None:
-    """Moves the questions that hold no value to the end. None if a sentence would come twice."""
+    """Moves the questions that hold no value to the end. None unless each thing is said once."""
     whole = _in_turn(parts)
     said = sentences(whole.template)
-    if len(set(said)) < len(said) and not has_records(shape):
+    is_repeated = len(set(said)) < len(said) and not has_records(shape)
+    if is_repeated or placeholders_in(whole.template) != placeholders(shape):
         return None
     last = max((at for at, one in enumerate(said) if not is_question(one)), default=0)
     early = [one for one in said[:last] if is_question(one) and not PLACEHOLDER.search(one)]

@@ -33,6 +33,7 @@ class _Entry(NamedTuple):
     frame: Frame  # with its items under the intent `inform`
     topic: str  # the slot of the thing that it describes, if its row names one
     is_neutral: bool  # it takes nothing for granted, so it may stand beside any other item
+    author: Author
 
 
 class FrameIndex:
@@ -42,8 +43,9 @@ class FrameIndex:
         self._language, self._verifier = language, verifier
         found = [pair for row in rows for pair in self._described(row)]
         self._namings = _namings([description for description, _, _ in found], rows)
-        counts = Counter(entry for one in found if (entry := self._entry(*one)))
-        scores = {entry: self._score(entry.frame, count) for entry, count in counts.items()}
+        entries = [entry for one in found if (entry := self._entry(*one))]
+        counts = Counter(entry.frame for entry in entries)
+        scores = {entry: self._score(entry.frame, counts[entry.frame]) for entry in entries}
         self._entries: dict[Shape, list[_Entry]] = defaultdict(list)
         for entry in sorted((one for one in scores if scores[one] > 0), key=lambda one: -scores[one]):
             self._entries[tuple(sorted(entry.frame.items))].append(entry)
@@ -81,11 +83,11 @@ class FrameIndex:
         stated = tuple(with_intent(part, "inform") for part in items)
         beside = tuple(part for part in reply if part.slot not in {one.slot for one in items})
         for entry in entries:
-            text = self._language.plain(stated, {}, [entry.frame._replace(items=stated)])
-            verdict = self._verifier.verify(text, stated, Author.MACHINE, beside, shows_intent=False)
+            frame = self._language.with_values(entry.frame._replace(items=stated))
+            text = self._language.plain(stated, {}, [frame])
+            verdict = self._verifier.verify(text, stated, entry.author, beside, shows_intent=False)
             if not verdict.reason:
-                frame = _under(entry.frame._replace(items=stated), items)
-                yield Verified(frame, dict(zip(items, verdict.confidences, strict=True)))
+                yield Verified(_under(frame, items), dict(zip(items, verdict.confidences, strict=True)))
 
     def _described(self, row: Aligned) -> Iterator[tuple[Description, Shape, Shape]]:
         """Gives each clause with its items and its row's."""
@@ -111,7 +113,10 @@ class FrameIndex:
                 return None
             topic = min(topics, default="")
         frame = _under(Frame(description.clause, items), [with_intent(part, "inform") for part in items])
-        return _Entry(frame, topic, description.is_neutral or not self._own_words(frame))
+        # A clause with no value in it can only be about the row's one item that has none.
+        is_its_own = [part for part in row if part.slot and not part.placeholder] == list(items)
+        is_neutral = description.is_neutral or not self._own_words(frame)
+        return _Entry(frame, topic, is_neutral, Author.ROW if is_its_own else Author.MACHINE)
 
     def _score(self, frame: Frame, rows: int) -> float:
         """Prefers what many rows say, and what names its slots. One row's turn of phrase is not trusted."""

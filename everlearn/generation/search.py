@@ -64,24 +64,27 @@ def find_wordings(
     searches = [_Search(key, index, check) for key in wanted]
     for search in searches:
         search.recall()
-    _propose(generator, {search: search.first_prompts() for search in searches})
+    _propose(generator, check, {search: search.first_prompts() for search in searches})
     for search in searches:
         search.compose()
     stuck = {search: prompts for search in searches if (prompts := search.second_prompts())}
-    _propose(generator, {search: search.first_prompts() for search in stuck}, is_wide=True)
-    _propose(generator, {search: prompts for search, prompts in stuck.items() if not search.is_done})
+    _propose(generator, check, {search: search.first_prompts() for search in stuck}, is_wide=True)
+    _propose(generator, check, {search: prompts for search, prompts in stuck.items() if not search.is_done})
     for search in stuck if generator else ():
         search.compose()
     return [search.result() for search in searches]
 
 
 def _propose(
-    generator: Generator | None, wanted: dict["_Search", list[Shape]], is_wide: bool = False
+    generator: Generator | None,
+    check: Callable[[], None],
+    wanted: dict["_Search", list[Shape]],
+    is_wide: bool = False,
 ) -> None:
     shapes = list(dict.fromkeys(shape for prompts in wanted.values() for shape in prompts))
     if not (generator and shapes):
         return
-    beams = dict(zip(shapes, generator.propose(shapes, is_wide), strict=True))
+    beams = dict(zip(shapes, generator.propose(shapes, is_wide, check), strict=True))
     for search, prompts in wanted.items():
         for shape in prompts:
             search.add_beam(shape, beams[shape])

@@ -131,6 +131,10 @@ class Language:
         """Cuts a row into the simple clauses that describe something."""
         return []
 
+    def with_values(self, frame: Frame) -> Frame:
+        """Puts expressed values in the frame's place for them."""
+        return frame
+
     def plain(self, shape: Shape, spellings: Spellings, frames: Sequence[Frame] = ()) -> str:
         """Words any shape by rule. Here that is a list of slots and values, with signs in place of words."""
         groups = groupby(shape, key=lambda part: (part.domain, part.intent))

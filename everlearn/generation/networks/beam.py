@@ -46,26 +46,27 @@ class _Beam:
 
 @torch.inference_mode()
 def beam_search(
-    start: Callable[[Sequence[ActT]], Decoding], acts: Sequence[ActT], width: int
+    start: Callable[[Sequence[ActT]], Decoding], acts: Sequence[ActT], width: int, check: Callable[[], None]
 ) -> list[list[tuple[int, ...]]]:
     """Finds for each act up to `width` sentences, best per token first. A width of 1 is greedy.
 
     Rounding differs with a batch's size, so an act whose search met a near tie is searched again alone.
-    That gives each act the same sentences in any batch.
+    That gives each act the same sentences in any batch. `check` is called for each token, and may raise.
     """
-    beams = _search(start(acts), len(acts), width)
+    beams = _search(start(acts), len(acts), width, check)
     if len(acts) > 1:
         beams = [
-            _search(start([act]), 1, width)[0] if beam.had_near_tie else beam
+            _search(start([act]), 1, width, check)[0] if beam.had_near_tie else beam
             for act, beam in zip(acts, beams, strict=True)
         ]
     return [[tokens for _, tokens in beam.ended] for beam in beams]
 
 
-def _search(decoding: Decoding, count: int, width: int) -> list[_Beam]:
+def _search(decoding: Decoding, count: int, width: int, check: Callable[[], None]) -> list[_Beam]:
     """Searches until every beam is empty. A sentence that ends keeps its place, so a beam narrows."""
     beams = [_Beam() for _ in range(count)]
     while True:
+        check()
         scores, tokens = (part.tolist() for part in decoding.next_tokens(2 * width + 2))
         first = 0
         for act, beam in enumerate(beams):

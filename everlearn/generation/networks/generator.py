@@ -1,6 +1,6 @@
 """What ARPER and the server need from a backbone, in shapes and templates, and how one is made or loaded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import torch
@@ -36,7 +36,9 @@ class Generator(Protocol):
     def by_row(self, seen: Tensor, rows: Sequence[Any]) -> Tensor:
         """What a layer took or gave in `losses`, as [rows, tokens, ...]. Padding has no gradient."""
 
-    def propose(self, shapes: Sequence[Shape], is_wide: bool = False) -> list[list[str]]:
+    def propose(
+        self, shapes: Sequence[Shape], is_wide: bool = False, check: Callable[[], None] = lambda: None
+    ) -> list[list[str]]:
         """Gives each shape's beam, best first: the same in any batch. A wide one is twice the size."""
 
     def greedy(self, shapes: Sequence[Shape]) -> list[str]:

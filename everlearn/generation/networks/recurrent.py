@@ -1,6 +1,6 @@
 """The backbones that start from nothing, SCLSTM and SCVAE, as generators."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -105,10 +105,12 @@ class RecurrentGenerator:
         sizes = pack_sequence([row.words[1:] for row in rows], enforce_sorted=False).batch_sizes
         return pad_packed_sequence(PackedSequence(seen, sizes), batch_first=True)[0]
 
-    def propose(self, shapes: Sequence[Shape], is_wide: bool = False) -> list[list[str]]:
+    def propose(
+        self, shapes: Sequence[Shape], is_wide: bool = False, check: Callable[[], None] = lambda: None
+    ) -> list[list[str]]:
         known = [shape for shape in shapes if self._lexicon.covers(shape)]
         beams = dict(
-            zip(known, self._decode(known, 2 * _BEAM_WIDTH if is_wide else _BEAM_WIDTH), strict=True)
+            zip(known, self._decode(known, 2 * _BEAM_WIDTH if is_wide else _BEAM_WIDTH, check), strict=True)
         )
         return [beams.get(shape, []) for shape in shapes]
 
@@ -119,7 +121,9 @@ class RecurrentGenerator:
         self.trainable.requires_grad_(False)
 
     @one_thread()
-    def _decode(self, shapes: Sequence[Shape], width: int) -> list[list[str]]:
+    def _decode(
+        self, shapes: Sequence[Shape], width: int, check: Callable[[], None] = lambda: None
+    ) -> list[list[str]]:
         def start(features: Sequence[list[int]]) -> _Decoding:
             return _Decoding(self.trainable, self._acts(features))
 
@@ -127,7 +131,7 @@ class RecurrentGenerator:
         return [
             [detokenize([words[index] for index in sentence]) for sentence in beam]
             for first in range(0, len(acts), _ACTS_AT_ONCE)
-            for beam in beam_search(start, acts[first : first + _ACTS_AT_ONCE], width)
+            for beam in beam_search(start, acts[first : first + _ACTS_AT_ONCE], width, check)
         ]
 
     def _adopt(self, network: Sclstm) -> None:

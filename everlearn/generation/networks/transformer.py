@@ -166,13 +166,17 @@ class TransformerGenerator:
     def by_row(self, seen: Tensor, rows: Sequence[Encoded]) -> Tensor:
         return seen.reshape(len(rows), -1, seen.shape[-1])
 
-    def propose(self, shapes: Sequence[Shape], is_wide: bool = False) -> list[list[str]]:
-        return self._decode(shapes, 2 * _BEAM_WIDTH if is_wide else _BEAM_WIDTH, guided=True)
+    def propose(
+        self, shapes: Sequence[Shape], is_wide: bool = False, check: Callable[[], None] = lambda: None
+    ) -> list[list[str]]:
+        return self._decode(shapes, 2 * _BEAM_WIDTH if is_wide else _BEAM_WIDTH, guided=True, check=check)
 
     def greedy(self, shapes: Sequence[Shape]) -> list[str]:
         return ["".join(beam) for beam in self._decode(shapes, 1, guided=False)]
 
-    def _decode(self, shapes: Sequence[Shape], width: int, guided: bool) -> list[list[str]]:
+    def _decode(
+        self, shapes: Sequence[Shape], width: int, guided: bool, check: Callable[[], None] = lambda: None
+    ) -> list[list[str]]:
         def start(indices: Sequence[int]) -> _Decoding:
             spellings = [prompts[index].start for index in indices] if guided else None
             return _Decoding(self, [ids[index] for index in indices], width, spellings)
@@ -183,7 +187,7 @@ class TransformerGenerator:
         templates: list[list[str]] = [[] for _ in shapes]
         for batch in (order[first : first + size] for first in range(0, len(order), size)):
             with one_thread() if self._graph else nullcontext():  # the graph has threads of its own
-                beams = beam_search(start, batch, width)
+                beams = beam_search(start, batch, width, check)
             for index, beam in zip(batch, beams, strict=True):
                 templates[index] = [prompts[index].template(self._text(sentence)) for sentence in beam]
         return templates

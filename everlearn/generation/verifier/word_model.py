@@ -145,7 +145,7 @@ class WordModel:
         kin = [cause for cause in together if cause.name == best.name and cause not in present]
         is_tied = max((together[cause] for cause in kin), default=0) >= _OWNING * self.rows_saying[feature]
         is_named = feature in self._names.get(best, ())
-        return best if is_named or (is_tied and self.rows_saying[feature] > 1) else None
+        return best if is_tied and (is_named or self.rows_saying[feature] > 1) else None
 
     def marks(self, feature: Feature, cause: Cause) -> bool:
         """Tells whether a word is the cause's name, or comes in several rows and hardly ever without it."""

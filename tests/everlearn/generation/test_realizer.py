@@ -39,7 +39,7 @@ def test_pieces_of_rows_word_a_new_shape(act, text, entailment):
 def test_a_failure_is_not_split_into_statements():
     lines = INNS + "inform_no_match(area=west) | There is no hotel in the west."
     assert replies("inform_no_match(area=east; price=£5)", lines=lines)[0] == (
-        "There is no hotel in the east where the price is £5.",
+        "There is no hotel in the east costing £5 a night.",
         "composed",
     )
 
@@ -281,3 +281,19 @@ def test_a_networks_own_phrase_is_refused_though_each_word_is_the_rows():
     """
     said = replies("inform(debt=£9)", "We owe [debt].", "You owe [debt].", lines=lines)
     assert said == [("You owe £9.", "model")]
+
+
+def test_a_rows_clause_for_a_list_serves_other_lists_and_intents():
+    lines = ORDERS + "".join(
+        f"inform(name=G{n}; platforms={platforms}) | G{n} runs on {said}.\n"
+        for n, (platforms, said) in enumerate(
+            [
+                ("PC, Wii", "PC and Wii"),
+                ("Wii, Xbox", "Wii and Xbox"),
+                ("PC", "PC"),
+                ("Xbox, PC", "Xbox and PC"),
+            ]
+        )
+    )
+    said = replies("recommend(name=Hexen; platforms=Xbox, Wii, PC)", lines=lines)
+    assert said[0] == ("I recommend Hexen. It runs on Xbox, Wii and PC.", "composed")

@@ -76,7 +76,7 @@ def test_a_true_pin_that_no_row_resembles_passes(verdict, act, text):
         ("inform(price=9)", "It costs [price] a night with breakfast.", "too few rows"),
         ("inform(parking=no)", "There is parking.", "not as parking=no"),
         ("inform(parking=True)", "There isn't any parking.", "not as parking=yes"),
-        ("inform(parking=yes)", "No, it has parking.", "'no' speaks of"),
+        ("inform(parking=yes)", "No, it has parking.", "its yes or no is not the act's"),
         ("inform(parking=dontcare)", "It has parking.", "dontcare"),
         ("inform(parking=yes; has_wifi=no)", "It has wifi but no parking.", "not as parking=yes"),
         ("inform(parking=no; phone=1)", "No, there is no phone number for [phone].", "about 'parking'"),
@@ -106,7 +106,7 @@ def test_a_true_pin_that_no_row_resembles_passes(verdict, act, text):
             "end with",
         ),
         ("inform(price=9)", "It costs [price] a night. When do you want it?", "the intent 'request'"),
-        ("notify_failure()", "Your room is booked.", "'room' speaks of"),
+        ("notify_failure()", "Your room is booked.", "the intent 'notify_success'"),
         ("notify_success()", "Sorry, I could not book it.", "the intent 'notify_failure'"),
         ("confirm(rooms=2)", "I have made it for [rooms] rooms. Is that right?", "say 'made'"),
         (

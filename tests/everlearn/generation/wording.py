@@ -72,7 +72,7 @@ class Scripted:
     def __init__(self, *sentences):
         self.sentences = sentences
 
-    def propose(self, shapes, is_wide=False):
+    def propose(self, shapes, is_wide=False, check=None):
         return [[template(sentence, one) for sentence in self.sentences] for one in shapes]
 
 

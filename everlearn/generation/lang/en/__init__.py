@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from everlearn.generation.lang.base import Description, Frame, Language, Spellings, Term
-from everlearn.generation.lang.en import grammar, lexicon, plain, reading, syntax
+from everlearn.generation.lang.en import facts, grammar, lexicon, plain, reading, syntax
 from everlearn.generation.lang.en.names import name_words
 from everlearn.generation.shapes import PLACEHOLDER, Part, Shape
 from everlearn.generation.surface import capitalized, joined, punctuated, sentences
@@ -112,6 +112,9 @@ class English(Language):
 
     def descriptions(self, template: str, shape: Shape) -> list[Description]:
         return syntax.descriptions(template, shape)
+
+    def with_values(self, frame: Frame) -> Frame:
+        return facts.with_values(frame)
 
     def plain(self, shape: Shape, spellings: Spellings, frames: Sequence[Frame] = ()) -> str:
         return plain.plain(shape, spellings, frames)

@@ -31,7 +31,7 @@ def clauses_of(parts: Shape, conjunction: str = "and", frames: Sequence[Frame] =
     for frame in frames:
         slots = {part.slot for part in frame.items}
         if frame.clause.predicate and sorted(p for p in rest if p.slot in slots) == sorted(frame.items):
-            found.append((parts.index(frame.items[0]), _filled(frame)))
+            found.append((parts.index(frame.items[0]), frame.clause))
             rest = [part for part in rest if part.slot not in slots]
     keyed = groupby(rest, key=lambda part: (part.slot, bool(part.placeholder or part.value) or part.form))
     runs = [list(run) for _, run in keyed]
@@ -107,7 +107,7 @@ def value_of(part: Part) -> str:
     return part.placeholder or (value.lower().replace("_", " ") if is_a_code else value)
 
 
-def _filled(frame: Frame) -> Clause:
+def with_values(frame: Frame) -> Frame:
     """Puts expressed values in the frame's place for them."""
     predicate = frame.clause.predicate
     for _, group in groupby((part for part in frame.items if part.value), key=lambda part: part.slot):
@@ -116,7 +116,7 @@ def _filled(frame: Frame) -> Clause:
         if found:
             value = listed(list(map(value_of, run)), "and")
             predicate = with_article(before, value, after) + value + after
-    return frame.clause._replace(predicate=predicate)
+    return frame._replace(clause=frame.clause._replace(predicate=predicate))
 
 
 def _noun(words: Sequence[str]) -> str | None:

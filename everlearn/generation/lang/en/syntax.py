@@ -189,6 +189,8 @@ def _predicates(said: list[str]) -> Iterator[list[str]]:
             )
         )
     ]
+    if not {"from", "between"}.isdisjoint(said):  # one end of a span makes no clause by itself
+        cuts = [cut for cut in cuts if said[cut] not in ("to", "until")]
     for start, end in pairwise([0, *cuts, len(said)] if cuts else []):
         if start == 0:
             yield said[:end]
