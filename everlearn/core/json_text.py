@@ -46,15 +46,17 @@ def parse_json(text: str, limits: Limits, allow_nan: bool = False) -> Any:
 def check_values(text: str, limits: Limits) -> None:
     """Refuses JSON of too many values before it is parsed, since each takes a hundred bytes or so."""
     most = limits.max_json_values
-    if len(text) <= most or _count_values(text) <= most:
-        return
-    # A name and its value are two strings, so that many more can only be too many values.
-    bare, strings = _STRING.subn("", text, 2 * most + 1)
-    if strings > 2 * most or _count_values(bare) > most:
+    if len(text) > most and _count_marks(text) > most and count_values(text, most) > most:
         raise TooLarge(f"the JSON has more values than {limits.cite('max_json_values')}")
 
 
-def _count_values(text: str) -> int:
+def count_values(text: str, most: int) -> int:
+    """Counts the values inside JSON by its commas and brackets. Above `most`, the count is not exact."""
+    bare, strings = _STRING.subn("", text, 2 * most + 2)  # a name and its value are two strings
+    return max(_count_marks(bare), strings // 2)
+
+
+def _count_marks(text: str) -> int:
     return text.count(",") + text.count("[") + text.count("{")
 
 

@@ -51,7 +51,7 @@ class Limits(BaseSettings):
     max_stall_seconds: PositiveInt = 20
     max_connections: PositiveInt = 4_096
     max_event_streams: PositiveInt = 256
-    max_row_chars: PositiveInt = 4 * MIB
+    max_row_chars: PositiveInt = 16 * MIB
     max_upload_memory_bytes: PositiveInt = 1_024 * MIB
 
     def cite(self, name: str) -> str:

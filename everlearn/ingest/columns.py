@@ -24,6 +24,7 @@ HOW_TO_NAME = (
 )
 
 Places = dict[str, tuple[int, ...]]
+_CACHED_CHARS = 10_000
 
 
 def plain_name(name: str) -> str:
@@ -64,7 +65,8 @@ class Columns:
 
     def places(self, names: Sequence[str]) -> Places:
         """Finds where each of our fields is among a header's names. Some that a row needs may be missing."""
-        return _places(self, tuple(names))
+        is_small = len(names) + sum(map(len, names)) <= _CACHED_CHARS
+        return (_places if is_small else _places.__wrapped__)(self, tuple(names))
 
 
 NO_COLUMNS = Columns()

@@ -6,27 +6,42 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
 
-from everlearn.core.errors import InvalidInput
+from everlearn.core.errors import InvalidInput, TooLarge
+from everlearn.core.settings import Limits
 from everlearn.ingest.columns import Columns
 from everlearn.ingest.record import Records, Remark
-from everlearn.ingest.tables import ROWS_TO_JUDGE_BY, Line, filled_width, is_header, table_records
+from everlearn.ingest.streams import check_row_count, numbered_lines
+from everlearn.ingest.tables import (
+    MAX_COLUMNS,
+    ROWS_TO_JUDGE_BY,
+    Line,
+    filled_width,
+    is_header,
+    table_records,
+)
 
 _SEPARATORS = {",": "CSV", ";": "CSV, semicolons", "\t": "TSV", "|": "CSV, vertical bars"}
 _EXCELS_HINT = re.compile(r'\ufeff?"?sep=([,;\t|])"?[,;\t]*\n?', re.IGNORECASE)
 
-csv.field_size_limit(2**31 - 1)  # the upload's own limit bounds a cell
+csv.field_size_limit(2**31 - 1)  # the limit on a row bounds a cell
+
+
+class _UnendingRow(Exception):
+    """A row of several lines has passed a limit, which another way of quoting may explain."""
 
 
 def is_header_line(line: str, columns: Columns) -> bool:
     opens_json = line.lstrip().startswith(("[", "{"))
-    return not opens_json and any(is_header(line.split(separator), columns) for separator in _SEPARATORS)
+    return not opens_json and any(
+        is_header(line.split(separator, MAX_COLUMNS), columns) for separator in _SEPARATORS
+    )
 
 
-def records(text: IO[str], columns: Columns) -> Records:
+def records(text: IO[str], columns: Columns, limits: Limits) -> Records:
     """Reads a table with the separator that fits its first rows best."""
 
     def fit(separator: str) -> tuple[bool, int, int]:
-        first = islice(_lines(text, separator), ROWS_TO_JUDGE_BY)
+        first = islice(_lines(text, separator, limits), ROWS_TO_JUDGE_BY)
         rows = [cells for _, cells in first if isinstance(cells, list)]
         if named := len(columns.in_order):
             fitting = sum(filled_width(cells) <= named <= len(cells) for cells in rows)
@@ -37,15 +52,22 @@ def records(text: IO[str], columns: Columns) -> Records:
     hint = _EXCELS_HINT.fullmatch(text.readline(100))
     separator = hint[1] if hint else max(_SEPARATORS, key=fit)
     yield Remark(_SEPARATORS[separator])
-    lines = _lines(text, separator, **_quoting(text, separator))
+    lines = _lines(text, separator, limits, **_quoting(text, separator, limits))
     yield from table_records(islice(lines, 1 if hint else 0, None), columns)
 
 
-def _quoting(text: IO[str], separator: str) -> dict[str, Any]:
+def _quoting(text: IO[str], separator: str, limits: Limits) -> dict[str, Any]:
     """Chooses the standard's way of quoting, unless that breaks rows and another way explains why."""
 
     def reads_whole(**quoting: Any) -> bool:
-        return all(isinstance(cells, list) for _, cells in _lines(text, separator, **quoting))
+        count = -ROWS_TO_JUDGE_BY  # which may be titles
+        for _, cells in _lines(text, separator, limits, **quoting):
+            if isinstance(cells, list):
+                count += len(cells) > 1 and any(cells)
+                check_row_count(count, limits)  # here, long before as many rows would have been checked
+            elif "spans_lines" in cells.members:
+                return False
+        return True
 
     if reads_whole():
         return {}
@@ -55,16 +77,44 @@ def _quoting(text: IO[str], separator: str) -> dict[str, Any]:
     return {"quoting": csv.QUOTE_NONE} if separator == "\t" else {}
 
 
-def _lines(text: IO[str], separator: str, **quoting: Any) -> Iterator[Line]:
+def _lines(text: IO[str], separator: str, limits: Limits, **quoting: Any) -> Iterator[Line]:
     text.seek(0)
-    lines = (line.lstrip("\ufeff") for line in text)  # files that were joined carry a mark at each seam
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True, **quoting)
+    chars = separators = 0  # of the row that is being read
+
+    def measured() -> Iterator[str]:
+        nonlocal chars, separators
+        for at, line in numbered_lines(text, limits):
+            chars += len(line)
+            separators += line.count(separator)
+            if chars > limits.max_row_chars or separators > limits.max_json_values:
+                if at > number:
+                    raise _UnendingRow
+                cited = limits.cite("max_json_values")
+                raise TooLarge(f"line {at}: the row has more separators than {cited}")
+            yield line.lstrip("\ufeff")  # files that were joined carry a mark at each seam
+
+    reader = csv.reader(measured(), delimiter=separator, skipinitialspace=True, strict=True, **quoting)
     while True:
-        number = reader.line_num + 1
+        number, chars, separators = reader.line_num + 1, 0, 0
         try:
-            yield number, next(reader)
+            cells = next(reader)
         except StopIteration:
             return
+        except _UnendingRow:
+            cited = f"{limits.cite('max_row_chars')} and {limits.cite('max_json_values')}"
+            yield (
+                number,
+                InvalidInput(f"a quote opens here and is not closed within {cited}", spans_lines=True),
+            )
         except csv.Error:
             # Past one line, a stray quote has swallowed rows, and nobody can say how many.
-            yield number, InvalidInput("it has a stray quote", spans_lines=reader.line_num > number)
+            spans_lines = reader.line_num > number
+            cause = (
+                "a quote opens here and is not closed as it should be"
+                if spans_lines
+                else "it has a stray quote"
+            )
+            yield number, InvalidInput(cause, spans_lines=spans_lines)
+        else:
+            is_too_wide = len(cells) > MAX_COLUMNS
+            yield number, InvalidInput(f"it has more than {MAX_COLUMNS:,} cells") if is_too_wide else cells

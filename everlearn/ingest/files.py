@@ -11,6 +11,7 @@ from everlearn.ingest.columns import Columns
 from everlearn.ingest.json_document import COMMENTS
 from everlearn.ingest.record import Records, Remark
 from everlearn.ingest.streams import GZIP, decoded, decompressed
+from everlearn.ingest.workbook_sizes import check_workbook
 
 _LINES_TO_JUDGE_BY = 40
 _ZIP = b"PK\x03\x04"
@@ -31,9 +32,10 @@ def file_records(file: IO[bytes], columns: Columns, limits: Limits, encoding: st
         if columns.sheets and magic != _ZIP:
             raise InvalidInput("`columns` names a sheet, but the file is not a workbook")
         if magic == _ZIP:
+            check_workbook(content, limits)
             yield from workbooks.records(content, columns, limits)
         elif magic == _PARQUET:
-            yield from parquet.records(content, limits)
+            yield from parquet.records(content, columns, limits)
         elif magic == b"\xd0\xcf\x11\xe0":
             raise InvalidInput("the file is an old or password-protected Office file; save it as xlsx or CSV")
         else:
@@ -59,7 +61,7 @@ def _text_records(text: IO[str], columns: Columns, limits: Limits) -> Records:
         raise InvalidInput("the file is empty")
     sample = [line.strip() for line in first_lines if not line.startswith(COMMENTS)]
     if not columns.in_order and delimited.is_header_line(first_lines[0], columns):
-        return delimited.records(text, columns)  # whatever its cells look like
+        return delimited.records(text, columns, limits)  # whatever its cells look like
     looks_like_json = json_files.recognises(sample)
     if looks_like_json and (not columns.in_order or json_files.is_certain(text, sample, limits)):
         return json_files.records(text, sample, columns, limits)
@@ -67,5 +69,5 @@ def _text_records(text: IO[str], columns: Columns, limits: Limits) -> Records:
         if rasa.recognises(first_lines):
             return rasa.records(text, limits)
         if read_line := line_files.reader_for(sample):
-            return line_files.records(text, read_line)
-    return delimited.records(text, columns)
+            return line_files.records(text, read_line, limits)
+    return delimited.records(text, columns, limits)

@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import IO, Any, NoReturn
 
-from everlearn.core.errors import InvalidInput
-from everlearn.core.json_text import MalformedJson, parse_value
+from everlearn.core.errors import InvalidInput, TooLarge
+from everlearn.core.json_text import MalformedJson, check_values, count_values, parse_value
 from everlearn.core.settings import MIB, Limits
 
 COMMENTS = ("#", "//", "```")  # lines around the JSON: a banner, or the fence that a chat puts there
@@ -29,6 +29,8 @@ class JsonDocument:
         self._buffer = ""
         self._at = 0
         self._line = self._column = 1  # where the buffer starts
+        self._last_start = 0  # of the value that was read last
+        self._held_chars = self._held_values = 0
 
     def next_char(self) -> str:
         """Skips spaces, and returns the next character without taking it. At the end it is empty."""
@@ -51,16 +53,29 @@ class JsonDocument:
 
     def parts(self, row_lists: Collection[str]) -> Iterator[Part]:
         """Yields the members of the object that starts here. A row list comes empty, and then row by row."""
+        self._held_chars = self._held_values = 0
         for _ in self._entries("}"):
             if self.next_char() != '"':
                 self._fail("Expecting property name enclosed in double quotes")
             name = self.value(1)
+            self._held_chars += len(name)
             self._pass(":")
             if name in row_lists and self.next_char() == "[":
+                self._last_start = self._at
                 yield name, []
                 yield from ((None, row) for row in self.rows(2))
             else:
                 yield name, self.value(1)
+
+    def hold(self) -> None:
+        """Says that the member just yielded is kept. All of an object's that are kept count as one row."""
+        text, most = self._buffer[self._last_start : self._at], self._limits.max_json_values
+        self._held_chars += len(text)
+        self._held_values += 1 + count_values(text, most)
+        if self._held_chars > self._limits.max_row_chars:
+            self._refuse("max_row_chars")
+        if self._held_values > most:
+            self._refuse("max_json_values")
 
     def value(self, depth: int = 0) -> Any:
         self.next_char()
@@ -77,7 +92,8 @@ class JsonDocument:
                 raise InvalidInput(f"{error}, in the value at line {line}, column {column}") from None
             else:
                 if not (self._is_near_end(end) and self._read_on()):
-                    self._at = end
+                    self._check_size(end)
+                    self._last_start, self._at = self._at, end
                     return value
 
     def expect_end(self) -> None:
@@ -102,11 +118,29 @@ class JsonDocument:
         return at + _MARGIN > len(self._buffer)
 
     def _read_on(self) -> bool:
-        """Reads more text. It at least doubles the buffer, so a long value is parsed only a few times."""
-        if block := self._text.read(max(_BLOCK, len(self._buffer) - self._at)):
+        """Reads more text. The buffer grows by half at least, so a long value is parsed only a few times."""
+        self._check_size(len(self._buffer) - _MARGIN)
+        if block := self._text.read(max(_BLOCK, (len(self._buffer) - self._at) // 2)):
             self._line, self._column = self._place()
             self._buffer, self._at = self._buffer[self._at :] + block, 0
         return bool(block)
+
+    def _check_size(self, end: int) -> None:
+        """Checks the value that starts here, as far as `end`."""
+        if end - self._at > self._limits.max_row_chars:
+            self._refuse("max_row_chars")
+        if end - self._at > self._limits.max_json_values:
+            try:
+                check_values(self._buffer[self._at : end], self._limits)
+            except TooLarge:
+                self._refuse("max_json_values")
+
+    def _refuse(self, limit: str) -> NoReturn:
+        (line, column), unit = self._place(), "characters" if limit == "max_row_chars" else "values"
+        raise TooLarge(
+            f"line {line}, column {column}: the row has more {unit} than {self._limits.cite(limit)}; "
+            "if it holds many rows, write them as JSON Lines, or as a list called `examples`"
+        ) from None
 
     def _place(self) -> tuple[int, int]:
         last_break = self._buffer.rfind("\n", 0, self._at)

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from itertools import repeat
 from typing import IO, Any
 
-from everlearn.core.errors import InvalidInput
+from everlearn.core.errors import InvalidInput, TooLarge
 from everlearn.core.json_text import parse_json
 from everlearn.core.settings import Limits
 from everlearn.ingest.columns import Columns, names_its_fields, picked, sources
 from everlearn.ingest.corpora import flattened, rows_of
 from everlearn.ingest.json_document import COMMENTS, JsonDocument
 from everlearn.ingest.record import Record, Records, Remark
+from everlearn.ingest.streams import filled_lines
 
 _OPENING = re.compile(r"""\{\s*(?:["'}]|$)|\[\s*(?:[\[\]{"]|$)""")
 _ROW_LISTS = ("examples", "data")
@@ -86,6 +87,7 @@ def _object_rows(document: JsonDocument) -> Iterator[Any]:
             has_rows = True
             yield _with_names(value, members.get("columns"))
         else:
+            document.hold()
             members[name] = value
     if not has_rows:
         yield from rows_of(members)
@@ -100,19 +102,18 @@ def _with_names(row: Any, names: Any) -> Any:
 def _is_json(line: str, limits: Limits) -> bool:
     try:
         parse_json(line, limits, allow_nan=True)
-    except InvalidInput:
+    except (InvalidInput, TooLarge):
         return False
     return True
 
 
 def _line_rows(text: IO[str], limits: Limits) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(text, 1):
-        # Files that were joined carry a byte-order mark at each seam.
-        line = line.strip().lstrip("\ufeff")
-        if line and not line.startswith(COMMENTS):
-            try:
-                row = parse_json(line.removesuffix(","), limits, allow_nan=True)
-            except InvalidInput as error:
-                row = error
-            is_many = isinstance(row, list) and row and all(isinstance(each, dict) for each in row)
-            yield from ((number, each) for each in (row if is_many else [row]))
+    for number, line in filled_lines(text, limits, lambda line: line.startswith(COMMENTS)):
+        try:
+            row = parse_json(line.removesuffix(","), limits, allow_nan=True)
+        except InvalidInput as error:
+            row = error
+        except TooLarge as error:
+            raise TooLarge(f"line {number}: {error}") from None
+        is_many = isinstance(row, list) and row and all(isinstance(each, dict) for each in row)
+        yield from ((number, each) for each in (row if is_many else [row]))

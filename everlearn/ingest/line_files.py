@@ -5,13 +5,16 @@ from collections.abc import Callable
 from typing import IO
 
 from everlearn.core.errors import InvalidInput
+from everlearn.core.settings import Limits
 from everlearn.ingest.json_document import COMMENTS
 from everlearn.ingest.record import Record, Records, Remark
+from everlearn.ingest.streams import filled_lines
 
 LineReader = Callable[[str], list[dict[str, str]]]
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 _LABEL_IN_A_CELL = re.compile(r"__label__[^\s,;]*+[,;]")
+_MAX_LABELS = 1_000
 _ACT_START = re.compile(r"\??\w+\s*\(")
 _ACT_END = re.compile(r"\)\s*&")
 
@@ -30,19 +33,21 @@ def reader_for(sample: list[str]) -> LineReader | None:
     return None
 
 
-def records(text: IO[str], read_line: LineReader) -> Records:
+def records(text: IO[str], read_line: LineReader, limits: Limits) -> Records:
     yield Remark("fastText lines" if read_line is _fasttext else "FewShotWOZ lines")
-    for number, line in enumerate(text, 1):
-        line = line.strip().lstrip("\ufeff")
-        if line and (not line.startswith(COMMENTS) or "__label__" in line):
-            try:
-                yield from [Record(fields, number, True) for fields in read_line(line)]
-            except InvalidInput as error:
-                yield Record(error, number)
+    for number, line in filled_lines(
+        text, limits, lambda line: line.startswith(COMMENTS) and "__label__" not in line
+    ):
+        try:
+            yield from [Record(fields, number, True) for fields in read_line(line)]
+        except InvalidInput as error:
+            yield Record(error, number)
 
 
 def _fasttext(line: str) -> list[dict[str, str]]:
     """Makes a row for each of a line's labels."""
+    if line.count("__label__") > _MAX_LABELS:
+        raise InvalidInput(f"it has more than {_MAX_LABELS:,} labels")
     if not (labels := _LABEL.findall(line)):
         raise InvalidInput("it has no __label__")
     text = _LABEL.sub("", line)

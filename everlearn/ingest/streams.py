@@ -4,7 +4,7 @@ import codecs
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -57,6 +57,40 @@ def check_size(decompressed_size: int, limits: Limits) -> None:
         raise TooLarge(f"the file decompresses to more bytes than {limits.cite('max_upload_bytes')}")
 
 
+def check_row(chars: int, place: str, limits: Limits) -> None:
+    if chars > limits.max_row_chars:
+        raise TooLarge(f"{place}: the row has more characters than {limits.cite('max_row_chars')}")
+
+
+def check_row_count(count: int, limits: Limits) -> None:
+    if count > limits.max_upload_rows:
+        raise TooLarge(f"the upload has more rows than {limits.cite('max_upload_rows')}")
+
+
+def numbered_lines(text: IO[str], limits: Limits) -> Iterator[tuple[int, str]]:
+    """Yields each line with its number, and never reads more of one than a row may have."""
+    for number, line in enumerate(iter(partial(text.readline, limits.max_row_chars + 1), ""), 1):
+        if len(line) > limits.max_row_chars:
+            check_row(len(line), f"line {number}", limits)
+        yield number, line
+
+
+def filled_lines(
+    text: IO[str], limits: Limits, is_comment: Callable[[str], bool]
+) -> Iterator[tuple[int, str]]:
+    """Yields the lines that hold a row. It counts them first, which is far quicker than to check each."""
+
+    def lines() -> Iterator[tuple[int, str]]:
+        text.seek(0)
+        for number, line in numbered_lines(text, limits):
+            line = line.strip().lstrip("\ufeff")  # files that were joined carry a mark at each seam
+            if line and not is_comment(line):
+                yield number, line
+
+    check_row_count(sum(1 for _ in islice(lines(), limits.max_upload_rows + 2)) - 1, limits)  # less a header
+    return lines()
+
+
 @contextmanager
 def decoded(file: IO[bytes], encoding: str | None = None) -> Iterator[io.TextIOWrapper]:
     """Opens a file as text, in the named encoding or in the one that chardet detects.
@@ -79,9 +113,14 @@ def decoded(file: IO[bytes], encoding: str | None = None) -> Iterator[io.TextIOW
 
 def _detected_encoding(file: IO[bytes]) -> str:
     # chardet reads only the start of its input, and ASCII tells it nothing, so it gets the other blocks.
-    blocks = iter(partial(file.read, _SAMPLE_BLOCK), b"")
-    sample = b"".join(islice((one for one in blocks if not one.isascii() or b"\0" in one), _SAMPLE_BLOCKS))
+    parts = (part for part in iter(partial(file.read, MIB // 16), b"") if _tells_encoding(part))
+    blocks = (part[at : at + _SAMPLE_BLOCK] for part in parts for at in range(0, len(part), _SAMPLE_BLOCK))
+    sample = b"".join(islice((one for one in blocks if _tells_encoding(one)), _SAMPLE_BLOCKS))
     encoding = chardet.detect(sample, encoding_era=_ERAS, prefer_superset=True)["encoding"]
     if encoding is None:
         raise InvalidInput(f"the file is binary, not text; if it is text, {HOW_TO_DECODE}")
     return encoding
+
+
+def _tells_encoding(block: bytes) -> bool:
+    return not block.isascii() or b"\0" in block

@@ -26,6 +26,7 @@ from everlearn.kinds import KINDS, PASSAGE_FIELDS
 Line = tuple[int | None, list[str] | InvalidInput]
 
 ROWS_TO_JUDGE_BY = 30
+MAX_COLUMNS = 16_384  # as in Excel
 _JSON_FIELDS = {field for spec in KINDS.values() for field in spec.json_fields}
 _RULE = re.compile(r"\s*+:?(?:-{3,}+|={3,}+):?\s*+")  # under a header, in Markdown or a database's output
 
@@ -49,7 +50,7 @@ def table_records(lines: Iterable[Line], columns: Columns, is_delimited: bool = 
     for number, cells in chain(first, rows):
         if isinstance(cells, InvalidInput):
             if cells.members.get("spans_lines"):
-                raise InvalidInput(f"line {number}: a quote opens here and is not closed as it should be")
+                raise InvalidInput(f"line {number}: {cells}")
             yield Record(cells, number)
         elif not table.is_decoration(cells):
             yield Record(table.fault(cells) or table.fields(cells), number, True)
@@ -76,7 +77,11 @@ def find_header(rows: Iterator[Line], columns: Columns) -> list[str]:
 
 def is_header(cells: list[str], columns: Columns) -> bool:
     try:
-        return sum(map(len, cells)) < 100_000 and is_complete(columns.places(cells))
+        return (
+            len(cells) <= MAX_COLUMNS
+            and sum(map(len, cells)) < 100_000
+            and is_complete(columns.places(cells))
+        )
     except InvalidInput:
         return True  # an ambiguous one, which is reported once it is used
 

@@ -18,6 +18,7 @@ from everlearn.core.settings import Limits
 from everlearn.core.validation import MAX_NAME_CHARS, is_name
 from everlearn.ingest.columns import NO_COLUMNS, Columns, listed, picked, sources
 from everlearn.ingest.record import Record, Remark
+from everlearn.ingest.streams import check_row_count
 from everlearn.kinds import KINDS
 
 MAX_BAD_SHARE = 0.2
@@ -130,19 +131,19 @@ def _kind_and_fields(record: Record, kind: Kind | None, columns: Columns) -> tup
 def _domain(column: Any, named_by_example: Iterable[str]) -> str:
     """Takes the row's `domain`, or else the first that its example names, as the name of a task."""
     given = [str(column)] if isinstance(column, str | int | Number) else []
-    return next(filter(None, map(_as_task_name, (*given, *named_by_example))), "")
+    names = (_as_task_name(domain[:MAX_NAME_CHARS]) for domain in (*given, *named_by_example))
+    return next(filter(None, names), "")
 
 
 @lru_cache(maxsize=256)
 def _as_task_name(domain: str) -> str:
-    printable = "".join(char if char.isprintable() else " " for char in domain[:MAX_NAME_CHARS])
+    printable = "".join(char if char.isprintable() else " " for char in domain)
     name: str = " ".join(printable.lower().replace("/", "-").split())[:MAX_NAME_CHARS].strip()
     return name if is_name(name) else ""
 
 
 def _check_limits(rows: int, size: int, limits: Limits) -> None:
-    if rows > limits.max_upload_rows:
-        raise TooLarge(f"the upload has more rows than {limits.cite('max_upload_rows')}")
+    check_row_count(rows, limits)
     if size > _MAX_GROWTH * limits.max_upload_bytes:
         limit = limits.cite("max_upload_bytes")
         raise TooLarge(f"written out, the rows come to more than {_MAX_GROWTH} times {limit}")

@@ -2,19 +2,22 @@
 
 import json
 import os
+import selectors
 import subprocess
 import sys
 import threading
 from contextlib import closing, suppress
-from typing import IO
+from pathlib import Path
+from typing import IO, cast
 
 from everlearn.core import errors
-from everlearn.core.settings import Settings
+from everlearn.core.settings import Limits, Settings
 from memory_store import audit
 from memory_store.store import open_database
 from service.uploads.job import Job, JobResult, run_job
 
 _COMMAND = [sys.executable, "-P", "-m", "service.uploads.process"]
+_WATCH_SECONDS = 0.05
 _UNNEEDED_SECRETS = {"api_keys", "admin_keys", "s3_secret_access_key"}
 
 
@@ -36,6 +39,7 @@ def run_job_in_child(job: Job, content: IO[bytes], settings: Settings) -> JobRes
         assert child.stdin and child.stdout
         child.stdin.write(json.dumps(message).encode() + b"\n")
         child.stdin.flush()
+        _wait_within_limits(child, settings)
         if (line := child.stdout.readline()).endswith(b"\n"):
             child.wait()
             reply = json.loads(line)
@@ -46,6 +50,32 @@ def run_job_in_child(job: Job, content: IO[bytes], settings: Settings) -> JobRes
     if child.returncode == 1:
         raise RuntimeError("the upload's process failed, as its traceback shows")
     raise errors.Unavailable(f"the upload's process ended with status {child.returncode}; is RAM short?")
+
+
+def _wait_within_limits(child: "subprocess.Popen[bytes]", limits: Limits) -> None:
+    """Waits until the child replies or ends. It is stopped if a library unpacks more than was foreseen."""
+    with selectors.DefaultSelector() as output:
+        output.register(cast(IO[bytes], child.stdout), selectors.EVENT_READ)
+        while not output.select(_WATCH_SECONDS):
+            resident, seconds = _usage(child.pid)
+            if resident > limits.max_upload_memory_bytes:
+                needed = f"bytes of memory than {limits.cite('max_upload_memory_bytes')}"
+            elif seconds > limits.max_request_seconds:
+                needed = f"seconds of work than {limits.cite('max_request_seconds')}"
+            else:
+                continue
+            child.kill()
+            raise errors.TooLarge(f"the upload needs more {needed}")
+
+
+def _usage(process_id: int) -> tuple[int, float]:
+    """Gives a process's resident bytes and its processor time. Only Linux tells."""
+    try:
+        fields = Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return 0, 0
+    ticks = int(fields[11]) + int(fields[12])
+    return int(fields[21]) * os.sysconf("SC_PAGE_SIZE"), ticks / os.sysconf("SC_CLK_TCK")
 
 
 def _main() -> None:

@@ -71,7 +71,10 @@ def _parts(body: IO[bytes], limits: Limits) -> Iterator[Part]:
             raise InvalidInput("the request has no body; send JSON")
         if document.next_char() != "{":
             raise InvalidInput("expected a JSON object with `name` and `examples`, or a form with a `file`")
-        yield from document.parts(["examples"])
+        for name, value in document.parts(["examples"]):
+            if name is not None:
+                document.hold()
+            yield name, value
         document.expect_end()
     except UnicodeDecodeError as error:
         at = body.tell() - len(error.object) + error.start

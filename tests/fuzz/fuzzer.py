@@ -73,7 +73,8 @@ def file_is_refused_or_survives_storing(data):
     with contextlib.suppress(InvalidInput):
         split_by_domain(upload, "rest")
     for entry in upload.entries:
-        assert Entry.of(KINDS[upload.kind].example.parse(json.loads(entry.content), LIMITS)) == entry
+        example = KINDS[upload.kind].example.parse(json.loads(entry.content), LIMITS)
+        assert Entry.of(example, entry.position, entry.line) == entry
 
 
 TARGETS = {

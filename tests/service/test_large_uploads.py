@@ -13,14 +13,15 @@ import pytest
 
 from everlearn.core.errors import Conflict, DatabaseUnavailable, Unavailable
 from everlearn.core.reports import Progress
-from everlearn.core.settings import MIB, Limits
+from everlearn.core.settings import MIB, Limits, Settings
 from everlearn.core.wire.tasks import Mode
 from everlearn.ingest.record import Record
 from everlearn.ingest.upload import read_upload, split_by_domain
 from memory_store import examples, intake, models, queue, tasks
 from service.http.submissions import SMALL_BYTES
 from service.local_server import LocalServer
-from tests.harness import eventually
+from service.uploads import process
+from tests.harness import Site, eventually
 
 ROWS = [{"text": f"{n} " + "word " * 20, "label": f"l{n % 7}", "domain": "ab"[n % 2]} for n in range(2_500)]
 
@@ -52,6 +53,27 @@ def test_a_large_body_is_checked_split_and_refused_as_a_small_one_is(site):
 )
 def test_a_body_that_cannot_be_read_says_why(sqlite_site, body, cause):
     assert cause in sqlite_site.refusal(422, "POST", "/tasks", content=body)
+
+
+@pytest.mark.parametrize(
+    ("limit", "work"),
+    [
+        ({"max_upload_memory_bytes": 50 * MIB}, "held = b'x' * 100_000_000; time.sleep(60)"),
+        ({"max_request_seconds": 1}, "sum(range(10**10))"),
+    ],
+)
+def test_a_child_that_needs_too_much_is_stopped(tmp_path, monkeypatch, limit, work):
+    monkeypatch.setattr(process, "_COMMAND", [sys.executable, "-c", f"import time; {work}"])
+    with Site(Settings(data_dir=tmp_path, **limit)) as site:
+        cause = site.refusal(413, "POST", "/tasks", {"name": "words", "examples": ROWS})
+    assert f"EVERLEARN_{next(iter(limit)).upper()}" in cause
+
+
+def test_the_fields_of_a_body_are_together_no_larger_than_a_row(tmp_path):
+    with Site(Settings(data_dir=tmp_path, max_row_chars=1_000)) as site:
+        assert site.post("/tasks/check", {"name": "words", "examples": ROWS[:50]})["rows"]["accepted"] == 50
+        fields = {f"field {number}": "x" * 100 for number in range(20)}
+        assert "EVERLEARN_MAX_ROW_CHARS" in site.refusal(413, "POST", "/tasks", fields)
 
 
 class Interleaved:

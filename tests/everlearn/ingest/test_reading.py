@@ -36,7 +36,7 @@ SAME_AS_CLEAN = {
 def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
     upload = read(SAME_AS_CLEAN[form])
     assert (len(upload.entries), upload.skipped) == (10, 0)
-    assert list(upload.entries) == list(read(CLEAN).entries)
+    assert [entry.content for entry in upload.entries] == [entry.content for entry in read(CLEAN).entries]
 
 
 def test_a_file_with_one_accented_word_reads_as_the_clean_one_once_its_encoding_is_named():
