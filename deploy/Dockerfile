@@ -25,14 +25,16 @@ RUN --mount=type=bind,target=/source \
         && pip install --no-cache-dir --constraint /source/deploy/requirements.lock faiss-gpu==1.15.1; \
     fi
 
+# OpenShift runs an image as a user of its own choice, in group 0.
 RUN groupadd --gid 10001 everlearn \
     && useradd --no-log-init --uid 10001 --gid 10001 --home-dir /var/lib/everlearn everlearn \
-    && install -d -o 10001 -g 10001 /var/lib/everlearn /var/cache/everlearn
+    && install -d -o 10001 -g 0 -m 775 /var/lib/everlearn /var/cache/everlearn
 
 # The image has no C compiler, which some of torch's CUDA kernels would otherwise need at their first call.
 ENV TORCH_DISABLE_NATIVE_JIT=1 \
     EVERLEARN_DATA_DIR=/var/lib/everlearn \
     HF_HOME=/var/cache/everlearn \
+    HOME=/var/lib/everlearn \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 # By number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
@@ -49,4 +51,4 @@ RUN if [ "$DOWNLOAD_MODELS" = true ]; then \
 
 EXPOSE 8000
 ENTRYPOINT ["everlearn"]
-CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]
+CMD ["serve", "--host", "*", "--port", "8000"]

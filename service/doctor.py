@@ -1,8 +1,10 @@
 """The checks of `everlearn doctor`. Each says what it found, or raises with what is wrong."""
 
+import os
 import uuid
 from collections.abc import Callable
 from contextlib import closing
+from difflib import get_close_matches
 from importlib.metadata import packages_distributions, version
 
 from everlearn.core.errors import Unavailable
@@ -11,6 +13,24 @@ from everlearn.nn.device import describe_device
 from memory_store import schema
 from memory_store.artifacts import Artifacts
 from memory_store.store import open_database, open_signals
+
+
+def _settings(_: Settings) -> str:
+    """Finds misspelt names. Others pass, since the client and Kubernetes set some of their own."""
+    known = [name.upper() for name in Settings.model_fields]
+    given = {
+        name.upper().removeprefix("EVERLEARN_")
+        for name in os.environ
+        if name.upper().startswith("EVERLEARN_")
+    }
+    mistakes = [
+        f"EVERLEARN_{name} is no setting; did you mean EVERLEARN_{nearest}?"
+        for name in sorted(given - set(known))
+        for nearest in get_close_matches(name, known, n=1, cutoff=0.8)
+    ]
+    if mistakes:
+        raise Unavailable(" ".join(mistakes))
+    return "no name is misspelt"
 
 
 def _database(settings: Settings) -> str:
@@ -45,6 +65,7 @@ def _faiss(_: Settings) -> str:
 
 
 CHECKS: dict[str, Callable[[Settings], str]] = {
+    "settings": _settings,
     "database": _database,
     "artifacts": _artifacts,
     "redis": lambda settings: open_signals(settings).ping(),

@@ -23,6 +23,13 @@ auth:
   adminKeys: []
   existingSecret: ""  # api-keys, admin-keys, monitor-key
 
+# Those of the bundled stores are generated too. Argo CD and `helm template` need both Secrets to be yours.
+passwords:
+  existingSecret: ""  # postgres-password, redis-password, s3-secret-access-key; letters and digits only
+
+# Leaves the pods' user ids to the cluster. Helm detects OpenShift, but `helm template` can't.
+openShift: false
+
 # With neither `url` nor `existingSecret`, the chart runs one PostgreSQL pod, with no backups.
 database:
   url: ""

@@ -53,7 +53,7 @@ services:
 
   server:
     <<: [*everlearn, *long-running]
-    command: [serve, --host, 0.0.0.0, --port, "8000", --no-learner]
+    command: [serve, --host, "*", --port, "8000", --no-learner]
     # For several servers, give a range such as PORTS=8000-8002.
     ports: ["127.0.0.1:${PORTS:-8000}:8000"]
     healthcheck:
@@ -72,6 +72,7 @@ services:
       POSTGRES_USER: everlearn
       POSTGRES_DB: everlearn
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make-env}
+    shm_size: 1gb  # parallel queries outgrow the default 64 MB
     volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
       <<: *often
@@ -82,7 +83,7 @@ services:
   redis:
     image: redis:7.2-alpine
     restart: unless-stopped
-    command: [redis-server, --bind, 0.0.0.0, --port, "6379", --save, "", --requirepass, "${REDIS_PASSWORD:?run make-env}"]
+    command: [redis-server, --bind, "*", "-::*", --port, "6379", --save, "", --requirepass, "${REDIS_PASSWORD:?run make-env}"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?run make-env}
     healthcheck:

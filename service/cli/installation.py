@@ -45,7 +45,7 @@ def import_(
 
 @commands.command()
 def doctor(data_dir: DataDir = None, as_json: Annotated[bool, typer.Option("--json")] = False) -> None:
-    """Check the database and its schema, the artifact store, Redis, the device and FAISS."""
+    """Check the settings, the database and its schema, the artifact store, Redis, the device and FAISS."""
     from service.doctor import CHECKS
 
     settings = settings_for(data_dir)

@@ -18,6 +18,7 @@ from benchmarks.services import NotInstalled, free_port, running_postgres
 from tests.deploy.tools import ROOT, Process, tool
 
 _PATH = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
+_TO_LOOPBACK = {"0.0.0.0": "127.0.0.1", "*": "127.0.0.1", "-::*": "-::1"}
 
 
 class Machine(ExitStack):
@@ -56,7 +57,7 @@ class Machine(ExitStack):
                 assert urlsplit(value).hostname == "127.0.0.1"
             elif value.startswith("/"):
                 value = folders[value]  # the rest of a container's files are read-only
-            return f"{flag}{equals}{value}".replace("0.0.0.0", "127.0.0.1")
+            return f"{flag}{equals}{_TO_LOOPBACK.get(value, value)}"
 
         program = shutil.which(command[0], path=_PATH) or tool(command[0])
         arguments = [part if isinstance(part, Path) else moved(part) for part in command[1:]]

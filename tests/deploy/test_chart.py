@@ -34,6 +34,11 @@ def test_every_variable_is_a_setting_that_the_server_accepts(helm, values, monke
     assert Settings().model_fields_set == {name.removeprefix("EVERLEARN_").lower() for name in ours}
 
 
+def test_the_chart_knows_every_setting():
+    listed = (CHART / "files/settings.txt").read_text().split()
+    assert set(listed) == {name.upper() for name in Settings.model_fields}, "edit the chart's settings.txt"
+
+
 def test_settings_keep_their_form(helm):
     settings = {"MAX_UPLOAD_BYTES": 536870912, "GATE_MARGIN": 0.05, "STAGE_VERSIONS": False}
     given = variables(helm.render({"settings": settings | {"ALLOWED_BACKBONES": ["a/b", "c/d"]}}), "learner")
@@ -89,6 +94,33 @@ def test_with_a_secret_of_your_own_nothing_is_generated(helm):
     assert set(mine.values()) <= set(environment(container(pods(objects)["server"]), {"mine": mine}).values())
     (endpoint,) = one(objects, "ServiceMonitor")["spec"]["endpoints"]
     assert endpoint["authorization"]["credentials"] == {"name": "mine", "key": "monitor-key"}
+
+
+def test_the_bundled_stores_can_take_passwords_of_your_own(helm):
+    values = {part: {"existingSecret": "mine"} for part in ("auth", "passwords")}
+    objects = helm.render(values)
+    assert objects == helm.render(values)
+    mine = {"mine": {key: key.upper() for key in secrets_in(helm.render())["demo-everlearn-generated"]}}
+    given = {name: environment(container(pod), mine) for name, pod in pods(objects).items()}
+    assert f":{given['postgres']['POSTGRES_PASSWORD']}@" in given["server"]["EVERLEARN_DATABASE_URL"]
+
+
+@pytest.mark.parametrize(
+    ("values", "arguments"), [({"openShift": True}, []), ({}, ["--api-versions", "security.openshift.io/v1"])]
+)
+def test_openshift_chooses_the_user_and_its_dns_can_be_reached(helm, values, arguments):
+    objects = helm.render(EVERYTHING | values, *arguments)
+    for pod in pods(objects).values():
+        context = pod["spec"]["securityContext"]
+        assert context["runAsNonRoot"] and not {"runAsUser", "runAsGroup", "fsGroup"} & context.keys()
+    rules = one(objects, "NetworkPolicy", "default")["spec"]["egress"]
+    assert any({"port": 5353, "protocol": "UDP"} in rule.get("ports", []) for rule in rules)
+
+
+def test_postgresql_has_room_for_parallel_queries(helm):
+    pod = pods(helm.render())["postgres"]
+    [name] = [mount["name"] for mount in container(pod)["volumeMounts"] if mount["mountPath"] == "/dev/shm"]
+    assert {"name": name, "emptyDir": {"medium": "Memory", "sizeLimit": "1Gi"}} in pod["spec"]["volumes"]
 
 
 def test_s3_without_keys_is_left_to_the_pods_identity(helm):
@@ -217,6 +249,7 @@ def test_long_release_names_stay_apart(helm):
         ({"artifacts": EXTERNAL["artifacts"] | {"existingSecret": "mine"}}, "not both"),
         ({"settings": {"ADMIN_KEYS": "in-the-clear"}}, "ADMIN_KEYS"),
         ({"settings": {"EVERLEARN_GATE_MARGIN": 0.1}}, "EVERLEARN_GATE_MARGIN"),
+        ({"settings": {"KEEP_VERSION": 10}}, "settings.KEEP_VERSION is no setting"),
         ({"modelCache": {"existingClaim": "mine"}}, "type=shared"),
         ({"autoscaling": {"minReplicas": 9}}, "above"),
         ({"ingress": {"enabled": True}}, "ingress.host"),

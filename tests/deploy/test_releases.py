@@ -34,6 +34,7 @@ def test_a_reinstall_has_the_password_of_the_volume_that_was_left(cluster):
     helm, elsewhere = cluster.namespace("reinstalls"), cluster.namespace("elsewhere")
     helm("install", "demo", CHART)
     before = secrets_in(cluster.objects(helm.namespace))
+    assert "immutable" not in one(cluster.objects(helm.namespace), "Secret")
     helm("uninstall", "demo")
     assert [found["kind"] for found in cluster.objects(helm.namespace)] == ["Secret"]
     helm("install", "demo", CHART)
@@ -42,6 +43,23 @@ def test_a_reinstall_has_the_password_of_the_volume_that_was_left(cluster):
     elsewhere("install", "demo", CHART)
     (ours,), (theirs,) = before.values(), secrets_in(cluster.objects(elsewhere.namespace)).values()
     assert len({*ours.values(), *theirs.values()}) == 2 * len(ours)
+
+
+def test_a_second_rendering_cannot_replace_the_passwords(cluster, helm):
+    """Argo CD applies what `helm template` renders, at each sync."""
+    namespace = cluster.namespace(helm.namespace).namespace
+    first, second = (one(helm.render(), "Secret") for _ in range(2))
+    applied = [
+        cluster.api.patch(
+            f"api/v1/namespaces/{namespace}/secrets/{secret['metadata']['name']}",
+            json=secret,
+            params={"fieldManager": "argocd-controller", "force": "true"},
+            headers={"Content-Type": "application/apply-patch+yaml"},
+        )
+        for secret in (first, second)
+    ]
+    assert [reply.status_code for reply in applied] == [201, 422]
+    assert secrets_in(cluster.objects(namespace)) == secrets_in([first])
 
 
 def test_a_release_moves_to_stores_of_your_own_and_back(cluster):

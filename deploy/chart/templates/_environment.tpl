@@ -18,9 +18,9 @@ Takes (list $ existingSecret givenValue). */}}
       key: {{ index . 2 }}
 {{- end -}}
 
-{{/* Takes (list $ variable key). */}}
+{{/* A bundled store's password. Takes (list $ variable key). */}}
 {{- define "everlearn.generatedVariable" -}}
-{{ include "everlearn.secretVariable" (concat . (list "" "")) }}
+{{ include "everlearn.secretVariable" (concat . (list (first .).Values.passwords.existingSecret "")) }}
 {{- end -}}
 
 {{- define "everlearn.databaseEnvironment" -}}

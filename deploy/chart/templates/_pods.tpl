@@ -1,13 +1,20 @@
-{{/* What every pod has, to meet the "restricted" Pod Security Standard. Takes the user's id. */}}
+{{- define "everlearn.isOpenShift" -}}
+{{- if or .Values.openShift (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}true{{ end -}}
+{{- end -}}
+
+{{/* What every pod has, to meet the "restricted" Pod Security Standard. Takes (list $ userId). */}}
 {{- define "everlearn.restrictedPod" -}}
 automountServiceAccountToken: false
 {{- /* Service links would set EVERLEARN_* variables, which are read as settings. */}}
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
-  runAsUser: {{ . }}
-  runAsGroup: {{ . }}
-  fsGroup: {{ . }}
+  {{- /* OpenShift gives each namespace its own ids, and admits no others. */}}
+  {{- if not (include "everlearn.isOpenShift" (first .)) }}
+  runAsUser: {{ last . }}
+  runAsGroup: {{ last . }}
+  fsGroup: {{ last . }}
+  {{- end }}
   fsGroupChangePolicy: OnRootMismatch
   seccompProfile: {type: RuntimeDefault}
 {{- end -}}
@@ -41,7 +48,7 @@ annotations:
 {{- $ := first . -}}
 {{- $own := last . -}}
 serviceAccountName: {{ include "everlearn.name" $ }}
-{{ include "everlearn.restrictedPod" 10001 }}
+{{ include "everlearn.restrictedPod" (list $ 10001) }}
 {{- if $.Values.image.pullSecrets }}
 {{ include "everlearn.pullSecrets" $ }}
 {{- end }}

@@ -1,4 +1,9 @@
 {{- /* Values that are each valid, but would be ignored or would fail together. This renders nothing. */}}
+{{- range $name, $_ := .Values.settings }}
+{{- if not (has $name ($.Files.Lines "files/settings.txt")) }}
+{{- fail (printf "settings.%s is no setting: see the chart's files/settings.txt" $name) }}
+{{- end }}
+{{- end }}
 {{- range $name := list "database" "redis" }}
 {{- $store := get $.Values $name }}
 {{- if and $store.url $store.existingSecret }}

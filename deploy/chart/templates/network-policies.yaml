@@ -15,6 +15,10 @@ spec:
   policyTypes: [Ingress, Egress]
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- if include "everlearn.isOpenShift" $ }}
+    {{- /* A policy sees the port of the DNS pods, not that of their Service. */}}
+    - ports: [{port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
+    {{- end }}
     - to:
         - {{ include "everlearn.ownPods" $ | indent 10 | trim }}
     {{- toYaml .Values.networkPolicy.egress | nindent 4 }}

@@ -31,7 +31,7 @@ spec:
       {{- end }}
       containers:
         - name: server
-          command: [everlearn, serve, --host, 0.0.0.0, --port, "8000", --no-learner]
+          command: [everlearn, serve, --host, "*", --port, "8000", --no-learner]
           {{- include "everlearn.container" (list $ .Values.server) | nindent 10 }}
             {{- include "everlearn.keysEnvironment" $ | nindent 12 }}
             - {name: EVERLEARN_DRAIN_SECONDS, value: {{ .Values.server.drainSeconds | quote }}}

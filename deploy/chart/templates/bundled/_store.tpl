@@ -28,7 +28,7 @@ spec:
       labels:
         {{- include "everlearn.selector" $component | nindent 8 }}
     spec:
-      {{- include "everlearn.restrictedPod" (last .) | nindent 6 }}
+      {{- include "everlearn.restrictedPod" (list $ (last .)) | nindent 6 }}
       {{- if $.Values.image.pullSecrets }}
       {{- include "everlearn.pullSecrets" $ | nindent 6 }}
       {{- end }}

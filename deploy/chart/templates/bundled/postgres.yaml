@@ -19,9 +19,12 @@
           volumeMounts:
             - {name: data, mountPath: /var/lib/postgresql/data}
             - {name: socket, mountPath: /var/run/postgresql}
+            - {name: shm, mountPath: /dev/shm}
             - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: socket, emptyDir: {}}
+        {{- /* Parallel queries outgrow a container's own 64 MB. */}}
+        - {name: shm, emptyDir: {medium: Memory, sizeLimit: 1Gi}}
         - {name: tmp, emptyDir: {}}
   volumeClaimTemplates:
     - metadata: {name: data}

@@ -4,7 +4,7 @@
       containers:
         - name: s3
           {{- include "everlearn.storeContainer" $own | nindent 10 }}
-          {{- /* Only the S3 gateway checks keys, so the rest listens on loopback. */}}
+          {{- /* Only the S3 gateway checks keys, so the rest listens on loopback. To Go, 0.0.0.0 includes IPv6. */}}
           command:
             - weed
             - server
