@@ -106,7 +106,7 @@ def one_swap(fleet: Fleet, history: History, number: int, chance: random.Random)
         time.sleep(max(started + chance.random() * min(history.task_seconds) - time.monotonic(), 0))
         history.faults_during_a_task += is_unfinished()
         getattr(fleet, fault)(task_id)
-    until(lambda: not is_unfinished())
+    until(lambda: not is_unfinished(), pause=0.2)
     history.task_ids.append(task_id)
     history.words.append(word)
     history.task_seconds.append(time.monotonic() - started)
@@ -139,10 +139,11 @@ def count_mistakes(fleet: Fleet, history: History) -> dict[str, int]:
 
 def run(folder: Path, setup: Setup, is_pooled: bool, swaps: int, faults: int, seed: int) -> dict[str, Any]:
     """`swaps` and `faults` are those of each model."""
-    chance, kinds = random.Random(seed), POOLED_FAULTS if is_pooled else FAULTS
+    chance, kinds = random.Random(seed), cycle(POOLED_FAULTS if is_pooled else FAULTS)
     rounds = range(_QUIET_ROUNDS + 1, swaps + 1)
     histories = [
-        History(work, dict(zip(chance.sample(rounds, faults), cycle(kinds)))) for work in setup.workloads
+        History(work, dict(zip(chance.sample(rounds, faults), kinds, strict=False)))
+        for work in setup.workloads
     ]
     resident = []
     with Fleet(folder, setup, is_pooled) as fleet:

@@ -23,7 +23,6 @@ from memory_store import schema
 from memory_store.store import open_database, open_store
 from service.local_server import LocalServer
 
-_REQUESTS_PER_SECOND = 20  # to each server
 _POOLED_CONNECTIONS = 5  # fewer than the processes hold, so that they must share
 
 
@@ -32,21 +31,22 @@ class Setup:
     """A fleet's models, and its settings besides the defaults."""
 
     workloads: Sequence[Workload]
+    requests_per_second: float  # to each server, for each model
     settings: dict[str, str]
 
 
 SETUPS = {
-    "sclstm": Setup([GENERATOR], {"generator_backbone": "sclstm", "lease_seconds": "3"}),
-    "defaults": Setup([GENERATOR, CLASSIFIER, READER], {}),
+    "sclstm": Setup([GENERATOR], 20, {"generator_backbone": "sclstm", "lease_seconds": "3"}),
+    "defaults": Setup([GENERATOR, CLASSIFIER, READER], 2, {}),
 }
 
 
-def until(condition: Callable[[], Any], seconds: float = 600) -> Any:
+def until(condition: Callable[[], Any], seconds: float = 600, pause: float = 0.05) -> Any:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError("the fleet did not recover")
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
@@ -99,7 +99,7 @@ class Fleet(ExitStack):
         return until(attempt)
 
     def start_traffic(self, number: int) -> None:
-        rate = _REQUESTS_PER_SECOND / len(self._setup.workloads)
+        rate = self._setup.requests_per_second
         self._traffic[number] = [
             Traffic(
                 self.servers[number].url + work.path,
