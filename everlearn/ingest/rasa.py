@@ -1,12 +1,13 @@
 """Rasa's NLU data, in YAML."""
 
+import io
 import re
 from collections.abc import Iterator
 from typing import IO, Any
 
 import yaml
 
-from everlearn.core.errors import InvalidInput
+from everlearn.core.errors import InvalidInput, TooLarge
 from everlearn.core.settings import Limits
 from everlearn.core.text import checked_unicode
 from everlearn.ingest.record import Record, Records, Remark
@@ -41,26 +42,37 @@ def records(text: IO[str], limits: Limits) -> Records:
 
 
 def _composed(text: IO[str], limits: Limits) -> Any:
-    """Parses YAML to nodes, after checking its depth and refusing aliases, which can stand for billions."""
-    content = "".join(checked_unicode(line, f"line {number}") for number, line in enumerate(text, 1))
+    """Parses YAML to nodes, which are all in memory at once."""
+    content = text.read(limits.max_row_chars + 1)
+    if len(content) > limits.max_row_chars:
+        raise TooLarge(f"the YAML has more characters than {limits.cite('max_row_chars')}; split it")
+    if not content.isascii():
+        for number, line in enumerate(io.StringIO(content), 1):
+            checked_unicode(line, f"line {number}")
     try:
-        depth = 0
-        for event in yaml.parse(content, _LOADER):
-            if isinstance(event, yaml.CollectionStartEvent):
-                depth += 1
-            elif isinstance(event, yaml.CollectionEndEvent):
-                depth -= 1
-            elif isinstance(event, yaml.AliasEvent) and event.start_mark:
-                line = event.start_mark.line + 1
-                raise InvalidInput(f"line {line}: YAML aliases are not read; write it out")
-            if depth > limits.max_nesting:
-                raise InvalidInput(f"the YAML is nested deeper than {limits.cite('max_nesting')}")
+        _check_events(content, limits)
         return yaml.compose(content, _LOADER)
     except yaml.MarkedYAMLError as error:
         place = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InvalidInput(f"not valid YAML: {error.problem}{place}") from None
     except yaml.YAMLError:
         raise InvalidInput("not valid YAML: it holds a control character") from None
+
+
+def _check_events(content: str, limits: Limits) -> None:
+    """Checks the depth and the count of values, and refuses aliases, which can stand for billions."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(content, _LOADER)):
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        elif isinstance(event, yaml.AliasEvent) and event.start_mark:
+            raise InvalidInput(f"line {event.start_mark.line + 1}: YAML aliases are not read; write it out")
+        if depth > limits.max_nesting:
+            raise InvalidInput(f"the YAML is nested deeper than {limits.cite('max_nesting')}")
+        if count > limits.max_json_values:
+            raise TooLarge(f"the YAML has more values than {limits.cite('max_json_values')}; split it")
 
 
 def _field(node: Any, name: str) -> Any:

@@ -1,20 +1,21 @@
 """The one way in for inference: from requests' fields to replies."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from everlearn.core.errors import InvalidInput, NotFound, TimedOut, TooLarge, excerpt
+from everlearn.core.errors import InvalidInput, NotFound, Overloaded, TimedOut, TooLarge, excerpt
 from everlearn.core.priority import serving_request
 from everlearn.core.settings import Limits
 from everlearn.core.validation import validated
 from everlearn.core.wire.inference import InferenceReply
 from everlearn.kinds import KINDS
 from everlearn.nn.device import BATCHES_AT_ONCE
-from service.runtime.base import InferenceRequest
+from service.runtime.base import InferenceRequest, Runtime
 from service.runtime.batching import Batcher, CallerGone
 from service.runtime.long_requests import LongRequests, Work
 from service.runtime.registry import LoadedVersion, Registry
@@ -24,6 +25,7 @@ OnReply = Callable[[InferenceRequest, InferenceReply], None]
 _Checked = tuple[InferenceRequest, Any]  # with its query
 
 _SHORT_ARRAY = 0.25  # of a batch
+_MAX_VERSIONS_HELD = 4
 
 
 class Caller(NamedTuple):
@@ -43,6 +45,7 @@ class Dispatcher:
         self._limits = limits
         self._batchers = WeakValueDictionary[str, Batcher]()  # only its work keeps one alive
         self._long = LongRequests(limits)
+        self._held = Counter[Runtime]()
 
     async def infer(
         self, form: type[InferenceRequest], body: Any, caller: Caller
@@ -53,7 +56,8 @@ class Dispatcher:
         seconds, named = self._time_allowed([request for request, _ in checked])
         try:
             async with asyncio.timeout(seconds):
-                replies = await self._answer(await self._works(checked, in_array, caller), caller)
+                with ExitStack() as in_use:
+                    replies = await self._answer(await self._works(checked, in_array, caller, in_use), caller)
         except TimeoutError:
             raise TimedOut(f"there was no reply within {named}") from None
         for (request, _), reply in zip(checked, replies, strict=True):
@@ -97,7 +101,9 @@ class Dispatcher:
             return timeout_ms / 1000, f"timeout_ms ({timeout_ms:g})"
         return self._limits.max_request_seconds, self._limits.cite("max_request_seconds")
 
-    async def _works(self, checked: Sequence[_Checked], in_array: bool, caller: Caller) -> list[Work]:
+    async def _works(
+        self, checked: Sequence[_Checked], in_array: bool, caller: Caller, in_use: ExitStack
+    ) -> list[Work]:
         versions: dict[object, LoadedVersion] = {}  # taken once, so that a swap can't split an array
         works = []
         for index, (request, query) in enumerate(checked):
@@ -107,11 +113,29 @@ class Dispatcher:
                 loaded = versions.get(key) or await self.version(*key, caller.may_list_models)
                 if loaded.kind is not request.kind:
                     raise InvalidInput(f"{name!r} is a {loaded.kind} model, not a {request.kind} model")
+            if (
+                key not in versions
+                and request.version is not None
+                and loaded is not self._registry.live(name)
+            ):
+                in_use.enter_context(self._holding(loaded.runtime))
             versions[key] = loaded
             works.append(
                 Work(name, loaded.runtime, query, loaded.runtime.batch_share(query), request.is_slow)
             )
         return works
+
+    @contextmanager
+    def _holding(self, runtime: Runtime) -> Iterator[None]:
+        """Counts a version that is not live, which its requests keep in memory."""
+        held = Counter([runtime])
+        if len(self._held + held) > _MAX_VERSIONS_HELD:
+            raise Overloaded(f"requests may use {_MAX_VERSIONS_HELD} versions that are not live, at one time")
+        self._held += held
+        try:
+            yield
+        finally:
+            self._held -= held
 
     async def _answer(self, works: Sequence[Work], caller: Caller) -> list[InferenceReply]:
         answered: dict[int, InferenceReply] = {}

@@ -51,7 +51,7 @@ class LongRequests:
             cited = self._limits.cite("max_waiting")
             raise Overloaded(f"as many long requests wait for this model as {cited} allows")
         room = asyncio.Semaphore(BATCHES_AT_ONCE)  # so that one array can't take every thread
-        tasks = [asyncio.create_task(self._answer_batch(batch, room)) for batch in _batches(works)]
+        tasks = [asyncio.create_task(self._answer_batch(batch, room)) for batch in batches_of(works)]
         self._waiting += counts
         try:
             return [reply for replies in await asyncio.gather(*tasks) for reply in replies]
@@ -71,7 +71,7 @@ class LongRequests:
             gauge.dec(len(batch))
 
 
-def _batches(works: Sequence[Work]) -> Iterator[list[Work]]:
+def batches_of(works: Sequence[Work]) -> Iterator[list[Work]]:
     batch: list[Work] = []
     room = 1.0
     for work in works:

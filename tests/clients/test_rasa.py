@@ -146,6 +146,12 @@ def test_the_order_of_the_fields_matters_only_past_that_limit(bot):
     assert long["text"].startswith("Sorry") and "MAX_REQUEST_BYTES" in long["everlearn"]["reason"]
 
 
+def test_slots_of_too_many_values_are_not_parsed(bot):
+    say = bot("", "utter_hi: [{text: 'Hi, {hotel}.'}]", max_json_values=500)
+    assert say("utter_hi", MARIGOLD, events=100)["text"] == "Hi, Marigold House."
+    assert "MAX_JSON_VALUES" in say("utter_hi", MARIGOLD | {"more": [[]] * 500})["everlearn"]["reason"]
+
+
 def test_values_fill_an_act_and_cannot_change_it(bot):
     say = bot("""
         acts:

@@ -6,6 +6,7 @@ import pytest
 from everlearn.core.errors import TooLarge
 from everlearn.core.json_text import parse_json
 from everlearn.core.settings import Limits, Settings
+from service.runtime import dispatch
 from tests.harness import Site, sample
 
 CHUNK = b" " * 4096
@@ -128,3 +129,13 @@ def test_only_an_admin_is_told_which_models_there_are(tmp_path):
                 ]
                 assert all(f"unknown model '{name}'" in reply.text for reply in replies)
                 assert {"secret" in reply.text for reply in replies} == {key == "admin"}
+
+
+def test_requests_keep_only_a_few_old_versions_in_memory(sqlite_site, monkeypatch):
+    monkeypatch.setattr(dispatch, "_MAX_VERSIONS_HELD", 1)
+    for name in ("hotels", "trains"):
+        sqlite_site.learn(name, sample(name, 5))
+    old, older, live = ({"act": "bye", "version": number} for number in (1, 0, 2))
+    assert "not live" in sqlite_site.refusal(429, "POST", "/generate", [old, older])
+    for request in (old, older):
+        assert len(sqlite_site.post("/generate", [request, live, request])) == 3

@@ -61,6 +61,8 @@ TEXTS = {
     "a long CSV line": (lambda: f"text,label\nhi,a,{LONG}", f"line 2.*{CHARS}"),
     "commas": (lambda: "text,label\nhi,a" + "," * 20 * MIB, f"line 2.*{CHARS}"),
     "fewer commas": (lambda: "text,label\nhi,a" + "," * 20_000, f"line 2.*{VALUES}"),
+    "long YAML": (lambda: f"nlu:\n- intent: {LONG}", CHARS),
+    "YAML of many values": (lambda: "nlu:\n" + "- a\n" * 20_000, VALUES),
     "fastText": (lambda: f"__label__a hi\n__label__a {LONG}", f"line 2.*{CHARS}"),
 }
 

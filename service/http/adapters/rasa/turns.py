@@ -14,8 +14,8 @@ from fastapi import Request
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from everlearn.core.errors import InvalidInput
-from everlearn.core.json_text import Number
+from everlearn.core.errors import InvalidInput, TooLarge
+from everlearn.core.json_text import Number, check_values
 from everlearn.core.settings import Limits
 from service.http.adapters.rasa.filling import Unspeakable
 from service.http.bodies import limited
@@ -86,19 +86,22 @@ def _fields(head: bytes, tail: bytes, limits: Limits) -> dict[str, Any]:
     """Parses all but the events. Rasa puts the channel last, and all else that matters before them."""
     if channel := _LAST_CHANNEL.search(tail):
         for events in islice(_EVENTS.finditer(head), _EVENTS_TRIED):
-            fields = _object_in(head[: events.end()] + b']}, "channel": ' + channel[1] + b"}")
+            fields = _object_in(head[: events.end()] + b']}, "channel": ' + channel[1] + b"}", limits)
             if fields.keys() >= {"response", "arguments"} and "slots" in _member(fields, "tracker"):
                 return fields
     if len(head) > limits.max_request_bytes:
         limit = limits.cite("max_request_bytes")
         raise Unspeakable(f"without its events, the request has more bytes than {limit}")
-    return _object_in(head)
+    return _object_in(head, limits)
 
 
-def _object_in(text: bytes) -> dict[str, Any]:
+def _object_in(text: bytes, limits: Limits) -> dict[str, Any]:
     """Parses leniently: a NaN in one slot must not cost the bot all its responses."""
     try:
+        check_values(text.decode("latin-1"), limits)
         fields = json.loads(text, parse_float=Number, parse_constant=lambda _: None)
+    except TooLarge as error:
+        raise Unspeakable(str(error)) from None
     except (ValueError, RecursionError):
         return {}
     return fields if isinstance(fields, dict) else {}
