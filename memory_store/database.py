@@ -164,6 +164,13 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+def shared_now(connection: sa.Connection) -> datetime:
+    """Reads the database's clock, on which all servers agree."""
+    if connection.dialect.name == "sqlite":
+        return now()
+    return in_utc(connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one())
+
+
 def in_utc(moment: datetime) -> datetime:
     """Gives a stored time its zone, which SQLite does not keep."""
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

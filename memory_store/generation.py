@@ -10,18 +10,21 @@ import sqlalchemy as sa
 
 from everlearn.core.errors import InvalidInput
 from everlearn.core.examples import Kind
+from everlearn.core.phrases import Phrase
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.served import RowSentences, ServedTemplate
-from everlearn.generation.shapes import Form, Part, Shape
+from everlearn.generation.shapes import PLACEHOLDER, Form, Part, Shape
 from everlearn.generation.surface import untokenized
 from everlearn.kinds import DEFAULT_MODELS
-from memory_store import audit
+from memory_store import audit, fingerprints
 from memory_store.database import chunks, now, upsert
 from memory_store.models import find_model, get_model, lock_or_create_model, update_model
 from memory_store.records import Model
 from memory_store.tables import examples, memory_changes, wordings
 
 COMMONEST_KEPT, LATEST_KEPT = 1_500, 500  # of a model's wordings
+
+WordingKey = tuple[str, str]  # its digest and its source
 
 _KEY = sa.tuple_(wordings.c.digest, wordings.c.source)
 _COMMONEST_FIRST = (wordings.c.times.desc(), wordings.c.digest, wordings.c.source)
@@ -56,7 +59,7 @@ def add_counts(
         return
     forgotten_at = _last_forgetting(connection, model_id, min(revision for _, revision in counts))
     listed = _listed_keys(connection, model_id) if forgotten_at else set()
-    times = Counter[tuple[str, str]]()
+    times = Counter[WordingKey]()
     contents = {}
     for (served, revision), count in counts.items():
         key = _digest(served.shape, served.template), served.source
@@ -92,14 +95,33 @@ def is_listed(connection: sa.Connection, model_id: int, shape: Shape, template: 
     return bool(connection.scalar(sa.select(entry)))
 
 
-def drop_wordings(connection: sa.Connection, locked: Model, contents: Sequence[str]) -> None:
-    """Deletes the wordings that have a sentence of these stored rows. A model of another kind has none."""
-    listed = connection.execute(sa.select(wordings).where(wordings.c.model_id == locked.id)).all()
+def wordings_holding(
+    connection: sa.Connection, model: Model, stored_rows: Sequence[dict[str, Any]], phrase: Phrase | None
+) -> list[WordingKey]:
+    """Finds the wordings with a sentence of these rows, or the phrase. A model of another kind has none."""
+    listed = connection.execute(sa.select(wordings).where(wordings.c.model_id == model.id)).all()
     if not listed:
-        return
-    rows = [RowSentences(GenerationExample.from_json(json.loads(content))) for content in contents]
-    gone = [entry for entry in listed if any(row.are_in(entry.content["template"]) for row in rows)]
-    _delete(connection, locked.id, gone)
+        return []
+    rows = [RowSentences(GenerationExample.from_json(stored)) for stored in stored_rows]
+
+    def holds(served: ServedTemplate) -> bool:
+        texts = [*PLACEHOLDER.split(served.template), *(part.value for part in served.shape)]
+        has_phrase = phrase is not None and any(map(phrase.is_in, texts))
+        return has_phrase or any(row.are_in(served.template) for row in rows)
+
+    return [(entry.digest, entry.source) for entry in listed if holds(_served(entry))]
+
+
+def delete_wordings(connection: sa.Connection, model_id: int, keys: Sequence[WordingKey]) -> None:
+    for chunk in chunks(keys, 500):
+        connection.execute(sa.delete(wordings).where(wordings.c.model_id == model_id, _KEY.in_(chunk)))
+
+
+def fingerprints_of(model: Model, stored_rows: Sequence[dict[str, Any]]) -> list[str]:
+    """Gives the marks by which these rows' sentences are refused. Other kinds of model write none."""
+    if model.kind is not Kind.GENERATION:
+        return []
+    return sorted(fingerprints.of_rows(map(GenerationExample.from_json, stored_rows)))
 
 
 def _last_forgetting(connection: sa.Connection, model_id: int, since: int) -> int:
@@ -110,7 +132,7 @@ def _last_forgetting(connection: sa.Connection, model_id: int, since: int) -> in
     return connection.scalar(last.where(is_gone)) or 0
 
 
-def _listed_keys(connection: sa.Connection, model_id: int) -> set[tuple[str, str]]:
+def _listed_keys(connection: sa.Connection, model_id: int) -> set[WordingKey]:
     query = sa.select(wordings.c.digest, wordings.c.source).where(wordings.c.model_id == model_id)
     return {(row.digest, row.source) for row in connection.execute(query)}
 
@@ -121,12 +143,7 @@ def _make_room(connection: sa.Connection, model_id: int) -> None:
     own = own.where(wordings.c.model_id == model_id)
     rest = own.order_by(*_COMMONEST_FIRST).offset(COMMONEST_KEPT).subquery()
     oldest = sa.select(rest).order_by(rest.c.served_at.desc()).offset(LATEST_KEPT)
-    _delete(connection, model_id, connection.execute(oldest).all())
-
-
-def _delete(connection: sa.Connection, model_id: int, entries: Sequence[Any]) -> None:
-    for keys in chunks([(entry.digest, entry.source) for entry in entries], 500):
-        connection.execute(sa.delete(wordings).where(wordings.c.model_id == model_id, _KEY.in_(keys)))
+    delete_wordings(connection, model_id, [(row.digest, row.source) for row in connection.execute(oldest)])
 
 
 def _digest(shape: Shape, template: str) -> str:

@@ -1,4 +1,4 @@
-"""A model's memory in SQL: teaching, forgetting, and the ordered log of both that servers follow."""
+"""A model's memory in SQL: teaching, searching, and the ordered log of changes that servers follow."""
 
 import json
 from collections.abc import Sequence
@@ -10,18 +10,15 @@ import sqlalchemy as sa
 from everlearn.core.entries import Entry
 from everlearn.core.errors import NotFound
 from everlearn.core.examples import Example, Kind, Row
+from everlearn.core.phrases import Phrase
 from everlearn.core.priority import yield_to_requests
-from everlearn.core.text import folded
 from everlearn.core.wire.memory import StoredExample
-from everlearn.kinds import PASSAGE_FIELDS
 from memory_store import audit, review
 from memory_store.database import MAX_ID, chunks, newest_first
 from memory_store.examples import ROWS, find_or_insert, is_in_use, to_row
-from memory_store.generation import drop_wordings
+from memory_store.matching import ids_holding
 from memory_store.models import (
-    all_models,
     find_model,
-    get_model,
     lock_or_create_model,
     log_memory_change,
     of_model,
@@ -64,31 +61,9 @@ def teach(
     connection.execute(
         marking, [{"row_id": row_id, "taught_at": order} for order, row_id in enumerate(taught, first)]
     )
-    review.drop_texts(connection, model, [entry.text for entry in entries])
+    review.delete(connection, review.ids_holding(connection, model, [entry.text for entry in entries]))
     audit.record(connection, "teach", name, ids=taught)
     return taught, log_memory_change(connection, model, with_rivals(connection, model.id, taught))
-
-
-def forget_id(connection: sa.Connection, example_id: int) -> dict[str, list[int]]:
-    get_example(connection, example_id)
-    return _forget(connection, examples.c.id == example_id)
-
-
-def forget_text(connection: sa.Connection, text: str, model: str | None) -> dict[str, list[int]]:
-    """Deletes every row with this text, in any case and spacing, or with exactly this passage."""
-    names = [model] if model else [each.name for each in all_models(connection)]
-    # All are locked first, and in order, so that two such deletions can't wait for each other.
-    for locked in filter(None, [find_model(connection, name, lock=True) for name in names]):
-        if ids := review.drop_texts(connection, locked, [text]):
-            audit.record(connection, "dismiss", locked.name, requests=ids)
-    matches = examples.c.text == folded(text)
-    for field in PASSAGE_FIELDS:
-        matches |= _contains(
-            connection, examples.c.content, f'"{field}": {json.dumps(text, ensure_ascii=False)}'
-        )
-    if model:
-        matches &= examples.c.model_id == get_model(connection, model).id
-    return _forget(connection, matches)
 
 
 def get_example(connection: sa.Connection, example_id: int) -> StoredExample:
@@ -100,15 +75,16 @@ def get_example(connection: sa.Connection, example_id: int) -> StoredExample:
 
 def search(connection: sa.Connection, wanted: Search, before: int | None, limit: int) -> list[StoredExample]:
     """Finds a page of stored rows, newest first."""
-    query = newest_first(_LISTING, examples.c.id, before, limit)
-    query = query.where(of_model(connection, examples.c.model_id, wanted.model))
-    if wanted.words:
-        query = query.where(_contains(connection, examples.c.text, folded(wanted.words)))
+    among = of_model(connection, examples.c.model_id, wanted.model)
+    if before is not None:
+        among &= examples.c.id < before
     if wanted.label is not None:
-        query = query.where(sa.false() if "\0" in wanted.label else examples.c.label == wanted.label)
+        among &= sa.false() if "\0" in wanted.label else examples.c.label == wanted.label
     if wanted.taught is not None:
-        query = query.where(_IS_TAUGHT if wanted.taught else ~_IS_TAUGHT)
-    return _stored(connection, query)
+        among &= _IS_TAUGHT if wanted.taught else ~_IS_TAUGHT
+    if wanted.words:
+        among = examples.c.id.in_(ids_holding(connection, Phrase(wanted.words), among, limit))
+    return _stored(connection, newest_first(_LISTING.where(among), examples.c.id, None, limit))
 
 
 def update_since(connection: sa.Connection, model: Model, version: int, revision: int | None) -> Update:
@@ -146,31 +122,6 @@ def memory_query(model: Model, version: int) -> sa.Select[*tuple[Any, ...]]:
     is_exemplar = sa.exists().where(exemplars.c.example_id == examples.c.id, exemplars.c.version == version)
     is_in_memory = _IS_TAUGHT | (is_exemplar & is_in_use(model.id, version))
     return ROWS.where(examples.c.model_id == model.id, is_in_memory).order_by(examples.c.id)
-
-
-def _forget(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[str, list[int]]:
-    """Deletes rows, with their vectors and their places in tasks and versions. Returns the ids by model."""
-    forgotten = {}
-    owners = sa.select(examples.c.model_id).where(which).distinct().order_by(examples.c.model_id)
-    for model_id in connection.scalars(owners).all():
-        model = find_model(connection, model_id, lock=True)
-        matching = sa.select(examples.c.id).where(examples.c.model_id == model_id, which)
-        changed = with_rivals(connection, model_id, connection.scalars(matching))
-        deletion = sa.delete(examples).where(examples.c.model_id == model_id, which)
-        rows = connection.execute(deletion.returning(examples.c.id, examples.c.content)).all()
-        if model and rows:
-            ids = sorted(row.id for row in rows)
-            drop_wordings(connection, model, [row.content for row in rows])
-            log_memory_change(connection, model, changed)
-            audit.record(connection, "forget", model.name, ids=ids)
-            forgotten[model.name] = ids
-    return forgotten
-
-
-def _contains(connection: sa.Connection, column: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
-    """Tests for a substring. Not with LIKE, which SQLite limits in length and matches in any case."""
-    position = sa.func.instr if connection.dialect.name == "sqlite" else sa.func.strpos
-    return position(column, part) > 0
 
 
 def _stored(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> list[StoredExample]:

@@ -17,6 +17,7 @@ from memory_store import audit
 from memory_store.database import Database, end_if_frozen, now
 from memory_store.examples import record_exemplars
 from memory_store.models import find_model, mark_unswept
+from memory_store.pruning import prune_trained_before
 from memory_store.records import Exemplar, Task
 from memory_store.tables import examples, models, tasks, version_tasks, versions
 from memory_store.tasks import fail_uploads, finish, get_task, is_abandoned_upload
@@ -133,6 +134,8 @@ def publish(connection: sa.Connection, lease: Lease, candidate: Candidate) -> in
     record_exemplars(connection, model.id, number, candidate.exemplars)
     if parent := find_version(connection, model.id, candidate.parent):  # a rollback should find its vectors
         drop_vectors(connection, model.id, keep={*candidate.files.values(), *parent.files.values()})
+    if lease.task.purge and status is Status.PUBLISHED:
+        prune_trained_before(connection, model, lease.task.id)
     return number
 
 

@@ -43,7 +43,7 @@ class Model:
 
 
 class Task(tasks.Task):
-    """A task as the API shows it, with two more fields that stay inside."""
+    """A task as the API shows it, with more fields that stay inside."""
 
     kind: Kind
     mode: tasks.Mode
@@ -52,6 +52,7 @@ class Task(tasks.Task):
     finished_at: UtcTime | None
     model_id: int = Field(exclude=True)
     stage: bool = Field(exclude=True)  # whether its version waits for promotion
+    purge: bool = Field(exclude=True)  # whether its version, once live, prunes all before it
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import math
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -11,9 +13,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from everlearn.core.errors import NotFound
+from everlearn.core.masking import masked
+from everlearn.core.phrases import Phrase
 from everlearn.core.text import folded
 from memory_store import audit
-from memory_store.database import Database, chunks, in_utc, now, upsert
+from memory_store.database import Database, chunks, in_utc, now, shared_now, upsert
 from memory_store.models import find_model, of_model
 from memory_store.records import Model, ReviewItem, UncertainRequest
 from memory_store.tables import models, review_queue
@@ -21,9 +25,20 @@ from memory_store.tables import models, review_queue
 _ITEMS = sa.select(review_queue, models.c.name.label("model")).join(models).order_by(review_queue.c.id)
 
 
-def keep(connection: sa.Connection, model_id: int, asked: Sequence[UncertainRequest], size: int) -> None:
-    """Adds requests, or counts those that are there already. Past `size`, those asked longest ago leave."""
-    if not asked or find_model(connection, model_id, lock=True) is None:
+def keep(
+    connection: sa.Connection, model_id: int, timed: Sequence[tuple[UncertainRequest, float]], size: int
+) -> None:
+    """Adds requests, or counts those that are there already. Past `size`, those asked longest ago leave.
+
+    Each comes with the `time.monotonic` of its reply. One from before a deletion could undo it, so it goes.
+    """
+    if find_model(connection, model_id, lock=True) is None:
+        return
+    erased_at = connection.scalar(sa.select(models.c.erased_at).where(models.c.id == model_id))
+    seconds_since = (shared_now(connection) - in_utc(erased_at)).total_seconds() if erased_at else math.inf
+    earliest = time.monotonic() - seconds_since
+    asked = [request for request, replied_at in timed if replied_at > earliest]
+    if not asked:
         return
     digests = [_digest(request.text) for request in asked]
     times = Counter(digests)
@@ -74,15 +89,26 @@ def dismiss(connection: sa.Connection, ids: Sequence[int]) -> list[int]:
     return [item.id for item in take(connection, ids, "dismiss")]
 
 
-def drop_texts(connection: sa.Connection, locked: Model, texts: Sequence[str]) -> list[int]:
-    """Deletes the items with these texts, and returns the ids that they had."""
-    deletion = (
-        sa.delete(review_queue).where(review_queue.c.model_id == locked.id).returning(review_queue.c.id)
-    )
-    dropped: list[int] = []
-    for digests in chunks([_digest(text) for text in texts]):
-        dropped += connection.scalars(deletion.where(review_queue.c.digest.in_(digests)))
-    return sorted(dropped)
+def ids_holding(
+    connection: sa.Connection, model: Model, texts: Sequence[str], phrase: Phrase | None = None
+) -> list[int]:
+    """Finds the items that are one of these texts, as typed or as masked, or that hold the phrase."""
+    own = sa.select(review_queue.c.id).where(review_queue.c.model_id == model.id)
+    if not connection.execute(own.limit(1)).first():
+        return []
+    found: set[int] = set()
+    for digests in chunks([_digest(form) for text in texts for form in {text, masked(text)}]):
+        found.update(connection.scalars(own.where(review_queue.c.digest.in_(digests))))
+    if phrase:
+        for item in waiting(connection, model.name):
+            if any(map(phrase.is_in, [item.request.text, *item.request.scores])):
+                found.add(item.id)
+    return sorted(found)
+
+
+def delete(connection: sa.Connection, ids: Sequence[int]) -> None:
+    for chunk in chunks(ids):
+        connection.execute(sa.delete(review_queue).where(review_queue.c.id.in_(chunk)))
 
 
 def expire(database: Database, days: float) -> None:

@@ -19,10 +19,14 @@ from memory_store.versions import domains_in_use, find_version
 CUT_SHORT = "its upload was cut short before all rows were stored; send it again"  # stored, and searched for
 
 
-def submit_retraining(connection: sa.Connection, model: Model, options: dict[str, Any], stage: bool) -> Task:
+def submit_retraining(
+    connection: sa.Connection, model: Model, options: dict[str, Any], stage: bool, purge: bool
+) -> Task:
     if not domains_in_use(connection, model.id, model.live_version):
         raise Conflict(f"{model.name!r} has no rows in use to retrain on")
-    task_id = insert_task(connection, model, "retrain", Mode.RETRAIN, options=options, stage=stage)
+    task_id = insert_task(
+        connection, model, "retrain", Mode.RETRAIN, options=options, stage=stage, purge=purge
+    )
     return get_task(connection, task_id)
 
 

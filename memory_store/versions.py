@@ -13,6 +13,7 @@ from everlearn.core.wire.tasks import Status
 from memory_store import audit
 from memory_store.citations import Citations
 from memory_store.models import get_model, update_model
+from memory_store.pruning import prune_trained_before
 from memory_store.records import Model, Version, from_row
 from memory_store.tables import tasks, version_tasks, versions
 
@@ -32,7 +33,9 @@ def usable_version(connection: sa.Connection, model: Model, number: int) -> Vers
     if number and version is None:
         raise NotFound(f"{model.name!r} has no version {number}")
     if version and version.pruned:
-        raise Conflict(f"version {number} of {model.name!r} has been pruned (EVERLEARN_KEEP_VERSIONS)")
+        raise Conflict(
+            f"version {number} of {model.name!r} has been pruned, by EVERLEARN_KEEP_VERSIONS or a purge"
+        )
     return version
 
 
@@ -103,6 +106,8 @@ def promote(
         its_task = sa.update(tasks).where(tasks.c.id == version.task_id)
         connection.execute(its_task.values(status=Status.PUBLISHED, error=None, progress=progress))
     audit.record(connection, "promote", name, version=number, was=model.live_version, dropped=dropped)
+    if version and connection.scalar(sa.select(tasks.c.purge).where(tasks.c.id == version.task_id)):
+        prune_trained_before(connection, model, version.task_id)
 
 
 def _domains_beyond(

@@ -1,8 +1,10 @@
 """The real application and the real learner in one process, where a test decides when a task runs."""
 
 import json
+import resource
 import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from fastapi.testclient import TestClient
@@ -25,6 +27,17 @@ def eventually(condition, seconds=120):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
     return result
+
+
+@contextmanager
+def files_limited_to(size):
+    """As a full disk: no file of this process can be written past that size."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 class Site:

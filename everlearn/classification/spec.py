@@ -13,4 +13,5 @@ SPEC = KindSpec(
     precedence=3,
     substitutes={"text": "question"},
     has_one_answer=True,
+    trains_on_taught=True,
 )

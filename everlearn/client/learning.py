@@ -23,7 +23,7 @@ from everlearn.core.errors import (
     Unavailable,
 )
 from everlearn.core.wire.base import Page
-from everlearn.core.wire.memory import Changed, Taught
+from everlearn.core.wire.memory import Erasure, Taught
 from everlearn.core.wire.models import Model, Version
 from everlearn.core.wire.tasks import UNFINISHED, Status, Task
 
@@ -35,8 +35,8 @@ _FIRST_POLL, _SLOWEST_POLL = 0.05, 0.5
 _RESTART_SECONDS = 60
 
 
-class Forgotten(Changed):
-    """The ids of deleted examples."""
+class Forgotten(Erasure):
+    """What was deleted. `ids` are the examples'."""
 
     all_listed: bool = True  # False where a lost reply may have named other rows. They are gone all the same
 
@@ -125,15 +125,28 @@ class Learning(Caller):
         return self.ask(_post_rows("/memory", examples, fields), Taught)
 
     def forget(
-        self, example_id: int | None = None, *, text: str | None = None, model: str | None = None
+        self,
+        example_id: int | None = None,
+        *,
+        text: str | None = None,
+        contains: str | None = None,
+        model: str | None = None,
+        dry_run: bool = False,
+        purge: bool = False,
     ) -> Steps[Forgotten]:
-        """Deletes one example, or every one with this text, from one model or from all."""
-        if (example_id is None) == (text is None) or (text is None and model is not None):
-            raise InvalidInput("give either an example's id, or a text and perhaps a model")
+        """Deletes one example, every one with this `text`, or all that `contains` a phrase.
+
+        `purge` also queues the retraining of the models that learned it: `wait` for each of the `tasks`.
+        """
+        given = sum(one is not None for one in (example_id, text, contains))
+        if given != 1 or (example_id is not None and (model is not None or dry_run or purge)):
+            raise InvalidInput("give either an example's id alone, or else `text` or `contains`")
         if example_id is None:
-            call = post("/memory/forget", {"text": text, "model": model})
+            fields = {"text": text, "contains": contains, "dry_run": dry_run or None, "purge": purge or None}
+            named = {name: value for name, value in fields.items() if value is not None}
+            call = post("/memory/forget", named | {"model": model})
             forgotten = yield from self.ask(call, Forgotten)
-            return forgotten.model_copy(update={"all_listed": not call.may_have_applied})
+            return forgotten.model_copy(update={"all_listed": dry_run or not call.may_have_applied})
         call = Call("DELETE", f"/memory/{int(example_id)}")
         try:
             return (yield from self.ask(call, Forgotten))

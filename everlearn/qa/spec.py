@@ -17,4 +17,5 @@ SPEC = KindSpec(
     passage_fields=("context",),
     corpora=PASSAGES,
     has_one_answer=True,
+    trains_on_taught=True,
 )

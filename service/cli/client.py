@@ -10,10 +10,14 @@ from everlearn.client.learning import model_path
 from everlearn.client.steps import Call, ReplyT, Steps, T, post
 from everlearn.client.transport import Unreachable
 from everlearn.core.errors import Unauthorized, Unavailable
-from everlearn.core.wire.base import Page
+from everlearn.core.wire.base import Page, Reply
 from everlearn.core.wire.memory import StoredExample
 from everlearn.core.wire.models import Model, Version
 from everlearn.core.wire.tasks import Task, TaskList
+
+
+class _ServedModel(Reply):
+    versions: list[str]
 
 
 class CommandClient(Client):
@@ -34,6 +38,11 @@ class CommandClient(Client):
         call = post(f"{model_path(model)}/retrain", fields)
         call.is_idempotent = False
         return self._run(self._operations.ask(call, Task))
+
+    def served_version(self, model: str) -> int:
+        """Finds the version that answers, by the one route that tells an inference key."""
+        call = Call("GET", f"/v2{model_path(model)}")
+        return int(self._run(self._operations.ask(call, _ServedModel)).versions[0])
 
     def example(self, example_id: int) -> StoredExample:
         return self._run(self._operations.ask(Call("GET", f"/memory/{example_id}"), StoredExample))

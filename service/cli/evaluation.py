@@ -32,15 +32,20 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score the server's replies against a file of examples."""
+    from everlearn.kinds import KINDS
+
     upload = read_file(file, columns=columns, encoding=encoding)
     spec = COMMANDS[upload.kind]
-    ask = spec.batch_method(connect(url, _BATCH_SECONDS))
+    client = connect(url, _BATCH_SECONDS)
+    ask = spec.batch_method(client)
+    # A request that names a version is neither queued for review nor counted, and no swap splits the score.
+    if version is None:
+        version = client.served_version(model or KINDS[upload.kind].default_model)
     rows = [json.loads(entry.content) for entry in upload.entries]
     options = {"adaptation": adaptation} if adaptation else {}
     replies = []
     for batch in _batches(map(spec.request_of, rows)):
         replies += ask(batch, model=model, version=version, **options)
-        version = replies[0].version  # a swap must not split the score between two versions
     scores = spec.score(rows, replies)
     facts = {"model": replies[0].model, "version": version, "rows": len(rows), "skipped": upload.skipped}
     if as_json:

@@ -67,7 +67,7 @@ def learn(
             for task in queued:
                 source = f"{file}, {inert(task.name)}" if split else file
                 print(f"{source}: {describe_rows(task.rows)}", flush=True)
-        _report_each(client, queued, wait, as_json)
+        report_each(client, queued, wait, as_json)
 
 
 @commands.command()
@@ -75,14 +75,16 @@ def retrain(
     model: str,
     option: Options = None,
     stage: Stage = False,
+    purge: Annotated[bool, typer.Option("--purge", help="Then prune all older versions.")] = False,
     wait: Wait = True,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
     """Train a model afresh on all its rows in use."""
     client = connect(url)
-    task = client.retrain(model, {"options": _parse_options(option), "stage": stage or None})
-    _report_each(client, [task], wait, as_json)
+    fields = {"options": _parse_options(option), "stage": stage or None}
+    task = client.retrain(model, fields | ({"purge": True} if purge else {}))
+    report_each(client, [task], wait, as_json)
 
 
 def _parse_options(assignments: list[str] | None) -> dict[str, Any]:
@@ -98,7 +100,7 @@ def _parse_options(assignments: list[str] | None) -> dict[str, Any]:
     return options
 
 
-def _report_each(client: "CommandClient", queued: list["Task"], wait: bool, as_json: bool) -> None:
+def report_each(client: "CommandClient", queued: list["Task"], wait: bool, as_json: bool) -> None:
     statuses = set()
     for place, task in enumerate(queued):
         try:

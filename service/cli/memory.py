@@ -10,19 +10,31 @@ import typer
 
 from everlearn.core.errors import InvalidInput
 from service.cli.display import example_cells, inert, print_json, print_table
+from service.cli.learning import report_each
 from service.cli.local import ColumnNames, read_file
 from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
 
 if TYPE_CHECKING:
-    from everlearn.core.wire.memory import Changed, StoredExample
+    from everlearn.client.learning import Forgotten
+    from everlearn.core.wire.memory import StoredExample, TextCounts
 
 commands = typer.Typer(help="List, teach and forget stored examples.")
+
+_FORGET_SECONDS = 600  # a large SQLite file takes a while to rewrite
+_IDS_SHOWN = 50
+_NOUNS = {
+    "rows": "row",
+    "passages": "passage",
+    "review_requests": "review request",
+    "task_notes": "task note",
+    "wordings": "served wording",
+}
 
 
 @commands.callback(invoke_without_command=True)
 def list_examples(
     context: typer.Context,
-    search: Annotated[str | None, typer.Option(help="Part of the text or the question.")] = None,
+    search: Annotated[str | None, typer.Option(help="A phrase in any of the row's texts.")] = None,
     label: Annotated[str | None, typer.Option(help="Only rows with this label.")] = None,
     taught: Annotated[bool, typer.Option("--taught", help="Only taught rows.")] = False,
     model: ModelName = None,
@@ -77,32 +89,77 @@ def teach(
     else:
         raise InvalidInput("give a text with either --label or --act, or else --file")
     taught = connect(url).teach(examples, model=model, force=force)
-    _report("Taught", taught, as_json)
-    for note in () if as_json else taught.notes:
+    if as_json:
+        print_json(taught)
+        return
+    print(f"Taught {_examples(taught.ids)}.")
+    for note in taught.notes:
         print(f"note: {inert(note)}")
 
 
 @commands.command()
 def forget(
     example_id: Annotated[int | None, typer.Argument(metavar="[ID]")] = None,
-    text: Annotated[str | None, typer.Option(help="Forget every row with this text.")] = None,
-    model: Annotated[str | None, typer.Option(help="With --text: only from this model.")] = None,
+    text: Annotated[str | None, typer.Option(help="Forget every row whose whole text is this.")] = None,
+    contains: Annotated[str | None, typer.Option(help="Forget all that holds this phrase.")] = None,
+    model: Annotated[str | None, typer.Option(help="Only from this model.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be forgotten.")] = False,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Retrain the models that learned it, and prune their versions.")
+    ] = False,
+    wait: Annotated[bool, typer.Option(help="Follow the retraining to its end.")] = True,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
     """Delete examples for good."""
-    if (example_id is None) == (text is None):
-        raise InvalidInput("give either an id or --text")
-    _report("Forgot", connect(url).forget(example_id, text=text, model=model if text else None), as_json)
-
-
-def _report(verb: str, reply: "Changed", as_json: bool) -> None:
+    if sum(one is not None for one in (example_id, text, contains)) != 1:
+        raise InvalidInput("give either an id or --text or --contains")
+    if example_id is not None and (dry_run or purge):
+        raise InvalidInput("--dry-run and --purge need --text or --contains")
+    client = connect(url, _FORGET_SECONDS)
+    model = model if example_id is None else None
+    forgotten = client.forget(
+        example_id, text=text, contains=contains, model=model, dry_run=dry_run, purge=purge
+    )
     if as_json:
-        print_json(reply)
-    elif reply.ids:
-        print(f"{verb} {'examples' if len(reply.ids) > 1 else 'example'} {', '.join(map(str, reply.ids))}.")
+        print_json(forgotten)
+    else:
+        _print_forgotten(forgotten, purge)
+    if forgotten.tasks:
+        report_each(client, list(map(client.task, forgotten.tasks)), wait, as_json)
+    if forgotten.remaining and _counted(forgotten.remaining) and not _counted(forgotten.counts):
+        raise typer.Exit(1)
+
+
+def _print_forgotten(forgotten: "Forgotten", purge: bool) -> None:
+    verb = "Would forget" if forgotten.dry_run else "Forgot"
+    others = _counted(forgotten.counts.model_copy(update={"rows": 0}))
+    parts = [_examples(forgotten.ids)] if forgotten.ids else []
+    if parts or others:
+        print(f"{verb} {'; '.join(parts + others)}.")
+    elif not forgotten.all_listed:
+        print("It is forgotten. The reply that said what matched was lost; `GET /audit` has the ids.")
     else:
         print(f"{verb} nothing: no row matches.")
+    if forgotten.remaining and (remaining := _counted(forgotten.remaining)):
+        print(f"It is still contained in {', '.join(remaining)}. To forget those, use --contains for --text.")
+    for name in forgotten.trained_models:
+        if purge:
+            cure = "They would be purged" if forgotten.dry_run else "Purging them"
+        else:
+            cure = "--purge replaces them" if forgotten.dry_run else f"Run `everlearn retrain {name} --purge`"
+        print(f"The weights of {name} were trained on it. {cure}.")
+
+
+def _counted(counts: "TextCounts") -> list[str]:
+    found = ((getattr(counts, name), noun) for name, noun in _NOUNS.items())
+    return [f"{count:,} {noun}{'' if count == 1 else 's'}" for count, noun in found if count]
+
+
+def _examples(ids: list[int]) -> str:
+    if len(ids) > _IDS_SHOWN:
+        return f"{len(ids):,} examples: {', '.join(map(str, ids[:_IDS_SHOWN]))} and more"
+    return f"{'examples' if len(ids) > 1 else 'example'} {', '.join(map(str, ids))}"
 
 
 def _cells(row: "StoredExample") -> list[object]:

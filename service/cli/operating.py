@@ -73,7 +73,9 @@ def rollback(model: str, url: Url = DEFAULT_URL, as_json: AsJson = False) -> Non
 def promote(
     model: str,
     version: int,
-    force: Annotated[bool, typer.Option("--force", help="Even if that drops a later task.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if that drops a later task, or restores a rolled-back one.")
+    ] = False,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:

@@ -37,6 +37,7 @@ from service.runtime.classification.review_writer import ReviewWriter
 from service.runtime.dispatch import Dispatcher
 from service.runtime.generation.wording_counter import WordingCounter
 from service.runtime.registry import Registry
+from service.runtime.replica import Replica
 from service.runtime.version_watcher import VersionWatcher
 from service.sweeper import start_sweeping
 
@@ -55,7 +56,7 @@ _ROUTES = (
 def create_app(settings: Settings, store: Store, stopping: threading.Event) -> FastAPI:
     """Builds the application. Set `stopping` to end its event streams, which would hold up a shutdown."""
     registry = Registry(store, settings)
-    watcher = VersionWatcher(registry, store.signals)
+    watcher = VersionWatcher(registry, store.signals, Replica(registry, store, settings.lease_seconds))
     review_writer = ReviewWriter(store.database, settings.review_size)
     wording_counter = WordingCounter(store.database)
     tracer = tracer_provider(settings.otel_endpoint) if settings.otel_endpoint else None
@@ -63,6 +64,10 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
     def on_reply(request: InferenceRequest, reply: InferenceReply) -> None:
         review_writer.offer(request, reply)
         wording_counter.offer(request, reply)
+
+    def flush_counts() -> None:
+        review_writer.flush()
+        wording_counter.flush()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -97,9 +102,7 @@ def create_app(settings: Settings, store: Store, stopping: threading.Event) -> F
         },
     )
     dispatcher = Dispatcher(registry, settings, on_reply)
-    app.state.services = Services(
-        settings, store, registry, watcher, dispatcher, stopping, wording_counter.flush
-    )
+    app.state.services = Services(settings, store, registry, watcher, dispatcher, stopping, flush_counts)
     install_problem_handlers(app)
     app.add_middleware(BufferLimitMiddleware, settings)
     app.add_middleware(AuthMiddleware, settings)

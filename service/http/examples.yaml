@@ -147,6 +147,7 @@ POST /memory:
     ids: [5]
     model: classifier
     memory_revision: 1
+    notes: []
 GET /memory/{example_id}:
   path: {example_id: "5"}
   reply:
@@ -156,16 +157,23 @@ GET /memory/{example_id}:
     taught: true
     held_out: false
     tasks: []
+    replaced_by: null
 POST /memory/forget:
-  request: {text: Get me a human}
+  request: {contains: get me a HUMAN}
   reply:
     ids: [5]
+    dry_run: false
+    counts: {rows: 1, passages: 0, review_requests: 0, task_notes: 0, wordings: 0}
+    trained_models: []
+    tasks: []
+    remaining: null
 POST /review/label:
   request: {ids: [1], label: card_arrival}
   reply:
     ids: [6]
     model: classifier
     memory_revision: 3
+    notes: []
 POST /hf/{model}:
   path: {model: classifier}
   request: {inputs: I can't find my card, parameters: {top_k: 1}}
@@ -215,6 +223,7 @@ GET /models/{name}:
     domains: [cards]
     labels: [card_arrival, card_missing]
     sources: null
+    holds_forgotten: false
 POST /models/{name}/retrain:
   path: {name: classifier}
   request: {stage: true}

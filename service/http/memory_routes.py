@@ -11,18 +11,23 @@ from everlearn.core.entries import Entry
 from everlearn.core.errors import InvalidInput, Unavailable
 from everlearn.core.examples import Example, Kind, kind_named
 from everlearn.core.settings import Limits
+from everlearn.core.text import checked_unicode
 from everlearn.core.validation import Name, Strict
 from everlearn.core.wire.base import Page
-from everlearn.core.wire.memory import Changed, StoredExample, Taught
+from everlearn.core.wire.memory import Erasure, StoredExample, Taught
 from everlearn.ingest.upload import parse_row
 from everlearn.kinds import KINDS
 from memory_store import memory
+from memory_store.erasure import Wanted
+from service.http import forgetting
 from service.http.bodies import documented, json_form
 from service.http.context import Context, Services, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
 from service.runtime.kinds import SERVING
 
 router = APIRouter(prefix="/memory", tags=["memory"])
+
+_MIN_PHRASE_CHARS = 2  # as in a Chinese name
 
 
 class Teaching(Strict):
@@ -33,8 +38,25 @@ class Teaching(Strict):
 
 
 class Forgetting(Strict):
-    text: str = Field(min_length=1, examples=["Get me a human"])
+    text: str | None = Field(
+        None, min_length=1, description="A row's whole text, question or passage", examples=["Get me a human"]
+    )
+    contains: str | None = Field(None, description="Or else a phrase, in any stored text")
     model: Name | None = None
+    dry_run: bool = Field(False, description="Only says what would be forgotten")
+    purge: bool = Field(False, description="Retrains the `trained_models`, and prunes their older versions")
+
+    def wanted(self, limits: Limits) -> Wanted:
+        if (self.text is None) == (self.contains is None):
+            raise InvalidInput("give either 'text' or 'contains'")
+        if len(self.contains or "") > limits.max_text_chars:
+            raise InvalidInput(f"'contains' is longer than {limits.cite('max_text_chars')}")
+        wanted = Wanted(checked_unicode(self.text or self.contains or ""), self.text is None, self.model)
+        if wanted.is_phrase and len(wanted.phrase.text) < _MIN_PHRASE_CHARS:
+            raise InvalidInput(
+                f"'contains' needs {_MIN_PHRASE_CHARS} characters, or it would match most rows"
+            )
+        return wanted
 
 
 @router.post("", openapi_extra=documented(Teaching))
@@ -58,7 +80,7 @@ def teach(services: Context, form: Annotated[Teaching, json_form(Teaching)]) -> 
 def list_examples(
     services: Context,
     model: str | None = None,
-    q: Annotated[str | None, Parameter(description="Part of the text or the question, in any case")] = None,
+    q: Annotated[str | None, Parameter(description="A phrase in any of the row's texts")] = None,
     label: str | None = None,
     taught: bool | None = None,
     cursor: Cursor = None,
@@ -77,18 +99,15 @@ def get_example(services: Context, example_id: str) -> StoredExample:
 
 
 @router.delete("/{example_id}")
-def forget_example(services: Context, example_id: str) -> Changed:
-    """Deletes a row from every version, for good."""
-    services.flush_counts()
-    return _purge(services, services.store.change(memory.forget_id, path_id(example_id, "example")))
+def forget_example(services: Context, example_id: str) -> Erasure:
+    """Deletes a row from every version, for good, and its text from the review queue."""
+    return forgetting.forget_id(services, path_id(example_id, "example"))
 
 
 @router.post("/forget", openapi_extra=documented(Forgetting))
-def forget_text(services: Context, form: Annotated[Forgetting, json_form(Forgetting)]) -> Changed:
-    """Deletes every row with this text, question or passage, from one model or from all."""
-    services.flush_counts()
-    ids_by_model = services.store.change(memory.forget_text, form.text, form.model)
-    return _purge(services, ids_by_model)
+def forget_text(services: Context, form: Annotated[Forgetting, json_form(Forgetting)]) -> Erasure:
+    """Deletes every row with a text, or all that holds a phrase. Answers once no server has it any more."""
+    return forgetting.forget(services, form.wanted(services.settings), form.dry_run, form.purge)
 
 
 def wait_until_served(
@@ -117,10 +136,3 @@ def parsed_entries(
         entries.append(Entry.of(example))
     assert kind  # there is at least one row
     return kind, entries
-
-
-def _purge(services: Services, ids_by_model: dict[str, list[int]]) -> Changed:
-    for name in ids_by_model:
-        services.registry.sync_memory(name)
-    services.store.database.scrub()
-    return Changed(ids=[example_id for ids in ids_by_model.values() for example_id in ids])

@@ -13,8 +13,9 @@ from everlearn.core.wire.base import Page
 from everlearn.core.wire.models import Model, Version
 from everlearn.core.wire.tasks import Task
 from everlearn.kinds import KINDS
-from memory_store import models, tasks, versions
+from memory_store import erasure, models, tasks, versions
 from memory_store.classification import labels_in_memory
+from memory_store.purging import holds_forgotten
 from memory_store.sweeping import sweep_folder
 from service.http.bodies import documented, json_form
 from service.http.context import Context, path_id
@@ -36,6 +37,7 @@ class Promotion(Rollback):
 class Retraining(Strict):
     stage: bool | None = None
     options: dict[str, Any] = Field(default_factory=dict)
+    purge: bool = Field(False, description="Once the new version is live, prunes all older ones")
 
 
 @router.get("")
@@ -53,6 +55,7 @@ def get_model(services: Context, name: str) -> Model:
         live = versions.find_version(connection, model.id, model.live_version)
         domains = versions.domains_in_use(connection, model.id, model.live_version)
         labels = labels_in_memory(connection, model)
+        is_unpurged = holds_forgotten(connection, model)
     services.registry.sync(name)
     loaded, failure = services.registry.live(name), services.registry.failure(name)
     return Model(
@@ -66,6 +69,7 @@ def get_model(services: Context, name: str) -> Model:
         domains=list(domains),
         labels=labels,
         sources=list(model.sources) if model.sources else None,
+        holds_forgotten=is_unpurged,
     )
 
 
@@ -126,7 +130,7 @@ def retrain(
         model = models.get_model(connection, name, lock=True)
         options = KINDS[model.kind].given_options(form.options, services.settings)
         stage = services.settings.stage_versions if form.stage is None else form.stage
-        return tasks.submit_retraining(connection, model, options, stage)
+        return tasks.submit_retraining(connection, model, options, stage, form.purge)
 
     task = services.store.database.apply(submit)
     return announce_tasks(services, [task.id])[0]
@@ -148,6 +152,8 @@ def delete_model(services: Context, name: str) -> None:
     for step in (
         partial(services.registry.sync, name),
         partial(sweep_folder, store, model_id),
+        services.watcher.replica.catch_up_everywhere,
+        partial(erasure.vacuum, store.database),
         store.database.scrub,
     ):
         try:

@@ -26,6 +26,7 @@ from memory_store.models import all_models, find_model, get_model
 from memory_store.records import Model
 from memory_store.store import Store
 from memory_store.versions import find_version, usable_version
+from service import metrics
 from service.runtime.base import Runtime
 from service.runtime.context import RuntimeContext
 from service.runtime.kinds import SERVING
@@ -150,16 +151,21 @@ class Registry:
             is_same_model = model is not None and model.id == loaded.model_id
             is_gone = bool(loaded.model_id) and not is_same_model
             is_behind = model and is_same_model and model.memory_revision > loaded.runtime.memory_revision
-            if is_gone or is_behind:  # copies loaded by number would hold on to what was deleted
+            if is_gone or is_behind or successor:  # copies loaded by number may hold what was deleted
                 copies = self._numbered.copy()
                 self._numbered = {key: one for key, one in copies.items() if one.model_id != loaded.model_id}
             if is_gone:
                 self._live.pop(name, None)
+                metrics.forget_model(name)
                 return False
             if model and is_behind:
                 loaded.runtime.catch_up(model.memory_revision)
             self._live[name] = loaded
             return bool(loaded.model_id)
+
+    def catch_up_all(self) -> None:
+        for name in self._live.copy():
+            self.catch_up(name)
 
     def out_of_date(self) -> set[str]:
         """Names the models whose served version or memory is not what SQL has."""

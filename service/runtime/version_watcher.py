@@ -9,6 +9,7 @@ from functools import partial
 from everlearn.core.errors import DatabaseUnavailable, EverlearnError, safe_message
 from memory_store.signals import Signals
 from service.runtime.registry import Registry
+from service.runtime.replica import Replica
 
 log = logging.getLogger(__name__)
 
@@ -18,8 +19,9 @@ _ALL_MODELS = ""  # no model has this name
 
 
 class VersionWatcher:
-    def __init__(self, registry: Registry, signals: Signals) -> None:
+    def __init__(self, registry: Registry, signals: Signals, replica: Replica) -> None:
         self.ready = False
+        self.replica = replica
         self._registry = registry
         self._signals = signals
         # One for each model and step, so that a slow load holds up no other model and no deletion.
@@ -29,8 +31,10 @@ class VersionWatcher:
 
     def wake(self) -> None:
         self._woken.set()
+        self.replica.wake()
 
     def run(self, stop: threading.Event) -> None:
+        listed = self.replica.start(stop)  # before any load, so that no deletion passes this server by
         listen = partial(self._signals.listen, self.wake, stop)
         threading.Thread(target=listen, name="signals", daemon=True).start()
         while not stop.is_set():
@@ -50,6 +54,7 @@ class VersionWatcher:
             is_unsettled = self._threads or self._errors
             self._woken.wait(_UNSETTLED_SECONDS if is_unsettled else self._signals.poll_seconds)
             self._woken.clear()
+        listed.join()
         self._join()
 
     def _start_on(self, name: str) -> None:

@@ -313,9 +313,12 @@ def test_teaching_and_forgetting_outlast_lost_replies(client, proxy, name):
     with pytest.raises(everlearn.NotFound):
         client.forget(fee)
 
-    assert client.forget(text="hello.", model=name) == everlearn.Forgotten(ids=[hello], all_listed=True)
+    assert client.forget(contains="ELLO", model=name, dry_run=True).ids == [hello]
+    forgotten = client.forget(text="hello.", model=name)
+    assert (forgotten.ids, forgotten.counts.rows, forgotten.all_listed) == ([hello], 1, True)
     proxy.plan("POST /memory/forget", lost_reply)
-    assert client.forget(text="farewell.", model=name) == everlearn.Forgotten(ids=[], all_listed=False)
+    forgotten = client.forget(contains="farewell", model=name)
+    assert (forgotten.ids, forgotten.all_listed) == ([], False)
     assert stored() == []
 
 

@@ -91,6 +91,35 @@ def test_the_memory_is_paged_searched_and_deleted_from(page, served):
     served.refusal(404, "GET", f"/memory/{odd}")
 
 
+def test_a_phrase_is_forgotten_and_the_weights_that_learned_it_are_purged(page, served):
+    rows = [{"act": "bye", "text": f"{word} {MARKUP}."} for word in ("Bye", "Farewell")]
+    served.learn("hotels", [*sample("hotels", 5), *rows])
+    page.goto("/#/memory")
+    page.get_by_label("Search").fill(MARKUP)
+    page.get_by_role("button", name="Forget this phrase").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text(f"{MARKUP}2 examples in all models")
+    expect(dialog.get_by_role("checkbox", name="Retrain each")).not_to_be_checked()
+    dialog.get_by_role("button", name="Forget").click()
+    expect(page.get_by_text("Nothing matches")).to_be_visible()
+    assert len(served.get("/memory")["items"]) == 5
+
+    page.goto("/#/models/generator")
+    page.get_by_role("button", name="Retrain and purge").click()
+    dialog.get_by_role("button", name="Retrain").click()
+    expect(page.get_by_text("Still learning")).to_be_visible()
+    served.worker.run_next()
+    expect(page.get_by_text("pruned", exact=True)).to_be_visible()
+    expect(page.get_by_role("button", name="Retrain and purge")).to_have_count(0)
+
+
+def test_a_replaced_example_names_the_one_in_its_place(page, served, encoder):
+    _, later = served.teach({"text": "A room", "label": "book_rom"}, {"text": "a room", "label": "book_room"})
+    page.goto("/#/memory")
+    examples = page.get_by_role("list", name="Examples").get_by_role("listitem")
+    expect(examples).to_contain_text([f"#{later} · classifier", f"replaced by #{later}"])
+
+
 @pytest.mark.parametrize("changes", [{"review_size": 10, "review_below": 1}])
 def test_the_review_queue_is_worked_through_by_keyboard(page, served, encoder):
     served.teach(*sample("parcel_intents"))

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from datetime import timedelta
 
 import pytest
 
@@ -9,8 +10,11 @@ from everlearn.core.errors import DatabaseUnavailable
 from everlearn.core.settings import Settings
 from memory_store import review, schema
 from memory_store.artifacts import Artifacts
+from memory_store.database import now
 from memory_store.store import open_database
 from memory_store.transfer import export_all, import_all
+from service.runtime.classification.review_writer import ReviewWriter
+from service.sweeper import sweep
 from tests.harness import Site, eventually, sample
 
 PAINTER, WHO_PAINTED = "Who painted the Mona Lisa?", "Which artist painted the Mona Lisa?"
@@ -130,6 +134,50 @@ def test_forgetting_teaching_and_deleting_the_model_each_reach_the_queue(taught)
     assert "Mona" not in json.dumps(taught.get("/audit"))
     for file in taught.settings.data_dir.glob("everlearn.db*"):
         assert b"Mona" not in file.read_bytes() and b"Jupiter" not in file.read_bytes()
+
+
+def test_deleting_a_row_takes_its_text_out_of_the_queue(taught):
+    ask(taught, PAINTER, PASTA)
+    taught.submit("art", [{"text": PAINTER.upper(), "label": "art"}], {})
+    [row] = taught.get("/memory", q="mona lisa")["items"]
+    assert taught.call("DELETE", f"/memory/{row['id']}")["counts"]["review_requests"] == 1
+    assert list(queue(taught)) == [PASTA]
+
+
+@pytest.mark.parametrize("wanted", [{"text": PAINTER}, {"contains": "mona lisa"}])
+def test_a_request_that_another_server_has_not_yet_written_does_not_outlive_its_forgetting(
+    taught, wanted, monkeypatch
+):
+    with reviewing(taught.settings) as other:
+        with monkeypatch.context() as patch:
+            patch.setattr(ReviewWriter, "flush", lambda self: None)
+            assert other.classify(PAINTER)["out_of_scope"]
+            taught.post("/memory/forget", wanted)
+        ask(other, PASTA)
+        assert list(queue(other)) == [PASTA]
+
+
+def test_private_numbers_and_addresses_are_masked_before_they_are_stored(taught):
+    typed = "Who painted card {}, or mail zelda@example.org?".format
+    taught.post("/classify", [{"text": typed(card)} for card in ("4111 1111 1111 1111", "5500005555555559")])
+    ask(taught, PASTA)
+    assert {text: one["count"] for text, one in queue(taught).items()} == {
+        "Who painted card [card number], or mail [email]?": 2,
+        PASTA: 1,
+    }
+    for file in taught.settings.data_dir.glob("everlearn.db*"):
+        assert b"zelda" not in file.read_bytes()
+    taught.post("/memory/forget", {"text": typed("4111 1111 1111 1111")})
+    assert list(queue(taught)) == [PASTA]
+
+
+def test_a_request_leaves_once_nobody_has_asked_it_for_the_retention_period(taught, monkeypatch):
+    for text, days in ((PAINTER, 31), (PASTA, 29)):
+        monkeypatch.setattr(review, "now", lambda days=days: now() - timedelta(days=days))
+        ask(taught, text)
+    monkeypatch.undo()
+    sweep(taught.store, taught.settings)
+    assert list(queue(taught)) == [PASTA]
 
 
 def test_suggestions_follow_a_renamed_label(taught):

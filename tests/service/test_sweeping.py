@@ -1,10 +1,8 @@
 """Nothing is left half done: deletions, exports, and work that was killed or ran out of room."""
 
-import resource
 import shutil
 import sys
 import threading
-from contextlib import contextmanager
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -22,21 +20,10 @@ from memory_store.store import open_database
 from memory_store.transfer import export_all, import_all
 from service.runtime.kinds import SERVING
 from service.sweeper import sweep
-from tests.harness import Site, eventually, sample
+from tests.harness import Site, eventually, files_limited_to, sample
 
 HOTELS, TRAINS = sample("hotels", 5), sample("trains", 5)
 MANY = [{"text": f"{n}" + " word" * 20, "label": f"l{n % 7}"} for n in range(2_500)]
-
-
-@contextmanager
-def files_limited_to(size):
-    """As a full disk: no file of this process can be written past that size."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def stored_keys(site, model_id=1):

@@ -31,3 +31,27 @@ class Taught(Changed):
     model: str
     memory_revision: int
     notes: list[str] = Field([], description="What may be a mistake, such as a misspelt label")
+
+
+class TextCounts(Reply):
+    """How many stored texts of each sort."""
+
+    rows: int = 0
+    passages: int = Field(default=0, description="The different passages, in those rows, that hold the text")
+    review_requests: int = 0
+    task_notes: int = Field(default=0, description="Skipped rows' reasons, errors, and notes in reports")
+    wordings: int = Field(default=0, description="In the lists of served wordings")
+
+
+class Erasure(Changed):
+    """What was forgotten, or in a dry run would be. `ids` are the rows'."""
+
+    dry_run: bool = False
+    counts: TextCounts = TextCounts()
+    trained_models: list[str] = Field(
+        default=[], description="Those whose stored weights may have learned it"
+    )
+    tasks: list[int] = Field(default=[], description="The retraining that `purge` has queued")
+    remaining: TextCounts | None = Field(
+        default=None, description="For `text`: what still holds it as a phrase"
+    )

@@ -24,6 +24,7 @@ class Model(Reply):
     domains: list[str]
     labels: list[str]
     sources: list[str] | None = Field(None, description="Allowed where a request names none. Null allows all")
+    holds_forgotten: bool = Field(False, description="Whether stored weights may have learned forgotten rows")
 
 
 class Version(Reply):

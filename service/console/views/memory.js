@@ -3,6 +3,7 @@ import { call, get, getAll } from "../parts/api.js";
 import { ask, toast } from "../parts/dialog.js";
 import { fill, h } from "../parts/dom.js";
 import { exampleOf } from "../parts/examples.js";
+import { forgetPhrase } from "../parts/forgetting.js";
 import { counted } from "../parts/format.js";
 import { action, badge, empty, failure, field, heading, select, text } from "../parts/widgets.js";
 
@@ -19,6 +20,8 @@ export async function memoryView({ signal }) {
   const [errors, list] = [h("div"), h("ol", { class: "entries", "aria-label": "Examples" })];
   const status = h("div", { role: "status", tabindex: -1 });
   const more = h("button", { onclick: action(errors, () => load(cursor)) }, "Show more");
+  const erase = async () => (await forgetPhrase(wanted().q, wanted().model)) && load();
+  const forgetAll = h("button", { onclick: action(errors, erase) }, "Forget this phrase…");
   let cursor, timer;
   let turn = 0;
 
@@ -37,6 +40,7 @@ export async function memoryView({ signal }) {
   function tally() {
     const count = list.children.length;
     more.hidden = !cursor;
+    forgetAll.hidden = !wanted().q.trim();
     if (count || cursor)
       fill(status, h("p", { class: "muted small" }, cursor && "The newest ", counted(count, "example")));
     else if (Object.values(wanted()).some(Boolean))
@@ -62,8 +66,8 @@ export async function memoryView({ signal }) {
       { class: "row end muted small" },
       taught && badge("taught", "info"),
       held_out && badge("held out"),
-      replaced_by && badge("replaced by a later one"),
-      text([model, ...tasks].join(" · ")),
+      replaced_by && badge(`replaced by #${replaced_by}`, "warn"),
+      text([`#${id}`, model, ...tasks].join(" · ")),
       h(
         "button",
         { class: "quiet", "aria-label": `Delete example ${id}`, onclick: action(errors, forget) },
@@ -83,14 +87,15 @@ export async function memoryView({ signal }) {
   const form = h(
     "form",
     { class: "columns leading", role: "search", oninput: search, onsubmit: search },
-    field("Search", h("input", { name: "q", type: "search", placeholder: "Part of a text or a question" })),
+    field("Search", h("input", { name: "q", type: "search", placeholder: "A phrase in any of the texts" })),
     field("Model", select([["", "All"], ...models], "", { name: "model" })),
     field("Origin", select(ORIGINS, "", { name: "taught" })),
   );
+  const summary = h("div", { class: "stack" }, h("div", { class: "row end" }, forgetAll), status);
   await load();
   return [
     heading("Memory", "Every stored example, whether it was uploaded or taught."),
     errors,
-    h("div", { class: "card stack" }, form, status, list, h("div", { class: "row" }, more)),
+    h("div", { class: "card stack" }, form, summary, list, h("div", { class: "row" }, more)),
   ];
 }

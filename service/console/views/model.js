@@ -1,6 +1,7 @@
 // One model: what it has kept, its versions, and what it needs next.
 import { get, getAll, isUnfinished, path, withQuery } from "../parts/api.js";
 import { h } from "../parts/dom.js";
+import { purgeModel } from "../parts/forgetting.js";
 import { KINDS, moment, number } from "../parts/format.js";
 import { heatMap } from "../parts/heatmap.js";
 import { gateReasons, promote, rollBack } from "../parts/promotion.js";
@@ -61,6 +62,16 @@ export async function modelView({ name, signal, refresh }) {
     top,
     errors,
     model.error && notice("bad", text(model.error)),
+    model.holds_forgotten &&
+      notice(
+        "warn",
+        h(
+          "div",
+          { class: "heading" },
+          "Some stored weights were trained on rows that have since been forgotten.",
+          h("button", { onclick: changing(() => purgeModel(model)) }, "Retrain and purge"),
+        ),
+      ),
     unfinished.length > 0 &&
       card("Still learning", {}, taskTable(unfinished, { model: name }, signal, onEnded)),
     versions.length > 0 && heatMap(versions, statusOf),

@@ -2,9 +2,12 @@
 
 import logging
 import threading
+import time
 from collections import defaultdict, deque
+from dataclasses import replace
 
 from everlearn.core.errors import EverlearnError
+from everlearn.core.masking import masked
 from everlearn.core.wire.inference import InferenceReply
 from memory_store import review
 from memory_store.database import Database
@@ -23,7 +26,8 @@ class ReviewWriter:
     def __init__(self, database: Database, size: int) -> None:
         self._database = database
         self._size = size
-        self._unwritten: deque[UncertainRequest] = deque(maxlen=_MAX_UNWRITTEN)
+        self._unwritten: deque[tuple[UncertainRequest, float]] = deque(maxlen=_MAX_UNWRITTEN)
+        self._writing = threading.Lock()
         self._offered = threading.Event()
         self._stopped = threading.Event()
         self._is_failing = False
@@ -41,23 +45,28 @@ class ReviewWriter:
         """Queues the request if its reply was uncertain. While SQL is slow, the oldest are lost."""
         # A request that names a version is an operator's test.
         if isinstance(reply, UncertainClassification) and request.version is None:
-            self._unwritten.append(reply.review_entry)
+            self._unwritten.append((reply.review_entry, time.monotonic()))
             self._offered.set()
+
+    def flush(self) -> None:
+        """Returns once all that was offered is written, or lost."""
+        with self._writing:
+            self._write()
 
     def _run(self) -> None:
         while not self._stopped.is_set():
             self._offered.wait()
             self._offered.clear()
-            self._write()
+            self.flush()
             self._stopped.wait(_PAUSE_SECONDS)
-        self._write()
+        self.flush()
 
     def _write(self) -> None:
-        """Writes what is queued, and drops what fails: written later, it could undo a deletion."""
+        """Writes what is queued, and drops what fails."""
         by_model = defaultdict(list)
         for _ in range(len(self._unwritten)):
-            entry = self._unwritten.popleft()
-            by_model[entry.model_id].append(entry)
+            entry, replied_at = self._unwritten.popleft()
+            by_model[entry.model_id].append((_masked(entry), replied_at))
         for model_id, asked in by_model.items():
             try:
                 self._database.apply(review.keep, model_id, asked, self._size)
@@ -68,3 +77,13 @@ class ReviewWriter:
                 self._is_failing = True
             else:
                 self._is_failing = False
+
+
+def _masked(request: UncertainRequest) -> UncertainRequest:
+    """Masks the text. Its key goes too, since guesses at what was masked could be checked against it."""
+    text = masked(request.text)
+    return (
+        request
+        if text == request.text
+        else replace(request, text=text, key=bytes(len(request.key)), distance=0)
+    )

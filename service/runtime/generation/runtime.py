@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
 from pydantic import Field
@@ -21,10 +21,12 @@ from everlearn.generation.served import ServedTemplate
 from everlearn.generation.shapes import Shape, is_small, written
 from memory_store.generation import is_listed
 from memory_store.models import find_model
+from memory_store.purging import fingerprints_since
 from service.metrics import GENERATED
 from service.runtime.base import InferenceRequest, Runtime
 from service.runtime.context import RuntimeContext
 from service.runtime.generation.explanation import explanation
+from service.runtime.generation.forgotten import without_forgotten
 from service.runtime.generation.plain_shapes import PlainShapes
 
 _WARMED_AT_ONCE = 16
@@ -76,6 +78,7 @@ class _Memory:
     revision: int
     taught: dict[int, Row[GenerationExample]]
     wording_ids: set[int]
+    forgotten: dict[int, list[str]]  # fingerprints by erasure. They are kept as long as these weights are
     realizer: Realizer
     sources: frozenset[Source]
 
@@ -96,7 +99,7 @@ class GenerationRuntime:
         self._networks = Networks.load(files, context.device) if files else Networks()
         self.plain_shapes = PlainShapes()
         self._demand = Counter[Key]()
-        self._memory = self._read_memory()
+        self._memory = self._read_memory({})
 
     @property
     def memory_revision(self) -> int:
@@ -112,14 +115,17 @@ class GenerationRuntime:
             return
         update = self._context.memory_since(memory.revision)
         rows: dict[int, Any] = {row.id: row for row in update.rows}
-        if update.changed is None or memory.wording_ids.intersection(update.changed) - rows.keys():
-            self._memory, self._demand = self._read_memory(), Counter()
+        is_row_gone = memory.wording_ids.intersection(update.changed or ()) - rows.keys()
+        if update.changed is None or is_row_gone or self._forgotten_since(memory.forgotten):
+            self._memory, self._demand = self._read_memory(memory.forgotten), Counter()
         else:
             changed = set(update.changed)
             kept = {id: row for id, row in memory.taught.items() if id not in changed}
             taught = kept | {id: row for id, row in rows.items() if row.taught_at}
             realizer = memory.realizer.with_pins(taught.values())
-            self._memory = _Memory(update.revision, taught, memory.wording_ids, realizer, self._sources())
+            self._memory = replace(
+                memory, revision=update.revision, taught=taught, realizer=realizer, sources=self._sources()
+            )
         self.plain_shapes.drop(self.realizer.is_pinned)
 
     def cached_reply(self, query: GenerationQuery) -> Generation | None:
@@ -132,7 +138,10 @@ class GenerationRuntime:
         return self._reply(allowed, query.explain, realization, memory)
 
     def batch_share(self, query: GenerationQuery) -> float:
-        return 1 / 16
+        act = query.query.act
+        name_chars = sum(len(name or "") for item in act for name in (item.domain, item.intent, item.slot))
+        # Each item is verified in each candidate, which is as long as the act.
+        return max(1 / 16, (len(act) / 16) ** 2, name_chars / 1_000)
 
     def predict(self, queries: Sequence[GenerationQuery], check: Callable[[], None]) -> list[Generation]:
         memory = self._memory
@@ -164,13 +173,22 @@ class GenerationRuntime:
             self.realizer.search([key for key, _ in part])
             self._demand.update({key: count // 2 for key, count in part if count > 1})
 
-    def _read_memory(self) -> _Memory:
+    def _read_memory(self, forgotten: dict[int, list[str]]) -> _Memory:
         update = self._context.memory_since(None)  # first, so that a change in between is seen again
         taught: dict[int, Any] = {row.id: row for row in update.rows if row.taught_at}
         stored: list[tuple[str, Any]] = self._context.exemplars()
-        realizer = Realizer(self._networks, [(name, row.example) for name, row in stored])
+        forgotten = forgotten | self._forgotten_since(forgotten)
+        marks = {mark for marks in forgotten.values() for mark in marks}
+        networks = without_forgotten(self._networks, marks, (row.example for _, row in stored))
+        realizer = Realizer(networks, [(name, row.example) for name, row in stored])
         ids = {row.id for _, row in stored}
-        return _Memory(update.revision, taught, ids, realizer.with_pins(taught.values()), self._sources())
+        return _Memory(
+            update.revision, taught, ids, forgotten, realizer.with_pins(taught.values()), self._sources()
+        )
+
+    def _forgotten_since(self, known: dict[int, list[str]]) -> dict[int, list[str]]:
+        with self._context.store.database.read() as connection:
+            return fingerprints_since(connection, self._context.model.id, max(known, default=0))
 
     def _sources(self) -> frozenset[Source]:
         with self._context.store.database.read() as connection:

@@ -1,0 +1,51 @@
+"""Finds a phrase in texts, however either was typed."""
+
+import re
+import unicodedata
+import zlib
+
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]|(?<=i)\u0307")
+_PLAIN_FORMS = {"‘’‚‛ʼ′´`": "'", "“”„‟″": '"', "‐‑‒–—―−": "-", "ı": "i", "\0": " "}
+_TO_PLAIN = str.maketrans({mark: plain for marks, plain in _PLAIN_FORMS.items() for mark in marks})
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[ -](?=\d)")
+_ESCAPE = re.compile(r"\\(?:[\\'nrt]|x[0-9a-f]{2}|u[0-9a-f]{4})")
+_CUT_MARK, _MIN_CUT_CHARS = "…", 4
+
+
+class Phrase:
+    """Matches in any case and spacing, with straight or curly quotes, and however its digits are grouped."""
+
+    def __init__(self, typed: str) -> None:
+        self.text = _comparable(typed)
+        self._pattern = re.compile(" ?".join(map(re.escape, self.text.split(" "))))
+
+    @property
+    def letters(self) -> str:
+        """Its longest run of ASCII letters, which any ASCII text that holds it must have in some case."""
+        return str(max(re.findall("[a-z]+", self.text), key=len, default=""))
+
+    @property
+    def short_hash(self) -> int:
+        """Tells it from an installation's other phrases, but is too short to give it away."""
+        return zlib.crc32(self.text.encode(errors="replace")) & 0xFFFF
+
+    def is_in(self, text: str) -> bool:
+        return bool(self._pattern.search(_comparable(text)))
+
+    def is_quoted_in(self, message: str) -> bool:
+        """Looks in a message, where `excerpt` has escaped users' text and may have cut the phrase short."""
+        unescaped = _ESCAPE.sub(lambda escape: escape[0].encode().decode("unicode_escape"), message)
+        cut_parts = map(_comparable, unescaped.split(_CUT_MARK)[:-1])
+        return any(map(self.is_in, (message, unescaped))) or any(map(self._starts_at_end_of, cut_parts))
+
+    def _starts_at_end_of(self, part: str) -> bool:
+        return any(self.text.startswith(part[start:]) for start in range(len(part) - _MIN_CUT_CHARS + 1))
+
+
+def _comparable(text: str) -> str:
+    text = text.translate(_TO_PLAIN)
+    if not text.isascii():
+        text = _INVISIBLE.sub(
+            "", unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+        )
+    return _BETWEEN_DIGITS.sub("", " ".join(text.lower().split()))
