@@ -119,7 +119,7 @@ def one_swap(fleet: Fleet, history: History, number: int, chance: random.Random)
 def count_mistakes(fleet: Fleet, history: History) -> dict[str, int]:
     work, swaps = history.work, len(history.task_ids)
     model = read(fleet, models.get_model, work.model)
-    made = read(fleet, versions.list_versions, model.id, 0, 10 * swaps)
+    made = read(fleet, versions.list_versions, model, 0, 10 * swaps)
     stored = read(fleet, memory.search, memory.Search(work.model, taught=True), None, 10 * swaps)
     ended = [read(fleet, tasks.get_task, task_id).status for task_id in history.task_ids]
     in_use = [
