@@ -6,11 +6,12 @@ import string
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec
 
 from benchmarks.fleet_processes import SETUPS, Fleet, Setup, until
 from benchmarks.fleet_workloads import Workload
@@ -20,6 +21,9 @@ from everlearn.core.errors import Outage
 from everlearn.core.wire.tasks import UNFINISHED, Status
 from memory_store import memory, models, tasks, versions
 from memory_store.artifacts import key_of
+from memory_store.database import Connection
+
+P = ParamSpec("P")
 
 FAULTS = [
     "kill_server",
@@ -47,12 +51,14 @@ class History:
     faults_during_a_task: int = 0
 
 
-def read(fleet: Fleet, query: Any, *arguments: Any) -> Any:
+def read(
+    fleet: Fleet, query: Callable[Concatenate[Connection, P], Any], *args: P.args, **kwargs: P.kwargs
+) -> Any:
     """From SQL, since a server that is asked about a task or a model catches up at once."""
 
     def attempt() -> list[Any]:
         with suppress(Outage), fleet.store.database.read() as connection:
-            return [query(connection, *arguments)]
+            return [query(connection, *args, **kwargs)]
         return []
 
     return until(attempt)[0]
