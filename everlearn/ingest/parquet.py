@@ -16,6 +16,7 @@ from everlearn.ingest.streams import check_row, check_row_count, check_size
 _BATCH_ROWS, _BATCH_BYTES = 256, 32 * MIB
 _ROWS_MEASURED_AT_ONCE = 16_384
 _CHARS_OF_AN_ENTRY = 32  # in a list, as if it were written out
+_LARGE_DICTIONARY = 4 * MIB  # writers stop at about 1 MiB
 _PREFIXED = "DELTA_BYTE_ARRAY"
 _ENTRIES_IN_A_GROUP = 8  # times the limit on a row's values
 
@@ -59,8 +60,11 @@ class _Reader:
         size, first = 0, 1
         for at, group in enumerate(groups):
             chunks = [group.column(leaf) for leaf in self._leaves]
-            self._check_lists(at, [chunk for chunk in chunks if chunk.num_values > group.num_rows], first)
-            rows = min(max(_BATCH_BYTES // max(self._repeatable_bytes(at, chunks), 1), 1), _BATCH_ROWS)
+            lists = [chunk for chunk in chunks if chunk.num_values > group.num_rows]
+            self._check_entries(sum(chunk.num_values - group.num_rows for chunk in lists), first)
+            repeatable = self._repeatable_bytes(at, chunks)
+            self._measure(at, chunks if repeatable > _LARGE_DICTIONARY else lists, first)
+            rows = min(max(_BATCH_BYTES // max(repeatable, 1), 1), _BATCH_ROWS)
             for batch in self.table.iter_batches(rows, [at], self._names, use_threads=False):
                 for part, part_size in self._parts(batch, first):
                     size += part_size
@@ -81,15 +85,13 @@ class _Reader:
         if paths:
             yield from self._packed.iter_batches(rows, [group], paths, use_threads=False)
 
-    def _check_lists(self, group: int, chunks: list[Any], first: int) -> None:
-        """Measures the rows of columns that hold lists, before any repeated value is written out."""
-        rows = self.table.metadata.row_group(group).num_rows
-        if (
-            sum(chunk.num_values - rows for chunk in chunks)
-            > _ENTRIES_IN_A_GROUP * self._limits.max_json_values
-        ):
+    def _check_entries(self, count: int, first: int) -> None:
+        if count > _ENTRIES_IN_A_GROUP * self._limits.max_json_values:
             cited = f"{_ENTRIES_IN_A_GROUP} times {self._limits.cite('max_json_values')}"
             raise TooLarge(f"from row {first}: the lists in one row group have more values than {cited}")
+
+    def _measure(self, group: int, chunks: list[Any], first: int) -> None:
+        """Checks these columns' rows, and their sum, before any repeated value is written out."""
         size = 0
         for batch in self._packed_batches(group, chunks, _ROWS_MEASURED_AT_ONCE):
             size += sum(part_size for _, part_size in self._parts(batch, first))

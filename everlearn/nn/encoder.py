@@ -11,7 +11,7 @@ from everlearn.nn.pretrained import Pretrained
 
 MAX_TOKENS = 128
 _MAX_CHARS = 4_000  # of each end: far more than MAX_TOKENS need, and quick to tokenize
-_TOKENS_AT_ONCE = 1_024
+TOKENS_AT_ONCE = 1_024
 
 
 class Encoding(NamedTuple):
@@ -73,12 +73,12 @@ def mean_over_tokens(states: Tensor, mask: Tensor) -> Tensor:
     return (weights[:, None] @ states)[:, 0]
 
 
-def batches_by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
+def batches_by_length(lengths: Sequence[int], tokens: int = TOKENS_AT_ONCE) -> Iterator[list[int]]:
     """Yields batches of indices, of similar lengths and within a token budget, so that little is padding."""
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
         length = lengths[index]
-        if batch and (length * (len(batch) + 1) > _TOKENS_AT_ONCE or length > 1.5 * lengths[batch[0]] + 8):
+        if batch and (length * (len(batch) + 1) > tokens or length > 1.5 * lengths[batch[0]] + 8):
             yield batch
             batch = []
         batch.append(index)

@@ -15,6 +15,7 @@ from everlearn.core.errors import InvalidInput
 from everlearn.core.settings import MIB, Limits
 from everlearn.ingest.files import is_compressed
 from everlearn.ingest.upload import task_name_for
+from memory_store import audit
 from service.http.bodies import documented, limited
 from service.http.context import Services
 from service.uploads.job import Action, Job, JobResult, reporting_disk_errors, run_job
@@ -48,10 +49,12 @@ async def take_upload(request: Request, action: Action, key: str | None, service
             job = Job(action=action, form=fields, idempotency_key=key or None)
             if _is_small(content):
                 return await run_in_threadpool(
-                    run_job, job, content, services.settings, services.store.database
+                    run_job, job, content, services.settings, lambda: services.store.database
                 )
             async with _children:
-                return await run_in_threadpool(run_job_in_child, job, content, services.settings)
+                return await run_in_threadpool(
+                    run_job_in_child, job, content, services.settings, audit.actor.get()
+                )
 
 
 @asynccontextmanager

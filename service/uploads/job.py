@@ -1,8 +1,8 @@
 """Reads an upload that has arrived whole, and previews or stores it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, Literal
+from typing import IO, TYPE_CHECKING, Literal
 
 from pydantic import BaseModel
 
@@ -13,9 +13,10 @@ from everlearn.core.wire.tasks import Mode
 from everlearn.ingest.columns import Columns
 from everlearn.ingest.upload import preview_of, read_upload, split_by_domain
 from everlearn.kinds import KINDS
-from memory_store import intake
-from memory_store.database import Database
 from service.uploads.request import from_form, from_json
+
+if TYPE_CHECKING:
+    from memory_store.database import Database
 
 Action = Literal["check", "submit", "split"]
 
@@ -35,7 +36,10 @@ class JobResult(BaseModel):
     task_ids: list[int] = []
 
 
-def run_job(job: Job, content: IO[bytes], settings: Settings, database: Database) -> JobResult:
+def run_job(
+    job: Job, content: IO[bytes], settings: Settings, database: "Callable[[], Database]"
+) -> JobResult:
+    """Does the job. The store is imported and opened last, which halves what a refusal costs a child."""
     if job.form is None:
         task, records = from_json(content, settings)
     else:
@@ -47,10 +51,12 @@ def run_job(job: Job, content: IO[bytes], settings: Settings, database: Database
     options = KINDS[upload.kind].given_options(task.options, settings)
     if job.action == "check":
         return JobResult(preview=preview_of(upload, task.name, task.model))
+    from memory_store import intake
+
     model = task.model or KINDS[upload.kind].default_model
     stage = settings.stage_versions if task.stage is None else task.stage
     submission = intake.Submission(model, uploads, Mode(task.mode), options, job.idempotency_key, stage)
-    return JobResult(task_ids=[queued.id for queued in intake.submit(database, submission)])
+    return JobResult(task_ids=[queued.id for queued in intake.submit(database(), submission)])
 
 
 @contextmanager

@@ -6,28 +6,29 @@ import selectors
 import subprocess
 import sys
 import threading
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from everlearn.core import errors
 from everlearn.core.settings import Limits, Settings
-from memory_store import audit
-from memory_store.store import open_database
 from service.uploads.job import Job, JobResult, run_job
+
+if TYPE_CHECKING:
+    from memory_store.database import Database
 
 _COMMAND = [sys.executable, "-P", "-m", "service.uploads.process"]
 _WATCH_SECONDS = 0.05
 _UNNEEDED_SECRETS = {"api_keys", "admin_keys", "s3_secret_access_key"}
 
 
-def run_job_in_child(job: Job, content: IO[bytes], settings: Settings) -> JobResult:
+def run_job_in_child(job: Job, content: IO[bytes], settings: Settings, actor: str) -> JobResult:
     descriptor = content.fileno()
     content.flush()
     message = {
         "job": job.model_dump(),
         "descriptor": descriptor,
-        "actor": audit.actor.get(),
+        "actor": actor,
         "settings": settings.model_dump(mode="json", exclude=_UNNEEDED_SECRETS),
     }
     pipe = subprocess.PIPE
@@ -82,10 +83,16 @@ def _main() -> None:
     message = json.loads(sys.stdin.readline())
     threading.Thread(target=_end_with_server, daemon=True).start()
     os.nice(10)  # serving comes first
-    audit.actor.set(message["actor"])
-    settings = Settings(**message["settings"])
+    settings, opened = Settings(**message["settings"]), ExitStack()
+
+    def database() -> "Database":
+        from memory_store import audit, store
+
+        audit.actor.set(message["actor"])
+        return opened.enter_context(closing(store.open_database(settings)))
+
     try:
-        with os.fdopen(message["descriptor"], "rb") as content, closing(open_database(settings)) as database:
+        with os.fdopen(message["descriptor"], "rb") as content, opened:
             reply = run_job(Job(**message["job"]), content, settings, database).model_dump(mode="json")
     except errors.EverlearnError as error:
         known = next(form for form in type(error).__mro__ if form.__module__ == errors.__name__)

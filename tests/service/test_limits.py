@@ -7,7 +7,7 @@ from everlearn.core.errors import TooLarge
 from everlearn.core.json_text import parse_json
 from everlearn.core.settings import Limits, Settings
 from service.runtime import dispatch
-from tests.harness import Site, sample
+from tests.harness import Site, eventually, sample
 
 CHUNK = b" " * 4096
 FORM_START = b'--b\r\nContent-Disposition: form-data; name="file"; filename="rows.csv"\r\n\r\n'
@@ -139,3 +139,13 @@ def test_requests_keep_only_a_few_old_versions_in_memory(sqlite_site, monkeypatc
     assert "not live" in sqlite_site.refusal(429, "POST", "/generate", [old, older])
     for request in (old, older):
         assert len(sqlite_site.post("/generate", [request, live, request])) == 3
+
+
+def test_a_deleted_model_leaves_no_queue_and_no_metrics(sqlite_site):
+    sqlite_site.teach({"act": "bye", "text": "Goodbye."}, model="passing")
+    for count in (1, 40):
+        sqlite_site.post("/generate", [{"act": f"inform(size={count})", "model": "passing"}] * count)
+    assert 'model="passing"' in sqlite_site.http.get("/metrics").text
+    assert sqlite_site.http.delete("/models/passing").is_success
+    eventually(lambda: 'model="passing"' not in sqlite_site.http.get("/metrics").text, 30)
+    eventually(lambda: not sqlite_site.app.state.services.dispatcher._batchers, 30)

@@ -112,7 +112,7 @@ def test_a_long_passage_is_read_in_pieces_and_no_further_once_its_caller_has_lef
     assert sqlite_site.refusal(504, "POST", "/answer", body)
     left_at = len(read)
     assert sqlite_site.answer("Who wrote it?", FILLER * 40 + "Ada wrote it.")["answer"] == "Ada"
-    assert len(read) <= left_at + 3 and max(read) <= 1_024
+    assert len(read) <= left_at + 4 and max(read) < 2 * 384
 
 
 @pytest.mark.parametrize("gap", [" ", "  ", "\n"])

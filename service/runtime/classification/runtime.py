@@ -114,6 +114,7 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
         classifier = self._usable(self._network)
         texts = [query.example.text for query in queries]
         encoded = classifier.encoder.encode(texts)
+        check()
         key_encoder = classifier.key_encoder
         keys = key_of((encoded if classifier.encoder is key_encoder else key_encoder.encode(texts)).pooled)
         network, retrieved, revision = self._retrieve(queries, keys, classifier.adaptation.neighbours)
