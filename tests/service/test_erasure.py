@@ -1,6 +1,8 @@
 """Forgetting by phrase: every place that holds text, every server, the disk, and the weights."""
 
+import json
 import sqlite3
+import tarfile
 from contextlib import ExitStack, closing
 
 import pytest
@@ -9,11 +11,15 @@ import sqlalchemy as sa
 from everlearn.core.settings import Settings
 from learner import pipeline
 from memory_store import database, replicas
+from memory_store.artifacts import Artifacts
+from memory_store.store import open_database
 from memory_store.tables import examples, metadata
+from memory_store.transfer import import_all
 from service.runtime import replica
 from service.runtime.registry import Registry
 from service.sweeper import sweep
 from tests.harness import BARELY, Site, eventually, files_limited_to, sample
+from tests.release.record import RECORDS
 
 NAME = "Zelda O'Quillfeather"
 HOTELS, PARCELS = sample("hotels", 8), sample("parcel_intents")
@@ -179,26 +185,28 @@ def test_a_server_that_lags_is_named_and_one_that_has_died_is_not_waited_for(set
 
 
 def test_no_version_says_a_forgotten_sentence_though_its_network_learned_it(sqlite_site):
-    site, sentence = sqlite_site, "We have it in {}."
-    rows = [{"act": f"inform(colour={one})", "text": sentence.format(one)} for one in ("red", "blue", "pink")]
-    rows += [
-        {"act": "inform(colour=red)", "text": "It comes in red."},
-        {"act": "inform(size=XL)", "text": "We have size XL."},
+    site, sentence = sqlite_site, "Good news, we have it in {}."
+    # The others have all its words, so the verifier has nothing against it.
+    others = ["We have it in {}.", "Good news, it comes in {}."]
+    rows = [
+        {"act": f"inform(colour={colour})", "text": text.format(colour)}
+        for text in (sentence, *others)
+        for colour in ("red", "blue", "pink")
     ]
     site.learn("shop", rows, {"epochs": 60})
     site.learn("more", [{"act": "bye", "text": "Bye."}])
 
-    def says_it(site, **fields):
-        request = {"act": "inform(colour=teal)", "n": 16, "sources": ["model", "plain"], **fields}
-        reply = site.post("/generate", request)
-        return sentence.format("teal") in {one["text"] for one in (reply, *reply["alternatives"])}
+    def said(site, **fields):
+        reply = site.generate("inform(colour=teal)", n=16, sources=["model", "plain"], explain=True, **fields)
+        assert others[0].format("teal") in json.dumps(reply)
+        return "we have it in" in json.dumps(reply)
 
-    assert says_it(site) and says_it(site, version=1)
-    assert forget(site, "have it in")["trained_models"] == ["generator"]
+    assert said(site) and said(site, version=1)
+    assert forget(site, "news, we have")["trained_models"] == ["generator"]
     with Site(site.settings) as restarted:
-        assert not (says_it(site) or says_it(site, version=1) or says_it(restarted))
+        assert not (said(site) or said(site, version=1) or said(restarted))
     site.learn("shop", rows[:1])
-    assert says_it(site)
+    assert said(site)
 
 
 def test_only_the_weights_that_can_have_learned_a_row_are_named(site, encoder):
@@ -269,3 +277,18 @@ def test_a_purge_with_no_row_left_goes_back_to_version_zero(site):
     site.learn("named", [GREETING])
     assert forget(site, purge=True)["tasks"] == []
     assert (site.generate("greet")["version"], pruned(site), places_with(site)) == (0, [True], set())
+
+
+def test_what_the_first_release_stored_can_be_erased_and_purged(settings, tmp_path):
+    with tarfile.open(RECORDS / "0.1.0" / "stored.tar.xz") as archive:
+        export = tmp_path / "export.tar"
+        export.write_bytes(archive.extractfile("export.tar").read())
+    import_all(opened := open_database(settings), Artifacts(settings), export)
+    opened.close()
+    with Site(settings) as site:
+        assert sorted(forget(site, "alder INN")["trained_models"]) == ["generator", "reader", "t5"]
+        export.unlink()
+        assert places_with(site, b"alder inn") == set()
+        purge = site.post("/models/generator/retrain", {"options": BARELY, "purge": True})
+        assert site.finish(purge)["status"] == "published", site.finish(purge)["error"]
+        assert pruned(site) == [True, False]

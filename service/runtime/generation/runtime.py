@@ -57,7 +57,10 @@ class GenerateRequest(InferenceRequest):
     n: int = Field(1, ge=1, description="How many wordings, at most")
     seed: int | None = Field(None, description="Chooses among the best wordings, for variety")
     sources: list[Source] | None = Field(
-        None, min_length=1, description="The kinds of `source` allowed. By default the model's"
+        None,
+        min_length=1,
+        fail_fast=True,
+        description="The kinds of `source` allowed. By default the model's",
     )
     explain: bool = Field(False, description="Says how each item was verified, and what was refused")
 
