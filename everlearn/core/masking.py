@@ -13,12 +13,14 @@ from everlearn.core.text import UNSPACED
 _EMAIL = re.compile(
     rf"""[^\s@＠<>()\[\],;:"{UNSPACED}]{{1,64}}[@＠](?![\d.:]+(?![\w.]))(?:\.?(?![{UNSPACED}])[\w-])+"""
 )
-_IBAN_START = re.compile(r"(?=([a-z]{2} ?\d\d(?:[\s.-]?[a-z\d]){11,30}))", re.IGNORECASE)
+_IBAN_START = re.compile(r"(?<![a-z\d])(?=([a-z]{2} ?\d\d(?:[\s.-]?[a-z\d]){11,30}))", re.IGNORECASE)
+_WORD = re.compile(r"\w+")
 _NUMBER = re.compile(r"(?:\(?[+＋] ?|\((?=\d+\)))?\d(?:[\s().\-/‐-―－]{0,3}\d)+")
 _DATE = re.compile(
     r"(?<![\d./-])(?:(?:19|20)\d\d([./-])[01]?\d\1[0-3]?\d|[0-3]?\d([./-])[0-3]?\d\2(?:19|20)?\d\d)(?![./-]?\d)"
 )
 _MIN_PHONE_DIGITS, _MAX_AMOUNT_DIGITS, _MIN_CARD_DIGITS = 7, 9, 13
+_MIN_IBAN_CHARS = 15
 
 
 def masked(text: str) -> str:
@@ -31,10 +33,9 @@ def _without_ibans(text: str) -> str:
     """Only its check digits tell where an IBAN ends and the next word begins."""
     for match in reversed(list(_IBAN_START.finditer(text))):
         start, candidate = match.start(), match[1]
-        for end in range(len(candidate), 14, -1):
-            if candidate[end - 1].isalnum() and iban.is_valid(
-                "".join(candidate[:end].split()), check_country=False
-            ):
+        for end in (word.end() for word in _WORD.finditer(candidate)):
+            compact = "".join(_WORD.findall(candidate[:end]))
+            if len(compact) >= _MIN_IBAN_CHARS and iban.is_valid(compact, check_country=False):
                 text = f"{text[:start]}[IBAN]{text[start + end :]}"
                 break
     return text

@@ -205,7 +205,7 @@ def test_no_version_says_a_forgotten_sentence_though_its_network_learned_it(sqli
     assert forget(site, "news, we have")["trained_models"] == ["generator"]
     with Site(site.settings) as restarted:
         assert not (said(site) or said(site, version=1) or said(restarted))
-    site.learn("shop", rows[:1])
+    site.learn("shop", rows[:3], {"epochs": 30})
     assert said(site)
 
 
