@@ -34,6 +34,7 @@ _HEADS_TRIED = 4
 _VERIFIED_FOR_EACH_SUBSHAPE = 6
 _MAX_WORDINGS = 8
 _PLAIN_COST, _FRAME_COST, _PIECE_COST = 0.5, 0.1, 0.3  # of an item in plain words or a frame, and of a piece
+_RARE_COST, _UNUSUAL_COST = 0.3, 0.4  # of a piece with a word that one row has, and of each that few have
 
 
 class Composed(NamedTuple):
@@ -60,7 +61,7 @@ class Composer:
         self._language = self._domain.language
         self._wordable = set(wordable)
         self._allows_plain = allows_plain and self._language.has_plain_sentences
-        self._stored = domain.pieces(shape)
+        self._stored = [*domain.pieces(shape), *domain.reworded(shape)]
         self._pieces: list[Piece] = []
         self._check = check
         self._verify = cache(domain.verifier.verify)
@@ -100,6 +101,8 @@ class Composer:
         if role in CONDITIONAL and not (role is Role.ONLY and any(p.is_name for p in head.confidences)):
             return self._narrowed(head, rest)
         last = sentences(head.template)[-1]
+        if is_question(last) and _is_narrowed_by(rest, group, role):
+            return self._narrowed(head, rest)
         if role is Role.CONFIRM and is_question(last) and PLACEHOLDER.search(last):
             return []  # the other items would not be asked about
         ends = [*self._going_on(rest, role), *([end] for end in self._by_rule(rest, is_going_on=True))]
@@ -126,21 +129,30 @@ class Composer:
         return whole._replace(template=joined([whole.template, question]))
 
     def _narrowed(self, head: Composed, conditions: Shape) -> list[Composed]:
-        """Puts the other conditions of a count or a search into its one sentence."""
-        if not self._allows_plain or len(sentences(head.template)) > 1 or not head.template.endswith("."):
-            return []
+        """Puts the other conditions of a count, a search or a question into its sentence."""
+        *before, last = sentences(head.template)
         # After another clause, the conditions could be read as that clause's.
-        has_a_mark = re.search(r"[,;:]", PLACEHOLDER.sub("", head.template))
-        if has_a_mark or any(part.is_flag or part.form is Form.ANY for part in head.confidences):
+        has_a_mark = re.search(r"[,;:]", PLACEHOLDER.sub("", last))
+        has_a_flag = any(part.is_flag or part.form is Form.ANY for part in head.confidences)
+        is_a_question = is_question(last) and role_of(conditions[0].intent) not in CONDITIONAL
+        if not self._allows_plain or not (
+            is_a_question or not (before or has_a_mark or has_a_flag or is_question(last))
+        ):
             return []
         found = self._cover(conditions)
         frames = [one.frame for one in found]
-        text = self._language.narrowed(head.template, conditions, self._domain.spellings, frames)
-        return [_in_turn([head._replace(template=""), _priced(text, conditions, found)])] if text else []
+        text = self._language.narrowed(last, conditions, self._domain.spellings, frames)
+        return (
+            [_in_turn([head._replace(template=joined(before)), _priced(text, conditions, found)])]
+            if text
+            else []
+        )
 
     def _by_rule(self, items: Shape, is_going_on: bool = False) -> list[Composed]:
         """Joins the rows' frames, and says what they leave out in plain words."""
         found = [one for record in records(items) for one in self._cover(record)]
+        if role_of(items[0].intent) is Role.FAILURE:  # "it" would be what has failed
+            found = [one for one in found if one.frame.clause.subject]
         is_covered = {part for one in found for part in one.confidences} == set(items)
         is_stated = is_going_on and role_of(items[0].intent) is not Role.REQUEST
         if not (self._allows_plain or (is_covered and (is_stated or items[0].intent == "inform"))):
@@ -167,7 +179,7 @@ class Composer:
         for subset in sorted(by_items, key=lambda one: (not any(p.is_name for p in one), -len(one))):
             if len(found) >= _HEADS_TRIED or (found and not shows_intent):
                 break
-            found += islice(self._passing(by_items[subset], opens, shows_intent), 1)
+            found += _cheapest(self._passing(by_items[subset], opens, shows_intent))
         return found
 
     def _passing(self, pieces: list[Piece], opens: bool, shows_intent: bool) -> Iterator[Composed]:
@@ -183,22 +195,33 @@ class Composer:
                 read = _as_inform(piece.shape)  # which is what a statement was written for
             verdict = self._verify(piece.template, read, author, beside, shows_intent)
             if not verdict.reason:
-                cost = _PIECE_COST + verdict.has_rare_words - score(piece.template)
+                doubt = _RARE_COST * verdict.has_rare_words + _UNUSUAL_COST * verdict.unusual_words
+                cost = _PIECE_COST + doubt - score(piece.template)
                 yield Composed(piece.template, dict(zip(piece.shape, verdict.confidences, strict=True)), cost)
 
     def _reads_on(self, piece: Piece, opens: bool, shows_intent: bool) -> bool:
         """A piece must stand by itself. Only the first may open with an answer such as "Yes,"."""
         said = sentences(piece.template)
-        if self._language.leans_back(said[0]) or any(map(self._language.flaw, said)):
+        if self._language.leans_back(said[0]) or self._domain.verifier.flaw(piece.template, self._shape):
             return False
         if not shows_intent and not piece.shape[0].asks and any(map(is_question, said)):
             return False
         first = [term for term in self._language.terms(piece.template) if term.clause == 0]
         has_an_opener = len(first) <= 3 and not PLACEHOLDER.search("".join(term.text for term in first))
         is_an_answer = has_an_opener and len(self._language.terms(piece.template)) > len(first)
-        if is_an_answer and (not opens or any(part.is_flag for part in self._shape)):
+        if is_an_answer and (not opens or first[0].is_polar or any(part.is_flag for part in self._shape)):
             return role_of(piece.shape[0].intent) in BAD_NEWS
         return shows_intent or all(self._domain.verifier.stated(one, piece.shape) for one in said)
+
+
+def _cheapest(passing: Iterator[Composed]) -> list[Composed]:
+    """Stops at the first that no doubt has made dear."""
+    found = []
+    for one in passing:
+        found.append(one)
+        if one.cost <= _PIECE_COST:
+            break
+    return sorted(found, key=lambda one: one.cost)[:1]
 
 
 def groups_of(shape: Shape) -> list[Shape]:
@@ -207,6 +230,15 @@ def groups_of(shape: Shape) -> list[Shape]:
     for part in shape:
         groups.setdefault((part.domain, part.intent), []).append(part)
     return [tuple(group) for group in groups.values()]
+
+
+def _is_narrowed_by(rest: Shape, group: Shape, role: Role) -> bool:
+    """Tells whether the items are part of their intent's question, so that to state them would mislead."""
+    if any(part.form in (Form.BARE, Form.ASKED) for part in group):
+        return False
+    return role in (Role.REQUEST, Role.OTHER) or (
+        role is Role.CONFIRM and any(part.is_subject for part in group)
+    )
 
 
 def _as_inform(items: Shape) -> Shape:

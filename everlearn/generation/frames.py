@@ -3,14 +3,14 @@
 A few rows have few of the combinations that an act can hold, but they have a clause for nearly every slot.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import groupby, islice
+from itertools import islice
 from typing import NamedTuple
 
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.lang import Clause, Description, Frame, Language
+from everlearn.generation.lists import ValueLists, matched
 from everlearn.generation.shapes import Part, Shape, as_quoted, placeholders_in, with_intent
 from everlearn.generation.templates import Aligned
 from everlearn.generation.verifier.reading import Author
@@ -19,6 +19,7 @@ from everlearn.generation.verifier.verifier import Verifier
 _DESCRIBING = (Role.INFORM, Role.OFFER, Role.ONLY)
 _MIN_SUBJECTS = 2  # clauses with a slot's value as their subject, for it to count as a thing
 _MAX_OWN_WORDS = 2  # of a clause, beside its slots' names
+_MIN_KIND = 0.35  # of a slot's rows
 _TRIES = 3  # clauses verified for each set of items
 
 
@@ -39,16 +40,20 @@ class _Entry(NamedTuple):
 class FrameIndex:
     """Learned from the rows of one domain."""
 
-    def __init__(self, rows: Sequence[Aligned], language: Language, verifier: Verifier) -> None:
-        self._language, self._verifier = language, verifier
+    def __init__(
+        self, rows: Sequence[Aligned], language: Language, verifier: Verifier, lists: ValueLists
+    ) -> None:
+        self._language, self._verifier, self._lists = language, verifier, lists
+        self._kinds = _kinds(rows, language)
         found = [pair for row in rows for pair in self._described(row)]
-        self._namings = _namings([description for description, _, _ in found], rows)
+        self._namings = _namings([one for one, _, _ in found if one.topic not in self._kinds], rows)
         entries = [entry for one in found if (entry := self._entry(*one))]
         counts = Counter(entry.frame for entry in entries)
         scores = {entry: self._score(entry.frame, counts[entry.frame]) for entry in entries}
-        self._entries: dict[Shape, list[_Entry]] = defaultdict(list)
+        by_items: dict[Shape, list[_Entry]] = defaultdict(list)
         for entry in sorted((one for one in scores if scores[one] > 0), key=lambda one: -scores[one]):
-            self._entries[tuple(sorted(entry.frame.items))].append(entry)
+            by_items[tuple(sorted(entry.frame.items))].append(entry)
+        self._entries = {key: by_items[key] for key in sorted(by_items, key=_precedence)}
 
     def namings(self, shape: Shape) -> list[Frame]:
         """Gives the words for each item that names a thing. They are articles and the slot's name alone."""
@@ -63,16 +68,24 @@ class FrameIndex:
         """Finds frames for as many of one record's items as it can. They are a part of the `reply`."""
         topics = {frame.items[0].slot for frame in self.namings(reply)}
         rest = [part for part in items if not part.asks and part.slot not in topics]
-        found = []
-        for key in sorted(self._entries, key=_precedence):
-            if not (own := _matched(key, rest)):
+        found = [
+            Verified(Frame(Clause(f"is a {part.placeholder}"), (part,)), {part: self._kinds[part.slot]})
+            for part in rest
+            if part.slot in self._kinds and part.placeholder and rest.count(part) == 1
+        ][:1]
+        rest = [part for part in rest if not (found and part in found[0].confidences)]
+        # Rows that name no thing say "it" of the one that the dialog is about, which an act's `name` is too.
+        unnamed = topics if all(part.is_subject for part in reply if part.slot in topics) else set()
+        for key in self._entries:
+            if not (own := matched(key, rest)):
                 continue
             check()
             is_safe = all(part in wordable for part in own)
             usable = (
                 entry
                 for entry in self._entries[key]
-                if (is_safe or entry.is_neutral) and (entry.frame.clause.subject or topics <= {entry.topic})
+                if (is_safe or entry.is_neutral)
+                and (entry.frame.clause.subject or topics <= ({entry.topic} if entry.topic else unnamed))
             )
             if passed := next(self._passing(islice(usable, _TRIES), own, reply), None):
                 found.append(passed)
@@ -83,7 +96,8 @@ class FrameIndex:
         stated = tuple(with_intent(part, "inform") for part in items)
         beside = tuple(part for part in reply if part.slot not in {one.slot for one in items})
         for entry in entries:
-            frame = self._language.with_values(entry.frame._replace(items=stated))
+            clause = entry.frame.clause
+            frame = Frame(clause._replace(predicate=self._lists.filled(clause.predicate, stated)), stated)
             text = self._language.plain(stated, {}, [frame])
             verdict = self._verifier.verify(text, stated, entry.author, beside, shows_intent=False)
             if not verdict.reason:
@@ -91,7 +105,7 @@ class FrameIndex:
 
     def _described(self, row: Aligned) -> Iterator[tuple[Description, Shape, Shape]]:
         """Gives each clause with its items and its row's."""
-        template, shape = _with_lists_quoted(row)
+        template, shape = self._lists.opened(row.template, row.shape)
         for description in self._language.descriptions(template, shape):
             text = _text(description.clause)
             items = self._verifier.stated(text, shape)
@@ -103,9 +117,12 @@ class FrameIndex:
 
     def _entry(self, description: Description, items: Shape, row: Shape) -> _Entry | None:
         topics = {part.slot for part in row if part.placeholder and part.slot in self._namings}
-        if any(part.slot in topics for part in items) or description.topic not in ("", *topics):
+        topic = min(topics, default="") if description.topic in self._kinds else description.topic
+        if any(part.slot in topics or part.slot in self._kinds for part in items) or topic not in (
+            "",
+            *topics,
+        ):
             return None
-        topic = description.topic
         if description.is_of_pronoun:
             # In "the deposit is £5, and it is paid", the pronoun is no thing that another act describes.
             is_named = len(topics) == 1 and any(part.is_name and part.slot in topics for part in row)
@@ -121,7 +138,7 @@ class FrameIndex:
     def _score(self, frame: Frame, rows: int) -> float:
         """Prefers what many rows say, and what names its slots. One row's turn of phrase is not trusted."""
         own, is_named = self._own_words(frame), self._names_slots(frame.clause, frame.items)
-        if self._language.flaw(_text(frame.clause)):
+        if self._language.flaw(_text(frame.clause), frame.items):
             return 0
         if not all(part.value for part in frame.items):  # a code has no other words than its rows'
             verb = self._language.terms(frame.clause.predicate)[0].stem
@@ -152,6 +169,14 @@ def _text(clause: Clause) -> str:
     return f"{clause.subject or 'It'} {clause.predicate}."
 
 
+def _kinds(rows: Sequence[Aligned], language: Language) -> dict[str, float]:
+    """Finds the slots whose values are the noun for a thing, and the share of rows that show it."""
+    uses = Counter(part.slot for row in rows for part in row.shape if part.placeholder)
+    shown = Counter(part.slot for row in rows for part in language.kinds(row.template, row.shape))
+    shares = {slot: count / uses[slot] for slot, count in shown.items() if count > 1}
+    return {slot: share for slot, share in shares.items() if share >= _MIN_KIND}
+
+
 def _namings(described: list[Description], rows: Sequence[Aligned]) -> dict[str, str]:
     """Finds the slots whose values the rows describe as things, and the usual words around each."""
     namings: dict[str, Counter[str]] = defaultdict(Counter)
@@ -166,34 +191,6 @@ def _namings(described: list[Description], rows: Sequence[Aligned]) -> dict[str,
     return {"name": "{}", "title": "{}"} | {
         slot: namings[slot].most_common(1)[0][0] for slot in things if slot
     }
-
-
-def _with_lists_quoted(row: Aligned) -> tuple[str, Shape]:
-    """Takes out the expressed values that the row has letter for letter, so that its clause suits others."""
-    template, shape = row.template, list[Part]()
-    for _, group in groupby(row.shape, key=lambda part: part[:4]):
-        run = list(group)
-        value = "|".join(re.escape(part.value) for part in run)
-        pattern = rf"(?<![\w-])(?:{value})(?:(?:,|,? and)? (?:{value})){{{len(run) - 1}}}(?![\w-])"
-        found = list(re.finditer(pattern, template, re.IGNORECASE)) if run[0].value else []
-        if len(found) == 1:
-            run = [as_quoted(run[0])]
-            template = template[: found[0].start()] + run[0].placeholder + template[found[0].end() :]
-        shape += run
-    return template, tuple(shape)
-
-
-def _matched(key: Shape, items: Sequence[Part]) -> Shape:
-    """Gives the items that a frame for `key` would state, if it has a place for all of each slot's."""
-    found: list[Part] = []
-    for slot, group in groupby(key, key=lambda part: part.slot):
-        own = [part for part in items if part.slot == slot]
-        stated, wanted = sorted(with_intent(part, "inform") for part in own), list(group)
-        is_a_list = bool(own) and all(part.value for part in own) and wanted == [as_quoted(stated[0])]
-        if stated != wanted and not is_a_list:
-            return ()
-        found += own
-    return tuple(found)
 
 
 def _under(frame: Frame, items: Sequence[Part]) -> Frame:

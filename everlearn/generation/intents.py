@@ -37,7 +37,7 @@ _NAMES = {
     Role.CONFIRM: "confirm",
     Role.SELECT: "select",
     Role.PROPOSE: "offerintent offerbook",
-    Role.SUCCESS: "notifysuccess offerbooked book success",
+    Role.SUCCESS: "notifysuccess offerbooked success",
     Role.FAILURE: "notifyfailure nobook failure sorry",
     Role.NO_MATCH: "nooffer informnomatch nomatch",
     Role.MORE: "reqmore",

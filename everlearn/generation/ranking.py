@@ -13,6 +13,7 @@ Gram = tuple[str, ...]
 
 _LIKENESS_POWER = 2
 _USUAL_LENGTH = 0.85  # a template shorter than this share of the like rows gains nothing by it
+_DISCOUNT = 0.9
 _NEAREST_SHAPES = 24
 
 
@@ -37,9 +38,13 @@ class Usage:
                 shares[gram] += weight * count
             length += weight * self._grams_of(stored).total() * (len(shape) + 2) / (len(stored) + 2)
 
+        # One row's word is weak evidence, since it may be the template's own row.
+        one_row = _DISCOUNT * max(likeness.values(), default=0) ** _LIKENESS_POWER
+
         def score(template: str) -> float:
             grams = list(_grams(template))
-            agreement = math.fsum(shares.get(gram, 0.0) for gram in grams) / total
+            seen = [shares.get(gram, 0.0) for gram in grams]
+            agreement = math.fsum(max(one - one_row, (1 - _DISCOUNT) * one) for one in seen) / total
             return agreement / max(len(grams), _USUAL_LENGTH * length / total)
 
         return score

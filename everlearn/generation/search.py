@@ -18,6 +18,7 @@ MAX_WORDINGS = 16
 _ENOUGH = 3  # stored wordings. With as many, the network adds a hundred milliseconds and hardly any quality
 _BEAM_BONUS = 1.0
 _FAR_BEHIND = 0.25  # of the best score. Wordings below it pass the verifier, but tend to be garbled
+_UNUSUAL_WORD, _MAX_UNUSUAL_WORDS = 0.8, 1  # what is left of a score for each, and how many a machine may use
 _MAX_VERIFIED = 40
 _MAX_REFUSALS = 5
 _MAX_NETWORK_ITEMS, _MAX_SECOND_PROMPTS = 16, 8
@@ -102,6 +103,7 @@ class _Search:
         self._known = tuple(filter(self._domain.verifier.knows, self._wordable))[:_MAX_NETWORK_ITEMS]
         self._passed: dict[str, Choice] = {}
         self._with_rare_words: set[str] = set()
+        self._unusual_words: dict[str, int] = {}
         self._composed: list[Choice] = []
         self._refused: dict[Refused, None] = {}
         self._beam: list[str] = []
@@ -164,6 +166,13 @@ class _Search:
             self._offer(
                 (one for row in rows for one in resized(row.template, row.shape, self._shape)), "composed"
             )
+        if self._composer is None and not self._passed and self._wordable == self._shape:
+            whole = {
+                one.template
+                for one in self._domain.reworded(self._shape)
+                if len(one.shape) == len(self._shape)
+            }
+            self._offer(sorted(sorted(whole), key=self._score, reverse=True), "composed")
         if not self._passed:
             self._composer = self._composer or Composer(
                 self._shape,
@@ -178,12 +187,10 @@ class _Search:
 
     def result(self) -> Found:
         sure = [template for template in self._passed if template not in self._with_rare_words]
-        scores = {template: self._score(template) for template in sure or self._passed}
-        # A network's beam and the stored rows each come in the order of its liking.
-        liked = [
-            template for template in self._beam or self._domain.stored(self._shape) if template in scores
-        ]
-        for rank, template in enumerate(liked):
+        scores = {
+            one: self._score(one) * _UNUSUAL_WORD ** self._unusual_words[one] for one in sure or self._passed
+        }
+        for rank, template in enumerate(one for one in self._beam if one in scores):
             scores[template] *= 1 + _BEAM_BONUS / (1 + rank)
         ranked = [self._passed[template] for template in sorted(scores, key=scores.__getitem__, reverse=True)]
         bar = _FAR_BEHIND * max(scores.values(), default=0)
@@ -215,12 +222,15 @@ class _Search:
             reason = verdict.reason
             if not reason and source == "model":
                 reason = self._domain.verifier.garbled(template, self._shape)
+            if not reason and source != "memory" and verdict.unusual_words > _MAX_UNUSUAL_WORDS:
+                reason = "it has several words that the rows seldom use for these items"
             if reason:
                 self._refused[Refused(template, source, reason)] = None
                 continue
             self._passed[template] = Choice(
                 template, source, dict(zip(self._shape, verdict.confidences, strict=True))
             )
+            self._unusual_words[template] = verdict.unusual_words
             if verdict.has_rare_words:
                 self._with_rare_words.add(template)
 

@@ -71,6 +71,11 @@ class Part(NamedTuple):
         return bool(self.placeholder) and self.slot in ("name", "title")
 
     @property
+    def is_count(self) -> bool:
+        """Whether the item says how many things were found."""
+        return bool(self.placeholder) and self.slot in ("count", "choice")
+
+    @property
     def asks(self) -> bool:
         """Whether the item is a question to the user."""
         return self.form is Form.ASKED or (self.intent == "request" and bool(self.slot))

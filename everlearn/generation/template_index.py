@@ -13,12 +13,14 @@ from everlearn.generation.expressed import Slot
 from everlearn.generation.frames import FrameIndex
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.lang import Language, Spellings
+from everlearn.generation.lists import ValueLists, matched
 from everlearn.generation.ranking import Usage
 from everlearn.generation.shapes import PLACEHOLDER, Part, Shape, has_records, items_of, shape_of
 from everlearn.generation.surface import is_question, joined, sentences
 from everlearn.generation.templates import Aligned
 from everlearn.generation.verifier.entailment import EntailmentModel
 from everlearn.generation.verifier.verifier import Verifier
+from everlearn.generation.words import words
 
 _MAX_SENTENCES = 5
 _CORE = 0.7  # of an intent's rows
@@ -86,9 +88,33 @@ class DomainTemplates:
             return whole
         return whole + [piece for piece in cut if piece.template != template]
 
+    def reworded(self, shape: Shape) -> Iterator[Piece]:
+        """Gives the rows that state some of the shape's items once its expressed values replace their own."""
+        if has_records(shape) or not any(part.value for part in shape):
+            return
+        intents = {part.intent for part in shape}
+        for template, key in self._opened:
+            if key[0].intent in intents and (
+                items := matched(key, [p for p in shape if p.intent == key[0].intent])
+            ):
+                yield Piece(self._lists.filled(template, items), items)
+
+    @cached_property
+    def _opened(self) -> list[tuple[str, Shape]]:
+        """The rows and their pieces whose lists can be replaced. Only a known language can fit them in."""
+        rows = _sample(self.rows) if self.language.has_plain_sentences else ()
+        listing = (row for row in rows if any(part.value for part in row.shape))
+        pieces = (piece for row in listing for piece in self._pieces_of(row.template, row.shape))
+        opened = ((piece.shape, self._lists.opened(piece.template, piece.shape)) for piece in pieces)
+        return list(dict.fromkeys(one for shape, one in opened if one[1] != shape))
+
+    @cached_property
+    def _lists(self) -> ValueLists:
+        return ValueLists(_sample(self.rows), self.language)
+
     @cached_property
     def frames(self) -> FrameIndex:
-        return FrameIndex(_sample(self.rows), self.language, self.verifier)
+        return FrameIndex(_sample(self.rows), self.language, self.verifier, self._lists)
 
     @cached_property
     def check_back(self) -> str:
@@ -102,10 +128,23 @@ class DomainTemplates:
 
     @cached_property
     def spellings(self) -> Spellings:
-        """The words that the rows mostly write with a capital, such as "Steam"."""
+        """The words that the rows write with a capital, such as "Steam", or in full: "expected" for "exp"."""
         terms = [term for row in self.rows for term in self.language.terms(row.template) if term.is_content]
         uses, capitals = Counter(term.text for term in terms), Counter(t.text for t in terms if t.is_name)
-        return {word: word.capitalize() for word, count in capitals.items() if 2 * count > uses[word]}
+        names = {word: word.capitalize() for word, count in capitals.items() if 2 * count > uses[word]}
+        return dict(self._short_forms()) | names
+
+    def _short_forms(self) -> Iterator[tuple[str, str]]:
+        """Finds the words of slots' names that only begin a word of those slots' rows."""
+        said: dict[str, Counter[str]] = defaultdict(Counter)
+        for row in self.rows:
+            for word in {word for part in row.shape for word in part.slot.split("_")}:
+                if len(word) > 2 and not self.language.is_known(word):
+                    said[word].update(one for one in words(row.template) if one.startswith(word))
+        for word, counts in said.items():
+            full, count = max(counts.items(), key=lambda entry: entry[1], default=(word, 0))
+            if count > 1 and word not in counts and self.language.is_known(full):
+                yield word, full
 
 
 class TemplateIndex:

@@ -99,6 +99,10 @@ class Language:
     def plural(self, noun: str) -> str:
         return noun + "s"
 
+    def tense(self, word: str) -> str | None:
+        """Names the time that an auxiliary verb puts its clause in, unless that is the present."""
+        return None
+
     def is_link(self, word: str) -> bool:
         """Tells whether a word only joins two clauses, as "and" does."""
         return False
@@ -123,7 +127,7 @@ class Language:
         """States an item with no quoted value, for the verifier to compare with. None if it can't."""
         return None
 
-    def flaw(self, sentence: str) -> str | None:
+    def flaw(self, sentence: str, shape: Shape) -> str | None:
         """Finds words that show a sentence to be garbled."""
         return None
 
@@ -131,9 +135,21 @@ class Language:
         """Cuts a row into the simple clauses that describe something."""
         return []
 
-    def with_values(self, frame: Frame) -> Frame:
-        """Puts expressed values in the frame's place for them."""
-        return frame
+    def with_list(self, before: str, run: Sequence[Part], after: str, is_spaced: bool) -> str:
+        """Puts a slot's expressed values between two texts."""
+        return before + (" " if is_spaced else ", ").join(part.value for part in run) + after
+
+    def kinds(self, template: str, shape: Shape) -> list[Part]:
+        """Finds the items whose values a row uses as the noun for a thing, as in "is a [type]"."""
+        return []
+
+    def is_known(self, word: str) -> bool:
+        """Tells whether the dictionary has a word."""
+        return True
+
+    def is_equation(self, sentence: str) -> bool:
+        """Tells whether a sentence only equates a noun with a value, as "The hotel is [price]." does."""
+        return False
 
     def plain(self, shape: Shape, spellings: Spellings, frames: Sequence[Frame] = ()) -> str:
         """Words any shape by rule. Here that is a list of slots and values, with signs in place of words."""

@@ -23,14 +23,14 @@ class PhraseModel:
 
     def __init__(self, rows: Sequence[Aligned], language: Language) -> None:
         self._language = language
-        self._runs = {run for row in rows for run in _runs(self._tokens(row.template, row.shape))}
+        self._runs = {run for row in rows for run in self._runs_of(row.template, row.shape)}
         self._repeats = Counter[str]()  # the most times that a sentence has each word
         for row in rows:
             self._repeats |= self._word_counts(row.template)
 
     def unattested(self, template: str, shape: Shape) -> str | None:
         """Finds a run of words that no row has, or a word that comes more often than in any."""
-        for run in _runs(self._tokens(template, shape)):
+        for run in self._runs_of(template, shape):
             if run not in self._runs:
                 return " ".join(f"[{token[1:]}]" if token.startswith(_VALUE) else token for token in run)
         slots = Counter(
@@ -38,6 +38,15 @@ class PhraseModel:
         )
         repeated = self._word_counts(template) - (self._repeats | slots)
         return next((f"{stem} ... {stem}" for stem in repeated if self._repeats[stem]), None)
+
+    def _runs_of(self, template: str, shape: Shape) -> Iterator[Run]:
+        """Also gives each value's tense, since "was paid on [due_date]" misleads in the rows' own words."""
+        tokens, tense = self._tokens(template, shape), None
+        yield from _runs(tokens)
+        for token in tokens:
+            tense = None if token == _JOINT else self._language.tense(token) or tense
+            if tense and token.startswith(_VALUE):
+                yield tense, "...", token
 
     def _tokens(self, template: str, shape: Shape) -> list[str]:
         """Gives the words, with a slot's name in place of its value or its list of expressed values."""

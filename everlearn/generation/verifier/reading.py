@@ -11,7 +11,7 @@ from itertools import groupby
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.lang import Language, Term
 from everlearn.generation.shapes import PLACEHOLDER, Form, Part, Shape, placeholders
-from everlearn.generation.surface import sentences
+from everlearn.generation.surface import is_question, sentences
 from everlearn.generation.templates import Aligned
 from everlearn.generation.verifier.entailment import EntailmentModel, Inference
 from everlearn.generation.verifier.item_model import ItemModel
@@ -62,7 +62,11 @@ class Knowledge:
         self.clauses: dict[Clause, Counter[Cause]] = defaultdict(Counter)  # the items of the rows with each
         self.intents_of: dict[str, set[str]] = defaultdict(set)  # that the rows have each slot under
         self.statements_with: dict[str, set[str]] = {}  # the unquoted slots that all of a word's rows have
+        self.asking = Counter[str]()  # for each intent, its rows that have a question
         for row in rows:
+            self.asking.update(
+                {part.intent for part in row.shape if any(map(is_question, sentences(row.template)))}
+            )
             for part in row.shape:
                 self.intents_of[part.slot].add(part.intent)
             stated = {part.slot for part in row.shape if cause_of(part).kind == "statement"}
@@ -143,6 +147,16 @@ class Reading:
         names = set(self.known.words.name_features(part))
         slots = {stem for other in self.shape for stem in self.known.language.name_stems(other.slot)}
         return names <= self.features.keys() and any(stem not in slots for stem, _ in names)
+
+    def unusual_words(self) -> int:
+        """Counts the words of statements that few rows have for these items. Each may add a fact."""
+        words, names = self.known.words, self.known.words.names(self.causes)
+        stating = (
+            feature
+            for feature, (term, *_) in self.features.items()
+            if term.is_content and not term.is_polar and not is_question(self.sentences[term.sentence])
+        )
+        return sum(feature not in names and words.is_unusual(feature, self.causes) for feature in stating)
 
     def cues(self, part: Part) -> list[Term]:
         """Gives the terms that the item explains better than the rest of the shape does."""

@@ -15,6 +15,7 @@ from everlearn.generation.words import is_placeholder
 Context = tuple[tuple[str, str], ...]  # each cue's place, such as "before", and its stem
 
 _L2 = 0.3
+_HARDLY_EVER = 0.03
 _FOLDS, _SURELY_EXCHANGED = 3, 3.0  # in log-odds
 _NAME_WEIGHTS = {"label": 2.0, "unit": 2.0, "lead": 1.5, "near": 0.5}  # of a word of the slot's own name
 _LEAD, _REACH, _WIDE_REACH = 3, 4, 8  # tokens from the value
@@ -28,6 +29,7 @@ class RoleModel:
         self._language = language
         seen = [found for row in rows for found in self.contexts(row.template, row.shape)]
         self.slots = Counter(slot for slot, _ in seen)
+        self._seen = Counter((slot, cue) for slot, cues in seen for cue in cues)
         self._cues = {cue: at for at, cue in enumerate(dict.fromkeys(c for _, cues in seen for c in cues))}
         self._weights: Floats = np.zeros((len(self._cues), len(self.slots)))
         if seen:
@@ -38,6 +40,10 @@ class RoleModel:
         known = [self._cues[cue] for cue in context if cue in self._cues]
         logits = dict(zip(self.slots, self._weights[known].sum(0).tolist(), strict=True))
         return {slot: logits.get(slot, 0) + self._named(slot, context) for slot in (*self.slots, *others)}
+
+    def foreign(self, slot: str, context: Context) -> Context:
+        """Gives the cues that the slot's own rows hardly ever have."""
+        return tuple(cue for cue in context if self._seen[slot, cue] <= _HARDLY_EVER * self.slots[slot])
 
     def exchanges(self, template: str, shape: Shape) -> list[tuple[float, str, str]]:
         """Gives, for each two slots, the log-odds that their values are not in each other's places."""

@@ -24,6 +24,7 @@ class Verdict(NamedTuple):
     reason: str | None
     confidences: tuple[float, ...] = ()
     has_rare_words: bool = False  # which one row alone has. They may state a fact that its act lacks
+    unusual_words: int = 0
 
 
 class Verifier:
@@ -47,8 +48,20 @@ class Verifier:
         """Says why a network's sentence is not made of the rows' phrases."""
         if run := self._known.phrases.unattested(template, shape):
             return f"no row has the words {run!r}"
-        flaw = next(filter(None, map(self._known.language.flaw, sentences(template))), None)
-        return flaw and f"{readable(flaw)!r} is garbled"
+        return self.flaw(template, shape)
+
+    def flaw(self, template: str, shape: Shape) -> str | None:
+        """Says why a sentence would not read well beside others, whoever wrote it."""
+        language = self._known.language
+        for sentence in sentences(template):
+            if flaw := language.flaw(sentence, shape):
+                return f"{readable(flaw)!r} is garbled"
+            if len(shape) > 1 and language.is_equation(sentence):
+                slots = (part.slot for part in shape if part.placeholder and part.placeholder in sentence)
+                names = {stem for slot in slots for stem in language.name_stems(slot)}
+                if names.isdisjoint(term.stem for term in language.terms(sentence)):
+                    return f"{readable(sentence)!r} does not say what its value is"
+        return None
 
     def verify(
         self,
@@ -79,7 +92,8 @@ class Verifier:
             has_rare_words = additions.check_unattested(unattested, reading, is_needed)
         except Refusal as refusal:
             return Verdict(str(refusal))
-        return Verdict(None, tuple(0.5 + math.tanh(one / 2) / 2 for one in odds), has_rare_words)
+        confidences = tuple(0.5 + math.tanh(one / 2) / 2 for one in odds)
+        return Verdict(None, confidences, has_rare_words, reading.unusual_words())
 
     def stated(self, text: str, shape: Shape) -> Shape:
         """Guesses which items a part of the shape's template states. None, if an item is half there."""

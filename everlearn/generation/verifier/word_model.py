@@ -38,6 +38,7 @@ _SHARED, _SHARED_ROWS = (
     0.1,
     2.5,
 )  # a share of a word's uses, or a count. Causes that brought as many may use it
+_USUAL_RATE = 0.06
 _OWNING = 0.7  # of a word's rows, which its owner is in
 _NEAR, _ELSEWHERE = 3, 0.05  # a quoted value causes the words near it, and hardly those of other sentences
 _OPPOSITES = {Form.YES: Form.NO, Form.NO: Form.YES, Form.NONE: Form.YES}
@@ -113,6 +114,12 @@ class WordModel:
         if feature not in self.columns:
             return 0.0
         return float(self._counts[self._places(causes), self.columns[feature]].sum())
+
+    def is_unusual(self, feature: Feature, causes: Iterable[Cause]) -> bool:
+        """Tells whether none of the causes brings a word to more than a few of its rows."""
+        if feature not in self.columns:
+            return True
+        return bool(self._rates[self._places(causes), self.columns[feature]].max(initial=0) < _USUAL_RATE)
 
     def cues(self, part: Part, shape: Shape, said: dict[Feature, list[Term]]) -> list[Term]:
         """Gives the terms that the item explains better than the rest of the shape does."""

@@ -59,7 +59,7 @@ MISLEADING = [
     (
         "request(from_account) request(to_account)",
         "Which account should the money come from? Which account do you want to send from?",
-        "the destination account?",
+        " to?",
     ),
     (
         "request(place=A) request(place=B)",

@@ -39,7 +39,7 @@ def test_pieces_of_rows_word_a_new_shape(act, text, entailment):
 def test_a_failure_is_not_split_into_statements():
     lines = INNS + "inform_no_match(area=west) | There is no hotel in the west."
     assert replies("inform_no_match(area=east; price=£5)", lines=lines)[0] == (
-        "There is no hotel in the east costing £5 a night.",
+        "There is no hotel in the east that costs £5 a night.",
         "composed",
     )
 
@@ -155,7 +155,7 @@ def test_a_yes_or_no_in_the_rows_own_words_is_served_for_its_act_and_no_other():
         ("Ivy is in stock.", "memory")
     ]
     assert replies("inform(name=Ivy; price=£9)", "[name] is sold out. It costs [price].", lines=lines) == [
-        ("For Ivy, the price is £9.", "plain")
+        ("Ivy costs £9.", "composed")
     ]
 
 

@@ -19,6 +19,8 @@ _IMPERATIVE = re.compile(r"(?:^|, )(?:please \w+|(?:tell|give|let) (?:me|us))\b"
 _BARE = re.compile(
     rf"(?:\w+, )?(?:(?:it|that|they)(?: is| are|'s|'re) (?:the )?)?{PLACEHOLDER.pattern}\W*", re.I
 )
+_EQUATION = re.compile(rf"(?:The \w+ is|There (?:is|are)) {PLACEHOLDER.pattern}\W*")
+_TENSES = dict.fromkeys(["was", "were", "had", "did"], "was") | dict.fromkeys(["will", "'ll"], "will")
 # Nouns that count one thing. Stored pins were aligned with these, so none may be taken out.
 _COUNTED_ALIKE = [
     frozenset(map(lexicon.stem, nouns.split()))
@@ -85,6 +87,9 @@ class English(Language):
     def plural(self, noun: str) -> str:
         return lexicon.plural(noun)
 
+    def tense(self, word: str) -> str | None:
+        return _TENSES.get(word)
+
     def is_link(self, word: str) -> bool:
         return word in ("and", "but")
 
@@ -95,11 +100,8 @@ class English(Language):
         return bool(_BARE.fullmatch(sentence))
 
     def leans_back(self, sentence: str) -> bool:
-        return sentence.partition(" ")[0].strip(",").lower() in lexicon.CONJUNCTIONS | {
-            "if",
-            "both",
-            "either",
-        }
+        first, *others = sentence.lower().replace(",", "").split() or [""]
+        return first in lexicon.CONJUNCTIONS | {"if", "both", "either"} or "also" in others[:3]
 
     def lists_choices(self, link: Sequence[str]) -> bool:
         return "or" in link
@@ -107,14 +109,23 @@ class English(Language):
     def statement(self, part: Part) -> str | None:
         return plain.statement(part)
 
-    def flaw(self, sentence: str) -> str | None:
-        return syntax.flaw(sentence)
+    def flaw(self, sentence: str, shape: Shape) -> str | None:
+        return syntax.flaw(sentence, shape)
 
     def descriptions(self, template: str, shape: Shape) -> list[Description]:
         return syntax.descriptions(template, shape)
 
-    def with_values(self, frame: Frame) -> Frame:
-        return facts.with_values(frame)
+    def with_list(self, before: str, run: Sequence[Part], after: str, is_spaced: bool) -> str:
+        return facts.with_list(before, run, after, is_spaced)
+
+    def kinds(self, template: str, shape: Shape) -> list[Part]:
+        return syntax.kinds(template, shape)
+
+    def is_known(self, word: str) -> bool:
+        return lexicon.is_known(word)
+
+    def is_equation(self, sentence: str) -> bool:
+        return bool(_EQUATION.fullmatch(sentence))
 
     def plain(self, shape: Shape, spellings: Spellings, frames: Sequence[Frame] = ()) -> str:
         return plain.plain(shape, spellings, frames)

@@ -15,7 +15,7 @@ from everlearn.generation.lang.en.names import (
     takes_plural_verb,
     with_value,
 )
-from everlearn.generation.shapes import Form, Part, Shape, as_quoted
+from everlearn.generation.shapes import Form, Part, Shape
 
 COUNTED = {"count": "matches", "choice": "options"}
 _ENDS = {"from": ("source", "start"), "to": ("destination", "end")}  # in space, and in time
@@ -35,9 +35,11 @@ def clauses_of(parts: Shape, conjunction: str = "and", frames: Sequence[Frame] =
             rest = [part for part in rest if part.slot not in slots]
     keyed = groupby(rest, key=lambda part: (part.slot, bool(part.placeholder or part.value) or part.form))
     runs = [list(run) for _, run in keyed]
+    names = {run[0]: words_of(run[0]) for run in runs}
     while runs:
         run = runs.pop(0)
-        spans = ((other, _span(run, other) or _span(other, run)) for other in runs)
+        partners = (other for other in runs if _may_pair(names[run[0]], names[other[0]]))
+        spans = ((other, _span(run, other) or _span(other, run)) for other in partners)
         other, clause = next(((other, span) for other, span in spans if span), (None, None))
         if other:
             runs.remove(other)
@@ -53,7 +55,7 @@ def clause_of(run: Sequence[Part], conjunction: str = "and") -> Clause:
     if form is Form.NONE and noun:
         return Clause(f"{be} no {noun}", "there")
     if run[0].is_flag:
-        return flag(words, form is Form.YES) or _label(words, "yes" if form is Form.YES else "no")
+        return flag(words, form is Form.YES) or _label(words, form)
     if form is Form.ANY:
         return Clause(f"{'do' if be == 'are' else 'does'} not matter", matter(run[0]))
     if form is Form.BARE:
@@ -107,16 +109,10 @@ def value_of(part: Part) -> str:
     return part.placeholder or (value.lower().replace("_", " ") if is_a_code else value)
 
 
-def with_values(frame: Frame) -> Frame:
-    """Puts expressed values in the frame's place for them."""
-    predicate = frame.clause.predicate
-    for _, group in groupby((part for part in frame.items if part.value), key=lambda part: part.slot):
-        run = list(group)
-        before, found, after = predicate.partition(as_quoted(run[0]).placeholder)
-        if found:
-            value = listed(list(map(value_of, run)), "and")
-            predicate = with_article(before, value, after) + value + after
-    return frame._replace(clause=frame.clause._replace(predicate=predicate))
+def with_list(before: str, run: Sequence[Part], after: str, is_spaced: bool) -> str:
+    values = list(map(value_of, run))
+    said = " ".join(values) if is_spaced else listed(values, "and")
+    return with_article(before, said, after) + said + after
 
 
 def _noun(words: Sequence[str]) -> str | None:
@@ -139,6 +135,11 @@ def _of_noun(noun: str, run: Sequence[Part], value: str, conjunction: str) -> Cl
     if len(run) == 1 and run[0].value and " of " not in noun:
         return Clause(f"is {value}", f"the {singular(noun)}")
     return Clause(f"are {value}", f"the {noun}")
+
+
+def _may_pair(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    is_ends = one[0] in _ENDS and one[1:] == other[1:]
+    return is_ends or (one[:-1] == other[:-1] and one[-1] in ("from", "to", "until", *_TIMES))
 
 
 def _span(start: Sequence[Part], end: Sequence[Part]) -> Clause | None:

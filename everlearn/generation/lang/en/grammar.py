@@ -74,7 +74,7 @@ def fitted(before: str, value: str, after: str, part: Part) -> tuple[str, str]:
         before = _PLURAL_SUBJECT.sub(r"\1 number of \2is ", before)
     if is_one(value):
         before, after = _in_singular(before, after)
-        after = _after_one_match(after) if part.slot in ("count", "choice") else after
+        after = _after_one_match(after) if part.is_count else after
     if _ABOUT_A_DATE.search(part.slot):
         before = _before_a_date(before, value)
     if re.match(r"s\b", after) and plural(value) != value + "s":  # "[type]s", where the value can't take it
@@ -107,11 +107,30 @@ def _in_singular(before: str, after: str) -> tuple[str, str]:
 def _after_one_match(after: str) -> str:
     """One hotel was found, so it is not "one of them"."""
     after = re.sub(
+        r"(what|when|whether) they (\w+)", lambda said: f"{said[1]} it {_agreeing(said[2], True)}", after
+    )
+    after = re.sub(r"^[^.!?]*? that [^.!?]*", lambda found: _relative_in_singular(found[0]), after)
+    after = re.sub(
         r"\b(?:One of (?:them|these|those)|One(?: option| of the \w+)?|The first(?: one)?) is\b",
         "It is",
         after,
     )
     return re.sub(r"^([^.!?]*?),? (?:one of (?:them|which) is|including|such as)\b", r"\1:", after)
+
+
+def _relative_in_singular(phrase: str) -> str:
+    noun, _, clause = phrase.partition(" that ")
+    clause = re.sub(r"(^|, | and )([a-z]+)(?= )", lambda verb: verb[1] + _agreeing(verb[2], True), clause)
+    return f"{noun} that {clause}"
+
+
+def in_plural(predicate: str) -> str:
+    """Makes "allow dogs" of "allows dogs", and "are laptops" of "is a laptop"."""
+    verb, _, rest = predicate.partition(" ")
+    noun = re.fullmatch(r"(not )?an? (.* )?([a-z]+)", rest) if verb == "is" else None
+    if noun:
+        rest = f"{noun[1] or ''}{noun[2] or ''}{plural(noun[3])}"
+    return f"{_agreeing(verb.replace('doesn', 'don').replace('isn', 'aren'), False)} {rest}"
 
 
 def with_article(before: str, value: str, after: str) -> str:
@@ -121,6 +140,8 @@ def with_article(before: str, value: str, after: str) -> str:
     run = _phrase(after)
     if value.isdecimal() and len(run) == 1 and is_plural(run[0]):  # "a 2 rooms"
         return _ARTICLE.sub("", before)
+    if not run and value.islower() and is_plural(value.rpartition(" ")[2]):  # "is a colleges"
+        return re.sub(r"(?<=is )an? $|(?<='s )an? $", "one of the ", before)
     if re.match(r"(?:the|an?) ", value, re.IGNORECASE):
         return re.sub(r"\b(?:[Tt]he|[Aa]n?) $", "", before)
     return _ARTICLE.sub(lambda found: found[1][0] + article(value)[1:] + " ", before)

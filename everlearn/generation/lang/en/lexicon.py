@@ -93,6 +93,13 @@ def has_plural(noun: str) -> bool:
     return bool(forms.get("NNS", (noun,))[0] != noun)
 
 
+@memoized(MIB)
+def is_gradable(word: str) -> bool:
+    """Tells whether a word has a comparative, as "good" has."""
+    with _looking_up:
+        return "JJR" in lemminflect.getAllInflections(word, "ADJ")
+
+
 def is_plural(word: str) -> bool:
     return singular(word) != word
 

@@ -14,6 +14,7 @@ from everlearn.generation.lang.en.lexicon import (
     PREPOSITIONS,
     has_plural,
     is_adjective,
+    is_gradable,
     is_known,
     is_participle,
     is_plural,
@@ -87,7 +88,7 @@ def _unglued(word: str) -> list[str]:
 
 def noun_phrase(words: Sequence[str]) -> str | None:
     """Gives the name as it would follow "the", or None if it is no noun."""
-    if len(words) == 1 and "NOUN" in lemmas(words[0]) and words[0] not in PREPOSITIONS:
+    if len(words) == 1 and words[0] not in PREPOSITIONS and _may_be_a_noun(words[0]):
         return words[0]
     if words[-1] in ("in", "out", "off", "up") and len(words) == 2 and _is_base_verb(words[0]):
         return "-".join(words)  # "check-in"
@@ -99,6 +100,12 @@ def noun_phrase(words: Sequence[str]) -> str | None:
     if len(words) > 2 and _is_adjective_phrase(words):
         return None
     return " ".join(words)
+
+
+def _may_be_a_noun(word: str) -> bool:
+    """The dictionary has "audio" only as an adjective, but no one says "it is more audio"."""
+    parts = lemmas(word)
+    return "NOUN" in parts or (parts.keys() == {"ADJ"} and word.endswith(("o", "a", "i")))
 
 
 def qualified_noun(words: Sequence[str]) -> str | None:
@@ -114,7 +121,7 @@ def takes_plural_verb(noun: str) -> bool:
 
 def with_value(words: Sequence[str], value: str) -> Clause | None:
     """States the value of a name that ends in a preposition, such as `near` or `receipt_sent_to`."""
-    if len(words) == 3 and words[1] == "for" and "ADJ" in lemmas(words[0]) and not has_plural(words[0]):
+    if len(words) == 3 and words[1] == "for" and (is_adjective(words[0]) or is_gradable(words[0])):
         return Clause(f"is {words[0]} for {value}")  # `good_for_meal`
     if words[-1] not in PREPOSITIONS or words[0] in ("is", "has", "can"):
         return None

@@ -7,13 +7,15 @@ from itertools import groupby
 from everlearn.generation.intents import BAD_NEWS, CONDITIONAL, Role, role_of
 from everlearn.generation.lang.base import Clause, Frame, Spellings
 from everlearn.generation.lang.en.facts import COUNTED, clause_of, clauses_of, matters, value_of, words_of
-from everlearn.generation.lang.en.grammar import listed
-from everlearn.generation.lang.en.lexicon import PREPOSITIONS, is_known, is_participle, lemmas, verb_form
+from everlearn.generation.lang.en.grammar import in_plural, listed, with_article
+from everlearn.generation.lang.en.lexicon import FUNCTION_WORDS, PREPOSITIONS, is_known, is_participle
 from everlearn.generation.lang.en.names import flag, name_words, noun_phrase
 from everlearn.generation.lang.en.speech_acts import SpeechAct, action, offering, speech_act
 from everlearn.generation.shapes import PLACEHOLDER, Form, Part, Shape, has_records, records
+from everlearn.generation.surface import is_question
 
 _ABBREVIATION = re.compile(r"\b(?:id|[b-df-hj-np-tv-z]{2}[a-z]{0,2}|[a-z]{0,2}[b-df-hj-np-tv-z]{2}|\d+g)\b")
+_KIND = re.compile(f"is a ({PLACEHOLDER.pattern})")
 _MAX_CLAUSES = 3  # in a sentence
 
 
@@ -37,7 +39,9 @@ def plain(shape: Shape, spellings: Spellings, frames: Sequence[Frame] = ()) -> s
     return " ".join(_spelled(sentence[0].upper() + sentence[1:], spellings) for sentence in sentences)
 
 
-def narrowed(sentence: str, conditions: Shape, spellings: Spellings, frames: Sequence[Frame]) -> str:
+def narrowed(sentence: str, conditions: Shape, spellings: Spellings, frames: Sequence[Frame]) -> str | None:
+    if any(_KIND.fullmatch(frame.clause.predicate) for frame in frames):
+        return None  # the sentence has a noun of its own
     return _spelled(_with_conditions(sentence, conditions, frames), spellings)
 
 
@@ -104,40 +108,74 @@ def _matches(facts: Shape, act: SpeechAct, frames: Sequence[Frame]) -> list[str]
     """Words a count or a search, whose other items are its conditions."""
     heads = (part for part in facts if part.placeholder and (part.slot in COUNTED or part.is_subject))
     head = next(heads, None)
-    if head is None or act.role is Role.NO_MATCH:
-        return [_with_conditions(act.alone, facts, frames)]
-    conditions = facts[: facts.index(head)] + facts[facts.index(head) + 1 :]
-    if head.is_subject:
-        return [f"the only match is {head.placeholder}.", *_described("it", conditions, frames)]
-    return [_with_conditions(f"there are {head.placeholder} matches.", conditions, frames)]
+    if head and act.role is not Role.NO_MATCH:
+        facts = facts[: facts.index(head)] + facts[facts.index(head) + 1 :]
+        if head.is_subject:
+            return [f"the only match is {head.placeholder}.", *_described("it", facts, frames)]
+    sentence = f"there are {head.placeholder} matches." if head and head not in facts else act.alone
+    kinds = (
+        one.items[0] for one in frames if one.items[0] in facts and _KIND.fullmatch(one.clause.predicate)
+    )
+    if kind := next(kinds, None):
+        noun = kind.placeholder + ("s" if sentence.endswith("matches.") else "")
+        sentence = re.sub(r"match(?:es)?\.$", lambda _: f"{noun}.", sentence)
+    return [_with_conditions(sentence, tuple(part for part in facts if part != kind), frames)]
 
 
 def _with_conditions(sentence: str, conditions: Shape, frames: Sequence[Frame]) -> str:
     """Ends a sentence about matches with what they are and have, and then with what else is true of them."""
     clauses = clauses_of(tuple(part for part in conditions if part.form is not Form.ANY), frames=frames)
     own = [clause.predicate for clause in clauses if not (clause.subject or clause.is_whole)]
-    things = [predicate.removeprefix("has ") for predicate in own if predicate.startswith("has ")]
-    others = {predicate: _modifier(predicate) for predicate in own if not predicate.startswith("has ")}
-    facts = _with_subjects(clauses) + [f"it {predicate}" for predicate, short in others.items() if not short]
-    facts += [one.predicate.replace(": ", " is ", 1) for one in clauses if one.is_whole]
+    for predicate in list(own):
+        if modified := _with_modifiers(sentence, predicate):
+            sentence = modified
+            own.remove(predicate)
+    others = [predicate for predicate in own if not (_has_a_thing(predicate) or _phrase(predicate))]
+    facts = _with_subjects(clauses) + [
+        one.predicate.replace(": ", " is ", 1) for one in clauses if one.is_whole
+    ]
     ignored = matters([part for part in conditions if part.form is Form.ANY])
-    endings = [f" {modifier}" for modifier in others.values() if modifier]
-    linked = (("with", things, "and"), ("where", facts, "and"), ("regardless of", ignored, "or"))
-    endings += [f" {link} {listed(said, conjunction)}" for link, said, conjunction in linked if said]
-    return f"{sentence[:-1]}{','.join(endings)}."
+    if re.search(r"\b(?:are|were|aren't|any|some)\b", sentence) and not is_question(sentence):
+        others = list(map(in_plural, others))
+        ignored = [re.sub(r" it (.*)", lambda said: f" they {in_plural(said[1])}", one) for one in ignored]
+    phrases = list(filter(None, map(_phrase, own)))
+    linked = [
+        ("", phrases),
+        (" with", _things(own)),
+        (" when it" if is_question(sentence) else " that", others),
+        (" where", facts),
+    ]
+    ending = "".join(f"{link} {listed(said, 'and')}" for link, said in linked if said)
+    if ending and is_question(sentence):  # whose last words may not be the noun
+        ending = f",{ending}"
+    ending += f", regardless of {listed(ignored, 'or')}" if ignored else ""
+    return sentence[:-1] + ending + sentence[-1]
 
 
-def _modifier(predicate: str) -> str | None:
-    """Makes "near the park" of "is near the park", and "serving tea" of "serves tea"."""
-    verb, _, rest = predicate.partition(" ")
-    if verb == "is":
-        first, *others = rest.removeprefix("not ").split()
-        is_a_phrase = first in PREPOSITIONS or is_participle(first) or PREPOSITIONS.intersection(others[:1])
-        return rest if is_a_phrase else None
-    base = lemmas(verb).get("VERB")
-    if base and base != "do" and verb == verb_form(base, "VBZ"):
-        return f"{verb_form(base, 'VBG')} {rest}"
-    return None
+def _with_modifiers(sentence: str, predicate: str) -> str | None:
+    """Makes "any puzzle games" of "any games" and "is a puzzle game"."""
+    described = re.fullmatch(r"is an? (.+) ([a-z]+)", predicate)
+    if not described or not FUNCTION_WORDS.isdisjoint(described[1].split()):
+        return None
+    before, *after = re.split(rf"(?<= )(?={described[2]}s?\b)", sentence)
+    return (
+        f"{with_article(before, described[1], ' ' + after[0])}{described[1]} {after[0]}"
+        if len(after) == 1
+        else None
+    )
+
+
+def _phrase(predicate: str) -> str | None:
+    """Makes "near the park" of "is near the park", and "built in 1999" of "was built in 1999"."""
+    verb, first, second, *_ = [*predicate.split(), "", ""]
+    is_a_phrase = first in PREPOSITIONS or (is_participle(first) and second)
+    return predicate.partition(" ")[2] if verb in ("is", "was") and is_a_phrase else None
+
+
+def _things(predicates: list[str]) -> list[str]:
+    """Gives what is had. A denial goes last, so that it can't seem to cover what follows."""
+    things = [predicate.removeprefix("has ") for predicate in predicates if _has_a_thing(predicate)]
+    return sorted(things, key=lambda thing: thing.startswith("no "))
 
 
 def _with_subjects(clauses: list[Clause]) -> list[str]:
@@ -148,7 +186,7 @@ def _with_subjects(clauses: list[Clause]) -> list[str]:
         if run[0].subject == "there":
             said += [f"there {clause.predicate}" for clause in run]
         else:
-            said.append(f"{run[0].subject} {_coordinated([clause.predicate for clause in run])}")
+            said.append(f"{run[0].subject} {listed([clause.predicate for clause in run], 'and')}")
     return said
 
 
@@ -156,15 +194,21 @@ def _without_determiner(clause: Clause) -> str:
     return re.sub("^(?:the|your) ", "", clause.subject)
 
 
-def _coordinated(predicates: list[str]) -> str:
-    """Says "has" once, in "has a pool and a sauna"."""
-    things = [predicate.removeprefix("has ") for predicate in predicates if _has_a_thing(predicate)]
-    others = [predicate for predicate in predicates if not _has_a_thing(predicate)]
-    if len(things) < 2:
-        return listed(predicates, "and")
-    # A denial goes last, so that it can't seem to cover what follows.
-    things.sort(key=lambda thing: thing.startswith("no "))
-    return listed([*others, f"has {listed(things, 'and')}"], "and")
+def _merged(predicates: list[str]) -> list[str]:
+    """Says first what a thing is, and "has" only once: "is a laptop with a pen and a case"."""
+    things = _things(predicates)
+    merged = [predicate for predicate in predicates if not _has_a_thing(predicate)]
+    if kind := next(filter(_KIND.fullmatch, merged), None):
+        merged.remove(kind)
+        if phrase := next(filter(_phrase, merged), None):
+            merged.remove(phrase)
+            kind += f" {_phrase(phrase)}"
+        elif things:
+            kind, things = f"{kind} with {listed(things[:_MAX_CLAUSES], 'and')}", things[_MAX_CLAUSES:]
+        merged.insert(0, kind)
+    for start in range(0, len(things), _MAX_CLAUSES):
+        merged.append(f"has {listed(things[start : start + _MAX_CLAUSES], 'and')}")
+    return merged
 
 
 def _has_a_thing(predicate: str) -> bool:
@@ -228,17 +272,17 @@ def _record(record: Shape, frames: Sequence[Frame]) -> Iterator[str]:
 def _described(subject: str, items: Shape, frames: Sequence[Frame]) -> Iterator[str]:
     is_a_choice = any(role_of(part.intent) in (Role.SELECT, Role.REQUEST) for part in items)
     clauses = clauses_of(items, "or" if is_a_choice else "and", frames)
-    predicates = [clause.predicate for clause in clauses if not (clause.subject or clause.is_whole)]
+    predicates = _merged([clause.predicate for clause in clauses if not (clause.subject or clause.is_whole)])
     # Facts that come first in the act may be what says what "it" is.
     is_known_by_now = subject != "it" or not (clauses and clauses[0].subject)
     for run in _runs(predicates if is_known_by_now else []):
-        yield f"{subject} {_coordinated(run)}."
+        yield f"{subject} {listed(run, 'and')}."
         subject = "it"
     for run in _runs(_with_subjects(clauses)):
         yield ("" if subject == "it" else f"for {subject}, ") + f"{listed(run, 'and')}."
         subject = "it"
     for run in _runs([] if is_known_by_now else predicates):
-        yield f"it {_coordinated(run)}."
+        yield f"it {listed(run, 'and')}."
     for clause in (clause for clause in clauses if clause.is_whole):
         yield ("" if subject == "it" else f"for {subject}, ") + f"{clause.predicate}."
         subject = "it"
@@ -249,7 +293,7 @@ def _runs(clauses: list[str]) -> Iterator[list[str]]:
     sentences = -(-len(clauses) // _MAX_CLAUSES)
     run: list[str] = []
     for clause in clauses:
-        is_compound = bool(re.search(" and (?:is|are|has|have|does|do) ", clause))
+        is_compound = bool(re.search(" and (?:is|are|has|have|does|do) |^has .* and ", clause))
         if run and (is_compound or " and " in run[-1] or len(run) * sentences >= len(clauses)):
             yield run
             run = []
@@ -267,4 +311,4 @@ def _spelled(sentence: str, spellings: Spellings) -> str:
         is_abbreviation = word == "id" or (_ABBREVIATION.fullmatch(word) and not is_known(word))
         return word.upper() if is_abbreviation else word
 
-    return re.sub(rf"{PLACEHOLDER.pattern}|\w+(?:['’]\w+)?", spell, sentence)
+    return re.sub(rf"{PLACEHOLDER.pattern}\w*|\w+(?:['’]\w+)?", spell, sentence)

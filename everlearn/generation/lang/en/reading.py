@@ -21,6 +21,7 @@ _CLAUSE_OPENERS = word_set(
     ", ; : ( ) and but however though although while whereas yet so if because that which with without"
 )
 _ENDINGS = word_set("s es ly er est")  # of a value
+_PARTICLES = word_set("on off out up")
 _YES = word_set("yes yeah yep")
 _ENGLISH_SHARE, _FOREIGN_SHARE = 0.7, 0.5  # of a sentence's words, which the dictionary knows
 
@@ -43,7 +44,8 @@ def terms(template: str) -> tuple[Term, ...]:
 def _sentence(sentence: str, number: int) -> list[Term]:
     found: list[Term] = []
     clause = 0
-    for token in tokens(sentence):
+    said = tokens(sentence)
+    for token, following in zip(said, [*said[1:], "."], strict=False):
         word = token.lower()
         # The "with" of "does not come with parking" opens no clause.
         is_governed = word == "with" and any(term.text == "not" for term in found[-3:])
@@ -53,6 +55,7 @@ def _sentence(sentence: str, number: int) -> list[Term]:
         if (word in _CLAUSE_OPENERS and not is_governed) or follows_an_answer:
             clause += 1
         is_content = is_word(word) and word not in FUNCTION_WORDS and word not in _ENDINGS
+        is_content |= word in _PARTICLES and following in (".", "!")  # "switched off"
         is_name = is_content and token.istitle() and bool(found) and found[-1].text != ":"
         word_stem = word if is_placeholder(word) else stem("a" if word == "an" else word)
         found.append(

@@ -31,7 +31,7 @@ def _entries(names: str, alone: str, opening: str | None = None) -> dict[str, tu
 _BY_NAME = {
     **_entries("greet greeting hello", "Hello."),
     **_entries("thank thanks thankyou", "Thank you."),
-    **_entries("apologise apologize apology", "I am sorry.", "I am sorry about this:"),
+    **_entries("apologise apologize apology sorry", "I am sorry.", "I am sorry about this:"),
     **_entries("congratulate", "Congratulations!"),
     **_entries("acknowledge", "Understood."),
     **_entries("remind reminder", "This is a reminder.", "Just a reminder:"),
@@ -41,7 +41,10 @@ _BY_NAME = {
     **_entries("compare", "Let me compare them.", "Here is how they compare."),
     **_entries("recommend", "I have a recommendation for you."),
     **_entries("suggest", "I have a suggestion for you."),
-    **_entries("book offerbooked", "The booking is made."),
+    **_entries(
+        "book", "This is about the booking."
+    ),  # one corpus offers to book with it, and another has booked
+    **_entries("offerbooked", "The booking is made."),
     **_entries("welcome", "You are welcome."),
     **_entries("affirm", "Yes."),
     **_entries("negate", "No."),
@@ -92,7 +95,7 @@ def speech_act(intent: str) -> SpeechAct:
         role = _VERBS.get(words[0], role)
         named = _named(words, role)
     opening = "" if role in _SHOWN_BY_ITEMS else _BY_ROLE[role]
-    return SpeechAct(role, named or _BY_ROLE[role], named or opening)
+    return SpeechAct(role, named.replace(":", ".") if named else _BY_ROLE[role], named or opening)
 
 
 def offering(intent: str, thing: str, is_another: bool) -> str:
@@ -129,6 +132,8 @@ def _named(words: tuple[str, ...], role: Role) -> str | None:
         return f"{_ABOUT[words[0]]} the {noun}."
     if role is Role.OTHER or not noun:
         return _of_any_name(words if role is Role.OTHER else topic, noun)
+    if words[0] == "give":
+        return f"here {'are' if takes_plural_verb(noun) else 'is'} my {noun}:"
     return {
         Role.REQUEST: f"could you give me your {noun}?",
         Role.OFFER: f"I can offer you this {noun}.",

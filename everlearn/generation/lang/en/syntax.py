@@ -16,7 +16,7 @@ from everlearn.generation.lang.en.lexicon import (
     word_set,
 )
 from everlearn.generation.lang.en.names import name_words
-from everlearn.generation.shapes import OPEN, PLACEHOLDER, Shape
+from everlearn.generation.shapes import OPEN, PLACEHOLDER, Part, Shape
 from everlearn.generation.surface import is_question, sentences
 from everlearn.generation.words import is_placeholder, is_word, words
 
@@ -44,6 +44,23 @@ def descriptions(template: str, shape: Shape) -> list[Description]:
     clauses = [clause for sentence in sentences(template) for clause in _simple_clauses(sentence, names)]
     found = (one for clause in clauses for one in (_of_a_thing(clause, shape), _of_a_noun(clause)))
     return [one for one in found if one]
+
+
+def kinds(template: str, shape: Shape) -> list[Part]:
+    """Finds the values that end a noun phrase after "is a", a name or a count."""
+    leads = [re.escape(part.placeholder) for part in shape if part.is_subject or part.is_count]
+    lead = "|".join([r"(?:\bis|'s) an?(?: [\w-]+| " + PLACEHOLDER.pattern + "){0,2}", *leads])
+    found = []
+    for part in (part for part in shape if part.placeholder and not part.is_name):
+        phrase = re.search(rf"(?:{lead}) {re.escape(part.placeholder)}s?(?:[.,!?]| (\w+))", template)
+        word = phrase and phrase[1]
+        if phrase and (not word or word in FUNCTION_WORDS | PREPOSITIONS or _is_inflected_verb(word)):
+            found.append(part)
+    return found
+
+
+def _is_inflected_verb(word: str) -> bool:
+    return is_participle(word) or (_is_third_person(word) and "NOUN" not in lemmas(word))
 
 
 def _of_a_thing(clause: Clause, shape: Shape) -> Description | None:
@@ -114,10 +131,12 @@ def _simple_clauses(sentence: str, names: Collection[str]) -> Iterator[Clause]:
             yield from (Clause(" ".join(one), subject) for one in _predicates(said) if _describes(one))
 
 
-def flaw(sentence: str) -> str | None:
+def flaw(sentence: str, shape: Shape) -> str | None:
     """Finds words that no sound sentence has together. Rows have them too, and a network learns them."""
-    said = words(sentence)
+    said, names = words(sentence), {part.placeholder for part in shape if part.is_subject}
     for word, following in pairwise(said):
+        if word in ("a", "an") and following in names:
+            return f"{word} {following}"
         is_cut_off = word in _NEVER_LAST and following in (".", ",", "!") and not is_question(sentence)
         is_doubled = word == following and is_word(word)
         if (
@@ -160,7 +179,7 @@ def _is_third_person(word: str) -> bool:
 def _verb_at(said: list[str], names: Collection[str]) -> int | None:
     """In "[count] places in town", "places" is no verb."""
     for at, word in enumerate(said[: min(_MAX_SUBJECT + 1, len(said) - 1)]):
-        has_a_subject = at == 0 or said[0] in ("it", "the", *names)
+        has_a_subject = at == 0 or said[0] in ("it", "the", "our", "your", *names)
         is_followed = said[at + 1] in FUNCTION_WORDS - _FINITE - {"of"} or OPEN in said[at + 1]
         is_a_verb = is_followed or "NOUN" not in lemmas(word) or said[:at] in (["it"], *([n] for n in names))
         follows_an_article = at > 0 and said[at - 1] in _DETERMINERS

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from everlearn.generation.intents import BAD_NEWS, Role
+from everlearn.generation.intents import BAD_NEWS, Role, role_of
 from everlearn.generation.lang import Term
 from everlearn.generation.shapes import Form
 from everlearn.generation.surface import is_question, joined
@@ -13,6 +13,7 @@ from everlearn.generation.words import is_placeholder
 _MIN_BROUGHT = 0.5  # rows that had a word for the sake of the act's own causes
 _USUAL_WORD = 10  # such rows. With as many, a word is not taken for another item's name
 _MIN_ENTAILMENT = 0.5
+_OUTCOMES = (Role.SUCCESS, *BAD_NEWS)
 _DENYING = (Form.NO, Form.NONE, Form.ANY)
 
 
@@ -37,6 +38,9 @@ def check_other_items(reading: Reading) -> list[Term]:
         if not term.is_content or feature in names or (term.is_polar and may_deny):
             continue
         owner = words.owner(feature, reading.causes)
+        if owner and owner.kind == "intent" and role_of(owner.name) not in _OUTCOMES:
+            unattested.append(term)  # "ok" is a confirmation's word, and yet confirms nothing
+            continue
         # One row of a rare item may well use a word that another has, as "your room is booked" does.
         if owner and not (_is_rare_row(reading) and owner.kind != "statement" and known.is_rare(owner)):
             raise Refusal(f"{term.text!r} speaks of {described(owner)}, which the act does not hold")
@@ -88,6 +92,8 @@ def _is_believed(term: Term, reading: Reading) -> bool:
         return False
     if reading.author is Author.ROW:
         return _is_rare_row(reading) or is_question(reading.sentences[term.sentence])
+    if is_question(reading.sentences[term.sentence]) and reading.clauses[term.clause] in known.clauses:
+        return True
     feature: Feature = term.stem, term.is_negated
     return known.words.brought(feature, filter(known.is_rare, reading.causes)) > _MIN_BROUGHT
 

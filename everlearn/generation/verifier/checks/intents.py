@@ -9,6 +9,7 @@ from everlearn.generation.words import is_word, words
 
 _SHOWN_BY_ITEMS = (Role.INFORM, Role.OFFER, Role.REQUEST)
 _NEVER_ASK = {Role.INFORM, Role.COUNT, Role.ONLY, Role.SUCCESS, Role.BYE, *BAD_NEWS}
+_ALWAYS = 0.85
 _SURE = 0.8  # an entailment that overrules a person
 
 
@@ -30,18 +31,33 @@ def check_intents(reading: Reading) -> None:
         is_vouched = reading.author is Author.PIN or (reading.author is Author.ROW and is_rare)
         if not (is_shown or is_vouched):
             raise Refusal(f"nothing in it shows {described(cause)}")
-        if role is Role.OFFER and has_items and (reading.is_machines or reading.beside):
-            _check_offer(cause, reading)
+        if reading.is_machines or reading.beside:
+            _check_asks(cause, reading)
+            _check_marked(cause, reading)
         if role is Role.OFFER and has_bad_news and reading.author is not Author.PIN and not _asks(reading):
             raise Refusal("beside a failure, it does not put its offer as a question")
         if (is_rare or not is_shown) and role in (Role.SUCCESS, Role.FAILURE):
             _check_outcome(role is Role.SUCCESS, reading)
 
 
-def _check_offer(intent: Cause, reading: Reading) -> None:
-    """Where the rows also state these slots as facts, an offer needs words that make it one."""
+def _check_asks(intent: Cause, reading: Reading) -> None:
+    """An intent that only its rows explain is a question if they nearly always ask one."""
+    known = reading.known
+    always_asks = (
+        not known.is_rare(intent) and known.asking[intent.name] > _ALWAYS * known.words.rows_with[intent]
+    )
+    if role_of(intent.name) is Role.OTHER and always_asks and not any(map(is_question, reading.sentences)):
+        raise Refusal(f"it asks no question, as the rows of {described(intent)} do")
+
+
+def _check_marked(intent: Cause, reading: Reading) -> None:
+    """Where the rows also state these slots as facts, an offer or the like needs words that make it one."""
+    if role_of(intent.name) not in (Role.OFFER, Role.ONLY, Role.OTHER):
+        return
     known, slots = reading.known, {part.slot for part in reading.shape if part.intent == intent.name}
-    if not any(role_of(other) is Role.INFORM for slot in slots for other in known.intents_of.get(slot, ())):
+    if not any(
+        role_of(other) is Role.INFORM for slot in slots - {""} for other in known.intents_of.get(slot, ())
+    ):
         return
     names = {stem for slot in slots for stem in known.language.name_stems(slot)}
     said = (one for one, (term, *_) in reading.features.items() if term.is_content and term.stem not in names)
