@@ -12,7 +12,7 @@ from itertools import count
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from benchmarks.speed.workloads import Workloads, shape
+from benchmarks.speed.workloads import Workloads
 from everlearn.core.settings import Limits
 
 LIMITS = Limits()
@@ -44,12 +44,23 @@ def _new_names(acts: int, items: int, chars: int, fields: tuple[str, ...]) -> Co
     return _marked("/generate", [{"act": [item() for _ in range(items)], **wanted} for _ in range(acts)])
 
 
+def _known_items(loads: Workloads) -> list[dict[str, str]]:
+    """Gives an item for each intent and slot that the generator was taught."""
+    items = (item for row in loads.taught_acts for item in row["act"])
+    return list({(item["domain"], item["intent"], item.get("slot")): item for item in items}.values())
+
+
+def new_shapes(loads: Workloads) -> list[Any]:
+    """Makes short acts that the network must word: two to four known items of one domain, each mix once."""
+    known, choose = _known_items(loads), random.Random(0)
+    mixes = (choose.sample(known, choose.randint(2, 4)) for _ in range(5_000))
+    acts = {json.dumps(act): act for act in mixes if len({item["domain"] for item in act}) == 1}
+    return [{"act": act} for act in acts.values()]
+
+
 def _known_slots(loads: Workloads) -> Costly:
     """Acts that the network is asked to word, and that the verifier has most to read of."""
-    rows = [row for row in loads.taught_acts if isinstance(row["act"], list)]
-    known = list(
-        {part: item for row in rows for part, item in zip(shape(row), row["act"], strict=False)}.values()
-    )
+    known = _known_items(loads)
 
     def body(number: int) -> bytes:
         choose = random.Random(number).sample

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.limits.capped import CappedServer
-from benchmarks.limits.costly import LIMITS, Costly, CostlyCaller
+from benchmarks.limits.costly import LIMITS, Costly, CostlyCaller, new_shapes
 from benchmarks.speed.workloads import Workloads
 from benchmarks.traffic import Traffic
 from everlearn.core.settings import Settings
@@ -44,6 +44,8 @@ _IDLE_CORES = 0.1
 
 
 def _short_requests(loads: Workloads, name: str) -> list[Any]:
+    if name == "new shapes":
+        return new_shapes(loads)
     return loads.test_acts[:_CACHED] if name == "cached shapes" else loads.requests(name)
 
 

@@ -14,7 +14,7 @@ from everlearn.nn.device import BATCHES_AT_ONCE, THREADS
 from service.metrics import BATCH_SIZE, STAGE_SECONDS, WAITING
 from service.runtime.base import Runtime
 from service.runtime.batching import worker_threads
-from service.runtime.turns import Check, T, Turns
+from service.runtime.turns import Check, T, Turns, Usage
 
 _BATCHES_BEGUN = 16  # each keeps a thread and its memory while it is paused
 
@@ -42,7 +42,7 @@ class LongRequests:
 
     async def in_turns(self, work: Callable[[Check], T]) -> T:
         """Reads or writes a large body, which on the event loop would stop every other request."""
-        return await self._turns.run(self._coding_threads, work)
+        return await self._turns.run(self._coding_threads, work, Usage())
 
     async def answer(self, works: Sequence[Work]) -> list[InferenceReply]:
         """Gives the replies in order, or raises a 429 if the queue is full. Cancel it to drop the work."""
@@ -51,7 +51,8 @@ class LongRequests:
             cited = self._limits.cite("max_waiting")
             raise Overloaded(f"as many long requests wait for this model as {cited} allows")
         room = asyncio.Semaphore(BATCHES_AT_ONCE)  # so that one array can't take every thread
-        tasks = [asyncio.create_task(self._answer_batch(batch, room)) for batch in batches_of(works)]
+        usage = Usage()
+        tasks = [asyncio.create_task(self._answer_batch(batch, room, usage)) for batch in batches_of(works)]
         self._waiting += counts
         try:
             return [reply for replies in await asyncio.gather(*tasks) for reply in replies]
@@ -60,13 +61,15 @@ class LongRequests:
             for task in tasks:
                 task.cancel()
 
-    async def _answer_batch(self, batch: list[Work], room: asyncio.Semaphore) -> Sequence[InferenceReply]:
+    async def _answer_batch(
+        self, batch: list[Work], room: asyncio.Semaphore, usage: Usage
+    ) -> Sequence[InferenceReply]:
         gauge, since = WAITING.labels(batch[0].model), time.perf_counter()
         gauge.inc(len(batch))
         try:
             async with room:
                 threads = self._slow_thread if batch[0].is_slow else self._threads
-                return await self._turns.run(threads, partial(_predict, batch, since))
+                return await self._turns.run(threads, partial(_predict, batch, since), usage)
         finally:
             gauge.dec(len(batch))
 

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 
 import httpx
 import pytest
@@ -148,4 +149,5 @@ def test_a_deleted_model_leaves_no_queue_and_no_metrics(sqlite_site):
     assert 'model="passing"' in sqlite_site.http.get("/metrics").text
     assert sqlite_site.http.delete("/models/passing").is_success
     eventually(lambda: 'model="passing"' not in sqlite_site.http.get("/metrics").text, 30)
-    eventually(lambda: not sqlite_site.app.state.services.dispatcher._batchers, 30)
+    gc.collect()
+    assert not sqlite_site.app.state.services.dispatcher._batchers

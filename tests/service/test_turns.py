@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,46 +14,48 @@ from everlearn.qa.reader import Reader
 from service.runtime import turns
 from service.runtime.batching import CallerGone
 from service.runtime.classification.runtime import ClassificationRuntime
-from service.runtime.turns import Turns
+from service.runtime.turns import Turns, Usage
 from tests.harness import Site, eventually
 
 FILLER = "The weather stayed mild for the rest of that week, and nothing of note took place. "
 
 
 @pytest.fixture
-def threads(monkeypatch):
-    monkeypatch.setattr(turns, "_SHORTEST_TURN_SECONDS", 0)
-    monkeypatch.setattr(turns, "_TURN_FOR_WAITING", 0)
+def threads():
     with ThreadPoolExecutor(4) as threads:
         yield threads
 
 
-def test_long_work_ends_while_longer_work_goes_on_until_its_caller_leaves(threads):
-    pieces, begun, stopped = [], threading.Event(), threading.Event()
+def test_long_requests_get_equal_time_and_one_stops_when_its_caller_leaves(threads, monkeypatch):
+    clock, begun, stopped = [0.0], threading.Event(), threading.Event()
+    monkeypatch.setattr(turns, "time", SimpleNamespace(monotonic=lambda: clock[0]))
 
     def endless(check):
         begun.set()
         with pytest.raises(CallerGone):
             while True:
-                pieces.append("endless")
+                clock[0] += 10
                 check()
         stopped.set()
 
-    def five(check):
-        for _ in range(5):
-            pieces.append("five")
+    def in_small_pieces(check):
+        started = clock[0]
+        for _ in range(100):
+            clock[0] += 1
             check()
+        return clock[0] - started
 
     async def run():
         one_at_a_time = Turns(1)
-        first = asyncio.create_task(one_at_a_time.run(threads, endless))
-        await asyncio.to_thread(begun.wait)
-        await asyncio.wait_for(one_at_a_time.run(threads, five), 60)
-        first.cancel()
+        first = asyncio.create_task(one_at_a_time.run(threads, endless, Usage()))
+        try:
+            await asyncio.to_thread(begun.wait)
+            return await asyncio.wait_for(one_at_a_time.run(threads, in_small_pieces, Usage()), 60)
+        finally:
+            first.cancel()
 
-    asyncio.run(run())
+    assert asyncio.run(run()) == pytest.approx(200, abs=10)
     assert stopped.wait(60)
-    assert [len(list(run)) for name, run in groupby(pieces) if name == "five"] == [1] * 5
 
 
 @pytest.mark.parametrize(("patience", "starts"), [(600, False), (0.01, True)])
@@ -62,7 +64,7 @@ def test_long_work_waits_for_a_short_request_but_not_for_ever(threads, monkeypat
 
     async def run():
         with serving_request():
-            work = asyncio.create_task(Turns(1).run(threads, lambda check: "done"))
+            work = asyncio.create_task(Turns(1).run(threads, lambda check: "done", Usage()))
             await asyncio.wait([work], timeout=60 if starts else 0.2)
             assert work.done() == starts
         return await asyncio.wait_for(work, 60)
