@@ -1,18 +1,19 @@
 """Deletes what killed or failed work has left: files that no version holds, and uploads that were cut short.
 
-Only the folders of models in `unswept` are looked at, so a wrong database can't cost another's weights.
+Another database's weights may be in the same place, so a file goes only if this one can account for it.
 """
 
 import logging
 import re
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from everlearn.core.errors import DatabaseUnavailable, Unavailable
 from everlearn.core.wire.tasks import Status
 from memory_store.artifacts import folder_of, key_of
-from memory_store.database import Database, now
+from memory_store.database import Database, in_utc, now
 from memory_store.models import find_model
 from memory_store.store import Store
 from memory_store.tables import examples, task_examples, tasks, unswept, versions
@@ -20,7 +21,8 @@ from memory_store.tasks import CUT_SHORT, fail_uploads, is_abandoned_upload
 
 log = logging.getLogger(__name__)
 
-_OWN_FILE = re.compile(r"model-\d+/([0-9a-f]{64}(\.\w+)?|[0-9a-f]{32}\.partial)")
+_WEIGHTS = re.compile(r"model-\d+/[0-9a-f]{64}(\.\w+)?")
+_CLOCK_STEP = timedelta(seconds=2)  # S3 and some file systems round a file's time down
 _WATCHED_FOR = timedelta(hours=1)  # a learner whose task was taken away may still be writing
 _ROWS_AT_ONCE = 1_000
 
@@ -71,10 +73,14 @@ def _sweep_folder(store: Store, model_id: int, lease_token: str) -> bool:
     if store.database.apply(find_model, model_id) is None:
         store.artifacts.delete_model(model_id)
         return True
-    pruned = sa.select(versions.c.number, versions.c.files).where(versions.c.model_id == model_id)
+    query = sa.select(versions.c.number, versions.c.files).where(versions.c.model_id == model_id)
     with store.database.read() as connection:
-        numbers = [row.number for row in connection.execute(pruned.where(versions.c.pruned)) if row.files]
-    found = {key for key, _ in backend.keys(folder_of(model_id)) if _OWN_FILE.fullmatch(key)}
+        pruned = {
+            row.number: row.files for row in connection.execute(query.where(versions.c.pruned)) if row.files
+        }
+        periods = _periods_of_tasks(connection, model_id)
+    found = {key for key, at in backend.keys(folder_of(model_id)) if _is_a_tasks_file(key, at, periods)}
+    found |= {key_of(model_id, *file) for files in pruned.values() for file in files.items()}
     while True:
         with store.database.read() as connection:  # before each deletion, since a new task may write any key
             held = _held_keys(connection, model_id, lease_token)
@@ -84,11 +90,27 @@ def _sweep_folder(store: Store, model_id: int, lease_token: str) -> bool:
         if not found:
             break
         backend.delete(found.pop())
-    if numbers:  # a pruned version lists its files until they are gone
-        emptying = sa.update(versions).where(versions.c.model_id == model_id, versions.c.number.in_(numbers))
+    if pruned:  # a pruned version lists its files until they are gone
+        emptying = sa.update(versions).where(
+            versions.c.model_id == model_id, versions.c.number.in_(list(pruned))
+        )
         with store.database.write() as connection:
             connection.execute(emptying, {"files": {}})
     return True
+
+
+def _periods_of_tasks(connection: sa.Connection, model_id: int) -> list[tuple[datetime, datetime]]:
+    """Gives the times in which the model's tasks can have written files."""
+    query = sa.select(tasks.c.created_at, tasks.c.finished_at).where(tasks.c.model_id == model_id)
+    return [
+        (in_utc(start) - _CLOCK_STEP, in_utc(end or now()) + _WATCHED_FOR)
+        for start, end in connection.execute(query)
+    ]
+
+
+def _is_a_tasks_file(key: str, written_at: datetime, periods: Sequence[tuple[datetime, datetime]]) -> bool:
+    is_timely = any(start <= written_at <= end for start, end in periods)
+    return key.endswith(".partial") or (is_timely and bool(_WEIGHTS.fullmatch(key)))
 
 
 def _held_keys(connection: sa.Connection, model_id: int, lease_token: str) -> set[str] | None:

@@ -1,8 +1,10 @@
 """Nothing is left half done: deletions, exports, and work that was killed or ran out of room."""
 
+import os
 import shutil
 import sys
 import threading
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -64,10 +66,12 @@ def test_the_files_that_a_deletion_left_are_swept_at_the_next_start(tmp_path, s3
 
 def test_a_server_on_another_database_sweeps_none_of_these_weights(sqlite_site, tmp_path):
     sqlite_site.learn("hotels", HOTELS)
+    [key], a_minute_ago = stored_keys(sqlite_site), time.time() - 60
+    os.utime(tmp_path / "artifacts" / key, (a_minute_ago, a_minute_ago))
     with Site(Settings(data_dir=tmp_path / "new", artifacts_url=str(tmp_path / "artifacts"))) as stranger:
-        stranger.teach({"act": "bye", "text": "Bye."})
+        stranger.learn("trains", TRAINS)
         sweep(stranger.store, stranger.settings)
-    assert stored_keys(sqlite_site)
+    assert key in stored_keys(sqlite_site)
 
 
 def test_what_a_killed_learner_wrote_is_swept_but_not_while_its_task_runs(site):
