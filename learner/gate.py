@@ -1,103 +1,155 @@
 """Decides whether a trained version may go live."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
+from everlearn.core.errors import excerpt
 from everlearn.core.examples import Row
-from everlearn.core.reports import Report, Scores, TaskScores, Verdict
+from everlearn.core.reports import Report, TaskScores, Verdict
 from learner.spec import LearnerSpec, Metric
-from learner.training import Domain, Scorer
+from learner.training import Floor, Scorer, TrainingResult
+
+MIN_ROWS_TO_SCORE = 5
 
 _STANDARD_ERRORS = 2.0
-_MIN_ROWS_FOR_BASELINE = 20
+# A model has many labels, and a sound new label takes some texts from the nearest old one.
+_LABEL_STANDARD_ERRORS, _LABEL_MARGIN = 2.6, 40.0
+_MIN_ROWS_FOR_FLOOR = 20
 _PERFECT = 99.9
+
+Rows = Sequence[Row[Any]]
+
+
+class Watched(NamedTuple):
+    """A domain that the parent learned, which must not get worse."""
+
+    scores: TaskScores
+    rows: Rows  # those that were scored, and that this task did not bring
 
 
 def judge(
     spec: LearnerSpec,
-    scored: Sequence[tuple[Domain[Any], TaskScores]],
+    result: TrainingResult[Any],
+    watched: Sequence[Watched],
     ancestors: Sequence[Report],
-    cases: Sequence[Row[Any]],
-    scorer: Scorer[Any],
+    cases: Rows,
     margin: float,
 ) -> Verdict:
-    """Passes a version that has not regressed, beats the baseline, and gets every must-pass case right.
+    """Passes a version whose rows are sound, that has not regressed, and that gets every case right.
 
     `ancestors` runs from the parent back.
     """
-    reasons: list[str] = []
-    # A domain that the parent never learned can't regress.
-    learned = {task.name for task in ancestors[0].tasks} if ancestors else set()
-    for domain, scores in scored:
-        if domain.name in learned:
-            past = [] if domain.new else _past_scores(scores, ancestors)
-            for metric in dict.fromkeys([spec.metric, spec.case_metric]):
-                reasons += _regression(metric, scores, past, margin)
-        reasons += _below_baseline(spec, domain, scores, scorer)
-        reasons += spec.check_rows(domain)
+    reasons = list(result.audit.reasons)
+    for domain in watched:
+        for metric in dict.fromkeys([spec.metric, spec.case_metric]):
+            fall = _fall_of_domain(metric, result, domain, margin)
+            fall = fall or _fall_from_best(metric, domain.scores, ancestors, margin, bool(result.before))
+            reasons += [fall] if fall else []
+    reasons += _falls_of_labels(spec.metric, result, watched, max(margin, _LABEL_MARGIN))
+    for floor in result.audit.floors:
+        reasons += _below_floor(spec.metric, floor, result.after)
     for case in cases:
-        points = spec.case_metric.points(scorer([case], "")) or 0
-        if points <= _PERFECT:
+        if (spec.case_metric.points(result.after([case], "")) or 0) <= _PERFECT:
             reasons.append(f"it fails the must-pass case {case.id}")
-    return Verdict(passed=not reasons, reasons=reasons)
+    return Verdict(passed=result.audit.is_conclusive and not reasons, reasons=reasons)
 
 
-def _regression(
-    metric: Metric, scores: TaskScores, past: list[Scores | None], margin: float
+def _fall_of_domain(
+    metric: Metric, result: TrainingResult[Any], domain: Watched, margin: float
+) -> str | None:
+    name, rows, scores = domain.scores.name, domain.rows, domain.scores
+    if not result.before or len(rows) < MIN_ROWS_TO_SCORE:
+        return None
+    is_whole = len(rows) == scores.held_out
+    then = metric.points(scores.before if is_whole else result.before(rows, name))
+    now = metric.points(scores.after if is_whole else result.after(rows, name))
+    if then is None or now is None or then - now <= margin:
+        return None
+    losses = _losses(metric, result, name, rows)
+    if not _is_beyond_noise(losses, _STANDARD_ERRORS):
+        return None
+    return (
+        f"{metric.name} on {name!r} falls from {metric.format(then)} to {metric.format(now)}, and "
+        f"{sum(loss > 0 for loss in losses)} of {len(rows)} earlier rows get worse: check whether the new "
+        "rows contradict them"
+    )
+
+
+def _falls_of_labels(
+    metric: Metric, result: TrainingResult[Any], watched: Sequence[Watched], margin: float
 ) -> Iterator[str]:
-    """Gives a reason if the score fell by more than both the margin and the noise."""
-    now = metric.points(scores.after)
-    best = max((points for points in map(metric.points, past) if points is not None), default=None)
-    for whose, then in (("its parent's", metric.points(scores.before)), ("its best of", best)):
-        if now is None or then is None:
-            continue
-        noise = _STANDARD_ERRORS * math.hypot(_error(now, scores.held_out), _error(then, scores.held_out))
-        if then - now > max(margin, noise):
+    """A mean over thirty labels would hide the loss of two."""
+    by_label: dict[str, dict[int, float]] = defaultdict(dict)
+    for scores, rows in watched:
+        labelled = [(row, row.example.label) for row in rows if row.example.label and result.before]
+        losses = _losses(metric, result, scores.name, [row for row, _ in labelled])
+        for (row, label), loss in zip(labelled, losses, strict=True):
+            by_label[label][row.id] = loss
+    for label, by_row in by_label.items():
+        losses = list(by_row.values())
+        if sum(losses) > margin * len(losses) and _is_beyond_noise(losses, _LABEL_STANDARD_ERRORS):
             yield (
-                f"{metric.name} on {scores.name!r} is {metric.format(now)}, against {whose} "
-                f"{metric.format(then)}: {then - now:.1f} points worse. The margin is {margin:g}, and "
-                f"the noise of {scores.held_out} rows is {noise:.1f}"
+                f"{sum(loss > 0 for loss in losses)} of {len(losses)} earlier rows of the label "
+                f"{excerpt(label)} no longer get it: check whether the new rows give such texts another label"
             )
+
+
+def _losses(metric: Metric, result: TrainingResult[Any], name: str, rows: Rows) -> list[float]:
+    """Gives the points that each row has lost since the parent."""
+
+    def points(scorer: Scorer[Any] | None, row: Row[Any]) -> float:
+        return metric.points(scorer([row], name) if scorer else None) or 0
+
+    return [points(result.before, row) - points(result.after, row) for row in rows]
+
+
+def _is_beyond_noise(losses: Sequence[float], standard_errors: float) -> bool:
+    """A paired test, in which only the rows that changed count. For right or wrong, it is McNemar's."""
+    return sum(losses) > standard_errors * math.hypot(*losses)
+
+
+def _fall_from_best(
+    metric: Metric, scores: TaskScores, ancestors: Sequence[Report], margin: float, is_paired: bool
+) -> str | None:
+    """Compares with earlier reports, so that small falls can't add up. Their rows can't be paired."""
+    now = metric.points(scores.after)
+    if now is None or (scores.trained and is_paired):  # new rows make it another test
+        return None
+    past = ((metric.points(one.after), one.held_out) for one in _past_scores(scores.name, ancestors))
+    for then, rows in sorted(((points, rows) for points, rows in past if points is not None), reverse=True):
+        noise = _STANDARD_ERRORS * math.hypot(_error(now, scores.held_out), _error(then, rows))
+        if then - now > max(margin, noise):
+            return (
+                f"{metric.name} on {scores.name!r} is {metric.format(now)}, against its best of "
+                f"{metric.format(then)}: check what has been uploaded, taught or deleted since"
+            )
+    return None
+
+
+def _past_scores(name: str, ancestors: Sequence[Report]) -> Iterator[TaskScores]:
+    """Goes back to the last version that trained on the domain or was rejected.
+
+    An operator who promoted a rejected version has accepted its scores.
+    """
+    for report in ancestors:
+        earlier = next((task for task in report.tasks if task.name == name), None)
+        if earlier is None:
+            return
+        yield earlier
+        if earlier.trained or (report.gate and report.gate.reasons):
             return
 
 
-def _past_scores(scores: TaskScores, ancestors: Sequence[Report]) -> list[Scores | None]:
-    """Collects scores on the same rows, back to the last version that trained on them or failed the gate.
-
-    An operator who promoted a failed version has accepted its scores.
-    """
-    past = []
-    for report in ancestors:
-        earlier = next((task for task in report.tasks if task.name == scores.name), None)
-        if earlier is None or earlier.held_out != scores.held_out:
-            break
-        past.append(earlier.after)
-        if earlier.trained or (report.gate and not report.gate.passed):
-            break
-    return past
-
-
-def _below_baseline(
-    spec: LearnerSpec, domain: Domain[Any], scores: TaskScores, scorer: Scorer[Any]
-) -> Iterator[str]:
-    """Gives a reason if nothing was learned. Only new rows count, or good old ones would hide bad ones."""
-    metric, baseline = spec.metric, spec.baseline(domain)
-    rows = sum(map(len, baseline.groups))
-    if rows < _MIN_ROWS_FOR_BASELINE:
+def _below_floor(metric: Metric, floor: Floor, scorer: Scorer[Any]) -> Iterator[str]:
+    if len(floor.rows) < _MIN_ROWS_FOR_FLOOR:
         return
-    by_group = (
-        scores.after if group == domain.held_out else scorer(group, domain.name) for group in baseline.groups
-    )
-    points = fmean(metric.points(group_scores) or 0 for group_scores in by_group)
-    errors = [_error(baseline.points, len(group)) for group in baseline.groups] if baseline.is_random else []
-    noise = _STANDARD_ERRORS * math.hypot(*errors) / len(baseline.groups)
-    has_enough_rows = noise < (100 - baseline.points) / 2
-    if has_enough_rows and points <= baseline.points + noise:
+    points = metric.points(scorer(floor.rows, floor.domain)) or 0
+    if points <= floor.points:
         yield (
-            f"{baseline.score_name} on the new rows of {domain.name!r} is {metric.format(points)}, which on "
-            f"{rows} rows is no better than {baseline.wording} {metric.format(baseline.points)}"
+            f"{metric.name} on {len(floor.rows)} new rows of {floor.domain!r} is {metric.format(points)}, "
+            f"no better than {floor.wording} {metric.format(floor.points)}: check the rows and the options"
         )
 
 

@@ -1,12 +1,11 @@
 """What the pipeline and the gate need to know of a kind of model."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from everlearn.core.examples import Row
 from everlearn.core.reports import Scores
-from learner.training import Domain, TrainingInput, TrainingResult
+from learner.training import TrainingInput, TrainingResult
 from memory_store.database import Connection
 
 
@@ -28,24 +27,12 @@ class Metric(NamedTuple):
         return f"{(points - self.offset) / self.factor:.{decimals}f}"
 
 
-class Baseline(NamedTuple):
-    """What a model that had learned nothing would score, as a mean over groups of held-out rows."""
-
-    score_name: str
-    groups: list[list[Row[Any]]]
-    points: float
-    wording: str = "guessing, at"  # follows "no better than" in the gate's reason
-    is_random: bool = True  # if so, a model must beat it by more than the sampling noise
-
-
 @dataclass(frozen=True)
 class LearnerSpec:
     """How a kind is trained, scored and judged. Each kind's `spec.py` makes one."""
 
     learn: Callable[[TrainingInput[Any, Any]], TrainingResult[Any]]
-    metric: Metric  # must beat the baseline, and must not regress
-    baseline: Callable[[Domain[Any]], Baseline]
+    metric: Metric  # must not regress, or be below an audit's floor
     case_metric: Metric  # must be perfect on each must-pass case, and must not regress
-    check_rows: Callable[[Domain[Any]], Iterable[str]] = lambda _: ()  # more reasons to reject new rows
     # Given a model's id and a version, reads what operators have changed since, which its weights lack.
     edits_since: Callable[[Connection, int, int], Sequence[Any]] = lambda *_: ()

@@ -1,7 +1,7 @@
 """Stored rows, and which of them a version uses."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
@@ -78,6 +78,11 @@ def training_rows(connection: sa.Connection, kind: Kind, task_ids: Sequence[int]
 def count_training_rows(connection: sa.Connection, task_ids: Sequence[int]) -> int:
     query = _of_tasks(task_ids).where(~examples.c.held_out).with_only_columns(sa.func.count(examples.c.id))
     return connection.execute(query).scalar_one()
+
+
+def count_by_label(connection: sa.Connection, task_ids: Sequence[int]) -> Counter[str | None]:
+    query = _of_tasks(task_ids).with_only_columns(examples.c.label, sa.func.count(examples.c.id))
+    return Counter(dict(connection.execute(query.group_by(examples.c.label)).all()))
 
 
 def held_out_rows(

@@ -60,7 +60,7 @@ class DatabaseCollector:
         tasks = GaugeMetricFamily("everlearn_tasks", "Tasks by status", labels=["status"])
         live = GaugeMetricFamily("everlearn_live_version", "What SQL says is live", labels=["model"])
         scores = GaugeMetricFamily(
-            "everlearn_task_score", "The live version on held-out rows", labels=["model", "task", "score"]
+            "everlearn_task_score", "The live version's scores", labels=["model", "task", "score"]
         )
         with self._store.database.read() as connection:
             counts = count_by_status(connection)

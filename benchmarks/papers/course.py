@@ -1,6 +1,6 @@
 """Takes one of the learner's methods through a series of tasks, with no server and no store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Generic
 
@@ -39,31 +39,36 @@ class Course(Generic[ExampleT]):
         device: torch.device,
         vectors: VectorsInRam | None = None,
     ) -> None:
-        self.files: dict[str, bytes] | None = None
+        self.files: Mapping[str, bytes] | None = None
         self.memory: list[Row[ExampleT]] = []
         self.vectors = vectors or VectorsInRam()
         self._learn, self.options, self._device = learn, options, device
         self._domains: dict[str, Domain[ExampleT]] = {}
         self._rows: dict[int, Row[ExampleT]] = {}
 
+    def inputs(
+        self, *new: Domain[ExampleT], on_progress: Callable[[Progress], None] = lambda _: None
+    ) -> TrainingInput[ExampleT, Any]:
+        """What the next task would get."""
+        domains = list((self._domains | {domain.name: domain for domain in new}).values())
+        return TrainingInput(
+            domains, self.options, self.files, self.memory, self.vectors, self._device, on_progress
+        )
+
     def teach(
         self, *new: Domain[ExampleT], on_progress: Callable[[Progress], None] = lambda _: None
     ) -> TrainingResult[ExampleT]:
         """One task. A domain that is given again takes the place of its earlier self."""
-        self._domains |= {domain.name: domain for domain in new}
-        self._rows |= {row.id: row for domain in new for row in domain.new}
+        inputs = self.inputs(*new, on_progress=on_progress)
+        self._domains = {domain.name: domain for domain in inputs.domains}
+        self._rows |= {row.id: row for domain in new for row in domain.uploaded}
         torch.manual_seed(self.options.seed)
-        domains = list(self._domains.values())
-        result = self._learn(
-            TrainingInput(
-                domains, self.options, self.files, self.memory, self.vectors, self._device, on_progress
-            )
-        )
+        result = self._learn(inputs)
         for name, domain in self._domains.items():
             kept = [
                 (self._rows[one.example_id], one.priority) for one in result.exemplars if one.domain == name
             ]
-            self._domains[name] = replace(domain, new=[], remembered=kept)
+            self._domains[name] = replace(domain, new=[], newly_held_out=(), remembered=kept)
         self.files = result.files
         self.memory = [self._rows[id] for id in sorted({one.example_id for one in result.exemplars})]
         return result

@@ -50,7 +50,7 @@ class Head:
         inverse_l2: float = 10.0,
         weights: Tensor | None = None,
     ) -> Self:
-        """Fits a logistic regression. `whiten`, up to 1, plays down the variation within labels."""
+        """Fits a logistic regression. `whiten`, below 1, plays down the variation within labels."""
         head = cls.blank(pooled, labels)
         targets = head.indices(labels)
         if whiten:
@@ -75,11 +75,16 @@ def _class_means(features: Tensor, targets: Tensor) -> Tensor:
 
 def _whitening(features: Tensor, targets: Tensor, amount: float) -> Tensor | None:
     residuals = features - _class_means(features, targets)[targets]
-    variances, axes = torch.linalg.eigh(residuals.T @ residuals / len(features))
-    if variances.sum() < 1e-4:  # one row for each label
+    covariance = (residuals.T / len(features)) @ residuals
+    if covariance.trace() < 1e-4:  # one row for each label
         return None
-    scaled: Tensor = axes * (amount * variances.clamp(min=0) + (1 - amount) * variances.mean()).rsqrt()
-    return scaled
+    mean = covariance.diagonal().mean()
+    covariance.mul_(amount).diagonal().add_((1 - amount) * mean)
+    # Any square root will do, and Cholesky's is ten times as quick as the eigenvectors.
+    root = torch.linalg.cholesky(covariance, upper=True)
+    identity = torch.eye(len(root), device=root.device)
+    inverse: Tensor = torch.linalg.solve_triangular(root, identity, upper=True)
+    return inverse.contiguous()
 
 
 def _logistic_regression(features: Tensor, targets: Tensor, weights: Tensor, inverse_l2: float) -> Tensor:

@@ -1,4 +1,4 @@
-"""Lets held-out rows choose the adaptation's step, the scores' temperature, and what is out of scope."""
+"""Lets rows that a fit has not seen choose the scores' temperature, and what is out of scope."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from everlearn.classification.classifier import Classifier
-from everlearn.classification.prediction import top_logits
 from everlearn.classification.scope import scope_from_held_out
 from learner.classification.evaluator import Evaluator
 
@@ -31,7 +30,6 @@ def calibrated(classifier: Classifier, evaluator: Evaluator) -> Classifier:
     )
     calibration = replace(classifier.calibration, temperature=adapted, unadapted_temperature=unadapted)
     if len(evaluator.labels) > 1:  # or else every text has the same logit
-        logits = top_logits(evaluator.classifier, evaluator.features)
         distances = torch.tensor([retrieval.distances[0] for retrieval in evaluator.retrievals])
-        calibration = scope_from_held_out(calibration, logits, distances)
+        calibration = scope_from_held_out(calibration, evaluator.top_logits(), distances)
     return replace(classifier, calibration=calibration)

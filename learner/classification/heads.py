@@ -2,7 +2,10 @@
 
 import random
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,6 +15,7 @@ from everlearn.classification.classifier import Classifier, Rows, pooled_rows
 from everlearn.classification.example import ClassificationExample
 from everlearn.classification.head import Head
 from everlearn.classification.options import ClassificationOptions
+from everlearn.core.episodes import Vectors
 from everlearn.core.examples import Row
 from everlearn.core.reports import Progress
 from everlearn.nn.encoder import Encoder, batches_by_length
@@ -19,49 +23,86 @@ from learner.classification.calibration import best_temperature
 from learner.classification.dropped import DroppedRows
 from learner.mbpa.calibration import MIN_ROWS
 from learner.mbpa.replay import Trainer, train_one_pass
-from learner.mbpa.writing import distinct_rows
+from learner.mbpa.writing import distinct_rows, without
 from learner.training import TrainingInput
 
 ClassificationInput = TrainingInput[ClassificationExample, ClassificationOptions]
 
 _MAX_FITTED_ROWS = 20_000
-# (whiten, inverse_l2): the first suits many clean labels, such as intents, and the second a few noisy ones.
+_Setting = tuple[float, float]  # `whiten` and `inverse_l2`
+# The first suits many clean labels, such as intents, and the second a few noisy ones.
 _SETTINGS = ((0.5, 10.0), (0.0, 3.0))
+_FEW_ROWS_SETTING = (0.0, 10.0)
 _HEAD_LEARNING_RATE = 0.05  # the features have unit length, so the weights must grow large
 
 
-def refit(inputs: ClassificationInput, encoder: Encoder, memory: Rows) -> tuple[Head, DroppedRows]:
+class Refitted(NamedTuple):
+    head: Head  # on all the rows
+    by_fold: list[Head]  # each without its fold
+    dropped: DroppedRows
+
+
+def refit(
+    inputs: ClassificationInput, encoder: Encoder, memory: Rows, folds: list[Rows], parent: Classifier | None
+) -> Refitted:
     """Fits a new head on the new rows and the memory together, so that it has nothing to forget."""
     dropped = DroppedRows.inherited(inputs)
     kept = {row.id for row in memory}
     for domain in inputs.domains:
-        lost = [row for row, _ in domain.remembered if row.id not in kept]
+        lost = [row for row, _ in domain.remembered if row.id not in kept and not row.held_out]
         dropped.add(domain.name, lost, encoder, inputs.vectors)
-    head = _best_head(inputs, encoder, memory, dropped)
+    rows = fitted_rows(inputs, memory)
+    fit = partial(_fit, inputs, encoder, dropped)
+    settings: Sequence[_Setting] = _SETTINGS
+    if sum(map(len, folds)) < MIN_ROWS:
+        settings = [_FEW_ROWS_SETTING]
+    elif parent and len(inputs.uploaded_rows) < min(MIN_ROWS, len(rows) / 10):  # too few to change it
+        settings = [_setting_of(parent.head)]
+    tried = {setting: [fit(without(rows, fold), setting) for fold in folds] for setting in settings}
+    best = settings[0]
+    if len(settings) > 1:
+        best = min(settings, key=lambda setting: _loss(tried[setting], folds, encoder, inputs.vectors))
+    head = fit(rows, best)
     for domain in inputs.domains:  # after the fit, which has these rows themselves
         dropped.add(domain.name, [row for row in domain.new if row.id not in kept], encoder, inputs.vectors)
-    return head, dropped
+    return Refitted(head, tried[best], dropped)
 
 
-def _best_head(inputs: ClassificationInput, encoder: Encoder, memory: Rows, dropped: DroppedRows) -> Head:
-    rows = _evenly_sampled(distinct_rows(inputs.new_rows, memory), inputs.options.seed)
-    old = [row for row in inputs.old_among(memory) if not row.taught_at]
-    pooled = pooled_rows(encoder, rows, inputs.vectors).to(inputs.device)
-    pooled, weights = dropped.compensate(rows, pooled, old)
-    labels = [row.example.label for row in rows]
-    known = set(labels)
-    held_out = [row for row in inputs.held_out_rows if row.example.label in known]
-    if len(held_out) < MIN_ROWS:
-        return Head.fit(pooled, labels, weights=weights)
+def refit_parent(inputs: ClassificationInput, parent: Classifier, folds: list[Rows]) -> list[Head]:
+    """Fits the parent's head again without each fold, since it has seen the rows that score it."""
+    rows = evenly_sampled(inputs.parent_memory, _MAX_FITTED_ROWS, inputs.options.seed)
+    fit = partial(_fit, inputs, parent.encoder, DroppedRows.inherited(inputs))
+    return [fit(without(rows, fold), _setting_of(parent.head)) for fold in folds]
 
-    tests = pooled_rows(encoder, held_out, inputs.vectors)
-    tried: list[tuple[float, Head]] = []
-    for whiten, inverse_l2 in _SETTINGS:
-        inputs.on_progress(Progress(stage="fitting the head", fraction=len(tried) / len(_SETTINGS)))
-        head = Head.fit(pooled, labels, whiten, inverse_l2, weights)
-        truth = head.indices([row.example.label for row in held_out])
-        tried.append((best_temperature(head.logits(tests), truth)[0], head))
-    return min(tried, key=lambda entry: entry[0])[1]
+
+def fitted_rows(inputs: ClassificationInput, memory: Rows) -> Rows:
+    return evenly_sampled(distinct_rows(inputs.uploaded_rows, memory), _MAX_FITTED_ROWS, inputs.options.seed)
+
+
+def _setting_of(head: Head) -> _Setting:
+    return _SETTINGS[head.whitening is None]
+
+
+def _fit(
+    inputs: ClassificationInput, encoder: Encoder, dropped: DroppedRows, rows: Rows, setting: _Setting
+) -> Head:
+    inputs.on_progress(Progress(stage="fitting the head"))
+    old = [row for row in inputs.old_among(rows) if not row.taught_at]
+    pooled, weights = dropped.compensate(
+        rows, pooled_rows(encoder, rows, inputs.vectors).to(inputs.device), old
+    )
+    return Head.fit(pooled, [row.example.label for row in rows], *setting, weights)
+
+
+def _loss(heads: list[Head], folds: list[Rows], encoder: Encoder, vectors: Vectors) -> float:
+    """Adds up each fold's log loss at its best temperature."""
+    total = 0.0
+    for head, fold in zip(heads, folds, strict=True):
+        known = set(head.labels)
+        if rows := [row for row in fold if row.example.label in known]:
+            truth = head.indices([row.example.label for row in rows])
+            total += len(rows) * best_temperature(head.logits(pooled_rows(encoder, rows, vectors)), truth)[0]
+    return total
 
 
 def train_as_published(
@@ -95,13 +136,13 @@ def train_as_published(
     return encoder, replace(head, weight=weight.detach())
 
 
-def _evenly_sampled(rows: Rows, seed: int) -> Rows:
-    """Samples the rows, to bound what a refit costs. The largest labels lose rows first."""
-    if len(rows) <= _MAX_FITTED_ROWS:
+def evenly_sampled(rows: Rows, count: int, seed: int) -> Rows:
+    """Samples the rows, to bound what a fit costs. The largest labels lose rows first."""
+    if len(rows) <= count:
         return rows
     seen: Counter[str] = Counter()
     ranks = {}
     for row in random.Random(seed).sample(rows, len(rows)):
         ranks[row.id] = 0 if row.taught_at else seen[row.example.label]
         seen[row.example.label] += 1
-    return sorted(rows, key=lambda row: ranks[row.id])[:_MAX_FITTED_ROWS]
+    return sorted(rows, key=lambda row: ranks[row.id])[:count]

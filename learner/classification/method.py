@@ -1,9 +1,8 @@
 """Trains one classification task."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from everlearn.classification.classifier import (
     HEAD_STEPS,
@@ -15,28 +14,29 @@ from everlearn.classification.classifier import (
     pooled_rows,
 )
 from everlearn.classification.example import ClassificationExample
+from everlearn.classification.head import Head
 from everlearn.classification.scope import calibration_from_memory
 from everlearn.classification.specialist import Specialist
 from everlearn.core.episodes import Vectors
-from everlearn.core.reports import Progress, Scores
-from everlearn.core.text import folded
+from everlearn.core.reports import Progress
 from everlearn.nn import pretrained
 from everlearn.nn.adaptation import Adaptation
 from everlearn.nn.encoder import Encoder
 from learner.classification import heads, tuning
+from learner.classification.audit import audit
 from learner.classification.calibration import calibrated
-from learner.classification.evaluator import Evaluator
+from learner.classification.evaluator import Evaluator, Fold
+from learner.classification.folds import stratified_folds
 from learner.classification.heads import ClassificationInput
-from learner.classification.states import MiddleStates
+from learner.classification.states import KeptVectors, MiddleStates
 from learner.mbpa.calibration import MIN_ROWS
-from learner.mbpa.writing import distinct_rows, write_memory
+from learner.mbpa.writing import without, write_memory
 from learner.training import Scorer, TrainingResult
-
-_CLASHES_LISTED = 10
 
 
 def learn(inputs: ClassificationInput) -> TrainingResult[ClassificationExample]:
-    """Writes the memory, trains a head, and calibrates it on the held-out rows."""
+    """Writes the memory, trains a head, and calibrates it on rows that other fits of it have not seen."""
+    inputs = replace(inputs, vectors=KeptVectors(inputs.vectors))
     options, vectors, device = inputs.options, inputs.vectors, inputs.device
     if inputs.parent:
         parent = Classifier.load(inputs.parent, device).renamed(inputs.edits)
@@ -48,54 +48,95 @@ def learn(inputs: ClassificationInput) -> TrainingResult[ClassificationExample]:
         key_encoder = Encoder(pretrained.load(files[KEY_FILE], device))
     exemplars, memory = write_memory(inputs, group_of=lambda example, _: example.label)
 
+    # A trained encoder has seen all but the held-out rows.
+    folds: list[Rows] = [inputs.held_out_rows] if inputs.held_out_rows else []
     if options.method == "mbpa":
         trained, head = heads.train_as_published(inputs, key_encoder, parent, memory)
         files[TASK_FILE] = trained.pretrained.save()
         states = MiddleStates(Encoder(pretrained.load(files[TASK_FILE], device)), inputs.on_progress)
+        fold_heads = [head] * len(folds)
     else:
         states = MiddleStates(parent.encoder if parent else key_encoder, inputs.on_progress)
-        pooled_rows(states.encoder, inputs.new_rows + inputs.held_out_rows, vectors, states.offer)
-        head, dropped = heads.refit(inputs, states.encoder, memory)
+        pooled_rows(states.encoder, inputs.uploaded_rows + inputs.held_out_rows, vectors, states.offer)
+        if TASK_FILE not in files:
+            rows = heads.fitted_rows(inputs, memory)
+            folds = stratified_folds(rows, inputs.held_out_rows, len(inputs.uploaded_rows))
+        head, fold_heads, dropped = heads.refit(inputs, states.encoder, memory, folds, parent)
         files |= dropped.save()
     classifier = Classifier(key_encoder, states.encoder, head, Adaptation.of(options, HEAD_STEPS[0]))
     classifier = _measured_on_memory(classifier, memory, vectors)
 
     inputs.on_progress(Progress(stage="calibrating"))
-    on_held_out = cache(partial(Evaluator, classifier, memory, inputs.held_out_rows, vectors, states))
-    can_calibrate = len(inputs.held_out_rows) >= MIN_ROWS
-    if can_calibrate and options.method == "auto":
-        inherited = parent.specialists if parent else ()
-        specialists = _specialists(inherited, inputs, memory, on_held_out(), states)
-        classifier = replace(classifier, specialists=tuple(specialists))
-    if inputs.held_out_rows:
-        step = on_held_out().harmless_step(classifier.specialists)
-        classifier = replace(classifier, adaptation=replace(classifier.adaptation, head_step=step))
-    if can_calibrate:
-        classifier = calibrated(classifier, on_held_out())
+    scored, before, on_folds = set[int](), None, None
+    if evaluator := _evaluator(classifier, fold_heads, memory, folds, vectors, states):
+        classifier, evaluator = _tuned(classifier, parent, inputs, memory, evaluator, states)
+        scored, on_folds = {row.id for row in evaluator.rows}, evaluator.scorer(classifier)
+        before = _parent_scorer(parent, inputs, folds, scored, states) if parent else None
 
-    # Cases have an evaluator of their own, so that they have no say in the choices above.
-    on_cases = cache(partial(Evaluator, classifier, memory, inputs.cases, vectors, states))
-    held_out_ids = {row.id for row in inputs.held_out_rows}
+    @cache
+    def on_cases() -> Scorer[ClassificationExample]:
+        """Cases get the served classifier, and have no say in the choices above."""
+        return Evaluator([Fold(classifier, memory, inputs.cases)], vectors, states).scorer(classifier)
 
-    def after(rows: Rows, _: str) -> Scores:
-        evaluator = on_held_out if all(row.id in held_out_ids for row in rows) else on_cases
-        return evaluator().scores(classifier, rows)
-
+    inputs.on_progress(Progress(stage="checking the rows"))
+    labels = {row.example.label for row in memory}
+    lone = f"there is only one label, {min(labels)!r}, so every text gets it; add another"
     return TrainingResult(
         files=files | classifier.save_learned(),
         exemplars=exemplars,
-        before=_parent_scorer(parent, inputs, states) if parent and inputs.parent_memory else None,
-        after=after,
+        before=before,
+        after=lambda rows, domain: (on_folds if on_folds and domain else on_cases())(rows, domain),
         training={
             "method": options.method,
-            "rows": len(inputs.new_rows),
+            "rows": len(inputs.uploaded_rows),
             "labels": len(head.labels),
             "memory": len(memory),
             "adaptation_step": classifier.adaptation.head_step,
             "tuned_labels": [label for specialist in classifier.specialists for label in specialist.labels],
         },
-        notes=list(_label_warnings(inputs.new_rows, memory)),
+        notes=[lone] if len(labels) == 1 else [],
+        audit=audit(inputs, key_encoder, memory),
+        scored_ids=scored,
     )
+
+
+def _evaluator(
+    classifier: Classifier,
+    fold_heads: list[Head],
+    memory: Rows,
+    folds: list[Rows],
+    vectors: Vectors,
+    states: MiddleStates,
+) -> Evaluator | None:
+    parts = [
+        Fold(replace(classifier, head=head), without(memory, rows), rows)
+        for head, rows in zip(fold_heads, folds, strict=True)
+    ]
+    return Evaluator(parts, vectors, states) if parts and all(part.memory for part in parts) else None
+
+
+def _tuned(
+    classifier: Classifier,
+    parent: Classifier | None,
+    inputs: ClassificationInput,
+    memory: Rows,
+    evaluator: Evaluator,
+    states: MiddleStates,
+) -> tuple[Classifier, Evaluator]:
+    """Chooses the specialists, the step and the calibration. Also gives the rows that no specialist saw."""
+    inherited = parent.specialists if parent else ()
+    held_out = evaluator.only(lambda row: row.held_out)
+    if len(held_out.rows) >= MIN_ROWS and inputs.options.method == "auto":
+        specialists = _specialists(inherited, inputs, memory, held_out, states)
+        classifier = replace(classifier, specialists=tuple(specialists))
+    seen = {label for specialist in (*inherited, *classifier.specialists) for label in specialist.labels}
+    evaluator = evaluator.only(lambda row: row.held_out or row.example.label not in seen)
+    if evaluator.rows:
+        step = evaluator.harmless_step(classifier.specialists)
+        classifier = replace(classifier, adaptation=replace(classifier.adaptation, head_step=step))
+    if len(evaluator.rows) >= MIN_ROWS:
+        classifier = calibrated(classifier, evaluator)
+    return classifier, evaluator
 
 
 def _measured_on_memory(classifier: Classifier, memory: Rows, vectors: Vectors) -> Classifier:
@@ -125,26 +166,13 @@ def _specialists(
 
 
 def _parent_scorer(
-    parent: Classifier, inputs: ClassificationInput, states: MiddleStates
-) -> Scorer[ClassificationExample]:
+    parent: Classifier, inputs: ClassificationInput, folds: list[Rows], scored: set[int], states: MiddleStates
+) -> Scorer[ClassificationExample] | None:
+    if not all(without(inputs.parent_memory, fold) for fold in folds):
+        return None
     if states.encoder is not parent.encoder:
         states = MiddleStates(parent.encoder, inputs.on_progress)
-    memory = inputs.parent_memory
-    evaluator = cache(partial(Evaluator, parent, memory, inputs.held_out_rows, inputs.vectors, states))
-    return lambda rows, _: evaluator().scores(parent, rows)
-
-
-def _label_warnings(new: Rows, memory: Rows) -> Iterator[str]:
-    """Warns of a lone label, and of texts with two. It names rows by id, since a report outlives them."""
-    by_text = defaultdict(list)
-    for row in distinct_rows(new, memory):
-        by_text[folded(row.example.text)].append(row)
-    labels = {row.example.label for row in (*new, *memory)}
-    if len(labels) == 1:
-        yield f"there is only one label, {labels.pop()!r}, so every text gets it; add another"
-    texts = dict.fromkeys(folded(row.example.text) for row in new)
-    clashes = [by_text[text] for text in texts if len({row.example.label for row in by_text[text]}) > 1]
-    if clashes:
-        yield f"texts with more than one label: {len(clashes)}"
-    for rows in clashes[:_CLASHES_LISTED]:
-        yield "one text is " + " and ".join(f"{row.example.label!r} in example {row.id}" for row in rows[:4])
+    is_trained = inputs.options.method == "mbpa" and parent.encoder is not parent.key_encoder
+    fold_heads = [parent.head] * len(folds) if is_trained else heads.refit_parent(inputs, parent, folds)
+    evaluator = _evaluator(parent, fold_heads, inputs.parent_memory, folds, inputs.vectors, states)
+    return evaluator.only(lambda row: row.id in scored).scorer(parent) if evaluator else None

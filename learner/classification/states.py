@@ -1,10 +1,14 @@
-"""The encoder's middle states, which specialists start from. They are too large for SQL."""
+"""What one task keeps in RAM of each row: its features, and the middle states that specialists start from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 
 from everlearn.classification.classifier import Rows
+from everlearn.core.episodes import Array, ExampleT, Vectors
+from everlearn.core.examples import Row
 from everlearn.core.reports import Progress
 from everlearn.nn.encoder import Encoder
 
@@ -12,8 +16,26 @@ _MAX_OFFERED = 4_000
 _ROWS_AT_ONCE = 64
 
 
+class KeptVectors:
+    """Reads each stored vector once, since every fold needs nearly all of them."""
+
+    def __init__(self, stored: Vectors) -> None:
+        self._stored = stored
+        self._kept: dict[str, dict[int, NDArray[np.float16]]] = {}
+
+    def get(
+        self, encoder: str, rows: Sequence[Row[ExampleT]], compute: Callable[[Sequence[Row[ExampleT]]], Array]
+    ) -> NDArray[np.float16]:
+        kept = self._kept.setdefault(encoder, {})
+        if missing := [row for row in rows if row.id not in kept]:
+            kept.update(
+                zip((row.id for row in missing), self._stored.get(encoder, missing, compute), strict=True)
+            )
+        return np.array([kept[row.id] for row in rows])
+
+
 class MiddleStates:
-    """Keeps rows' middle states in RAM for one task."""
+    """Keeps rows' middle states, which are too large for SQL."""
 
     def __init__(self, encoder: Encoder, on_progress: Callable[[Progress], None]) -> None:
         self.encoder = encoder

@@ -56,7 +56,9 @@ def with_tuning(
 
     rng = random.Random(torch.initial_seed())
     new_ids = {row.id for row in new}
-    old = [row for row in memory if row.example.label in labels and row.id not in new_ids]
+    old = [
+        row for row in memory if row.example.label in labels and row.id not in new_ids and not row.held_out
+    ]
     rows = rng.sample(new, min(len(new), _MAX_NEW)) + rng.sample(old, min(len(old), _MAX_REPLAYED))
     rng.shuffle(rows)
     tuned = _tune(start, rows, states, rng)

@@ -10,23 +10,22 @@ from everlearn.generation.delexicalizer import Delexicalizer, TaskRow, stored_sl
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.networks.generator import Generator, load_generator, untrained_generator
 from everlearn.generation.networks.recurrent import NETWORKS
-from everlearn.generation.options import NO_VERIFIER, GenerationOptions
+from everlearn.generation.options import NO_VERIFIER
 from everlearn.generation.shapes import normal_name
 from everlearn.generation.templates import Aligned
 from everlearn.generation.verifier import entailment
 from everlearn.nn import pretrained
 from everlearn.nn.device import one_thread
 from learner.budget import share_budget
-from learner.generation.domain_rows import DomainRows
+from learner.generation.audit import audit
+from learner.generation.domain_rows import DomainRows, GenerationInput
 from learner.generation.ewc import Consolidation, adaptive_weight, fisher_of
 from learner.generation.exemplars import prioritize
 from learner.generation.fitting import Rows, fit, row_losses
 from learner.generation.rehearsal import rehearsals
 from learner.generation.scoring import scorer
-from learner.training import TrainingInput, TrainingResult
+from learner.training import TrainingResult
 from memory_store.records import Exemplar
-
-GenerationInput = TrainingInput[GenerationExample, GenerationOptions]
 
 _MIN_EXEMPLARS = 10  # of each domain, however small it is beside the others
 _WORDINGS = 1000  # of each domain, kept for serving. Its exemplars are the first of them
@@ -42,12 +41,15 @@ def learn(inputs: GenerationInput) -> TrainingResult[GenerationExample]:
 
 def _learn(inputs: GenerationInput) -> TrainingResult[GenerationExample]:
     options = inputs.options
-    remembered = [(domain.name, row.example) for domain in inputs.domains for row, _ in domain.remembered]
-    delexicalizer = _delexicalizer(inputs, remembered)
+    remembered = [(domain.name, row) for domain in inputs.domains for row, _ in domain.remembered]
+    delexicalizer = _delexicalizer(inputs, [(name, row.example) for name, row in remembered])
     domains = [DomainRows.of(domain, delexicalizer) for domain in inputs.domains]
     notes = [note for domain in domains for note in domain.notes()]
     if not (uploaded := [row for domain in domains for row in domain.new.values()]):
-        raise InvalidInput("; ".join(["no row is left to train on", *notes[:4]]))
+        faults = [row.fault or "" for domain in domains for row in domain.faulty.values()]
+        raise InvalidInput(
+            "; ".join(["no row is left to train on, since no text matches its act", *faults[:3]])
+        )
     if inputs.parent is None:
         generator = untrained_generator(options.backbone, inputs.device)
     else:
@@ -66,8 +68,7 @@ def _learn(inputs: GenerationInput) -> TrainingResult[GenerationExample]:
     inputs.on_progress(Progress(stage="choosing exemplars", fraction=1.0))
     files = generator.save() | delexicalizer.save() | verifier
     kept = list(_next_wordings(generator, domains, inputs))
-    examples = {row.id: row.example for row in inputs.new_rows}
-    examples |= {row.id: row.example for domain in inputs.domains for row, _ in domain.remembered}
+    rows = {row.id: row for domain in inputs.domains for row in domain.rows}
     trained = [domain for domain in domains if domain.new]
     languages = {one.name: delexicalizer.language(next(iter(one.new.values())).shape) for one in trained}
     notes += [
@@ -79,7 +80,7 @@ def _learn(inputs: GenerationInput) -> TrainingResult[GenerationExample]:
         files=files,
         exemplars=kept,
         before=scorer(inputs.parent, remembered, inputs.device) if inputs.parent else None,
-        after=scorer(files, [(one.domain, examples[one.example_id]) for one in kept], inputs.device),
+        after=scorer(files, [(one.domain, rows[one.example_id]) for one in kept], inputs.device),
         training={
             "method": options.method,
             "rows": len(new),
@@ -89,6 +90,7 @@ def _learn(inputs: GenerationInput) -> TrainingResult[GenerationExample]:
         },
         notes=notes,
         rescores_parent=False,
+        audit=audit(inputs, domains, delexicalizer),
     )
 
 
@@ -98,7 +100,7 @@ def _delexicalizer(inputs: GenerationInput, remembered: list[TaskRow]) -> Delexi
     inherited = {
         slot: is_list for slot, is_list in stored_slots(inputs.parent or {}).items() if slot[0] in staying
     }
-    new = [(domain.name, row.example) for domain in inputs.domains for row in domain.new]
+    new = [(domain.name, row.example) for domain in inputs.domains for row in domain.uploaded]
     return Delexicalizer.learned(remembered + new, inherited)
 
 
@@ -161,7 +163,10 @@ def _train(
 
 def _exemplars(domains: list[DomainRows], budget: int) -> list[Aligned]:
     """The front of each domain's ranking, so that its list shrinks from the back as domains are added."""
-    lists = {d.name: [row for id, row in d.remembered.items() if id not in d.new] for d in domains}
+    lists = {
+        d.name: [row for id, row in d.remembered.items() if id not in d.new and id not in d.held_out_ids]
+        for d in domains
+    }
     sizes = {domain.name: max(domain.size - len(domain.new), 1) for domain in domains if lists[domain.name]}
     places = share_budget(budget, sizes, {name: len(lists[name]) for name in sizes}, _MIN_EXEMPLARS)
     return [row for name, count in places.items() for row in lists[name][:count]]

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 from everlearn.core.examples import Row
+from everlearn.core.reports import cite
 from everlearn.generation.delexicalizer import Delexicalizer
 from everlearn.generation.example import GenerationExample
+from everlearn.generation.options import GenerationOptions
 from everlearn.generation.templates import Aligned
-from learner.training import Domain
+from learner.training import Domain, TrainingInput
 
-_FAULTS_LISTED = 200
+GenerationInput = TrainingInput[GenerationExample, GenerationOptions]
 
 
 @dataclass(frozen=True)
@@ -18,32 +20,36 @@ class DomainRows:
 
     name: str
     size: int
-    new: dict[int, Aligned]  # these two are by the rows' ids
+    new: dict[int, Aligned]  # all of these are by the rows' ids
+    newly_held_out: dict[int, Aligned]
+    faulty: dict[int, Aligned]  # uploaded, but not used
     remembered: dict[int, Aligned]
     priorities: list[tuple[int, float]]
     held_out: list[Aligned]
-    faults: list[str]
+    held_out_ids: set[int]  # stored as wordings, but never replayed
 
     @classmethod
     def of(cls, domain: Domain[GenerationExample], delexicalizer: Delexicalizer) -> Self:
         def aligned(row: Row[GenerationExample]) -> Aligned:
             return delexicalizer.row(row.example.act, row.example.text, domain.name)
 
-        new = [(row, aligned(row)) for row in domain.new]
+        uploaded = {row.id: aligned(row) for row in domain.uploaded}
         held_out = [aligned(row) for row in domain.held_out]
         return cls(
             domain.name,
             domain.size,
-            {row.id: found for row, found in new if not found.fault},
+            {row.id: uploaded[row.id] for row in domain.new if not uploaded[row.id].fault},
+            {row.id: uploaded[row.id] for row in domain.newly_held_out if not uploaded[row.id].fault},
+            {row_id: found for row_id, found in uploaded.items() if found.fault},
             {row.id: aligned(row) for row, _ in domain.remembered},
             [(row.id, priority) for row, priority in domain.remembered],
             [found for found in held_out if not found.fault],
-            [f"example {row.id}: {found.fault}" for row, found in new if found.fault],
+            {row.id for row in domain.rows if row.held_out},
         )
 
     @property
     def rows(self) -> dict[int, Aligned]:
-        return self.remembered | self.new
+        return self.remembered | self.new | self.newly_held_out
 
     def slots(self) -> dict[str, list[str]]:
         """Lists the slots whose values are quoted, and those whose values are expressed."""
@@ -54,10 +60,9 @@ class DomainRows:
         }
 
     def notes(self) -> list[str]:
-        if not self.faults:
+        if not self.faulty:
             return []
-        summary = (
-            f"{len(self.faults)} of the rows of {self.name!r} were not trained on, "
-            "since their text does not match their act's values"
-        )
-        return [summary, *self.faults[:_FAULTS_LISTED]]
+        return [
+            f"{len(self.faulty)} of the rows of {self.name!r} were not trained on, since their text does not "
+            f"match their act's values: {cite(*self.faulty)}"
+        ]

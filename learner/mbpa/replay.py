@@ -47,7 +47,9 @@ def train_one_pass(
     new, options = inputs.new_rows, inputs.options
     written = {row.id for row in memory}
     seen = sum(domain.size for domain in inputs.domains) - len(new)
-    batches = list(sparse_replay(new, inputs.old_among(memory), lambda row: row.id in written, seen, options))
+    batches = list(
+        sparse_replay(new, inputs.replayable(memory), lambda row: row.id in written, seen, options)
+    )
     optimizer = torch.optim.Adam(groups, lr=options.learning_rate, fused=True)
     for done, batch in enumerate(batches, 1):
         loss = loss_of([row.example for row in batch])

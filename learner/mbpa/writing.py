@@ -27,7 +27,7 @@ def write_memory(
     for domain in inputs.domains:
         known = {row.id for row, _ in domain.remembered}
         drawn += [(number, domain.name, row) for row, number in domain.remembered]
-        drawn += [(rng.random(), domain.name, row) for row in domain.new if row.id not in known]
+        drawn += [(rng.random(), domain.name, row) for row in domain.uploaded if row.id not in known]
     drawn.sort(key=lambda entry: entry[0])
 
     seen: Counter[str] = Counter()
@@ -47,3 +47,8 @@ def write_memory(
 def distinct_rows(*lists: Sequence[Row[ExampleT]]) -> list[Row[ExampleT]]:
     """Gives each row once, by rising id, as a server loads them."""
     return sorted({row.id: row for rows in lists for row in rows}.values(), key=lambda row: row.id)
+
+
+def without(rows: Sequence[Row[ExampleT]], left_out: Sequence[Row[ExampleT]]) -> list[Row[ExampleT]]:
+    ids = {row.id for row in left_out}
+    return [row for row in rows if row.id not in ids]

@@ -26,7 +26,7 @@ _MAX_NEW = 10_000  # their states are all in RAM, and a head this small has no u
 def train_head(inputs: QaInput, answerer: Answerer, memory: list[Row[QaExample]]) -> Tensor:
     """Trains the last version's head further, on the new rows and a few old ones."""
     rng = random.Random(inputs.options.seed)
-    new, old = inputs.new_rows, inputs.old_among(memory)
+    new, old = inputs.new_rows, inputs.replayable(memory)
     if len(new) > _MAX_NEW:
         new = rng.sample(new, _MAX_NEW)
     rows = new + rng.sample(old, min(len(old), _REPLAYED))

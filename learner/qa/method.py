@@ -7,12 +7,16 @@ from everlearn.nn import pretrained
 from everlearn.nn.adaptation import Adaptation
 from everlearn.qa.answerer import HEAD_STEPS, KEY_FILE, READER_FILE, Answerer
 from everlearn.qa.example import QaExample
-from learner.mbpa.writing import distinct_rows, write_memory
+from learner.mbpa.writing import without, write_memory
 from learner.qa import heads
+from learner.qa.audit import audit
 from learner.qa.calibration import chosen_on_held_out, measured_on_memory
 from learner.qa.evaluator import Candidate, evaluate, scores
 from learner.qa.heads import QaInput
 from learner.training import TrainingResult
+
+# Rows. The head's training reads them anyway, and the whole reader's does not.
+_AUDITED, _AUDITED_BEFORE_TRAINING = 10_000, 200
 
 
 def learn(inputs: QaInput) -> TrainingResult[QaExample]:
@@ -40,30 +44,38 @@ def learn(inputs: QaInput) -> TrainingResult[QaExample]:
     else:
         answerer = replace(parent, head=heads.train_head(inputs, parent, memory), adaptation=adaptation)
     answerer = measured_on_memory(answerer, memory, vectors)
+    audited = audit(inputs, parent.reader, _AUDITED_BEFORE_TRAINING if trains_reader else _AUDITED)
+    answerer.episodes(memory, vectors)  # a server must find the memory encoded
 
     held_out = inputs.held_out_rows
-    evaluated = distinct_rows(held_out, inputs.cases)
-    if not evaluated:  # a server must find the memory encoded, which evaluating otherwise does
-        answerer.episodes(memory, vectors)
-    old = Candidate(parent, inputs.parent_memory, list({None, parent.adaptation.head_step or None}))
-    new = Candidate(answerer, memory, [None, *HEAD_STEPS])
-    run = partial(evaluate, rows=evaluated, vectors=vectors, on_progress=inputs.on_progress)
-    before, after = run([old]) + run([new]) if trains_reader else run([old, new])
+    old = Candidate(
+        parent, without(inputs.parent_memory, held_out), list({None, parent.adaptation.head_step or None})
+    )
+    new = Candidate(answerer, without(memory, held_out), [None, *HEAD_STEPS])
+    run = partial(evaluate, vectors=vectors, on_progress=inputs.on_progress)
+    before, after = (
+        run([old], held_out) + run([new], held_out) if trains_reader else run([old, new], held_out)
+    )
     answerer = chosen_on_held_out(answerer, after, held_out, options.answer_bias)
+    # Cases get the served memory.
+    [on_cases] = run(
+        [Candidate(answerer, memory, list({None, answerer.adaptation.head_step or None}))], inputs.cases
+    )
 
     return TrainingResult(
         files=files | answerer.save_learned(),
         exemplars=exemplars,
         before=lambda rows, _: scores(parent, before, rows),
-        after=lambda rows, _: scores(answerer, after, rows),
+        after=lambda rows, domain: scores(answerer, after if domain else on_cases, rows),
         training={
             "method": "mbpa" if trains_reader else "auto",
-            "rows": len(inputs.new_rows),
+            "rows": len(inputs.uploaded_rows),
             "memory": len(memory),
             "adaptation_step": answerer.adaptation.head_step,
             "answer_bias": answerer.calibration.answer_bias,
         },
         notes=[] if trains_reader else _notes(inputs),
+        audit=audited,
     )
 
 

@@ -3,6 +3,7 @@
 import shlex
 from typing import TYPE_CHECKING
 
+from everlearn.core.errors import excerpt
 from service.cli.display import inert, print_table
 from service.cli.kinds import COMMANDS
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from everlearn.core.reports import Report, TaskScores
     from everlearn.core.wire.tasks import Task
 
+_SUSPECTS_SHOWN = 15
 _SCORE_TITLES = {name: title for spec in COMMANDS.values() for name, title in spec.score_titles.items()}
 _FRACTIONS = {name for spec in COMMANDS.values() for name in spec.fractions}
 
@@ -30,13 +32,28 @@ def _print_report(report: "Report") -> None:
     names = list(dict.fromkeys(name for task in report.tasks for name in task.after or ()))
     if names:
         rows = ([task.name, task.held_out, *(_change(task, name) for name in names)] for task in report.tasks)
-        print_table(["task", "held out", *(_SCORE_TITLES.get(name, name) for name in names)], rows)
+        print_table(["task", "rows", *(_SCORE_TITLES.get(name, name) for name in names)], rows)
     if any(task.after is None for task in report.tasks):
-        print("A task too small to hold rows out has no scores.")
+        print("A very small task has no scores.")
     for note in report.notes:
         print(f"note: {inert(note)}")
+    for one, other in report.twin_labels:
+        print(f"twins: {inert(one)} and {inert(other)} may be one label")
+    _print_suspects(report)
     for reason in report.gate.reasons if report.gate else ():
         print(f"gate: {inert(reason)}")
+    if report.gate and report.gate.outcome == "not judged":
+        print("gate: not judged. The rows are too few to tell sound ones from bad ones, so try some yourself")
+
+
+def _print_suspects(report: "Report") -> None:
+    for one in report.suspects[:_SUSPECTS_SHOWN]:
+        place = f"line {one.line}" if one.line else f"row {one.row}" if one.row else f"example {one.id}"
+        text = excerpt(one.example.get("text") or one.example.get("question", ""))
+        label = f" as {excerpt(one.example['label'])}" if "label" in one.example else ""
+        print(f"suspect: {place}, {text}{label}: {inert(one.reason)}")
+    if (rest := len(report.suspects) - _SUSPECTS_SHOWN) > 0:
+        print(f"suspect: {rest} more, on the task's page in the console and in its `report.suspects`")
 
 
 def format_score(name: str, value: float | None) -> str:

@@ -22,7 +22,7 @@ from everlearn.core.options import MbpaOptions
 from everlearn.nn import pretrained
 from everlearn.nn.adaptation import Adaptation, Mode, adapt_class_head
 from everlearn.nn.encoder import Encoder
-from learner.classification.evaluator import Evaluator
+from learner.classification.evaluator import Evaluator, Fold
 from learner.classification.heads import train_as_published
 from learner.classification.states import MiddleStates
 from learner.mbpa.replay import Trainer
@@ -99,9 +99,8 @@ def _ways_to_adapt(
 
 
 def _evaluator(classifier: Classifier, course: Course[Any], rows: Rows) -> Evaluator:
-    return Evaluator(
-        classifier, course.memory, rows, course.vectors, MiddleStates(classifier.encoder, lambda _: None)
-    )
+    states = MiddleStates(classifier.encoder, lambda _: None)
+    return Evaluator([Fold(classifier, course.memory, rows)], course.vectors, states)
 
 
 def _served(classifier: Classifier, course: Course[Any], tasks: list[Task], split: str) -> dict[str, Any]:
@@ -114,12 +113,13 @@ def _served(classifier: Classifier, course: Course[Any], tasks: list[Task], spli
 def _modes_compared(classifier: Classifier, course: Course[Any], rows: Rows) -> dict[str, Any]:
     """Through the served path, one text at a time."""
     evaluator, modes = _evaluator(classifier, course, rows), dict[Mode, Any]()
+    served = classifier.with_memory_labels(classifier.episodes(course.memory, course.vectors)[1])
     for mode in ("none", "head", "full"):
         started, right = time.process_time(), []
         for row, found in zip(rows, evaluator.retrievals, strict=True):
             texts = [row.example.text]
             encoded = classifier.encoder.encode(texts)
-            [prediction] = classify_texts(evaluator.classifier, texts, encoded, [found], [mode], lambda: None)
+            [prediction] = classify_texts(served, texts, encoded, [found], [mode], lambda: None)
             right.append(int(prediction.ranking[0][0] == row.example.label))
         modes[mode] = {"right": right, "cpu_seconds_a_text": (time.process_time() - started) / len(rows)}
     return {str(mode): found for mode, found in modes.items()}

@@ -1,7 +1,7 @@
 """The paper's data sets, in its orders."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ def tasks_of(trial: Trial, data: Path) -> list[Task]:
     tasks = []
     for name in ORDERS[trial.kind][trial.order]:
         train, test = (_shuffled(trial.kind, data, name, split) for split in ("train", "test"))
-        held_out = train[trial.rows : trial.rows + trial.rows // 10]
+        held_out = [replace(row, held_out=True) for row in train[trial.rows : trial.rows + trial.rows // 10]]
         scored = {"valid": train[-(trial.test_rows // 2) :], "test": test[: trial.test_rows]}
         if trial.rows + len(held_out) + len(scored["valid"]) > len(train):
             raise ValueError(f"{name} has only {len(train)} training rows")

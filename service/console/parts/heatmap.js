@@ -10,7 +10,7 @@ const [SLIPPED, FORGOTTEN] = [3, 10]; // points below the best of a version's an
 export function heatMap(versions, statusOf) {
   const measures = measuresOf(versions.flatMap((version) => version.report.tasks));
   if (!measures.length) {
-    const why = "A task is scored on rows that are held out of training. That takes 60 new rows or more.";
+    const why = "Scores take 30 rows for a classifier, and a task of 60 rows for other models.";
     return card(TITLE, {}, empty("No scores yet", why));
   }
   const holder = h("div");
@@ -26,7 +26,7 @@ export function heatMap(versions, statusOf) {
   const choices = measures.map(({ name, title }) => [name, title]);
   const choice = select(choices, null, { "aria-label": "Score", onchange: draw });
   draw();
-  const summary = "On each task's held-out rows. Read along a row to see whether a task is kept.";
+  const summary = "On rows that the scored fit did not see. Read along a row to see whether a task is kept.";
   return card(TITLE, { summary, actions: choice }, holder, legend());
 }
 

@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { notice, text } from "./widgets.js";
 
 export function gateReasons({ gate }) {
-  if (gate?.passed !== false) return null;
+  if (!gate?.reasons.length) return null;
   const reasons = h(
     "ul",
     {},

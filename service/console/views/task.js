@@ -2,6 +2,7 @@
 import { call, get, isUnfinished, path, watchTask, withQuery } from "../parts/api.js";
 import { lossCurve } from "../parts/curve.js";
 import { ask } from "../parts/dialog.js";
+import { exampleOf } from "../parts/examples.js";
 import { fill, h } from "../parts/dom.js";
 import { measuresOf, moment, number, percent } from "../parts/format.js";
 import { problemTable } from "../parts/problems.js";
@@ -30,9 +31,12 @@ export async function taskView({ name: id, signal, refresh }) {
     ),
     errors,
     (report && gateReasons(report)) ?? (task.error && notice("bad", text(task.error))),
-    task.status === "staged" && notice("warn", "It passed the gate, and waits for you to promote it."),
+    report?.gate?.outcome === "not judged" &&
+      notice("warn", "Not judged: the rows are too few to tell sound ones from bad ones. Try some yourself."),
+    task.status === "staged" && notice("warn", "The gate did not reject it. It waits for you to promote it."),
     task.status === "cancelled" && notice("", "It was cancelled, and the live version was left as it was."),
     report && scores(task),
+    report && rowsToCheck(task),
     report?.training.slots && slots(report.training.slots),
     isUnfinished(task)
       ? card("Progress", {}, progress(task, { signal, refresh, errors, status, curve }), curve.element)
@@ -103,14 +107,27 @@ function scores({ version, report }) {
   const rows = report.tasks.map((task) =>
     row(text(task.name), task.held_out, ...measures.map((one) => change(task, one))),
   );
-  const titles = ["Task", "Held out", ...measures.map((measure) => measure.title)];
+  const titles = ["Task", "Rows scored", ...measures.map((measure) => measure.title)];
   return card(
     `Version ${version}`,
-    { summary: `Made in ${report.seconds} s. Scores are on held-out rows, before and after.` },
+    { summary: `Made in ${report.seconds} s. Before and after, on rows that the scored fit did not see.` },
     measures.length > 0 && table("Scores", titles, rows, { class: "wide" }),
     report.tasks.some((task) => !task.after) &&
-      h("p", { class: "muted" }, "A task of under 60 rows has no scores."),
+      h("p", { class: "muted" }, "A very small task has no scores."),
     report.notes.map((note) => notice("warn sentence", note)),
+  );
+}
+
+function rowsToCheck({ report: { suspects, twin_labels: twins } }) {
+  if (!suspects.length && !twins.length) return null;
+  const place = (one) => (one.line ? `Line ${one.line}` : one.row ? `Row ${one.row}` : `Example ${one.id}`);
+  const rows = suspects.map((one) => row(place(one), exampleOf(one.example), text(one.reason)));
+  return card(
+    "Worth checking",
+    { summary: "Labels that look like twins, and the rows that are most likely wrong." },
+    twins.map(([one, other]) => notice("warn", text(one), " and ", text(other), " may be one label.")),
+    rows.length > 0 &&
+      h("div", { class: "capped" }, table("Suspect rows", ["Where", "Row", "Why"], rows, { class: "keyed" })),
   );
 }
 

@@ -1,0 +1,1 @@
+"""What the gate rejects, and what it lets through."""

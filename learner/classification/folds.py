@@ -1,0 +1,40 @@
+"""Chooses the rows that score a classifier, in folds that are each left out of one fit."""
+
+import random
+from collections import defaultdict
+
+from everlearn.classification.classifier import Rows
+from everlearn.classification.example import ClassificationExample
+from everlearn.core.examples import Row
+from learner.mbpa.calibration import MIN_ROWS
+
+_FOLDS = 5
+_MAX_ROWS = 2_000  # past this, five fits take long, and one fold says enough
+_OF_EACH_LABEL = 10  # in that one fold
+_ENOUGH_FOR_A_SMALL_TASK = 100
+
+
+def stratified_folds(rows: Rows, held_out: Rows, uploaded: int) -> list[Rows]:
+    """Cuts `rows` into folds, and gives as many as the task is worth. The first has all of `held_out`."""
+    held_out_ids = {row.id for row in held_out}
+    by_label = defaultdict(list)
+    for row in rows:
+        if not row.taught_at:
+            by_label[row.example.label].append(row)
+    total = sum(len(group) for group in by_label.values() if len(group) > 1)
+    folds: list[list[Row[ClassificationExample]]] = [list(held_out), *([] for _ in range(_FOLDS - 1))]
+    for label, group in by_label.items():
+        if len(group) == 1 or total < MIN_ROWS:  # no fit could get a label's only row right
+            continue
+        group.sort(key=lambda row: (row.id not in held_out_ids, _scattered(row.id)))
+        offset = random.Random(label).random()
+        for rank, row in enumerate(group[: _OF_EACH_LABEL if total > _MAX_ROWS else None]):
+            if row.id not in held_out_ids:
+                folds[int(_FOLDS * (rank + offset) / len(group))].append(row)
+    wanted = 1 if total > _MAX_ROWS else total if uploaded >= MIN_ROWS else _ENOUGH_FOR_A_SMALL_TASK
+    return [fold for at, fold in enumerate(folds) if fold and sum(map(len, folds[:at])) < wanted]
+
+
+def _scattered(row_id: int) -> int:
+    """Fibonacci hashing: rows that are near in a file are often alike, and should not share a fold."""
+    return row_id * 2654435769 % 2**32
