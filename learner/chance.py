@@ -14,7 +14,8 @@ from everlearn.core.text import folded
 MAX_ROWS = 400  # more would only cost time
 MIN_ROWS = 12  # with fewer, sound rows too may fail the test
 
-_SHUFFLES = 299
+_MAX_SHUFFLES = 1_000
+_STRICTER_FROM = 60  # rows: with more, sound ones are so far from chance that the test can ask for more
 _GRAM = 4
 _MAX_CHARACTERS = 2_000
 
@@ -26,10 +27,12 @@ def beats_chance(statistic: Statistic, rows: int, level: float = 0.01) -> bool:
     """Tells whether the rows fit better than all but `level` of their shuffles."""
     draws = torch.Generator().manual_seed(0)
     observed = statistic(torch.arange(rows)).item()
-    as_good = 1  # the rows as they are
-    for _ in range(_SHUFFLES):
+    level = max(level * min(1, _STRICTER_FROM / rows), 1 / _MAX_SHUFFLES)
+    shuffles = min(round(3 / level), _MAX_SHUFFLES)
+    as_good = 1  # the rows as they are count as one shuffle
+    for _ in range(shuffles - 1):
         as_good += statistic(torch.randperm(rows, generator=draws)).item() >= observed - 1e-4
-        if as_good > level * (_SHUFFLES + 1):
+        if as_good > round(level * shuffles):
             return False
     return True
 

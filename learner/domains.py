@@ -17,6 +17,7 @@ from memory_store.records import Exemplar, Model, Task
 from memory_store.tasks import check_backbone
 
 _OVERRULINGS_LISTED, _LABELS_LISTED = 10, 8
+_MIN_RELABELLED = 10
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class TaskRows:
     task_ids: list[int]
     overruled_uploads: list[Row[Example]]
     notes: list[str]
-    reasons: list[str]  # to reject a replacement
+    reasons: list[str]  # to reject a task that throws most of a domain away
     _waiting: list[tuple[Exemplar, Row[Example]]]  # each overruled row, and the row that takes its place
 
     def with_overruled(self, exemplars: Sequence[Exemplar]) -> list[Exemplar]:
@@ -80,7 +81,7 @@ def read_rows(connection: Connection, model: Model, task: Task, taught: list[Row
         task_ids,
         [row for row, _ in pairs if row.id in uploaded],
         [*notes, *_overruling_notes(pairs)],
-        reasons,
+        [*reasons, *_relabellings(domains, pairs)],
         [(one, rows[later[one.example_id]]) for domain in domains for one in _overruled_of(domain, later)],
     )
 
@@ -105,6 +106,22 @@ def _overruling_notes(pairs: list[tuple[Row[Example], Row[Example]]]) -> Iterato
             yield f"{cite(new.id)} is now {now}: the earlier row, with {then}, is out of use"
         else:
             yield f"{cite(new.id)} takes an earlier row for the same text out of use"
+
+
+def _relabellings(
+    domains: list[Domain[Example]], pairs: list[tuple[Row[Example], Row[Example]]]
+) -> Iterator[str]:
+    """Giving most of a domain's texts other labels throws it away as surely as replacing it does."""
+    later = {
+        old.id: new.id for old, new in pairs if old.example.label != new.example.label and not new.taught_at
+    }
+    for domain in domains:
+        new_ids = sorted(later[row.id] for row, _ in domain.remembered if row.id in later)
+        if len(new_ids) >= _MIN_RELABELLED and 2 * len(new_ids) > len(domain.remembered):
+            yield (
+                f"it gives {len(new_ids)} of the {len(domain.remembered)} texts of {domain.name!r} another "
+                f"label: check {cite(*new_ids)}"
+            )
 
 
 def _replacement(

@@ -52,22 +52,23 @@ class Opinion:
     def wrong_labels(self) -> Iterator[str]:
         """Gives a reason if it is sure that most rows have the wrong label, or most rows of one label."""
         is_wrong = self._doubts > _SURE
-        if is_wrong.sum() >= _MIN_WRONG and 2 * is_wrong.sum() > len(self.rows):
-            yield (
-                f"{is_wrong.sum()} of {len(self.rows)} rows with known labels contradict the earlier rows, "
-                f"such as {self._cited(self._doubts)}: check that the labels belong to these texts"
-            )
-            return
         guesses = self._scores.argmax(1)
         pairs = Counter(zip(self._truth[is_wrong].tolist(), guesses[is_wrong].tolist(), strict=True))
+        is_explained = False
         for (given, guess), count in pairs.items():
             is_own = self._truth == given
             if count >= _MIN_WRONG_OF_A_LABEL and 2 * count > is_own.sum():
+                is_explained = True
                 one, other = (excerpt(self._probe.labels[at]) for at in (given, guess))
                 yield (
                     f"{count} of {is_own.sum()} rows with the label {one} are like the earlier rows of "
                     f"{other}: check the label in {self._cited(self._doubts * is_own)}"
                 )
+        if not is_explained and is_wrong.sum() >= _MIN_WRONG and 2 * is_wrong.sum() > len(self.rows):
+            yield (
+                f"{is_wrong.sum()} of {len(self.rows)} rows with known labels contradict the earlier rows, "
+                f"such as {self._cited(self._doubts)}: check that the labels belong to these texts"
+            )
 
     def _log_odds(self, one: int, other: int) -> Tensor:
         """Gives each row's odds of `one` against `other`, as if the old rows' margins were normal."""

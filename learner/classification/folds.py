@@ -1,6 +1,7 @@
 """Chooses the rows that score a classifier, in folds that are each left out of one fit."""
 
 import random
+import zlib
 from collections import defaultdict
 
 from everlearn.classification.classifier import Rows
@@ -26,15 +27,11 @@ def stratified_folds(rows: Rows, held_out: Rows, uploaded: int) -> list[Rows]:
     for label, group in by_label.items():
         if len(group) == 1 or total < MIN_ROWS:  # no fit could get a label's only row right
             continue
-        group.sort(key=lambda row: (row.id not in held_out_ids, _scattered(row.id)))
+        # By a hash, since rows that are near in a file are often alike.
+        group.sort(key=lambda row: (row.id not in held_out_ids, zlib.crc32(row.example.text.encode())))
         offset = random.Random(label).random()
         for rank, row in enumerate(group[: _OF_EACH_LABEL if total > _MAX_ROWS else None]):
             if row.id not in held_out_ids:
                 folds[int(_FOLDS * (rank + offset) / len(group))].append(row)
     wanted = 1 if total > _MAX_ROWS else total if uploaded >= MIN_ROWS else _ENOUGH_FOR_A_SMALL_TASK
     return [fold for at, fold in enumerate(folds) if fold and sum(map(len, folds[:at])) < wanted]
-
-
-def _scattered(row_id: int) -> int:
-    """Fibonacci hashing: rows that are near in a file are often alike, and should not share a fold."""
-    return row_id * 2654435769 % 2**32

@@ -1,4 +1,5 @@
 import random
+from statistics import fmean
 
 import pytest
 
@@ -6,9 +7,9 @@ from everlearn.classification.example import ClassificationExample
 from everlearn.core.examples import Row
 from everlearn.core.reports import Report, TaskScores, Verdict
 from everlearn.core.settings import Settings
+from learner.assessment import assess
 from learner.classification.spec import SPEC
-from learner.gate import judge
-from learner.training import Domain
+from learner.training import Audit, Domain, Floor, TrainingInput, TrainingResult
 from memory_store import queue
 from tests.harness import Site, sample
 
@@ -21,28 +22,52 @@ ROWS = [
 ]
 
 
-def report(accuracy, rows, passed=True):
+def report(accuracy, rows, reasons=()):
     scores = TaskScores(name="old", held_out=rows, before=None, after={"accuracy": accuracy})
-    return Report(tasks=[scores], training={}, notes=[], seconds=0, gate=Verdict(passed=passed, reasons=[]))
+    gate = Verdict(passed=not reasons, reasons=reasons)
+    return Report(tasks=[scores], training={}, notes=[], seconds=0, gate=gate)
 
 
-def reasons(now, rows, *ancestors):
-    scores = TaskScores(
-        name="old", held_out=rows, before=ancestors[0].tasks[0].after, after={"accuracy": now}
+def reasons(count, wrong_before, wrong_after, *ancestors, labels=10, floors=()):
+    """Judges a version of whose `count` old rows those numbered in `wrong_after` are wrong."""
+
+    def scorer(wrong):
+        return lambda rows, _: {"accuracy": 100 * fmean(row.id not in wrong for row in rows)}
+
+    rows = [Row(n, ClassificationExample(str(n), f"label {n % labels}"), held_out=True) for n in range(count)]
+    audit = Audit(floors=[Floor("old", rows, points, "guessing, at") for points in floors])
+    result = TrainingResult({}, [], scorer(wrong_before), scorer(wrong_after), {}, audit=audit)
+    inputs = TrainingInput([Domain("old", 0, [], [], rows)], None, None, [], None, None, lambda _: None)
+    parent = report(result.before(rows, "")["accuracy"], count)
+    return assess(SPEC, inputs, result, ancestors or [parent], 10)[1].reasons
+
+
+def test_a_fall_must_pass_both_the_margin_and_the_noise():
+    [reason] = reasons(30, range(3), range(8))
+    assert "accuracy on 'old' falls from 90.0 to 73.3, and 5 of 30 earlier rows get worse" in reason
+    assert reasons(200, range(10), range(28)) == reasons(10, [], range(2)) == []
+    assert reasons(30, range(3), range(3, 11)) == []  # as large a fall, but many rows changed both ways
+
+
+def test_the_loss_of_one_label_in_thirty_is_seen():
+    [reason] = reasons(300, [], range(0, 270, 30), labels=30)
+    assert "9 of 10 earlier rows of the label 'label 0' no longer get it" in reason
+    assert reasons(300, [], range(0, 90, 30), labels=30) == []
+
+
+def test_small_falls_add_up_unless_an_operator_accepted_them():
+    from_90_to_82 = 200, range(20), range(36)
+    assert "its best of 98.0" in reasons(*from_90_to_82, report(90, 200), report(98, 200))[0]
+    assert reasons(*from_90_to_82, report(90, 200, ["rejected"]), report(98, 200)) == []
+    assert reasons(*from_90_to_82, report(90, 200), report(98, 2)) == []
+
+
+def test_a_training_that_failed_is_below_its_floor():
+    [reason] = reasons(20, range(16), range(16), floors=[25])
+    assert "is 20.0, no better than guessing, at 25.0" in reason
+    assert (
+        reasons(20, range(16), range(14), floors=[25]) == reasons(10, range(9), range(9), floors=[25]) == []
     )
-    return judge(SPEC, [(Domain("old", 0, [], [], []), scores)], ancestors, [], None, 10).reasons
-
-
-def test_a_setback_must_pass_both_the_margin_and_the_noise():
-    [reason] = reasons(80, 200, report(95, 200))
-    assert "accuracy on 'old' is 80.0, against its parent's 95.0" in reason
-    assert reasons(86, 200, report(95, 200)) == reasons(80, 10, report(95, 10)) == []
-
-
-def test_small_setbacks_add_up_unless_an_operator_accepted_them():
-    assert "its best of 98.0" in reasons(82, 200, report(90, 200), report(98, 200))[0]
-    assert reasons(82, 200, report(90, 200, passed=False), report(98, 200)) == []
-    assert reasons(82, 200, report(90, 200), report(98, 150)) == []
 
 
 def test_shuffled_labels_are_rejected_and_stay_out_until_promoted(site, encoder):
@@ -51,7 +76,7 @@ def test_shuffled_labels_are_rejected_and_stay_out_until_promoted(site, encoder)
     shuffled = [row | {"label": label} for row, label in zip(ROWS, labels, strict=True)]
     task = site.finish(site.submit("shop", shuffled, {"tune_below": 0}))
     assert (task["status"], task["version"], task["report"]["gate"]["passed"]) == ("rejected", 2, False)
-    assert "no better than guessing" in task["error"]
+    assert "no better than chance" in task["error"]
     assert "fruit" not in site.get("/models/classifier")["labels"]
     assert "fruit" in {one["label"] for one in site.classify("Apples", version=2, top_k=9)["scores"]}
 
@@ -66,21 +91,7 @@ def test_earlier_rows_of_the_same_name_do_not_carry_shuffled_ones(sqlite_site, e
         {"text": f"Parcel number {number} is late", "label": draws.choice("abc")} for number in range(210)
     ]
     task = sqlite_site.finish(sqlite_site.submit("shop", noise, {"tune_below": 0}))
-    assert "which on 21 rows is no better than guessing" in task["error"]
-
-
-@pytest.mark.parametrize(
-    ("common", "rare", "rare_accuracy", "passes"),
-    [(80, 20, 0, False), (80, 20, 60, True), (19, 1, 0, True)],  # one row can't tell
-)
-def test_always_giving_the_commonest_label_is_guessing(common, rare, rare_accuracy, passes):
-    rows = [Row(n, ClassificationExample(str(n), "ab"[n >= common])) for n in range(common + rare)]
-    scored = [(Domain("new", 0, rows, [], rows, rows), report(0, len(rows)).tasks[0])]
-
-    def scorer(held_out, domain):
-        return {"accuracy": 100 if held_out[0].example.label == "a" else rare_accuracy}
-
-    assert judge(SPEC, scored, [], [], scorer, 10).passed == passes
+    assert "210 rows fit their texts no better than chance" in task["error"]
 
 
 def test_cases_need_a_model_that_exists_and_stop_a_task_that_has_not_seen_them(sqlite_site):
@@ -93,11 +104,10 @@ def test_cases_need_a_model_that_exists_and_stop_a_task_that_has_not_seen_them(s
 
 
 def test_the_true_labels_pass_and_contradicting_them_does_not(sqlite_site, encoder):
-    assert sqlite_site.learn("shop", ROWS, {})["report"]["gate"] == {"passed": True, "reasons": []}
-    clashing = [{"text": row["text"] + end, "label": "other"} for row in ROWS for end in ".!"]
-    clashing += [{"text": row["text"], "label": "other"} for row in ROWS]
+    assert sqlite_site.learn("shop", ROWS, {})["report"]["gate"]["passed"]
+    clashing = [row | {"label": "other"} for row in ROWS]
     task = sqlite_site.finish(sqlite_site.submit("clash", clashing, {"tune_below": 0}))
-    assert "accuracy on 'shop'" in task["error"]
+    assert "it gives 270 of the 270 texts of 'shop' another label" in task["error"]
 
 
 def test_a_version_must_pass_the_stored_cases(site, encoder):
@@ -138,7 +148,7 @@ def test_a_sheet_whose_texts_were_sorted_by_themselves_is_rejected(sqlite_site):
         row | {"text": text} for row, text in zip(rows, sorted(row["text"] for row in rows), strict=True)
     ]
     task = sqlite_site.finish(sqlite_site.submit("hotels", mixed))
-    assert (task["status"], "was one column sorted" in task["error"]) == ("rejected", True)
+    assert (task["status"], "one column was sorted" in task["error"]) == ("rejected", True)
 
 
 def test_a_reader_must_answer_its_cases(sqlite_site, reader):
