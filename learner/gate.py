@@ -73,7 +73,7 @@ def _fall_of_domain(
     return (
         f"{metric.name} on {name!r} falls from {metric.format(then)} to {metric.format(now)}, and "
         f"{sum(loss > 0 for loss in losses)} of {len(rows)} earlier rows get worse: check whether the new "
-        "rows contradict them"
+        "rows contradict them, or take their texts for a new label"
     )
 
 

@@ -30,7 +30,7 @@ def audit(inputs: GenerationInput, domains: Sequence[DomainRows], delexicalizer:
     uploaded = {row.id for row in inputs.uploaded_rows}
     faulty = {row_id: row for domain in domains for row_id, row in domain.faulty.items()}
     new = {row_id: row for domain in domains for row_id, row in domain.rows.items() if row_id in uploaded}
-    language = delexicalizer.language(next(iter(new.values())).shape)
+    language = delexicalizer.language(next(iter((new | faulty).values())).shape)
     exchanges = _Exchanges(_parent_rows(inputs, domains, delexicalizer), new, language)
     sample = inputs.uploaded_rows[:: len(uploaded) // chance.MAX_ROWS + 1]
     beats_chance = _beat_chance([row.example for row in sample])

@@ -19,6 +19,8 @@ from tests.release.surface import surface
 DOCS = Path(__file__).parents[2] / "docs"
 # Rasa 2's name for `response`. No release supported Rasa 2.
 WITHDRAWN = {"route POST /rasa/nlg takes template"}
+# A stored question now gets its row's answer, where the record has the tiny reader's.
+CORRECTED = {"When does check-in open?": {"answer": "3 pm"}}
 
 
 @pytest.fixture(params=sorted(path.name for path in RECORDS.iterdir()))
@@ -49,6 +51,7 @@ def assert_holds(found, promised, place):
 
 def assert_replies_as_before(site, stored):
     for path, request, reply in map(dict.values, json.loads((stored / "exchanges.json").read_text())):
+        reply = CORRECTED.get((request or {}).get("question"), reply)
         assert_holds(site.call("POST" if request else "GET", path, request), reply, f"{path} {request}")
 
 
