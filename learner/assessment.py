@@ -24,7 +24,7 @@ def assess(
         inputs.on_progress(Progress(stage="scoring", fraction=index / len(inputs.domains)))
         scores.append(_score(domain, result, parent_scores))
         if any(task.name == domain.name for task in parent_scores):
-            watched.append(gate.Watched(scores[-1], inputs.old_among(_scored_rows(domain, result))))
+            watched.append(gate.Watched(scores[-1], inputs.known_among(_scored_rows(domain, result))))
     return scores, gate.judge(spec, result, watched, ancestors, inputs.cases, margin)
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from everlearn.core.text import folded
+from everlearn.core.text import UNSPACED, folded
 
 MAX_ROWS = 400  # more would only cost time
 MIN_ROWS = 12  # with fewer, sound rows too may fail the test
@@ -63,5 +63,8 @@ def overlaps(firsts: Sequence[str], seconds: Sequence[str]) -> Tensor:
 
 
 def _grams(text: str) -> list[str]:
-    words = (f" {word} " for word in re.findall(r"[^\W_]+", folded(text[:_MAX_CHARACTERS])))
-    return sorted({word[at : at + _GRAM] for word in words for at in range(max(len(word) - _GRAM, 0) + 1)})
+    text = folded(text[:_MAX_CHARACTERS])
+    words = (f" {word} " for word in re.findall(rf"[^\W_{UNSPACED}]+", text))
+    grams = {word[at : at + _GRAM] for word in words for at in range(max(len(word) - _GRAM, 0) + 1)}
+    # Scripts with no spaces have words of about two characters.
+    return sorted(grams.union(re.findall(rf"(?=([{UNSPACED}]{{2}}))", text)))

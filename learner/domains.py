@@ -80,7 +80,7 @@ def read_rows(connection: Connection, model: Model, task: Task, taught: list[Row
         in_use,
         task_ids,
         [row for row, _ in pairs if row.id in uploaded],
-        [*notes, *_overruling_notes(pairs)],
+        [*notes, *_overruling_notes(pairs, uploaded)],
         [*reasons, *_relabellings(domains, pairs)],
         [(one, rows[later[one.example_id]]) for domain in domains for one in _overruled_of(domain, later)],
     )
@@ -91,7 +91,7 @@ def _overruled_of(domain: Domain[Example], later: dict[int, int]) -> list[Exempl
     return [Exemplar(row_id, domain.name, one) for row_id, one in priorities.items() if row_id in later]
 
 
-def _overruling_notes(pairs: list[tuple[Row[Example], Row[Example]]]) -> Iterator[str]:
+def _overruling_notes(pairs: list[tuple[Row[Example], Row[Example]]], uploaded: set[int]) -> Iterator[str]:
     """Tells of the rows that another row for the same text takes out of use, unless their labels agree."""
     changed = [
         (old, new) for old, new in pairs if not old.example.label or old.example.label != new.example.label
@@ -102,6 +102,11 @@ def _overruling_notes(pairs: list[tuple[Row[Example], Row[Example]]]) -> Iterato
         now, then = (excerpt(row.example.label) if row.example.label else None for row in (new, old))
         if new.taught_at:
             yield f"{cite(old.id)} is not used, since example {new.id} was taught {now or 'for that text'}"
+        elif {
+            old.id,
+            new.id,
+        } <= uploaded:  # with exchanged columns the labels are texts, which no report keeps
+            yield f"{cite(old.id)} is out of use, since the later {cite(new.id)} has the same text"
         elif now:
             yield f"{cite(new.id)} is now {now}: the earlier row, with {then}, is out of use"
         else:

@@ -26,7 +26,7 @@ class Watched(NamedTuple):
     """A domain that the parent learned, which must not get worse."""
 
     scores: TaskScores
-    rows: Rows  # those that were scored, and that this task did not bring
+    rows: Rows  # those that were scored, and that the parent had too
 
 
 def judge(

@@ -81,6 +81,12 @@ class TrainingInput(Generic[ExampleT, OptionsT]):
         return [rows[row_id] for row_id in sorted(rows)]
 
     @cached_property
+    def audited_rows(self) -> list[Row[ExampleT]]:
+        """The uploaded rows that the parent lacks, if any. A grown file brings its old rows again."""
+        known = {row.id for row in self.parent_memory}
+        return [row for row in self.uploaded_rows if row.id not in known] or self.uploaded_rows
+
+    @cached_property
     def held_out_rows(self) -> list[Row[ExampleT]]:
         rows = [row for domain in self.domains for row in (*domain.held_out, *domain.newly_scored)]
         return list({row.id: row for row in rows}.values())
@@ -89,6 +95,11 @@ class TrainingInput(Generic[ExampleT, OptionsT]):
         """Leaves out the rows that this task brings."""
         new_ids = {row.id for row in self.uploaded_rows}
         return [row for row in rows if row.id not in new_ids]
+
+    def known_among(self, rows: Sequence[Row[ExampleT]]) -> list[Row[ExampleT]]:
+        """Leaves out the rows that this task brings for the first time."""
+        first = {row.id for row in self.uploaded_rows} - {row.id for row in self.parent_memory}
+        return [row for row in rows if row.id not in first]
 
     def replayable(self, rows: Sequence[Row[ExampleT]]) -> list[Row[ExampleT]]:
         """Gives the earlier rows that a network may be trained on."""

@@ -20,11 +20,14 @@ from learner.classification.contradictions import Opinion
 from learner.classification.heads import ClassificationInput, evenly_sampled
 from learner.classification.label_names import described_labels, spaced
 from learner.classification.probe import Probe
+from learner.mbpa.writing import without
 from learner.training import Audit, Floor
 
 _MAX_NEW, _MAX_OLD, _MAX_NAMES = 20_000, 2_000, 500
+_MAX_LABELS = 2_000  # the probe's tables grow with their square
 _OLD_FOR_EACH_NEW = 30  # so that a small task stays quick
 _TESTED_OF_A_LABEL = 80
+_ROWS_FOR_NEIGHBOURS = 100
 _SUSPECT_FROM = 0.15
 _MIN_PEERS = 3  # a label with fewer rows says too little of what it means
 _MIN_MISNAMED = 3
@@ -36,17 +39,20 @@ def audit(inputs: ClassificationInput, encoder: Encoder, memory: Rows) -> Audit:
     """Finds reasons to reject the rows, and the rows and labels to look at."""
     if reasons := list(_exchanged_columns(inputs)):
         return Audit(reasons)
+    if len({row.example.label for row in inputs.audited_rows}) > _MAX_LABELS:
+        return Audit()
     rows = _Rows(inputs, encoder, memory)
     beats_chance = rows.beat_chance()
     can_tell = rows.informative() >= chance.MIN_ROWS
-    if can_tell and not beats_chance:
+    if can_tell and not beats_chance and not rows.are_mostly_swapped():
         reasons = [
-            f"the labels of these {len(rows.new)} rows fit their texts no better than chance: {_CHECK}"
+            f"the labels of these {len(rows.new)} rows fit their texts no better than chance, as in "
+            f"{cite(*(row.id for row in rows.missed() or rows.new))}: {_CHECK}"
         ]
-    reasons = reasons or list(rows.contradictions()) or list(_misnamed(rows.new))
+    reasons = reasons or list(rows.contradictions()) or list(_misnamed(inputs.uploaded_rows[:_MAX_NEW]))
     opinion = rows.opinion
     is_confirmed = bool(opinion and opinion.agreed >= _MIN_PEERS and 2 * opinion.agreed > len(rows.new))
-    known = {row.example.label for row in inputs.old_among(memory)}
+    known = {row.example.label for row in inputs.known_among(memory)}
     spelled = list(spelling_twins([row.example.label for row in rows.new], known))
     confused = [pair for pair in rows.confused() if beats_chance or not can_tell]
     return Audit(
@@ -64,9 +70,9 @@ class _Rows:
 
     def __init__(self, inputs: ClassificationInput, encoder: Encoder, memory: Rows) -> None:
         self._inputs, self._encoder = inputs, encoder
-        self.new = evenly_sampled(inputs.uploaded_rows, _MAX_NEW, inputs.options.seed)
+        self.new = evenly_sampled(inputs.audited_rows, _MAX_NEW, inputs.options.seed)
         self._sizes = Counter(row.example.label for row in self.new)
-        self._old = self._sampled(inputs.old_among(memory))
+        self._old = self._sampled(without(memory, inputs.audited_rows))
         self._kept = {row.id for row in memory}
         named = [label for label, _ in self._sizes.most_common(_MAX_NAMES)]
         self._names = dict(
@@ -90,7 +96,7 @@ class _Rows:
         def fit(order: Tensor) -> Tensor:
             return meanings.index_add(0, given[order], texts).square().sum()
 
-        return chance.beats_chance(fit, len(rows))
+        return chance.beats_chance(fit, len(rows)) or _share_neighbours_labels(texts, given)
 
     def informative(self) -> int:
         """Counts the rows that the test can learn from: those with a peer, outside the commonest label."""
@@ -117,6 +123,17 @@ class _Rows:
         judges = self._sampled(parent)
         probe = Probe(self._pooled(judges), [row.example.label for row in judges], {})
         return Opinion(probe, rows, self._pooled(rows)) if rows else None
+
+    def are_mostly_swapped(self) -> bool:
+        """Rows of two swapped labels fit worse than chance too, but there is more to say of them."""
+        return any(
+            2 * len(rows) > len(self.new) for *_, rows in (self.opinion.swaps() if self.opinion else ())
+        )
+
+    def missed(self) -> Rows:
+        """Gives the new rows that the probe gives another label."""
+        is_right = (self._probe.left_out.argmax(1) == self._probe.truth).tolist()
+        return [row for row, right in zip(self.new, is_right, strict=False) if not right]
 
     def contradictions(self) -> Iterator[str]:
         if not self.opinion:
@@ -156,8 +173,7 @@ class _Rows:
 
     def floors(self) -> Iterator[Floor]:
         """Training a whole network can fail on sound rows, which the probe then does far better on."""
-        is_right = (self._probe.left_out.argmax(1) == self._probe.truth).tolist()
-        points = {row.id: 100 * right for row, right in zip(self.new, is_right, strict=False)}
+        points = {row.id: 100 for row in self.new} | {row.id: 0 for row in self.missed()}
         for domain in self._inputs.domains:
             if rows := [row for row in domain.newly_scored if row.id in points]:
                 half = fmean(points[row.id] for row in rows) / 2
@@ -165,10 +181,10 @@ class _Rows:
 
     def _mends(self, *labels: str) -> bool:
         """Tells whether the task takes these labels' earlier rows out of use, and fits the names better."""
-        old = [row for row in self._inputs.parent_memory if row.example.label in labels]
+        named = [label for label in labels if label in self._names]
+        old = [row for row in self._inputs.parent_memory if row.example.label in named]
         if 2 * sum(row.id in self._kept for row in old) >= len(old):
             return False
-        named = [label for label in labels if label in self._names]
         names = dict(zip(named, _centred(torch.stack([self._names[one][-1] for one in named])), strict=True))
 
         def fit(rows: Rows) -> float:
@@ -199,19 +215,31 @@ class _Rows:
         return pooled_rows(self._encoder, rows, self._inputs.vectors).float()
 
 
+def _share_neighbours_labels(texts: Tensor, labels: Tensor) -> bool:
+    """A label that has several separate groups of texts may show only in each text's nearest neighbours."""
+    if len(texts) < _ROWS_FOR_NEIGHBOURS:
+        return False
+    nearest = (texts @ texts.T).fill_diagonal_(-1).topk(_MIN_PEERS).indices
+    return chance.beats_chance(
+        lambda order: (labels[order][nearest] == labels[order, None]).sum(), len(texts), 0.001
+    )
+
+
 def _centred(vectors: Tensor) -> Tensor:
     return functional.normalize(vectors - vectors.mean(0), dim=1)
 
 
 def _exchanged_columns(inputs: ClassificationInput) -> Iterator[str]:
     examples = [row.example for row in (*inputs.uploaded_rows, *inputs.overruled_uploads)]
-    texts, labels = {one.query for one in examples}, {one.label for one in examples}
+    texts, labels = {one.query for one in examples}, {one.label.casefold() for one in examples}
     known = {row.example.label.casefold() for row in inputs.parent_memory}
-    has_known_labels_as_texts = 2 * len(texts & known) > len(texts) and not labels <= known
     are_labels_longer = sum(len(one.label) - len(one.text) for one in examples) > 0
-    is_mostly_overruled = len(inputs.overruled_uploads) > len(texts) and len(labels) > len(texts)
-    are_texts_labels = are_labels_longer and (len(labels) > len(texts) or has_known_labels_as_texts)
-    if len(labels) >= chance.MIN_ROWS and (is_mostly_overruled or are_texts_labels):
+    are_texts_known_labels = 2 * len(texts & known) > len(texts) and len(labels - known) >= _MIN_PEERS
+    has_more_labels = len(labels) > max(len(texts), chance.MIN_ROWS - 1)
+    is_mostly_overruled = len(inputs.overruled_uploads) > len(texts)
+    if (are_labels_longer and are_texts_known_labels) or (
+        has_more_labels and (are_labels_longer or is_mostly_overruled)
+    ):
         yield (
             f"its {len(examples)} rows have {len(labels)} labels and {len(texts)} different texts, as in "
             f"{cite(inputs.uploaded_rows[0].id)}: check that the two columns are not exchanged"

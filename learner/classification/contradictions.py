@@ -14,6 +14,7 @@ from learner.classification.probe import Probe
 _MIN_OLD_ROWS = 3  # of a label, for the parent to have an opinion of it
 _SLIP = 0.05  # the chance of one wrong label, which bounds what one row can prove
 _SWAP_EVIDENCE = 5.0  # in log-odds
+_MIN_SWAPPED = 2  # rows each way: one each way may be two corrections of the model's mistakes
 _MIN_WRONG, _MIN_WRONG_OF_A_LABEL = 10, 6
 _SURE = 0.8
 
@@ -46,7 +47,8 @@ class Opinion:
             signs = (self._truth == other).float() - (self._truth == one).float()
             evidence = signs * ((odds.sigmoid() + _SLIP) / ((-odds).sigmoid() + _SLIP)).log()
             sides = evidence[signs < 0].sum(), evidence[signs > 0].sum()
-            if min(sides) > 0 and sum(sides) > _SWAP_EVIDENCE:
+            has_rows = min((evidence[side * signs > 0] > 0).sum() for side in (-1, 1)) >= _MIN_SWAPPED
+            if has_rows and min(sides) > 0 and sum(sides) > _SWAP_EVIDENCE:
                 yield self._probe.labels[one], self._probe.labels[other], self._likeliest(evidence, 0)
 
     def wrong_labels(self) -> Iterator[str]:

@@ -10,13 +10,13 @@ from everlearn.core.examples import Row
 from learner.mbpa.calibration import MIN_ROWS
 
 _FOLDS = 5
-_MAX_ROWS = 2_000  # past this, five fits take long, and one fold says enough
-_OF_EACH_LABEL = 10  # in that one fold
+_MAX_ROWS = 2_000  # past this, five fits take long, and some rows of each label say enough
+_OF_EACH_LABEL = 10
 _ENOUGH_FOR_A_SMALL_TASK = 100
 
 
-def stratified_folds(rows: Rows, held_out: Rows, uploaded: int) -> list[Rows]:
-    """Cuts `rows` into folds, and gives as many as the task is worth. The first has all of `held_out`."""
+def stratified_folds(rows: Rows, held_out: Rows) -> list[Rows]:
+    """Cuts `rows` into folds. The first has all of `held_out`."""
     held_out_ids = {row.id for row in held_out}
     by_label = defaultdict(list)
     for row in rows:
@@ -33,5 +33,11 @@ def stratified_folds(rows: Rows, held_out: Rows, uploaded: int) -> list[Rows]:
         for rank, row in enumerate(group[: _OF_EACH_LABEL if total > _MAX_ROWS else None]):
             if row.id not in held_out_ids:
                 folds[int(_FOLDS * (rank + offset) / len(group))].append(row)
-    wanted = 1 if total > _MAX_ROWS else total if uploaded >= MIN_ROWS else _ENOUGH_FOR_A_SMALL_TASK
-    return [fold for at, fold in enumerate(folds) if fold and sum(map(len, folds[:at])) < wanted]
+    return [fold for fold in folds if fold]
+
+
+def first_folds(folds: list[Rows], rows: int, uploaded: int) -> list[Rows]:
+    """Gives as many folds as a task is worth, unless they then show that a label may be lost."""
+    if rows <= _MAX_ROWS and uploaded >= MIN_ROWS:
+        return folds
+    return [fold for at, fold in enumerate(folds) if sum(map(len, folds[:at])) < _ENOUGH_FOR_A_SMALL_TASK]

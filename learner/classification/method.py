@@ -1,8 +1,9 @@
 """Trains one classification task."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from everlearn.classification.classifier import (
     HEAD_STEPS,
@@ -18,6 +19,7 @@ from everlearn.classification.head import Head
 from everlearn.classification.scope import calibration_from_memory
 from everlearn.classification.specialist import Specialist
 from everlearn.core.episodes import Vectors
+from everlearn.core.examples import Row
 from everlearn.core.reports import Progress
 from everlearn.nn import pretrained
 from everlearn.nn.adaptation import Adaptation
@@ -26,17 +28,49 @@ from learner.classification import heads, tuning
 from learner.classification.audit import audit
 from learner.classification.calibration import calibrated
 from learner.classification.evaluator import Evaluator, Fold
-from learner.classification.folds import stratified_folds
+from learner.classification.folds import first_folds, stratified_folds
 from learner.classification.heads import ClassificationInput
 from learner.classification.states import KeptVectors, MiddleStates
 from learner.mbpa.calibration import MIN_ROWS
 from learner.mbpa.writing import without, write_memory
 from learner.training import Scorer, TrainingResult
+from memory_store.records import Exemplar
 
 
 def learn(inputs: ClassificationInput) -> TrainingResult[ClassificationExample]:
     """Writes the memory, trains a head, and calibrates it on rows that other fits of it have not seen."""
     inputs = replace(inputs, vectors=KeptVectors(inputs.vectors))
+    exemplars, memory = write_memory(inputs, group_of=lambda example, _: example.label)
+    train = partial(_train, inputs, exemplars, memory)
+    if inputs.options.method == "mbpa" or TASK_FILE in (inputs.parent or ()):
+        return train([inputs.held_out_rows] if inputs.held_out_rows else [])  # it has seen all the others
+    rows = heads.fitted_rows(inputs, memory)
+    folds = stratified_folds(rows, inputs.held_out_rows)
+    some = first_folds(folds, len(rows), len(inputs.uploaded_rows))
+    result = train(some)
+    return (
+        train(folds)
+        if len(some) < len(folds) and _may_lose_a_label(result, inputs.known_among(rows))
+        else result
+    )
+
+
+def _may_lose_a_label(result: TrainingResult[ClassificationExample], known: Rows) -> bool:
+    """A fold has too few rows of one label to prove its loss, but enough to hint at it."""
+    losses = defaultdict(list)
+    for row in known:
+        if result.before and row.id in (result.scored_ids or ()):
+            then, now = (scorer([row], "known")["accuracy"] or 0 for scorer in (result.before, result.after))
+            losses[row.example.label].append(then - now)
+    return any(sum(of_label) >= 100 * max(2, len(of_label) / 3) for of_label in losses.values())
+
+
+def _train(
+    inputs: ClassificationInput,
+    exemplars: list[Exemplar],
+    memory: list[Row[ClassificationExample]],
+    folds: list[Rows],
+) -> TrainingResult[ClassificationExample]:
     options, vectors, device = inputs.options, inputs.vectors, inputs.device
     if inputs.parent:
         parent = Classifier.load(inputs.parent, device).renamed(inputs.edits)
@@ -46,21 +80,15 @@ def learn(inputs: ClassificationInput) -> TrainingResult[ClassificationExample]:
         parent = None
         files = {KEY_FILE: pretrained.download(options.backbone, "encoder")}
         key_encoder = Encoder(pretrained.load(files[KEY_FILE], device))
-    exemplars, memory = write_memory(inputs, group_of=lambda example, _: example.label)
 
-    # A trained encoder has seen all but the held-out rows.
-    folds: list[Rows] = [inputs.held_out_rows] if inputs.held_out_rows else []
     if options.method == "mbpa":
-        trained, head = heads.train_as_published(inputs, key_encoder, parent, memory)
+        trained, head = heads.train_as_published(inputs, key_encoder, _unleaked(parent, inputs), memory)
         files[TASK_FILE] = trained.pretrained.save()
         states = MiddleStates(Encoder(pretrained.load(files[TASK_FILE], device)), inputs.on_progress)
         fold_heads = [head] * len(folds)
     else:
         states = MiddleStates(parent.encoder if parent else key_encoder, inputs.on_progress)
         pooled_rows(states.encoder, inputs.uploaded_rows + inputs.held_out_rows, vectors, states.offer)
-        if TASK_FILE not in files:
-            rows = heads.fitted_rows(inputs, memory)
-            folds = stratified_folds(rows, inputs.held_out_rows, len(inputs.uploaded_rows))
         head, fold_heads, dropped = heads.refit(inputs, states.encoder, memory, folds, parent)
         files |= dropped.save()
     classifier = Classifier(key_encoder, states.encoder, head, Adaptation.of(options, HEAD_STEPS[0]))
@@ -79,6 +107,7 @@ def learn(inputs: ClassificationInput) -> TrainingResult[ClassificationExample]:
         return Evaluator([Fold(classifier, memory, inputs.cases)], vectors, states).scorer(classifier)
 
     inputs.on_progress(Progress(stage="checking the rows"))
+    audited = audit(inputs, key_encoder, memory)
     labels = {row.example.label for row in memory}
     lone = f"there is only one label, {min(labels)!r}, so every text gets it; add another"
     return TrainingResult(
@@ -95,9 +124,20 @@ def learn(inputs: ClassificationInput) -> TrainingResult[ClassificationExample]:
             "tuned_labels": [label for specialist in classifier.specialists for label in specialist.labels],
         },
         notes=[lone] if len(labels) == 1 else [],
-        audit=audit(inputs, key_encoder, memory),
+        audit=audited if on_folds else replace(audited, floors=[]),
         scored_ids=scored,
     )
+
+
+def _unleaked(parent: Classifier | None, inputs: ClassificationInput) -> Classifier | None:
+    """Gives the classifier to train further. A head that `auto` fitted has seen the held-out rows."""
+    if (
+        parent
+        and parent.encoder is parent.key_encoder
+        and without(inputs.parent_memory, inputs.held_out_rows)
+    ):
+        return replace(parent, head=heads.refit_parent(inputs, parent, [inputs.held_out_rows])[0])
+    return parent
 
 
 def _evaluator(

@@ -27,12 +27,14 @@ Rows = dict[int, Aligned]  # by their ids
 
 def audit(inputs: GenerationInput, domains: Sequence[DomainRows], delexicalizer: Delexicalizer) -> Audit:
     """Finds reasons to reject the rows, and the rows to look at."""
-    uploaded = {row.id for row in inputs.uploaded_rows}
-    faulty = {row_id: row for domain in domains for row_id, row in domain.faulty.items()}
+    uploaded = {row.id for row in inputs.audited_rows}
+    faulty = {
+        row_id: row for domain in domains for row_id, row in domain.faulty.items() if row_id in uploaded
+    }
     new = {row_id: row for domain in domains for row_id, row in domain.rows.items() if row_id in uploaded}
     language = delexicalizer.language(next(iter((new | faulty).values())).shape)
     exchanges = _Exchanges(_parent_rows(inputs, domains, delexicalizer), new, language)
-    sample = inputs.uploaded_rows[:: len(uploaded) // chance.MAX_ROWS + 1]
+    sample = inputs.audited_rows[:: len(uploaded) // chance.MAX_ROWS + 1]
     beats_chance = _beat_chance([row.example for row in sample])
     reasons = list(_mismatched_texts(new | faulty))
     if not reasons and not beats_chance and _can_tell([(new | faulty)[row.id] for row in sample]):

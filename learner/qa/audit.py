@@ -11,7 +11,8 @@ from learner.qa.heads import QaInput
 from learner.training import Audit, Floor
 
 _F1_BY_CHANCE = 10.0  # common words give any span a little
-_TOP = 5  # tokens, of about 150
+# A reader would look at its five likeliest tokens, or at fewer in a short passage.
+_TOP, _CHARACTERS_FOR_EACH_TOP = 5, 120
 _CHANCE_HITS, _SURE_HITS = 0.2, 0.7
 _SURE = 0.8
 _NEARBY = 150  # characters on each side of an answer
@@ -29,13 +30,15 @@ def audit(inputs: QaInput, reader: Reader, limit: int) -> Audit:
         )
         for domain in inputs.domains
     ]
-    answered = [row for row in inputs.uploaded_rows if row.example.answers]
+    answered = [row for row in inputs.audited_rows if row.example.answers]
     rows: Rows = answered[:: len(answered) // limit + 1]
     if not rows or not reader.pretrained.has_head:
         return Audit(floors=floors)
     rows, ranks, beliefs = _opinions(reader, rows, cached_span_features(reader, rows, inputs.vectors))
+    tops = [min(max(len(row.example.context) // _CHARACTERS_FOR_EACH_TOP, 1), _TOP) for row in rows]
+    is_hit = ranks < ranks.new_tensor(tops)[:, None]
     order = beliefs.argsort(descending=True).tolist()
-    missed = [at for at in order if ranks[at].min() >= _TOP]
+    missed = [at for at in order if not is_hit[at].any()]
     suspects = [
         Suspect(id=rows[at].id, reason="the reader is sure that the answer is elsewhere in the passage")
         for at in missed
@@ -43,14 +46,14 @@ def audit(inputs: QaInput, reader: Reader, limit: int) -> Audit:
     ]
     if len(rows) < chance.MIN_ROWS:
         return Audit(suspects=suspects, floors=floors)
-    hits = (ranks < _TOP).float().mean().item()
+    hits = is_hit.float().mean().item()
     cited, reasons = cite(*(rows[at].id for at in missed or order)), []
     if hits < _CHANCE_HITS:
         reasons = [
             f"in {len(missed)} of {len(rows)} rows the answer is not where a reader would look, as in "
             f"{cited}: check that the answers and their offsets belong to these questions"
         ]
-    elif hits < _SURE_HITS and not _questions_beat_chance(rows):
+    elif hits < _SURE_HITS and _are_questions_misplaced(rows):
         reasons = [
             f"the questions of these {len(rows)} rows fit their answers no better than chance, as in "
             f"{cited}: check that the questions belong to these passages"
@@ -74,11 +77,13 @@ def _opinions(reader: Reader, rows: Rows, stored: Tensor) -> tuple[Rows, Tensor,
     )
 
 
-def _questions_beat_chance(rows: Rows) -> bool:
-    """Tests whether a question shares more words with the text around its own answer than with others'."""
+def _are_questions_misplaced(rows: Rows) -> bool:
+    """Tests whether questions share no more words with the text around their answers than with others'."""
     examples = [row.example for row in rows[:: len(rows) // chance.MAX_ROWS + 1]]
-    fits = chance.overlaps([example.question for example in examples], list(map(_around_answer, examples)))
-    return chance.beats_chance(chance.own_fit(fits), len(examples), level=0.02)
+    columns = [example.question for example in examples], list(map(_around_answer, examples))
+    if any(len(set(column)) < chance.MIN_ROWS for column in columns):  # the same few, asked of every passage
+        return False
+    return not chance.beats_chance(chance.own_fit(chance.overlaps(*columns)), len(examples), level=0.02)
 
 
 def _around_answer(example: QaExample) -> str:

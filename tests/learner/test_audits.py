@@ -63,6 +63,12 @@ def test_known_labels_may_get_more_rows_but_not_each_others(sqlite_site, encoder
     lines = re.search(r"check lines ([\d, ]+)", task["error"])[1]
     assert {int(line) for line in lines.split(",")} <= set(range(2, 18))
 
+    for rows in (
+        swapped[:16],
+        drawn(intents, slice(10), slice(12)) + swapped,
+    ):  # alone, and in the grown file
+        assert "seem to be swapped" in upload(site, "bot", rows)["error"]
+
     task = upload(site, "more", [row | {"label": one} for row in intents[other][20:30]])
     assert f"rows with the label {one!r} are like the earlier rows of {other!r}" in task["error"]
     assert upload(site, "more", more)["report"]["gate"]["outcome"] == "passed"
@@ -106,6 +112,8 @@ def test_a_replacement_may_not_throw_most_of_a_domain_away(site, encoder, intent
 
     exchanged = [{"text": row["label"], "label": row["text"]} for row in rows]
     assert "columns are not exchanged" in judged(site, "bot", exchanged, mode="replace")["error"]
+    task = judged(site, "more", exchanged[::10])
+    assert "columns are not exchanged" in task["error"]
     task = judged(site, "BOT", rows[:3], mode="replace")
     assert f"replaces the 40 rows of 'bot' by 3, which lack the labels {rows[10]['label']!r}" in task["error"]
     assert len(site.get("/models/classifier")["labels"]) == 4
@@ -144,6 +152,17 @@ def test_a_new_label_may_not_take_over_an_old_one(sqlite_site, encoder, intents)
     sqlite_site.learn("bot", drawn(intents, slice(12), slice(12)), {})
     task = judged(sqlite_site, "more", [row | {"label": "misc"} for row in intents[label][12:90]])
     assert f"of 12 earlier rows of the label {label!r} no longer get it" in task["error"]
+
+
+def test_a_small_task_that_hints_at_a_lost_label_is_scored_on_all_folds(sqlite_site, encoder, intents):
+    rows = drawn(intents, slice(30), slice(12))
+    sqlite_site.learn("bot", rows, {})
+    alike = [{"text": row["text"] + end, "label": "misc"} for row in rows[:12] for end in (" then", " now")]
+    task = judged(sqlite_site, "more", alike)
+    assert (task["status"], task["report"]["tasks"][0]["held_out"]) == ("rejected", 360)
+    assert (
+        judged(sqlite_site, "more", intents[rows[0]["label"]][12:22])["report"]["tasks"][0]["held_out"] < 200
+    )
 
 
 def test_a_few_rows_go_live_as_not_judged(sqlite_site, encoder):
@@ -188,6 +207,31 @@ def test_texts_with_no_values_must_still_belong_to_their_acts(sqlite_site):
     mixed = with_column(rows, "text", shuffled([row["text"] for row in rows]))
     assert "no better than chance" in sqlite_site.finish(sqlite_site.submit("faq", mixed))["error"]
     assert sqlite_site.learn("faq", rows)["report"]["gate"]["outcome"] == "passed"
+
+
+def test_short_values_in_a_script_with_no_spaces_are_sound(sqlite_site):
+    cities = [one + other for one in "北南东西中" for other in "京山海江"]
+    rows = [{"act": f"confirm(city={city})", "text": f"您要查的城市是{city}吗？"} for city in cities]
+    assert sqlite_site.learn("weather", rows)["report"]["gate"]["outcome"] == "passed"
+
+
+def test_one_question_may_be_asked_of_many_short_passages(sqlite_site, reader):
+    passages = [
+        f"Thank you for order B{n}7 which left our Leeds depot on Monday and is due by noon"
+        for n in range(24)
+    ]
+
+    def rows(pick):
+        return [
+            {"question": "What is the order number?", "context": one, "answers": [pick(one.split())]}
+            for one in passages
+        ]
+
+    assert (
+        "reader would look"
+        in judged(sqlite_site, "orders", rows(random.Random(0).choice), {"seed": 0})["error"]
+    )
+    assert sqlite_site.learn("orders", rows(lambda words: words[4]), {})["report"]["gate"]["passed"]
 
 
 def test_answers_from_anywhere_are_rejected_and_a_stray_one_is_listed(sqlite_site, reader, public_data):

@@ -94,7 +94,9 @@ def test_rows_that_misstate_their_act_are_reported_and_not_trained_on(sqlite_sit
     wrong = {"act": "inform(price=£5)", "text": "It is six pounds."}
     report = sqlite_site.learn("hotels", [*sample("hotels", 9), wrong])["report"]
     assert report["training"]["rows"] == 9
-    assert report["notes"][1].startswith("example 10: the act has the value of 'price' once")
+    [suspect] = report["suspects"]
+    assert (suspect["row"], suspect["reason"][:37]) == (10, "the act has the value of 'price' once")
+    assert report["notes"][0].endswith("row 10 ('price=£5', worded as 'It is six pounds.')")
 
     task = sqlite_site.finish(sqlite_site.submit("prices", [wrong]))
     assert (task["status"], sqlite_site.generate("bye")["version"]) == ("failed", 1)

@@ -47,7 +47,9 @@ def test_a_label_outlives_most_of_its_rows(sqlite_site, encoder, public_data):
     groups = [group[:60] for _, group in sorted(by_label.items())][:16]
     old, new = ([row for group in half for row in group] for half in (groups[::2], groups[1::2]))
     sqlite_site.learn("old", old, {"write_probability": 0.01, "tune_below": 0})
-    report = sqlite_site.learn("new", new, {"tune_below": 0})["report"]
+    report = sqlite_site.finish(sqlite_site.submit("new", new, {"tune_below": 0}))["report"]
+    sqlite_site.post("/models/classifier/versions/2/promote")  # so close a set of labels costs the old ones
+    print(report["tasks"])
 
     assert report["training"]["memory"] < 60
     assert report["tasks"][0]["after"]["unadapted_accuracy"] > 85

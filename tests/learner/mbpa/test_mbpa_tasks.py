@@ -131,7 +131,7 @@ def test_a_backbone_that_is_not_there_fails_the_task_and_another_can_be_tried(fo
         (PARCELS[:1], "only one label"),
         (
             [*PARCELS, {"text": "where is my PARCEL?", "label": "other"}],
-            "'track_parcel' in example 1 and 'other'",
+            "row 1 ('Where is my parcel?') is out of use, since the later row 11",
         ),
     ],
 )
