@@ -157,7 +157,7 @@ def test_a_new_label_may_not_take_over_an_old_one(sqlite_site, encoder, intents)
 def test_a_small_task_that_hints_at_a_lost_label_is_scored_on_all_folds(sqlite_site, encoder, intents):
     rows = drawn(intents, slice(30), slice(12))
     sqlite_site.learn("bot", rows, {})
-    alike = [{"text": row["text"] + end, "label": "misc"} for row in rows[:12] for end in (" then", " now")]
+    alike = [row | {"label": "misc"} for row in intents[rows[0]["label"]][12:41]]
     task = judged(sqlite_site, "more", alike)
     assert (task["status"], task["report"]["tasks"][0]["held_out"]) == ("rejected", 360)
     assert (

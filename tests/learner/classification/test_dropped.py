@@ -49,10 +49,12 @@ def test_a_label_outlives_most_of_its_rows(sqlite_site, encoder, public_data):
     sqlite_site.learn("old", old, {"write_probability": 0.01, "tune_below": 0})
     report = sqlite_site.finish(sqlite_site.submit("new", new, {"tune_below": 0}))["report"]
     sqlite_site.post("/models/classifier/versions/2/promote")  # so close a set of labels costs the old ones
-    print(report["tasks"])
 
     assert report["training"]["memory"] < 60
-    assert report["tasks"][0]["after"]["unadapted_accuracy"] > 85
+    unseen = [row for label in {row["label"] for row in old} for row in by_label[label][60:80]]
+    replies = sqlite_site.post("/classify", [{"text": row["text"], "adaptation": "none"} for row in unseen])
+    right = sum(reply["label"] == row["label"] for reply, row in zip(replies, unseen, strict=True))
+    assert right > 0.7 * len(unseen)  # the kept rows alone give 0.4
 
     sqlite_site.learn("old", old, {"write_probability": 1, "tune_below": 0}, mode="replace")
     sqlite_site.learn("new", new, {"tune_below": 0}, mode="replace")
