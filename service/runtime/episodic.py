@@ -1,8 +1,8 @@
 """What classification and QA share in serving: a network, and a copy of the memory that follows SQL."""
 
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -11,6 +11,7 @@ from everlearn.core.examples import Row
 from everlearn.core.priority import background_priority, is_in_the_background
 from everlearn.core.wire.inference import Neighbour
 from everlearn.nn.adaptation import Mode
+from everlearn.nn.device import one_thread
 from memory_store.episodic import EpisodicMemory
 from memory_store.index import gpu_copier
 from memory_store.memory import Update
@@ -123,10 +124,14 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
             self._base, self._on_change, self._network = base, on_change, network
             self._memory, self.memory_revision = memory, update.revision
 
-    def _priority_for(self, update: Update) -> AbstractContextManager[None]:
+    @contextmanager
+    def _priority_for(self, update: Update) -> Iterator[None]:
         """Lets requests come before a large change, if they can be answered without it."""
-        gives_way = self._base and len(update.rows) > _MANY_ROWS and not is_in_the_background()
-        return background_priority() if gives_way else nullcontext()
+        if self._base and len(update.rows) > _MANY_ROWS and not is_in_the_background():
+            with background_priority(), one_thread():
+                yield
+        else:
+            yield
 
     def _retrieve(
         self, queries: Sequence[Query[ExampleT]], keys: Array, k: int
