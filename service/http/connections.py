@@ -5,7 +5,6 @@ Uvicorn limits neither a request's headers nor the time that they, a body or a r
 
 import asyncio
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
@@ -66,7 +65,10 @@ class BoundedProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        for piece in self._within_room(data):
+        at = 0
+        while at < len(data) and not self._is_ended:
+            piece = data[at : at + self._room]  # so that the parser never gathers more than is allowed
+            at += len(piece)
             self._room -= len(piece)
             super().data_received(piece)
             if self._room <= 0:
@@ -127,14 +129,6 @@ class BoundedProtocol(HttpToolsProtocol):
     def resume_writing(self) -> None:
         self.shared.unread.pop(self, None)
         super().resume_writing()
-
-    def _within_room(self, data: bytes) -> Iterator[bytes]:
-        """Cuts what has arrived, so that the parser never gathers more of a header than is allowed."""
-        at = 0
-        while at < len(data) and not self._is_ended:
-            piece = data[at : at + self._room]
-            at += len(piece)
-            yield piece
 
     def _expect(self, part: str) -> None:
         self._awaited, self._due = part, time.monotonic() + self._limits.max_stall_seconds

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
@@ -53,13 +53,13 @@ class Dispatcher:
         """Answers a request, or a list of them in order."""
         in_array = isinstance(body, list)
         checked = await self.in_turns_if(caller.has_large_body, partial(self._checked, form, body))
-        seconds, named = self._time_allowed([request for request, _ in checked])
+        timeout_ms = min((request.timeout_ms for request, _ in checked if request.timeout_ms), default=None)
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(timeout_ms / 1000) if timeout_ms else nullcontext():
                 with ExitStack() as in_use:
                     replies = await self._answer(await self._works(checked, in_array, caller, in_use), caller)
         except TimeoutError:
-            raise TimedOut(f"there was no reply within {named}") from None
+            raise TimedOut(f"there was no reply within timeout_ms ({timeout_ms:g})") from None
         for (request, _), reply in zip(checked, replies, strict=True):
             self._on_reply(request, reply)
         return replies if in_array else replies[0]
@@ -94,13 +94,6 @@ class Dispatcher:
             )
         return checked
 
-    def _time_allowed(self, requests: Sequence[InferenceRequest]) -> tuple[float, str]:
-        """Gives the seconds, and the name of what sets them."""
-        timeout_ms = min((request.timeout_ms for request in requests if request.timeout_ms), default=None)
-        if timeout_ms and timeout_ms / 1000 <= self._limits.max_request_seconds:
-            return timeout_ms / 1000, f"timeout_ms ({timeout_ms:g})"
-        return self._limits.max_request_seconds, self._limits.cite("max_request_seconds")
-
     async def _works(
         self, checked: Sequence[_Checked], in_array: bool, caller: Caller, in_use: ExitStack
     ) -> list[Work]:
@@ -113,16 +106,12 @@ class Dispatcher:
                 loaded = versions.get(key) or await self.version(*key, caller.may_list_models)
                 if loaded.kind is not request.kind:
                     raise InvalidInput(f"{name!r} is a {loaded.kind} model, not a {request.kind} model")
-            if (
-                key not in versions
-                and request.version is not None
-                and loaded is not self._registry.live(name)
-            ):
+            is_numbered = request.version is not None and key not in versions
+            if is_numbered and loaded is not self._registry.live(name):
                 in_use.enter_context(self._holding(loaded.runtime))
             versions[key] = loaded
-            works.append(
-                Work(name, loaded.runtime, query, loaded.runtime.batch_share(query), request.is_slow)
-            )
+            share = loaded.runtime.batch_share(query)
+            works.append(Work(name, loaded.runtime, query, share, request.is_slow))
         return works
 
     @contextmanager
@@ -155,7 +144,7 @@ class Dispatcher:
                 self._batchers[work.model] = batcher
                 waiting.append(batcher.submit(work.runtime, work.query))
             with serving_request():
-                return await _unless_gone(waiting, caller)
+                return await _unless_gone(waiting, caller, self._limits)
         finally:
             for future in waiting:
                 future.cancel()
@@ -163,7 +152,7 @@ class Dispatcher:
     async def _in_turns(self, works: Sequence[Work], caller: Caller) -> list[InferenceReply]:
         task = asyncio.create_task(self._long.answer(works))
         try:
-            return (await _unless_gone([task], caller))[0]
+            return (await _unless_gone([task], caller, self._limits))[0]
         finally:
             task.cancel()
 
@@ -184,13 +173,17 @@ def _naming_index(index: int, in_array: bool) -> Iterator[None]:
         raise
 
 
-async def _unless_gone(futures: Sequence[asyncio.Future[T]], caller: Caller) -> list[T]:
+async def _unless_gone(futures: Sequence[asyncio.Future[T]], caller: Caller, limits: Limits) -> list[T]:
     everything = asyncio.gather(*futures, return_exceptions=True)
     gone: asyncio.Future[Any] = asyncio.ensure_future(caller.gone())
     try:
-        await asyncio.wait([everything, gone], return_when=asyncio.FIRST_COMPLETED)
+        done, _ = await asyncio.wait(
+            [everything, gone], timeout=limits.max_request_seconds, return_when=asyncio.FIRST_COMPLETED
+        )
     finally:
         gone.cancel()
+    if not done:
+        raise TimedOut(f"there was no reply within as many seconds as {limits.cite('max_request_seconds')}")
     if not everything.done():
         raise CallerGone
     return [future.result() for future in futures]
