@@ -11,6 +11,7 @@ import torch
 from everlearn.core.errors import Outage
 from everlearn.core.reports import Progress, Report
 from everlearn.core.settings import Settings
+from everlearn.core.stored_files import StoredFiles
 from everlearn.core.wire.tasks import Mode
 from everlearn.kinds import KINDS
 from learner.assessment import assess
@@ -55,7 +56,8 @@ def train(
     builds_on_parent = parent and task.mode is not Mode.RETRAIN
     files = None
     if parent and builds_on_parent:
-        files = _retry_on_outage(partial(store.artifacts.get, task.model_id, parent.files), on_progress)
+        contents = _retry_on_outage(partial(store.artifacts.get, task.model_id, parent.files), on_progress)
+        files = StoredFiles(parent.files, lambda name, _: contents[name])
 
     torch.manual_seed(options.seed)
     vectors = VectorCache(store.database, lambda done: on_progress(Progress(stage="encoding", fraction=done)))
@@ -72,7 +74,14 @@ def train(
 
     scores, verdict = assess(spec, inputs, result, ancestry, settings.gate_margin)
     on_progress(Progress(stage="publishing", fraction=1.0))
-    checksums = _retry_on_outage(partial(store.artifacts.put, task.model_id, result.files), on_progress)
+    # Most of a version is its parent's backbone, which is stored already.
+    checksums = (
+        {name: files.checksums[name] for name in files if files[name] is result.files.get(name)}
+        if files
+        else {}
+    )
+    changed = {name: content for name, content in result.files.items() if name not in checksums}
+    checksums |= _retry_on_outage(partial(store.artifacts.put, task.model_id, changed), on_progress)
     report = Report(
         tasks=scores,
         training=result.training,

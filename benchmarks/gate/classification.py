@@ -59,7 +59,7 @@ class Trials(uploads.Trials):
         fewer = old if len(earlier) > len(old) else sorted(old)[::2]
         close = self._closest(fewer, earlier)
         parent = self._taught(_drawn(earlier, old, _OLD_ROWS))
-        lacking = parent if fewer is old else self._taught(_drawn(earlier, fewer, _OLD_ROWS))
+        lacking = parent if fewer is old else None
         empty: Parent = self._course(), []
         outcomes = []
         for size in SIZES:
@@ -67,25 +67,27 @@ class Trials(uploads.Trials):
             first = new if fewer is old else known
             for rows in (known, new):
                 draws.shuffle(rows)
-            stored = [row.example for row in draws.sample(parent[0].memory, _RELABELLED)]
-            tasks = [
-                *((name, parent, rows) for name, rows in _spoiled(known, "known", draws)),
-                *((name, empty, rows) for name, rows in _spoiled(first, "first", draws)),
+            spoiled = [
+                *((name, parent, rows) for name, rows in _spoiled(known, "known labels", draws)),
+                *((name, empty, rows) for name, rows in _spoiled(first, "a first task", draws)),
                 ("two known labels swapped", parent, _swapped(known, *old[:2])),
                 ("columns exchanged", parent, [ClassificationExample(one.label, one.text) for one in known]),
-                ("sound: new labels close to old ones", lacking, new),
-                (
-                    "sound: old labels, and five relabellings",
-                    parent,
-                    known[_RELABELLED:] + _flipped(stored, old, draws),
-                ),
             ]
-            outcomes += [self._judged(name, size, model, rows) for name, model, rows in tasks]
-            for name, model, rows in (("known labels", parent, known), ("a first task", empty, first)):
-                count = round(_NOISE * size)
-                flipped = _flipped(rows[:count], sorted({one.label for one in rows}), draws)
+            outcomes += [self._judged(name, size, model, rows) for name, model, rows in spoiled]
+            outcomes.append(self._judged("sound: 5% noise, a first task", size, empty, *_noisy(first, draws)))
+            # A sound upload to a model takes a whole training, so each seed has one of three kinds.
+            if seed % 3 == 0:
+                lacking = lacking or self._taught(_drawn(earlier, fewer, _OLD_ROWS))
+                outcomes.append(self._judged("sound: new labels close to old ones", size, lacking, new))
+            elif seed % 3 == 1:
+                stored = [row.example for row in draws.sample(parent[0].memory, _RELABELLED)]
+                rows = known[_RELABELLED:] + _flipped(stored, old, draws)
                 outcomes.append(
-                    self._judged(f"sound: 5% noise, {name}", size, model, flipped + rows[count:], flipped)
+                    self._judged("sound: known labels, and five relabellings", size, parent, rows)
+                )
+            else:
+                outcomes.append(
+                    self._judged("sound: 5% noise, known labels", size, parent, *_noisy(known, draws))
                 )
         return outcomes
 
@@ -159,8 +161,7 @@ def _drawn(pool: dict[str, Examples], labels: list[str], count: int) -> Examples
     return [one for turn in zip_longest(*(pool[label] for label in labels)) for one in turn if one][:count]
 
 
-def _spoiled(examples: Examples, which: str, draws: random.Random) -> Iterator[tuple[str, Examples]]:
-    where = "known labels" if which == "known" else "a first task"
+def _spoiled(examples: Examples, where: str, draws: random.Random) -> Iterator[tuple[str, Examples]]:
     yield f"scrambled, {where}", scrambled(examples, "label", draws)
     yield f"sorted, {where}", sorted_alone(examples, "label")
     order = labels = sorted({example.label for example in examples})
@@ -176,6 +177,13 @@ def _swapped(examples: Examples, one: str, other: str) -> Examples:
 
 def _flipped(examples: Examples, labels: list[str], draws: random.Random) -> Examples:
     return [replace(row, label=draws.choice([one for one in labels if one != row.label])) for row in examples]
+
+
+def _noisy(examples: Examples, draws: random.Random) -> tuple[Examples, Examples]:
+    """Gives the rows with some labels flipped, and those rows."""
+    count = round(_NOISE * len(examples))
+    flipped = _flipped(examples[:count], sorted({one.label for one in examples}), draws)
+    return flipped + examples[count:], flipped
 
 
 def _with_later_rows_winning(inputs: ClassificationInput) -> ClassificationInput:

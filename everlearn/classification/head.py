@@ -74,17 +74,24 @@ def _class_means(features: Tensor, targets: Tensor) -> Tensor:
 
 
 def _whitening(features: Tensor, targets: Tensor, amount: float) -> Tensor | None:
-    residuals = features - _class_means(features, targets)[targets]
-    covariance = (residuals.T / len(features)) @ residuals
-    if covariance.trace() < 1e-4:  # one row for each label
+    """Gives a square root of the inverse of the covariance within labels, shrunk toward its mean variance."""
+    residuals = (features - _class_means(features, targets)[targets]) / len(features) ** 0.5
+    total, width = residuals.square().sum(), features.shape[1]
+    if total < 1e-4:  # one row for each label
         return None
-    mean = covariance.diagonal().mean()
-    covariance.mul_(amount).diagonal().add_((1 - amount) * mean)
-    # Any square root will do, and Cholesky's is ten times as quick as the eigenvectors.
+    floor = (1 - amount) * total / width
+    if 2 * len(features) < width:  # then the rows' Gram matrix is far quicker, and has the same variances
+        variances, axes = torch.linalg.eigh(residuals @ residuals.T)
+        roots = (amount * variances.clamp(min=0) + floor).sqrt()
+        spanned = axes.T @ residuals
+        whitening: Tensor = spanned.T * (-amount / (roots * floor.sqrt() * (roots + floor.sqrt()))) @ spanned
+        whitening.diagonal().add_(floor.rsqrt())
+        return whitening
+    covariance = amount * residuals.T @ residuals
+    covariance.diagonal().add_(floor)
     root = torch.linalg.cholesky(covariance, upper=True)
-    identity = torch.eye(len(root), device=root.device)
-    inverse: Tensor = torch.linalg.solve_triangular(root, identity, upper=True)
-    return inverse.contiguous()
+    whitening = torch.linalg.solve_triangular(root, torch.eye(width, device=root.device), upper=True)
+    return whitening.contiguous()
 
 
 def _logistic_regression(features: Tensor, targets: Tensor, weights: Tensor, inverse_l2: float) -> Tensor:

@@ -12,7 +12,7 @@ from learner.mbpa.calibration import MIN_ROWS
 _FOLDS = 5
 _MAX_ROWS = 2_000  # past this, five fits take long, and some rows of each label say enough
 _OF_EACH_LABEL = 10
-_ENOUGH_FOR_A_SMALL_TASK = 100
+_ENOUGH_FOR_A_SMALL_TASK = 60
 
 
 def stratified_folds(rows: Rows, held_out: Rows) -> list[Rows]:

@@ -56,7 +56,7 @@ def refit(
     settings: Sequence[_Setting] = _SETTINGS
     if sum(map(len, folds)) < MIN_ROWS:
         settings = [_FEW_ROWS_SETTING]
-    elif parent and len(inputs.uploaded_rows) < min(MIN_ROWS, len(rows) / 10):  # too few to change it
+    elif parent and len(inputs.uploaded_rows) < min(MIN_ROWS, len(rows) / 4):  # too few to change it
         settings = [_setting_of(parent.head)]
     tried = {setting: [fit(without(rows, fold), setting) for fold in folds] for setting in settings}
     best = settings[0]

@@ -161,7 +161,7 @@ def test_a_small_task_that_hints_at_a_lost_label_is_scored_on_all_folds(sqlite_s
     task = judged(sqlite_site, "more", alike)
     assert (task["status"], task["report"]["tasks"][0]["held_out"]) == ("rejected", 360)
     assert (
-        judged(sqlite_site, "more", intents[rows[0]["label"]][12:22])["report"]["tasks"][0]["held_out"] < 200
+        judged(sqlite_site, "more", intents[rows[0]["label"]][12:22])["report"]["tasks"][0]["held_out"] < 100
     )
 
 
