@@ -93,6 +93,7 @@ def costly_requests(loads: Workloads) -> dict[str, Costly]:
         "long names": _new_names(
             21, LIMITS.max_act_items, LIMITS.max_value_chars, ("domain", "intent", "slot")
         ),
+        "small acts": _new_names(LIMITS.max_batch, 4, 60, ("intent", "slot")),  # which fill caches soonest
         "known slots": _known_slots(loads),
     }
 

@@ -23,6 +23,7 @@ from everlearn.core.settings import MIB
 
 _HEAD = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
 _ROW = b'{"text": "hi", "label": "a"'
+_WIDE = "👍".encode()  # with it, Python needs four bytes for each character of a text
 _STREAMS, _STREAM_SECONDS = 100, 5
 
 
@@ -87,8 +88,11 @@ _INPUTS: dict[str, Callable[[], bytes]] = {
     "A JSON row of 20 million objects": lambda: _gzipped(
         _ROW + b', "more": [' + b"{}," * 20_000_000 + b"{}]}"
     ),
-    "A JSON row with a text of 200 MB": lambda: _gzipped(_ROW + b', "more": "' + b"a" * 200_000_000 + b'"}'),
+    "A JSON row with a text of 200 MB": lambda: _gzipped(
+        _ROW + b', "more": "' + _WIDE + b"a" * 200_000_000 + b'"}'
+    ),
     "A CSV row of 100 million commas": lambda: _gzipped(b"text,label\nhi,a" + b"," * 100_000_000),
+    "A CSV row with a text of 200 MB": lambda: _gzipped(b"text,label\na," + _WIDE + b"a" * 200_000_000),
     "YAML of 100 MB": lambda: _gzipped(b"nlu:\n" + b"- a\n" * 25_000_000),
     "YAML of 3 million values": lambda: _gzipped(b"nlu:\n" + b"- a\n" * 3_000_000),
     "Parquet with a text of 20 MB, 256 times": lambda: _parquet(20_000_000),

@@ -118,9 +118,10 @@ class JsonDocument:
         return at + _MARGIN > len(self._buffer)
 
     def _read_on(self) -> bool:
-        """Reads more text. The buffer grows by half at least, so a long value is parsed only a few times."""
+        """Reads more text. The buffer grows by half each time, so a long value is parsed only a few times."""
         self._check_size(len(self._buffer) - _MARGIN)
-        if block := self._text.read(max(_BLOCK, (len(self._buffer) - self._at) // 2)):
+        unread = len(self._buffer) - self._at
+        if block := self._text.read(_BLOCK + max(min(unread // 2, self._limits.max_row_chars - unread), 0)):
             self._line, self._column = self._place()
             self._buffer, self._at = self._buffer[self._at :] + block, 0
         return bool(block)
