@@ -150,7 +150,8 @@ class _Rows:
 
     def suspects(self) -> list[Suspect]:
         probe, count = self._probe, len(self.new)
-        scores, truth = probe.left_out[:count], probe.truth[:count]
+        # A label with one row is no better a guess than the row's own.
+        scores, truth = probe.left_out[:count].masked_fill(probe.sizes == 1, -1), probe.truth[:count]
         guesses = scores.argmax(1)
         doubts = probe.doubts(scores, truth) * (guesses != truth) * (probe.sizes[truth] >= _MIN_PEERS)
         order = doubts.argsort(descending=True)[: int((doubts > _SUSPECT_FROM).sum())]

@@ -170,11 +170,12 @@ def test_a_rejected_version_says_why_and_no_stale_page_changes_what_is_live(page
 
 def test_a_task_says_what_to_check_and_when_it_was_not_judged(page, served, encoder):
     rows = sample("travel_intents")
-    wrong = {"text": f"{rows[0]['text']} {MARKUP}", "label": rows[-1]["label"]}
+    wrong = {"text": "Please cancel my <b>booking</b>", "label": rows[-1]["label"]}
     twin = {"text": "A room for two, please", "label": rows[0]["label"].upper()}
     page.goto(f"/#/tasks/{served.learn('travel', [*rows, wrong, twin], {})['id']}")
     checks = page.get_by_role("region", name="Worth checking")
-    expect(checks.get_by_role("row", name="Row 41")).to_contain_text(MARKUP)
+    expect(checks.get_by_role("row", name="Row 41")).to_contain_text(wrong["text"])
+    expect(checks.get_by_role("row", name=re.compile(twin["label"]))).to_have_count(0)
     expect(checks).to_contain_text(f"{twin['label']} and {rows[0]['label']} may be one label")
     expect(page.get_by_text("Not judged")).to_have_count(0)
 
