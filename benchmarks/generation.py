@@ -213,12 +213,14 @@ def backbones(data: Path, work: Path) -> dict[str, Any]:
 
 
 def business(work: Path) -> None:
-    """Learns the two model-written business domains, and words their acts, which have no references."""
+    """Learns two model-written business domains as one task, and words their acts, which have no references."""
     folder = work / "business"
     with LocalServer(folder) as server:
         server.wait_for_log("waiting for tasks")
-        for path in sorted(BUSINESS.glob("*.jsonl")):
-            learn_once(server, path.stem, [json.loads(line) for line in path.read_text("utf-8").splitlines()])
+        lines = (
+            (path, line) for path in sorted(BUSINESS.glob("*.jsonl")) for line in path.open(encoding="utf-8")
+        )
+        learn_once(server, "business", [json.loads(line) | {"domain": path.stem} for path, line in lines])
         for path in sorted(BUSINESS.glob("*-acts.txt")):
             domain, acts = path.stem.removesuffix("-acts"), path.read_text("utf-8").splitlines()
             replies = served(server, domain, [{"act": act} for act in acts])
@@ -237,7 +239,7 @@ def business(work: Path) -> None:
 
 def print_sample(work: Path) -> None:
     """Prints replies to shapes that no uploaded row had, each shape once, for a reader to judge."""
-    for part, count in (("business", 120), ("sgd-300", 60), ("fewshotwoz", 60), ("viggo", 30), ("e2e", 30)):
+    for part, count in (("business", 120), ("fewshotwoz", 120), ("viggo", 60)):
         paths = sorted((work / part).glob("replies-*"))
         replies = [reply for path in paths for reply in json.loads(path.read_text())]
         unseen = {
@@ -247,6 +249,10 @@ def print_sample(work: Path) -> None:
         }
         for reply in random.Random(0).sample(list(unseen.values()), min(count, len(unseen))):
             print(json.dumps({"part": part, **reply}, ensure_ascii=False))
+
+
+def _drawn(rows: Rows, count: int | None) -> Rows:
+    return random.Random(0).sample(rows, count) if count and count < len(rows) else rows
 
 
 def main() -> None:
@@ -259,6 +265,7 @@ def main() -> None:
         "--learn-only", action="store_true", help="the timed half, which needs a quiet machine"
     )
     parser.add_argument("--domains", nargs="+", help="only these, in their usual order")
+    parser.add_argument("--test-rows", type=int, help="score a random sample of each domain's rows")
     arguments = parser.parse_args()
     part, data = arguments.part, arguments.data
     torch.set_num_threads(1)
@@ -275,6 +282,9 @@ def main() -> None:
         else:
             domains = schema_guided(data, int(part[4:]), arguments.split)
         domains = {name: rows for name, rows in domains.items() if name in (arguments.domains or domains)}
+        domains = {
+            name: (train, _drawn(test, arguments.test_rows)) for name, (train, test) in domains.items()
+        }
         result = run(domains, arguments.work / part, arguments.split, arguments.learn_only, part == "sgd-300")
     if result and arguments.split == "test":
         write_result(f"generation-{part}", result)

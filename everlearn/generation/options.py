@@ -1,7 +1,7 @@
 """What a generation task's `options` may set."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -31,11 +31,6 @@ _FROM_NOTHING = {
 }
 
 
-def _default_budget(options: dict[str, Any]) -> int:
-    """`replay_ratio` bounds a pretrained network's epoch, so more exemplars cost it no time."""
-    return 250 if options.get("backbone") in _FROM_NOTHING else 1_500
-
-
 class GenerationOptions(Options):
     from_settings = (("backbone", "generator_backbone"), ("verifier_backbone", "verifier_backbone"))
     inherited = (*Options.inherited, "verifier_backbone")
@@ -43,7 +38,7 @@ class GenerationOptions(Options):
     backbone: Backbone = ""
     verifier_backbone: Backbone = NO_VERIFIER
     method: Literal["arper", "finetune"] = "arper"
-    memory_budget: int = Field(default_factory=_default_budget, ge=1, le=1_000_000)
+    memory_budget: int = Field(default=250, ge=1, le=1_000_000)
     beta: float = Field(default=0.5, ge=0, le=10)
     ewc_weight: float | None = Field(default=None, ge=0)
     learning_rate: float | None = Field(default=None, gt=0, le=1)

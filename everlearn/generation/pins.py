@@ -41,6 +41,7 @@ class Pin:
             for item, part, is_reworded in zip(act, shape, reworded, strict=True)
         )
         self.row: Aligned = align(act, own, example.text, self.language) if any(reworded) else self.strict
+        self.slots = _slots(self.row.shape)
 
 
 def refusal(example: GenerationExample, index: TemplateIndex, is_forced: bool) -> str | None:
@@ -62,14 +63,14 @@ class Pins:
     def __init__(
         self, rows: Iterable[Row[GenerationExample]], index: TemplateIndex, before: "Pins | None" = None
     ) -> None:
-        """Aligns only the examples that the pins from `before`, of the same index, lack."""
+        """Aligns only the rows that the pins from `before`, of the same index, lack. A row never changes."""
         aligned = before._aligned if before else {}
-        self._aligned: dict[GenerationExample, Pin] = {}
+        self._aligned: dict[int, Pin] = {}
         self._by_slots: dict[frozenset[tuple[str, str]], list[Pin]] = {}
         for row in sorted((row for row in rows if row.taught_at), key=lambda row: -(row.taught_at or 0)):
-            pin = self._aligned[row.example] = aligned.get(row.example) or Pin(row.example, index)
+            pin = self._aligned[row.id] = aligned.get(row.id) or Pin(row.example, index)
             if not pin.row.fault:
-                self._by_slots.setdefault(_slots(pin.row.shape), []).append(pin)
+                self._by_slots.setdefault(pin.slots, []).append(pin)
 
     def matching(self, act: Act, shape: Shape, domains: Shape) -> list[tuple[Pin, Shape]]:
         """Gives the latest first, each with the shape to fill it by. `domains` is the act's own shape."""

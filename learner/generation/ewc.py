@@ -15,7 +15,6 @@ from everlearn.generation.networks.generator import Generator
 from everlearn.generation.templates import Aligned
 
 _FISHER_BATCH = 16
-_MAX_FISHER_ROWS = 256  # the mean of so many is close enough, and each costs a step of training
 
 
 def fisher_of(
@@ -26,8 +25,7 @@ def fisher_of(
     One backward pass serves a batch: an example's gradient is the product of its own rows of a layer's inputs
     and output gradients.
     """
-    sample = exemplars[:: max(math.ceil(len(exemplars) / _MAX_FISHER_ROWS), 1)]
-    rows, network = sorted(generator.encode(sample), key=len), generator.trainable.eval()
+    rows, network = sorted(generator.encode(exemplars), key=len), generator.trainable.eval()
     totals: dict[Tensor, Tensor] = {weights: torch.zeros_like(weights) for weights in network.parameters()}
     for start in range(0, len(rows), _FISHER_BATCH):
         on_progress(Progress(stage="consolidating", fraction=round(start / len(rows), 2)))

@@ -6,11 +6,13 @@ import pytest
 
 from everlearn.generation.filling import fill, misfit
 from everlearn.generation.lang import ENGLISH, language_of
+from everlearn.generation.realizer import Query
 from tests.everlearn.generation.wording import (
     INNS,
     act_of,
     cases,
     examples_of,
+    realizer_of,
     replies,
     rows_of,
     shape,
@@ -297,3 +299,76 @@ def test_a_rows_clause_for_a_list_serves_other_lists_and_intents():
     )
     said = replies("recommend(name=Hexen; platforms=Xbox, Wii, PC)", lines=lines)
     assert said[0] == ("I recommend Hexen. It runs on Xbox, Wii and PC.", "composed")
+
+
+LAPTOPS = """
+inform(name=Ace; type=laptop; memory=4 gb) | Ace is a laptop with 4 gb of memory.
+inform(name=Bix; type=tablet; memory=8 gb) | Bix is a tablet. It has 8 gb of memory.
+inform(name=Cog; type=laptop; price=£5) | Cog is a laptop that costs £5.
+inform(name=Dot; price=£7) | Dot costs £7.
+inform(name=Fay; price=£8) | Fay costs £8.
+inform(price=£6) | It costs £6.
+"""
+
+
+@pytest.mark.parametrize(
+    ("act", "text"),
+    [
+        ("inform_count(count=3; type=phone; price=£9)", "There are 3 phones that cost £9."),
+        ("inform_count(count=1; type=phone; price=£9)", "There is 1 phone that costs £9."),
+        ("nooffer(type=phone; memory=2 gb)", "Sorry, I found no phone with 2 gb of memory."),
+        (
+            "recommend(name=Eon; type=phone; memory=2 gb)",
+            "I recommend Eon. It is a phone with 2 gb of memory.",
+        ),
+    ],
+)
+def test_a_slot_that_the_rows_use_as_a_noun_names_the_kind_of_thing(act, text):
+    assert replies(act, lines=LAPTOPS)[0][0] == text
+
+
+def test_a_requests_other_values_join_its_question():
+    lines = "\n".join(f"request(mood={mood}) | Have you played any {mood} games?" for mood in ("calm", "odd"))
+    assert replies(
+        "request(mood=long; has_sound=no)", lines=f"{lines}\ninform(has_sound=no) | It has no sound."
+    )[0][0] == ("Have you played any long games, with no sound?")
+
+
+def test_an_intent_that_corpora_use_in_two_ways_is_learned_from_the_rows():
+    lines = INNS + "book() | Shall I book it?\n" * 2
+    assert replies("inform(price=£7) book()", lines=lines)[0][0] == "It costs £7 a night. Shall I book it?"
+
+
+def test_a_value_keeps_the_tense_of_its_rows():
+    lines = """
+    inform(paid=1 May) | The bill was paid on 1 May.
+    inform(due=2 May) | The bill will be paid on 2 May.
+    """
+    wanted = shape("inform(due=3 May)")
+    verifier = realizer_of(examples_of(lines)).index.templates(wanted).verifier
+    assert verifier.garbled(template("The bill will be paid on [due].", wanted), wanted) is None
+    assert verifier.garbled(template("The bill was paid on [due].", wanted), wanted) is not None
+
+
+def test_the_rarer_of_two_slots_that_the_rows_word_alike_is_named():
+    lines = "".join(f"inform(outbound_arrival_time={n} pm) | It lands at {n} pm.\n" for n in range(1, 5))
+    lines += "inform(inbound_arrival_time=9 pm) | It lands at 9 pm.\ninform(gate=A) | It leaves from gate A."
+    assert (
+        "inbound arrival time is 8 pm"
+        in replies("inform(inbound_arrival_time=8 pm; gate=B)", lines=lines)[0][0]
+    )
+
+
+def test_a_search_can_be_stopped_between_any_two_verifications():
+    calls = []
+
+    def check():
+        calls.append(1)
+        if len(calls) == 4:
+            raise TimeoutError
+
+    realizer, query = realizer_of(examples_of(INNS)), Query(act_of("inform(name=Ivy; area=east; price=£3)"))
+    with pytest.raises(TimeoutError):
+        realizer.realize([query], check)
+    assert realizer.cached(query) is None
+    assert realizer.realize([query])[0].wordings

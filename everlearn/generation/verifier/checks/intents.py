@@ -9,6 +9,7 @@ from everlearn.generation.words import is_word, words
 
 _SHOWN_BY_ITEMS = (Role.INFORM, Role.OFFER, Role.REQUEST)
 _NEVER_ASK = {Role.INFORM, Role.COUNT, Role.ONLY, Role.SUCCESS, Role.BYE, *BAD_NEWS}
+_PLAINLY = 2.0  # log-odds of an intent
 _ALWAYS = 0.85
 _SURE = 0.8  # an entailment that overrules a person
 
@@ -58,6 +59,8 @@ def _check_marked(intent: Cause, reading: Reading) -> None:
     if not any(
         role_of(other) is Role.INFORM for slot in slots - {""} for other in known.intents_of.get(slot, ())
     ):
+        return
+    if reading.odds(intent) > _PLAINLY and role_of(intent.name) is Role.OFFER:
         return
     names = {stem for slot in slots for stem in known.language.name_stems(slot)}
     said = (one for one, (term, *_) in reading.features.items() if term.is_content and term.stem not in names)
