@@ -213,7 +213,7 @@ def backbones(data: Path, work: Path) -> dict[str, Any]:
 
 
 def business(work: Path) -> None:
-    """Learns two model-written business domains as one task, and words their acts, which have no references."""
+    """Learns two model-written business domains as one task, and words acts that have no references."""
     folder = work / "business"
     with LocalServer(folder) as server:
         server.wait_for_log("waiting for tasks")
@@ -251,8 +251,8 @@ def print_sample(work: Path) -> None:
             print(json.dumps({"part": part, **reply}, ensure_ascii=False))
 
 
-def _drawn(rows: Rows, count: int | None) -> Rows:
-    return random.Random(0).sample(rows, count) if count and count < len(rows) else rows
+def _drawn(rows: Rows, share: float) -> Rows:
+    return random.Random(0).sample(rows, round(share * len(rows))) if share < 1 else rows
 
 
 def main() -> None:
@@ -265,7 +265,7 @@ def main() -> None:
         "--learn-only", action="store_true", help="the timed half, which needs a quiet machine"
     )
     parser.add_argument("--domains", nargs="+", help="only these, in their usual order")
-    parser.add_argument("--test-rows", type=int, help="score a random sample of each domain's rows")
+    parser.add_argument("--share", type=float, default=1, help="of each domain's test rows, to score")
     arguments = parser.parse_args()
     part, data = arguments.part, arguments.data
     torch.set_num_threads(1)
@@ -282,9 +282,7 @@ def main() -> None:
         else:
             domains = schema_guided(data, int(part[4:]), arguments.split)
         domains = {name: rows for name, rows in domains.items() if name in (arguments.domains or domains)}
-        domains = {
-            name: (train, _drawn(test, arguments.test_rows)) for name, (train, test) in domains.items()
-        }
+        domains = {name: (train, _drawn(test, arguments.share)) for name, (train, test) in domains.items()}
         result = run(domains, arguments.work / part, arguments.split, arguments.learn_only, part == "sgd-300")
     if result and arguments.split == "test":
         write_result(f"generation-{part}", result)

@@ -103,9 +103,9 @@ def _is_expressed(seen: list[_Mention], is_list: bool) -> bool:
     if len(counts) > _MAX_VALUES:
         return False
     values = {mention.value for mention in seen}
-    reworded = [mention for mention in seen if not quotes(mention.text, mention.value)]
+    reworded = [mention for mention in seen if not _says(mention.text, mention.value)]
     if not is_list:  # a text with another of the slot's values is a mistake, and no rewording
-        reworded = [mention for mention in reworded if not any(quotes(mention.text, one) for one in values)]
+        reworded = [mention for mention in reworded if not any(_says(mention.text, one) for one in values)]
     share = len(reworded) / len(seen)
     if len(reworded) < 2:  # one may be a slip, unless it is plainly a code
         return share == 1 and is_code(seen[0].value) and "_" in seen[0].value
@@ -115,7 +115,13 @@ def _is_expressed(seen: list[_Mention], is_list: bool) -> bool:
         are_grades = len(counts) <= _MAX_GRADES and len(seen) >= _MIN_GRADE_ROWS
         return is_closed and share >= (_GRADES_REWORDED if are_grades else _MOSTLY_REWORDED)
     are_identifiers = all(" " not in value for value in values)
-    return share >= _MIN_REWORDED if is_closed else are_identifiers and share >= _MOSTLY_REWORDED
+    has_codes = sum("_" in mention.value for mention in reworded) > 1
+    return share >= _MIN_REWORDED if is_closed or has_codes else are_identifiers and share >= _MOSTLY_REWORDED
+
+
+def _says(text: str, value: str) -> bool:
+    """ "Is ready to collect" puts `READY` in its own words, which would suit no other code."""
+    return value in text if value.isupper() and len(value) > 3 else quotes(text, value)
 
 
 def is_code(value: str) -> bool:

@@ -82,6 +82,11 @@ class DomainTemplates:
         if has_records(shape):
             return []
         whole = [Piece(template, shape, is_whole_row=True)] if len({part[:2] for part in shape}) == 1 else []
+        quoted = [part for part in shape if part.placeholder]
+        rest = tuple(part for part in shape if not part.placeholder)
+        is_a_state = whole and len(quoted) == 1 and rest and all(part.value for part in rest)
+        if is_a_state and (text := self.language.without_value(template, quoted[0])):
+            whole.append(Piece(text, rest, is_whole_row=True))
         cut = list(self.cut(template, shape)) if len(sentences(template)) > 1 else []
         # Unless each item is found, there is no telling which sentence has the words for it.
         if {part for piece in cut for part in piece.shape} != set(shape):

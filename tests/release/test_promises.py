@@ -21,6 +21,8 @@ DOCS = Path(__file__).parents[2] / "docs"
 WITHDRAWN = {"route POST /rasa/nlg takes template"}
 # A stored question now gets its row's answer, where the record has the tiny reader's.
 CORRECTED = {"When does check-in open?": {"answer": "3 pm"}}
+# Which of the right wordings is ranked first is not promised.
+REWORDED = {"I'm afraid there is no parking at Marigold House.": "Marigold House has no parking."}
 
 
 @pytest.fixture(params=sorted(path.name for path in RECORDS.iterdir()))
@@ -52,7 +54,10 @@ def assert_holds(found, promised, place):
 def assert_replies_as_before(site, stored):
     for path, request, reply in map(dict.values, json.loads((stored / "exchanges.json").read_text())):
         reply = CORRECTED.get((request or {}).get("question"), reply)
-        assert_holds(site.call("POST" if request else "GET", path, request), reply, f"{path} {request}")
+        found = site.call("POST" if request else "GET", path, request)
+        for old, new in REWORDED.items() if path == "/generate" else ():
+            found["text"], reply["text"] = (one["text"].replace(old, new) for one in (found, reply))
+        assert_holds(found, reply, f"{path} {request}")
 
 
 def test_nothing_that_a_release_offered_is_gone(record):

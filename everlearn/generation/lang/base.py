@@ -139,6 +139,10 @@ class Language:
         """Puts a slot's expressed values between two texts."""
         return before + (" " if is_spaced else ", ").join(part.value for part in run) + after
 
+    def without_value(self, template: str, part: Part) -> str | None:
+        """Makes "the order" of "order [number]". None if the template has no such words."""
+        return None
+
     def kinds(self, template: str, shape: Shape) -> list[Part]:
         """Finds the items whose values a row uses as the noun for a thing, as in "is a [type]"."""
         return []

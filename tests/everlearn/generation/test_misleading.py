@@ -193,6 +193,7 @@ def test_only_the_sound_clause_of_a_row_is_served(witness):
     ("lines", "expressed"),
     [
         (PARCELS, ["status"]),
+        ("inform(s=READY) | It is ready to collect.\n" * 2 + "inform(s=LATE) | It is delayed.", ["s"]),
         (
             "inform(s=shipped) | It has left.\ninform(s=on_hold) | It waits.\ninform(s=done) | It came.",
             ["s"],

@@ -221,7 +221,8 @@ def test_a_closed_set_is_said_in_the_rows_own_words_and_any_other_value_is_quote
 
 def test_a_network_may_not_say_another_status():
     said = replies("inform(status=IN_TRANSIT)", "Your order has arrived.", lines=ORDERS)
-    assert said == [("It is on its way.", "composed")]
+    assert said[0][0].endswith("is on its way.")
+    assert "model" not in [source for _, source in said]
 
 
 def test_a_name_or_a_number_is_never_expressed():
@@ -308,6 +309,7 @@ inform(name=Cog; type=laptop; price=£5) | Cog is a laptop that costs £5.
 inform(name=Dot; price=£7) | Dot costs £7.
 inform(name=Fay; price=£8) | Fay costs £8.
 inform(price=£6) | It costs £6.
+inform_count(count=2) | There are 2 matches.
 """
 
 

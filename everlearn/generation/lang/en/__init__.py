@@ -118,6 +118,14 @@ class English(Language):
     def with_list(self, before: str, run: Sequence[Part], after: str, is_spaced: bool) -> str:
         return facts.with_list(before, run, after, is_spaced)
 
+    def without_value(self, template: str, part: Part) -> str | None:
+        noun = re.escape(name_words(part.slot)[0]) if name_words(part.slot) else "(?!)"
+        phrase = rf"\b(?:(the|your) )?({noun}),? {re.escape(part.placeholder)}"
+        text, count = re.subn(
+            phrase, lambda said: f"{said[1] or 'the'} {said[2].lower()}", template, flags=re.I
+        )
+        return capitalized(text) if count == 1 else None
+
     def kinds(self, template: str, shape: Shape) -> list[Part]:
         return syntax.kinds(template, shape)
 

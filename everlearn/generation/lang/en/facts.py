@@ -5,7 +5,15 @@ from itertools import groupby
 
 from everlearn.generation.lang.base import Clause, Frame
 from everlearn.generation.lang.en.grammar import listed, with_article
-from everlearn.generation.lang.en.lexicon import is_known, lemmas, plural, singular, word_set
+from everlearn.generation.lang.en.lexicon import (
+    PREPOSITIONS,
+    is_adjective,
+    is_known,
+    lemmas,
+    plural,
+    singular,
+    word_set,
+)
 from everlearn.generation.lang.en.names import (
     flag,
     name_words,
@@ -125,6 +133,8 @@ def _noun(words: Sequence[str]) -> str | None:
 def _of_noun(noun: str, run: Sequence[Part], value: str, conjunction: str) -> Clause:
     if noun.endswith("action") and run[0].value and lemmas(first := value.split()[0]).get("VERB") == first:
         value = f"to {value}"
+    if len(run) == 1 and "_" in run[0].value and not _follows_is(value.split()[0]):
+        value = f'"{value}"'  # "the reason is not registered" would say something else
     if not takes_plural_verb(noun):
         is_a_list = len(run) > 1 and conjunction == "and" and " of " not in noun
         return (
@@ -135,6 +145,10 @@ def _of_noun(noun: str, run: Sequence[Part], value: str, conjunction: str) -> Cl
     if len(run) == 1 and run[0].value and " of " not in noun:
         return Clause(f"is {value}", f"the {singular(noun)}")
     return Clause(f"are {value}", f"the {noun}")
+
+
+def _follows_is(word: str) -> bool:
+    return word in PREPOSITIONS or word.endswith("ing") or is_adjective(word)
 
 
 def _may_pair(one: tuple[str, ...], other: tuple[str, ...]) -> bool:

@@ -78,7 +78,7 @@ def is_participle(word: str) -> bool:
 def is_adjective(word: str) -> bool:
     """Tells whether a word can follow "it is". Many nouns are listed as adjectives too, as "stock" is."""
     parts = lemmas(word)
-    if is_participle(word):
+    if is_participle(word) or (not parts and len(word) > 6 and word.endswith("ed")):
         return True
     if word.endswith(("able", "ible", "less", "ive")):
         return "ADJ" in parts or not parts

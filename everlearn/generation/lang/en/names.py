@@ -69,6 +69,8 @@ def spelled_out(words: Sequence[str]) -> tuple[str, ...]:
 def _unglued(word: str) -> list[str]:
     if is_known(word) or not (word.isascii() and word.isalpha()) or len(word) > _MAX_GLUED_LETTERS:
         return [word]
+    if word.endswith("ed") and any(len(wordninja.split(word[:-cut])) == 1 for cut in (1, 2, 3)):
+        return [word]  # `microchipped`
     parts: list[str] = []
     for are_words, run in groupby(wordninja.split(word), key=lambda part: is_known(part) and len(part) > 1):
         pieces = list(run)
@@ -97,9 +99,20 @@ def noun_phrase(words: Sequence[str]) -> str | None:
         return None
     if len(words) > 1 and lemmas(words[0]).keys() == {"VERB"} and _predicate(words, True):  # `accepts_cards`
         return None
-    if len(words) > 2 and _is_adjective_phrase(words):
+    if (len(words) > 2 and _is_adjective_phrase(words)) or _with_own_verb(words):
         return None
     return " ".join(words)
+
+
+def _with_own_verb(words: Sequence[str]) -> Clause | None:
+    """Reads a name that is a subject and its verb, such as `you_pay` or `fee_applies`."""
+    *owner, last = words
+    parts = lemmas(last)
+    if owner in (["you"], ["we"]) and parts.get("VERB") == last:
+        return Clause(last, owner[0])
+    is_a_verb = parts.keys() == {"VERB"} and last == verb_form(parts["VERB"], "VBZ")
+    noun = noun_phrase(owner) if owner and is_a_verb else None
+    return Clause(last, f"the {noun}") if noun else None
 
 
 def _may_be_a_noun(word: str) -> bool:
@@ -116,13 +129,19 @@ def qualified_noun(words: Sequence[str]) -> str | None:
 
 def takes_plural_verb(noun: str) -> bool:
     head = next((noun.partition(link)[0] for link in (" of ", " per ", " in ") if link in noun), noun)
-    return is_plural(head.rpartition(" ")[2])
+    return is_plural(head.rpartition(" ")[2]) or head.endswith("ings")
 
 
 def with_value(words: Sequence[str], value: str) -> Clause | None:
     """States the value of a name that ends in a preposition, such as `near` or `receipt_sent_to`."""
     if len(words) == 3 and words[1] == "for" and (is_adjective(words[0]) or is_gradable(words[0])):
         return Clause(f"is {words[0]} for {value}")  # `good_for_meal`
+    if value and (clause := _with_own_verb(words)):
+        return clause._replace(predicate=f"{clause.predicate} {value}")
+    return _with_preposition(words, value)
+
+
+def _with_preposition(words: Sequence[str], value: str) -> Clause | None:
     if words[-1] not in PREPOSITIONS or words[0] in ("is", "has", "can"):
         return None
     if len(words) == 1:
@@ -151,6 +170,17 @@ def flag(words: Sequence[str], is_true: bool) -> Clause | None:
         return None
     if predicate := _predicate(words, is_true):
         return Clause(predicate)
+    if clause := _with_own_verb(words):
+        verb = lemmas(words[-1])["VERB"]
+        return (
+            clause
+            if is_true
+            else clause._replace(predicate=f"{'do' if verb == words[-1] else 'does'} not {verb}")
+        )
+    return _of_a_noun(words, is_true)
+
+
+def _of_a_noun(words: Sequence[str], is_true: bool) -> Clause | None:
     for at in range(1, len(words)):  # `card_frozen`, `item_in_stock`
         rest = words[at:]
         is_a_state = rest[0] in ("is", "has") or _is_adjective_phrase(rest)

@@ -95,7 +95,11 @@ def speech_act(intent: str) -> SpeechAct:
         role = _VERBS.get(words[0], role)
         named = _named(words, role)
     opening = "" if role in _SHOWN_BY_ITEMS else _BY_ROLE[role]
-    return SpeechAct(role, named.replace(":", ".") if named else _BY_ROLE[role], named or opening)
+    return SpeechAct(
+        role,
+        named.replace(" as follows", "").replace(":", ".") if named else _BY_ROLE[role],
+        named or opening,
+    )
 
 
 def offering(intent: str, thing: str, is_another: bool) -> str:
@@ -146,7 +150,7 @@ def _of_any_name(words: tuple[str, ...], noun: str | None) -> str:
     if words[-1] in _MESSAGES:
         return f"this is {article(phrase)} {phrase}."
     if parts == {"VERB": words[0]}:
-        return f"this is to {action(phrase)}{' it' if len(words) == 1 else ''}."
+        return f"this is to {phrase} as follows:" if len(words) == 1 else f"this is to {action(phrase)}."
     # `book_table` and `order_status` look alike to a dictionary.
     is_a_noun = noun and (len(words) == 1 or parts.get("VERB") != words[0])
     return f"this is about the {noun}." if is_a_noun else f'this is about "{phrase}".'

@@ -32,7 +32,7 @@ def check_other_items(reading: Reading) -> list[Term]:
     names = words.names(reading.causes)
     may_deny = bool(reading.roles.intersection(BAD_NEWS)) or any(p.form in _DENYING for p in reading.shape)
     slots, stems = {part.slot for part in reading.shape}, reading.known.language.name_stems
-    others_names = {stem: part.slot for part in reading.beside for stem in stems(part.slot)}
+    others_names = {stem: part.slot for part in reading.beside if not part.asks for stem in stems(part.slot)}
     unattested = []
     for feature, (term, *_) in reading.features.items():
         if not term.is_content or feature in names or (term.is_polar and may_deny):

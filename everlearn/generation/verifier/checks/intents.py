@@ -53,14 +53,15 @@ def _check_asks(intent: Cause, reading: Reading) -> None:
 
 def _check_marked(intent: Cause, reading: Reading) -> None:
     """Where the rows also state these slots as facts, an offer or the like needs words that make it one."""
-    if role_of(intent.name) not in (Role.OFFER, Role.ONLY, Role.OTHER):
+    role = role_of(intent.name)
+    if role not in (Role.OFFER, Role.ONLY) and not (role is Role.OTHER and reading.is_machines):
         return
     known, slots = reading.known, {part.slot for part in reading.shape if part.intent == intent.name}
     if not any(
         role_of(other) is Role.INFORM for slot in slots - {""} for other in known.intents_of.get(slot, ())
     ):
         return
-    if reading.odds(intent) > _PLAINLY and role_of(intent.name) is Role.OFFER:
+    if reading.odds(intent) > _PLAINLY and role is Role.OFFER:
         return
     names = {stem for slot in slots for stem in known.language.name_stems(slot)}
     said = (one for one, (term, *_) in reading.features.items() if term.is_content and term.stem not in names)
