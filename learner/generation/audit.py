@@ -20,7 +20,7 @@ from learner.training import Audit, Domain, Floor
 _MIN_MISMATCHES = 5
 _MIN_ROWS_OF_REPEATED_ACTS = 40  # with no values, only shared words can tell
 _MAX_ROWS = 1_500  # for a role model
-_MIN_SEEN, _MIN_EXCHANGED, _SURE = 3, 3, 2.0  # the last is in log-odds
+_MIN_SEEN, _MIN_EXCHANGED, _SURE = 3, 4, 2.0  # the last is in log-odds
 
 Rows = dict[int, Aligned]  # by their ids
 
@@ -79,7 +79,7 @@ class _Exchanges:
     def reasons(self) -> Iterator[str]:
         for (one, other), leads in self._leads.items():
             against = sorted((row_id for row_id in leads if leads[row_id] < -_SURE), key=leads.__getitem__)
-            if len(against) >= _MIN_EXCHANGED and 2 * len(against) > sum(lead > 0 for lead in leads.values()):
+            if against and self._are_enough(against, sum(lead > 0 for lead in leads.values()), {one, other}):
                 witness = self._witness(self._new[against[0]], {one, other})
                 yield (
                     f"{len(against)} rows have {excerpt(one)} and {excerpt(other)} in each other's places: "
@@ -95,6 +95,14 @@ class _Exchanges:
             row_id: f"other rows have {excerpt(one)} and {excerpt(other)} the other way round"
             for row_id, (one, other) in pairs.items()
         }
+
+    def _are_enough(self, against: list[int], agreeing: int, slots: set[str]) -> bool:
+        """Another domain may put the same slots in other words, so it takes more rows to be sure by that."""
+        domain = self._new[against[0]].shape[0].domain
+        own = [row for row in self._old.values() if row.shape[0].domain == domain and slots <= _quoted(row)]
+        if len(own) >= _MIN_SEEN:
+            return len(against) >= _MIN_EXCHANGED and 2 * len(against) > agreeing
+        return len(against) >= 2 * _MIN_EXCHANGED and len(against) > 4 * agreeing
 
     def _witness(self, row: Aligned, slots: set[str]) -> int:
         """Finds the earlier row with these slots that is worded most like `row`."""

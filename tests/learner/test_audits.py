@@ -195,6 +195,9 @@ def test_exchanged_slots_are_rejected_with_a_pair_of_rows(sqlite_site):
     )
     assert len(task["report"]["suspects"]) > len(both) / 2
 
+    many, few = (sqlite_site.finish(sqlite_site.submit("buses", some)) for some in (exchanged, exchanged[:5]))
+    assert (many["status"], few["status"]) == ("rejected", "published")
+
 
 def test_texts_with_no_values_must_still_belong_to_their_acts(sqlite_site):
     topics = ("parking", "breakfast", "wifi", "pets", "sauna", "luggage", "laundry", "checkout")
