@@ -52,8 +52,8 @@ def test_a_promotion_that_drops_a_task_needs_force(two_versions):
 
 
 def test_replacing_a_domain_stops_replaying_its_old_rows(two_versions):
-    training = two_versions.learn("hotels", sample("hotels")[-3:], mode="replace")["report"]["training"]
-    assert (training["rows"], training["replayed"]) == (3, 8)
+    training = two_versions.learn("hotels", sample("hotels")[-4:], mode="replace")["report"]["training"]
+    assert (training["rows"], training["replayed"]) == (4, 8)
 
 
 def test_retraining_after_retiring_a_domain_forgets_it(two_versions):

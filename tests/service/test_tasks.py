@@ -86,7 +86,7 @@ def test_a_reply_holds_no_column_that_the_store_keeps_for_itself(sqlite_site):
     task = sqlite_site.call("POST", "/tasks", files=files, headers={"Idempotency-Key": "once"})
     assert not task.keys() & {"model_id", "lease_token", "idempotency_key", "fingerprint"}
     [row] = sqlite_site.get("/memory")["items"]
-    assert row.keys() == {"id", "model", "example", "taught", "held_out", "tasks"}
+    assert row.keys() == {"id", "model", "example", "taught", "held_out", "tasks", "replaced_by"}
 
 
 TURNS = [
