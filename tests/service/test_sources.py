@@ -13,6 +13,7 @@ from memory_store import schema, transfer
 from memory_store.artifacts import Artifacts
 from memory_store.store import open_database
 from memory_store.tables import metadata
+from service.runtime.dispatch import Caller
 from service.runtime.generation.runtime import GenerateRequest
 from tests.harness import Site, eventually
 
@@ -71,7 +72,7 @@ def test_a_409_spares_the_others_in_its_batch_and_each_is_counted_once(sqlite_si
 
     async def together():
         asking = (
-            dispatcher.infer(GenerateRequest, body | {"model": "batched"}, asyncio.Event().wait)
+            dispatcher.infer(GenerateRequest, body | {"model": "batched"}, Caller(asyncio.Event().wait))
             for body in bodies
         )
         return await asyncio.gather(*asking, return_exceptions=True)
