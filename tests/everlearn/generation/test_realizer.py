@@ -374,3 +374,10 @@ def test_a_search_can_be_stopped_between_any_two_verifications():
         realizer.realize([query], check)
     assert realizer.cached(query) is None
     assert realizer.realize([query])[0].wordings
+
+
+def test_a_question_that_follows_on_from_a_failure_is_not_used_without_it():
+    lines = INNS + "notify_failure() request(method) | Sorry, that failed. How else would you like to pay?"
+    assert [
+        text for text, _ in replies("inform(price=£7) request(method)", lines=lines) if "else" in text
+    ] == []

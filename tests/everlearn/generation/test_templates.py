@@ -161,6 +161,7 @@ def test_tokens_join_to_the_same_sentence(act, text):
         ("inform(you_pay=£3; fee_applies=no)", "You pay £3 and the fee does not apply."),
         ("inform(name=Rex; microchipped=yes)", "Rex is microchipped."),
         ("remind(class_date=Monday; class_time=6pm)", "Just a reminder: the class is on Monday at 6pm."),
+        ("notify_cancelled(day=Monday)", "That has been cancelled. The day is Monday."),
         ("inform(amount_owed=£3)", "The amount owed is £3."),
         ("inform(balance_paid=no)", "The balance is not paid."),
         ("inform(payout_taxable=no)", "The payout is not taxable."),

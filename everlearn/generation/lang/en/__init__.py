@@ -20,6 +20,7 @@ _BARE = re.compile(
     rf"(?:\w+, )?(?:(?:it|that|they)(?: is| are|'s|'re) (?:the )?)?{PLACEHOLDER.pattern}\W*", re.I
 )
 _EQUATION = re.compile(rf"(?:The \w+ is|There (?:is|are)) {PLACEHOLDER.pattern}\W*")
+_ALTERNATIVE = re.compile(r"\b(?:(?:how|when|where) else|instead(?! of))\b", re.IGNORECASE)
 _TENSES = dict.fromkeys(["was", "were", "had", "did"], "was") | dict.fromkeys(["will", "'ll"], "will")
 # Nouns that count one thing. Stored pins were aligned with these, so none may be taken out.
 _COUNTED_ALIKE = [
@@ -101,7 +102,8 @@ class English(Language):
 
     def leans_back(self, sentence: str) -> bool:
         first, *others = sentence.lower().replace(",", "").split() or [""]
-        return first in lexicon.CONJUNCTIONS | {"if", "both", "either"} or "also" in others[:3]
+        is_linked = first in lexicon.CONJUNCTIONS | {"if", "both", "either"} or "also" in others[:3]
+        return is_linked or bool(_ALTERNATIVE.search(sentence))
 
     def lists_choices(self, link: Sequence[str]) -> bool:
         return "or" in link

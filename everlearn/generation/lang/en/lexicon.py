@@ -15,8 +15,8 @@ def word_set(text: str) -> frozenset[str]:
 
 
 PREPOSITIONS = word_set("""
-    about after along around as at before between by for from in into near of off on onto out over per since
-    through to under until up upon via with within without
+    about after against along around as at before between by during for from in into near of off on onto out
+    over per since through to under until up upon via with within without
 """)
 CONJUNCTIONS = word_set("and but or so however though although while whereas yet because then also otherwise")
 NEGATIONS = word_set("no not none never without neither nor non nothing lack lacks lacking")

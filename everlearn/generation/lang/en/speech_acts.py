@@ -127,10 +127,10 @@ def _named(words: tuple[str, ...], role: Role) -> str | None:
     topic = words[1:] if role is not Role.OTHER or words[0] in _ABOUT else words
     if not topic:
         return None
-    if len(topic) > 1 and is_participle(topic[-1]):
-        subject = " ".join(topic[:-1])
+    if is_participle(topic[-1]):
+        subject = " ".join(["the", *topic[:-1]]) if len(topic) > 1 else "that"
         have = "have" if takes_plural_verb(subject) else "has"
-        return f"the {subject} {have} {'' if topic[-1] in INTRANSITIVE_PARTICIPLES else 'been '}{topic[-1]}."
+        return f"{subject} {have} {'' if topic[-1] in INTRANSITIVE_PARTICIPLES else 'been '}{topic[-1]}."
     noun = None if FUNCTION_WORDS.issuperset(topic) else noun_phrase(topic)
     if words[0] in _ABOUT and noun:
         return f"{_ABOUT[words[0]]} the {noun}."
