@@ -57,7 +57,8 @@ def rename_label(connection: sa.Connection, name: str, old: str, new: str) -> No
     if old == new:
         return
     rows = connection.execute(sa.select(examples).where(own, examples.c.label == old)).all()
-    entries = [Entry.of(ClassificationExample(json.loads(row.content)["text"], new)) for row in rows]
+    stored = (ClassificationExample.from_json(json.loads(row.content)) for row in rows)
+    entries = [Entry.of(replace(example, label=new)) for example in stored]
     twins = ids_by_digest(connection, model.id, [entry.digest for entry in entries])
     changes = []
     for row, entry in zip(rows, entries, strict=True):

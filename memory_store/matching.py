@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from everlearn.core.phrases import Phrase
 from memory_store.tables import examples
 
-_NAMES = ("domain", "intent", "slot")  # an operator's schema. The surname Price must not take every price
+# An operator's schema. The surname Price must not take every price.
+_NAMES = ("domain", "intent", "slot", "entity", "expecting")
 _ROWS_AT_ONCE = 1_000
 
 

@@ -95,12 +95,23 @@ class LabelScore(Reply):
     score: float
 
 
+class Entity(Reply):
+    """An entity in the request's text, with its place in characters."""
+
+    entity: str
+    value: str = Field(description="A synonym's canonical form, or else the text from `start` to `end`")
+    start: int
+    end: int
+    score: float
+
+
 class Classification(AdaptedReply, LabelScore):
-    """The best label for a text, and the `top_k` best."""
+    """The best label for a text, the `top_k` best, and the text's entities."""
 
     scores: list[LabelScore]
     out_of_scope: bool
     familiarity: float | None = Field(description="Below 0 is out of scope")
+    entities: list[Entity] = Field(default=[], description="In the text's order")
 
 
 class Span(Reply):

@@ -1,0 +1,1 @@
+"""Entities: the spans of a message that hold its amounts, names, dates and places."""

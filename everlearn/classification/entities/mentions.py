@@ -1,0 +1,104 @@
+"""The entities that a row marks in its text, and those that the bot was expecting."""
+
+import re
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from everlearn.core.errors import InvalidInput, excerpt
+from everlearn.core.fields import checked_label, required
+from everlearn.core.json_text import json_type, parse_json, scalar_text
+from everlearn.core.settings import Limits
+
+MAX_EXPECTED = 64
+
+_OFFSET = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
+_FORM = '[{"entity": "city", "start": 7, "end": 12}]'
+
+
+class Mention(NamedTuple):
+    """An entity's place in a text, in Python characters."""
+
+    start: int
+    end: int
+    entity: str
+    value: str | None = None  # its canonical form, if that is not what the text says
+
+    def to_json(self) -> dict[str, Any]:
+        place = {"entity": self.entity, "start": self.start, "end": self.end}
+        return place if self.value is None else place | {"value": self.value}
+
+
+def parse_mentions(given: Any, text: str, limits: Limits) -> tuple[Mention, ...] | None:
+    """Checks a row's `entities`, and gives them in order, with their places in `text.strip()`.
+
+    None stands for a row that says nothing of entities, as a table's empty cell does.
+    """
+    if _is_absent(given):
+        return None
+    if isinstance(given, str) and given.lstrip().startswith("["):
+        given = parse_json(given, limits)  # in a table's cell
+    if not isinstance(given, list) or not all(isinstance(one, dict) for one in given):
+        raise InvalidInput(f"'entities' must be a list of objects, such as {_FORM}")
+    indent = len(text) - len(text.lstrip())
+    mentions: dict[tuple[int, int, str], Mention] = {}
+    for number, one in enumerate(given, 1):
+        try:
+            start, end, entity, value = _mention(one, text, limits)
+        except InvalidInput as error:
+            raise InvalidInput(f"entity {number}: {error}") from None
+        mentions[start, end, entity] = Mention(start - indent, end - indent, entity, value)
+    _check_apart(mentions.values())
+    return tuple(mentions[place] for place in sorted(mentions))
+
+
+def parse_expecting(given: Any, limits: Limits) -> tuple[str, ...]:
+    """Checks `expecting`: a list of entities' names or, as in a table's cell, names with commas between."""
+    if _is_absent(given):
+        return ()
+    if isinstance(given, str):
+        given = parse_json(given, limits) if given.lstrip().startswith("[") else given.split(",")
+    if not isinstance(given, list):
+        raise InvalidInput(f"'expecting' must be a list of entities' names, not {json_type(given)}")
+    if len(given) > MAX_EXPECTED:
+        raise InvalidInput(f"'expecting' names more than {MAX_EXPECTED} entities")
+    names = (checked_label(scalar_text(name, "each of 'expecting'"), "expecting", limits) for name in given)
+    return tuple(sorted(set(names)))
+
+
+def _is_absent(given: Any) -> bool:
+    # NaN is how a data frame leaves a value out.
+    return given is None or given != given or (isinstance(given, str) and not given.strip())
+
+
+def _mention(given: Mapping[str, Any], text: str, limits: Limits) -> Mention:
+    entity = checked_label(scalar_text(required(given, "entity"), "'entity'"), "entity", limits)
+    start, end = _offset(given, "start"), _offset(given, "end")
+    if end > len(text):
+        raise InvalidInput(
+            f"it ends at {end}, but the text has {len(text)} characters; count an emoji as Python does, "
+            "not in bytes or UTF-16 units"
+        )
+    if start >= end:
+        raise InvalidInput("'end' must be after 'start'; it is the place just past the last character")
+    span = text[start:end]
+    if not (words := span.strip()):
+        raise InvalidInput("it covers only spaces")
+    start += span.index(words)
+    value = None
+    if not _is_absent(given.get("value")):
+        value = checked_label(scalar_text(given["value"], "'value'"), "value", limits)
+    return Mention(start, start + len(words), entity, None if value == words else value)
+
+
+def _offset(given: Mapping[str, Any], field: str) -> int:
+    if not (digits := _OFFSET.fullmatch(scalar_text(required(given, field), repr(field)))):
+        raise InvalidInput(f"{field!r} must be a whole number, from 0")
+    return int(digits[1])
+
+
+def _check_apart(mentions: Iterable[Mention]) -> None:
+    """Different entities may overlap: "in an hour" is both a date and a time."""
+    for one, other in pairwise(sorted(mentions, key=lambda one: (one.entity, one.start))):
+        if one.entity == other.entity and other.start < one.end:
+            raise InvalidInput(f"two spans of the entity {excerpt(one.entity)} overlap")
