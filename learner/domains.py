@@ -12,7 +12,7 @@ from everlearn.core.wire.tasks import Mode
 from learner.training import Domain
 from memory_store import examples, versions
 from memory_store.database import Connection
-from memory_store.overruling import overruled
+from memory_store.overruling import completed, overruled
 from memory_store.records import Exemplar, Model, Task
 from memory_store.tasks import check_backbone
 
@@ -27,6 +27,7 @@ class TaskRows:
     domains: list[Domain[Any]]  # without the rows that are overruled
     task_ids: list[int]
     overruled_uploads: list[Row[Example]]
+    completed: dict[int, Row[Example]]  # those that take others' places, with what only the others say
     notes: list[str]
     reasons: list[str]  # to reject a task that throws most of a domain away
     _waiting: list[tuple[Exemplar, Row[Example]]]  # each overruled row, and the row that takes its place
@@ -66,7 +67,7 @@ def read_rows(connection: Connection, model: Model, task: Task, taught: list[Row
         for name, task_ids in tasks_by_name.items()
     ]
     task_ids = [task_id for ids in tasks_by_name.values() for task_id in ids]
-    rows = {row.id: row for row in taught} | {row.id: row for domain in domains for row in domain.rows}
+    rows = {row.id: row for domain in domains for row in domain.rows} | {row.id: row for row in taught}
     later = overruled(connection, task.kind, rows.values(), set(task_ids))
     uploaded = {row.id for domain in domains for row in domain.uploaded}
     pairs = [(rows[one], rows[other]) for one, other in later.items() if {one, other} & uploaded]
@@ -80,6 +81,7 @@ def read_rows(connection: Connection, model: Model, task: Task, taught: list[Row
         in_use,
         task_ids,
         [row for row, _ in pairs if row.id in uploaded],
+        completed(task.kind, rows.values(), later),
         [*notes, *_overruling_notes(pairs, uploaded)],
         [*reasons, *_relabellings(domains, pairs)],
         [(one, rows[later[one.example_id]]) for domain in domains for one in _overruled_of(domain, later)],

@@ -48,6 +48,7 @@ def judge(
             fall = fall or _fall_from_best(metric, domain.scores, ancestors, margin, bool(result.before))
             reasons += [fall] if fall else []
     reasons += _falls_of_labels(spec.metric, result, watched, max(margin, _LABEL_MARGIN))
+    reasons += result.objections(margin)
     for floor in result.audit.floors:
         reasons += _below_floor(spec.metric, floor, result.after)
     for case in cases:
@@ -68,7 +69,7 @@ def _fall_of_domain(
     if then is None or now is None or then - now <= margin:
         return None
     losses = _losses(metric, result, name, rows)
-    if not _is_beyond_noise(losses, _STANDARD_ERRORS):
+    if not is_beyond_noise(losses, _STANDARD_ERRORS):
         return None
     return (
         f"{metric.name} on {name!r} falls from {metric.format(then)} to {metric.format(now)}, and "
@@ -89,7 +90,7 @@ def _falls_of_labels(
             by_label[label][row.id] = loss
     for label, by_row in by_label.items():
         losses = list(by_row.values())
-        if sum(losses) > margin * len(losses) and _is_beyond_noise(losses, _LABEL_STANDARD_ERRORS):
+        if sum(losses) > margin * len(losses) and is_beyond_noise(losses, _LABEL_STANDARD_ERRORS):
             yield (
                 f"{sum(loss > 0 for loss in losses)} of {len(losses)} earlier rows of the label "
                 f"{excerpt(label)} no longer get it: check whether the new rows give such texts another label"
@@ -105,7 +106,7 @@ def _losses(metric: Metric, result: TrainingResult[Any], name: str, rows: Rows) 
     return [points(result.before, row) - points(result.after, row) for row in rows]
 
 
-def _is_beyond_noise(losses: Sequence[float], standard_errors: float) -> bool:
+def is_beyond_noise(losses: Sequence[float], standard_errors: float) -> bool:
     """A paired test, in which only the rows that changed count. For right or wrong, it is McNemar's."""
     return sum(losses) > standard_errors * math.hypot(*losses)
 

@@ -63,7 +63,17 @@ def train(
     vectors = VectorCache(store.database, lambda done: on_progress(Progress(stage="encoding", fraction=done)))
     domains, memory = rows.domains, memory if builds_on_parent else taught
     inputs = TrainingInput(
-        domains, options, files, memory, vectors, device, on_progress, cases, edits, rows.overruled_uploads
+        domains,
+        options,
+        files,
+        memory,
+        vectors,
+        device,
+        on_progress,
+        cases,
+        edits,
+        rows.overruled_uploads,
+        rows.completed,
     )
     result = spec.learn(inputs)
     audit = replace(result.audit, reasons=[*rows.reasons, *result.audit.reasons])

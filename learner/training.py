@@ -1,6 +1,6 @@
 """What the shared path hands to one kind of model, and what it gets back."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -70,6 +70,7 @@ class TrainingInput(Generic[ExampleT, OptionsT]):
     cases: Sequence[Row[ExampleT]] = ()  # the gate scores each one by itself, so they may choose nothing
     edits: Sequence[Any] = ()  # since the parent was trained, as the kind's `edits_since` reads them
     overruled_uploads: Sequence[Row[ExampleT]] = ()  # out of use, since another row has the same query
+    completed: Mapping[int, Row[ExampleT]] = field(default_factory=dict)  # by what the rows they overrule say
 
     @cached_property
     def new_rows(self) -> list[Row[ExampleT]]:
@@ -144,3 +145,5 @@ class TrainingResult(Generic[ExampleT]):
     rescores_parent: bool = True  # False reuses its report's scores for the domains that have not changed
     audit: Audit = Audit()
     scored_ids: Collection[int] | None = None  # the rows that the scorers take, if not just the held-out ones
+    # Given the gate's margin, gives the reasons to reject the version that only its kind can see.
+    objections: Callable[[float], Iterable[str]] = lambda margin: ()

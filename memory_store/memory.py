@@ -23,7 +23,7 @@ from memory_store.models import (
     log_memory_change,
     of_model,
 )
-from memory_store.overruling import overruled, with_rivals
+from memory_store.overruling import completed, overruled, with_rivals
 from memory_store.records import Model, from_row
 from memory_store.tables import examples, exemplars, memory_changes, models, task_examples, tasks
 from memory_store.versions import tasks_in_use
@@ -110,7 +110,8 @@ def in_use(
 ) -> list[Row[Example]]:
     """Leaves out those of a version's rows that another of them overrules."""
     out = overruled(connection, model.kind, rows, set(connection.scalars(tasks_in_use(model.id, version))))
-    return [row for row in rows if row.id not in out]
+    whole = completed(model.kind, rows, out)
+    return [whole.get(row.id, row) for row in rows if row.id not in out]
 
 
 _IS_TAUGHT = examples.c.taught_at.is_not(None)

@@ -4,7 +4,8 @@ Nothing is marked in SQL. So a rollback, or deleting the later row, brings the e
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -37,6 +38,16 @@ def overruled(
         last = max(group, key=lambda row: (row.taught_at or 0, places.get(row.id, (0, 0)), row.id))
         found |= {row.id: last.id for row in group if row is not last}
     return found
+
+
+def completed(kind: Kind, rows: Iterable[Row[Example]], later: Mapping[int, int]) -> dict[int, Row[Example]]:
+    """Gives the rows that take others' places, by id, with what only those others say filled in."""
+    involved = {*later, *later.values()}
+    by_id = {row.id: row for row in rows if row.id in involved}
+    for one in sorted(later, key=lambda one: (by_id[one].taught_at or 0, one), reverse=True):
+        last = by_id[later[one]]
+        by_id[last.id] = replace(last, example=KINDS[kind].completed(last.example, by_id[one].example))
+    return {one: by_id[one] for one in later.values()}
 
 
 def with_rivals(connection: sa.Connection, model_id: int, ids: Iterable[int]) -> set[int]:

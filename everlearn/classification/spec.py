@@ -11,9 +11,10 @@ SPEC = KindSpec(
     fields={"text": TEXT_ALIASES, "label": ("intent", "category", "class")},
     markers=("label",),
     precedence=3,
-    optional_fields={"entities": (), "expecting": ()},
-    json_fields=("entities", "expecting"),
+    optional_fields={"entities": (), "expecting": (), "synonyms": ()},
+    json_fields=("entities", "expecting", "synonyms"),
     substitutes={"text": "question"},
     has_one_answer=True,
+    completed=ClassificationExample.completed_by,
     trains_on_taught=True,
 )

@@ -34,13 +34,17 @@ class AdaptedOptions(_Options, total=False):
     adaptation: Literal["none", "head", "full"]
 
 
+class ClassifyOptions(AdaptedOptions, total=False):
+    expecting: Sequence[str] | None
+
+
 class Inference(Caller):
     def generate(self, act: Act, **options: Unpack[GenerateOptions]) -> Steps[Generation]:
         """Turns a dialog act, in any notation, into a sentence."""
         return self.ask(post("/generate", {**options, "act": act}), Generation)
 
-    def classify(self, text: str, **options: Unpack[AdaptedOptions]) -> Steps[Classification]:
-        """Labels a text."""
+    def classify(self, text: str, **options: Unpack[ClassifyOptions]) -> Steps[Classification]:
+        """Labels a text, and finds its entities."""
         return self.ask(post("/classify", {**options, "text": text}), Classification)
 
     def answer(self, question: str, context: str, **options: Unpack[AdaptedOptions]) -> Steps[Answer]:
@@ -55,10 +59,15 @@ class Inference(Caller):
         return self._ask_many("/generate", bodies, batch_size, Generation)
 
     def classify_many(
-        self, texts: Iterable[str], *, batch_size: int = _BATCH_SIZE, **options: Unpack[AdaptedOptions]
+        self,
+        texts: Iterable[str | Mapping[str, Any]],
+        *,
+        batch_size: int = _BATCH_SIZE,
+        **options: Unpack[ClassifyOptions],
     ) -> Steps[list[Classification]]:
-        """A reply for each text, in order."""
-        bodies = [{**options, "text": text} for text in as_list(texts, "texts")]
+        """A reply for each text, in order. One with its own `expecting` is a dict of that and `text`."""
+        requests = (one if isinstance(one, Mapping) else {"text": one} for one in as_list(texts, "texts"))
+        bodies = [{**options, **request} for request in requests]
         return self._ask_many("/classify", bodies, batch_size, Classification)
 
     def answer_many(

@@ -33,6 +33,8 @@ class KindSpec:
     corpora: Mapping[str, Corpus] = field(default_factory=dict)  # by the list that marks each
     domains_of: Callable[[Any], Iterable[str]] = lambda _: ()  # those that an example names, best first
     has_one_answer: bool = False  # whether a later row for a query takes the earlier ones out of use
+    # Given such a row's example and one that it takes out of use, fills in what the first says nothing of.
+    completed: Callable[[Any, Any], Any] = lambda example, overruled: example
     trains_on_taught: bool = False  # whether the next task's weights learn the taught rows too
     describe: Callable[[Any], str] = lambda example: excerpt(example.text, 100)  # for a message
 

@@ -10,9 +10,9 @@ HOW_TO_DECODE = "set `encoding` (--encoding) to the file's, such as utf-8, utf-1
 # Thai, Lao, Myanmar, Khmer, kana and Han: scripts that put no spaces between words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 
-_ATTACHING = UNSPACED + "\uac00-\ud7a3"  # Korean has spaces, but its particles join the word before
+ATTACHING = UNSPACED + "\uac00-\ud7a3"  # Korean has spaces, but its particles join the word before
 
-_JOINS_WORD = re.compile(rf"(?![{_ATTACHING}])\w\w(?<![{_ATTACHING}])")
+_JOINS_WORD = re.compile(rf"(?![{ATTACHING}])\w\w(?<![{ATTACHING}])")
 _JOINS_NUMBER = re.compile(r"\d[:.,/]\d")
 
 

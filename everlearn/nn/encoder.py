@@ -1,6 +1,7 @@
 """Turns texts into vectors, with a pretrained encoder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import torch
@@ -21,6 +22,13 @@ class Encoding(NamedTuple):
     states: list[Tensor]  # each text's [tokens, width] at the middle one of the three depths
 
 
+class Tokens(NamedTuple):
+    """One text's tokens."""
+
+    states: Tensor  # [3, tokens, width], at the three depths
+    offsets: list[tuple[int, int]] | None  # in characters; None if the text was too long to be read whole
+
+
 class Encoder:
     """Mean-pools a third of the way up, two thirds, and at the top: together they beat the top alone."""
 
@@ -29,37 +37,68 @@ class Encoder:
         self.depths = pretrained.depths
         self.name = f"pooled-1:{pretrained.cache_key}"  # change the number with what `encode` computes
 
+    @property
+    def max_tokens(self) -> int:
+        """How many tokens of a text are read."""
+        return min(MAX_TOKENS, self.pretrained.max_tokens) // 2 * 2
+
     def token_ids(self, text: str) -> list[int]:
         """Tokenizes a text. A long one keeps its start and its end, where a review's verdict often is."""
-        if len(text) > 2 * _MAX_CHARS:
-            text = f"{text[:_MAX_CHARS]} {text[-_MAX_CHARS:]}"
-        ids: list[int] = self.pretrained.tokenizer.encode(text).ids or [0]
-        half = min(MAX_TOKENS, self.pretrained.max_tokens) // 2
-        return ids if len(ids) <= 2 * half else ids[:half] + ids[-half:]
+        return self._tokenized(text)[0]
 
     def pool(self, ids: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
         """Runs one batch through torch, with gradients. Gives the pooled layers and the middle states."""
+        pooled, layers = self._run(ids)
+        return pooled, layers[1]
+
+    def encode(self, texts: Sequence[str]) -> Encoding:
+        return _in_order((at, pooled, middle) for at, pooled, middle, _ in self._encoded(texts))
+
+    def encode_tokens(self, texts: Sequence[str]) -> tuple[Encoding, list[Tokens]]:
+        """Also gives each token's states, from the same pass. They are large, so give it few texts."""
+        encoded = sorted(self._encoded(texts), key=itemgetter(0))
+        return _in_order(one[:3] for one in encoded), [one[3] for one in encoded]
+
+    def _tokenized(self, text: str) -> tuple[list[int], list[tuple[int, int]] | None]:
+        is_whole = len(text) <= 2 * _MAX_CHARS
+        tokens = self.pretrained.tokenizer.encode(
+            text if is_whole else f"{text[:_MAX_CHARS]} {text[-_MAX_CHARS:]}"
+        )
+        ids, half = tokens.ids or [0], self.max_tokens // 2
+        if len(ids) > 2 * half:
+            return ids[:half] + ids[-half:], None
+        return ids, (tokens.offsets or [(0, 0)]) if is_whole else None
+
+    def _run(self, ids: Sequence[list[int]]) -> tuple[Tensor, list[Tensor]]:
         inputs = self.pretrained.inputs(ids)
         with in_bf16(self.pretrained.device):
-            layers = self.pretrained.network(**inputs, output_hidden_states=True).hidden_states
-        pooled = [mean_over_tokens(layers[depth].float(), inputs["attention_mask"]) for depth in self.depths]
-        return torch.stack(pooled, 1), layers[self.depths[1]]
+            hidden = self.pretrained.network(**inputs, output_hidden_states=True).hidden_states
+        layers = [hidden[depth] for depth in self.depths]
+        pooled = [mean_over_tokens(layer.float(), inputs["attention_mask"]) for layer in layers]
+        return torch.stack(pooled, 1), layers
+
+    def _encoded(self, texts: Sequence[str]) -> Iterator[tuple[int, Tensor, Tensor, Tokens]]:
+        """Yields each text's index, pooled layers, middle states and tokens, shortest first."""
+        ids, offsets = zip(*map(self._tokenized, texts), strict=True)
+        for batch in batches_by_length([len(row) for row in ids]):
+            for at, (pooled, middle, states) in zip(
+                batch, self._encode_batch([ids[at] for at in batch]), strict=True
+            ):
+                yield at, pooled, middle, Tokens(states, offsets[at])
 
     @torch.no_grad()
-    def encode(self, texts: Sequence[str]) -> Encoding:
-        ids = [self.token_ids(text) for text in texts]
-        by_index: dict[int, tuple[Tensor, Tensor]] = {}
-        for batch in batches_by_length([len(row) for row in ids]):
-            by_index.update(zip(batch, self._encode_batch([ids[index] for index in batch]), strict=True))
-        pooled, states = zip(*(by_index[index] for index in range(len(ids))), strict=True)
-        return Encoding(torch.stack(pooled), list(states))
-
-    def _encode_batch(self, ids: Sequence[list[int]]) -> list[tuple[Tensor, Tensor]]:
+    def _encode_batch(self, ids: Sequence[list[int]]) -> list[tuple[Tensor, Tensor, Tensor]]:
         if graph := self.pretrained.graph:
             texts = torch.stack(graph.states(ids)).split(list(map(len, ids)), 1)
-            return [(text.mean(1).half(), text[1].half()) for text in texts]
-        pooled, states = self.pool(ids)
-        return [(_in_half(pooled[at]), _in_half(states[at, : len(text)])) for at, text in enumerate(ids)]
+            return [(text.mean(1).half(), text[1].half(), text) for text in texts]
+        pooled, layers = self._run(ids)
+        texts = tuple(text[:, : len(own)] for text, own in zip(torch.stack(layers, 1), ids, strict=True))
+        return [(_in_half(pooled[at]), _in_half(text[1]), text) for at, text in enumerate(texts)]
+
+
+def _in_order(encoded: Iterable[tuple[int, Tensor, Tensor]]) -> Encoding:
+    _, pooled, states = zip(*sorted(encoded, key=itemgetter(0)), strict=True)
+    return Encoding(torch.stack(pooled), list(states))
 
 
 def _in_half(states: Tensor) -> Tensor:

@@ -38,8 +38,10 @@ def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def example_cells(example: dict[str, Any]) -> list[str]:
-    """Gives an example's text or question, and its label or answer."""
+    """Gives an example's text or question, and its label and entities or its answer."""
     outcome = example.get("label") or next(iter(example.get("answers", {}).get("text", [])), "")
+    for one in example.get("entities", ()):
+        outcome += f", {one['entity']}={example['text'][one['start'] : one['end']]}"
     return [(example.get("text") or example["question"])[:_SHOWN_CHARS], outcome[:_SHOWN_CHARS]]
 
 

@@ -2,17 +2,19 @@
 
 import json
 import os
+import re
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from everlearn.core.errors import InvalidInput
+from everlearn.core.errors import InvalidInput, excerpt
+from everlearn.core.text import is_edge
 from service.cli.display import example_cells, inert, print_json, print_table
 from service.cli.learning import report_each
 from service.cli.local import ColumnNames, read_file
-from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
+from service.cli.options import DEFAULT_URL, AsJson, EncodingName, Expecting, ModelName, Url, connect
 
 if TYPE_CHECKING:
     from everlearn.client.learning import Forgotten
@@ -67,6 +69,10 @@ def show(example_id: Annotated[int, typer.Argument(metavar="ID")], url: Url = DE
 def teach(
     text: Annotated[str | None, typer.Argument(help="With --label, or with --act.")] = None,
     label: Annotated[str | None, typer.Option(help="The text's label.")] = None,
+    entity: Annotated[
+        list[str] | None, typer.Option(help="With --label: NAME=WORDS, or NAME=WORDS=VALUE for a synonym.")
+    ] = None,
+    expecting: Expecting = None,
     act: Annotated[str | None, typer.Option(help="The act that the text says.")] = None,
     file: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Examples of any kind.")
@@ -79,13 +85,17 @@ def teach(
     as_json: AsJson = False,
 ) -> None:
     """Store examples that take effect at once, with no training."""
+    if (entity or expecting) and label is None:
+        raise InvalidInput("--entity and --expecting go with a text and --label")
     if file and text is None:
         upload = read_file(file, columns=columns, encoding=encoding)
         if upload.problems:
             raise InvalidInput(f"{file}, {upload.problems[0]}")
         examples = [json.loads(entry.content) for entry in upload.entries]
     elif text is not None and not file and (label is None) != (act is None):
-        examples = [{"text": text, "label": label} if act is None else {"text": text, "act": act}]
+        marked = [_marked(text, one) for one in entity] if entity else None
+        labelled = {"text": text, "label": label, "entities": marked, "expecting": expecting}
+        examples = [labelled if act is None else {"text": text, "act": act}]
     else:
         raise InvalidInput("give a text with either --label or --act, or else --file")
     taught = connect(url).teach(examples, model=model, force=force)
@@ -95,6 +105,19 @@ def teach(
     print(f"Taught {_examples(taught.ids)}.")
     for note in taught.notes:
         print(f"note: {inert(note)}")
+
+
+def _marked(text: str, written: str) -> dict[str, Any]:
+    """Finds the words of an `--entity` in the text."""
+    name, _, rest = written.partition("=")
+    words, _, value = (rest, "", "") if rest in text else rest.partition("=")
+    matches = re.finditer(re.escape(words), text) if words else ()
+    places = [match.span() for match in matches if all(is_edge(text, at) for at in match.span())]
+    if len(places) != 1:
+        raise InvalidInput(
+            f"--entity {excerpt(written)} must be NAME=WORDS, with whole words that the text has exactly once"
+        )
+    return {"entity": name, "start": places[0][0], "end": places[0][1], "value": value}
 
 
 @commands.command()

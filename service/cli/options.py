@@ -17,6 +17,9 @@ EncodingName = Annotated[
     typer.Option("--encoding", help="The file's, such as windows-1250. By default it is detected."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the server's reply as JSON.")]
+Expecting = Annotated[
+    str | None, typer.Option(help="The entities that the bot has asked for, as in date,time.")
+]
 ModelName = Annotated[str | None, typer.Option("--model", help="The model, if not the kind's default.")]
 DataDir = Annotated[Path | None, typer.Option(help="Where the database and the weights are kept.")]
 

@@ -1,14 +1,14 @@
 """`everlearn classify`, and the scores of a classification model."""
 
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from statistics import fmean
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from service.cli.display import inert, print_json, print_neighbours
 from service.cli.inference import AdaptationMode, CommandSpec, Explain, RequestFile, Rows, TopK, ask_each
-from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
+from service.cli.options import DEFAULT_URL, AsJson, EncodingName, Expecting, ModelName, Url, connect
 
 if TYPE_CHECKING:
     from everlearn.core.wire.inference import Classification
@@ -19,14 +19,16 @@ def classify(
     file: RequestFile = None,
     encoding: EncodingName = None,
     top_k: TopK = 1,
+    expecting: Expecting = None,
     explain: Explain = False,
     adaptation: AdaptationMode = None,
     model: ModelName = None,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
-    """Label a text."""
-    shared = {"top_k": top_k, "explain": explain, "adaptation": adaptation, "model": model}
+    """Label a text, and find its entities."""
+    shared: dict[str, Any] = {"top_k": top_k, "explain": explain, "adaptation": adaptation, "model": model}
+    shared["expecting"] = expecting.split(",") if expecting else None
     for reply in ask_each(connect(url).classify, "text", text, file, encoding, shared):
         (print_json if as_json else _print)(reply)
 
@@ -35,13 +37,39 @@ def _print(reply: "Classification") -> None:
     warning = "\tout of scope" if reply.out_of_scope else ""
     for scored in reply.scores:
         print(f"{inert(scored.label)}\t{scored.score:.3f}{warning}")
+    for one in reply.entities:
+        print(f"  {inert(one.entity)}: {inert(one.value)}\t{one.score:.3f}\t{one.start}-{one.end}")
     print_neighbours(reply.neighbours)
 
 
+def _request(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: row[name] for name in ("text", "expecting") if name in row}
+
+
 def _score(rows: Rows, replies: list["Classification"]) -> dict[str, float | None]:
-    accuracy = fmean(row["label"] == reply.label for row, reply in zip(rows, replies, strict=True))
-    return {"accuracy": 100 * accuracy, "out_of_scope": 100 * fmean(reply.out_of_scope for reply in replies)}
+    from everlearn.classification.entities.scores import entity_scores
+
+    pairs = list(zip(rows, replies, strict=True))
+    places = [
+        (
+            [(one["start"], one["end"], one["entity"]) for one in row["entities"]],
+            [(one.start, one.end, one.entity) for one in reply.entities],
+        )
+        for row, reply in pairs
+        if "entities" in row
+    ]
+    return {
+        "accuracy": 100 * fmean(row["label"] == reply.label for row, reply in pairs),
+        "out_of_scope": 100 * fmean(reply.out_of_scope for reply in replies),
+        **(entity_scores(places) if places else {}),
+    }
 
 
-_TITLES = {"accuracy": "accuracy %", "unadapted_accuracy": "unadapted %"}
-SPEC = CommandSpec(classify, itemgetter("text"), attrgetter("classify_many"), _score, _TITLES)
+_TITLES = {
+    "accuracy": "accuracy %",
+    "unadapted_accuracy": "unadapted %",
+    "entity_f1": "entity F1",
+    "entity_precision": "precision %",
+    "entity_recall": "recall %",
+}
+SPEC = CommandSpec(classify, _request, attrgetter("classify_many"), _score, _TITLES)

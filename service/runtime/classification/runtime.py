@@ -8,6 +8,7 @@ from pydantic import Field
 
 from everlearn.classification.classifier import HEAD_STEPS, Classifier, MemoryLabels, key_of
 from everlearn.classification.example import ClassificationExample
+from everlearn.classification.mentions import parse_expecting
 from everlearn.classification.prediction import classify_texts, fit_on_taught
 from everlearn.core.errors import Conflict, InvalidInput
 from everlearn.core.examples import Kind
@@ -37,11 +38,14 @@ class ClassifyRequest(AdaptedRequest):
 
     text: str = Field(examples=["my card hasn't arrived"])
     top_k: int = Field(default=_DEFAULT_TOP_K, ge=1)
+    expecting: list[str] = Field(default=[], description="The entities that the bot has just asked for")
 
     def query(self, limits: Limits) -> Query[ClassificationExample]:
         if self.top_k > max(limits.max_labels, _DEFAULT_TOP_K):
             raise InvalidInput(f"'top_k' is above {limits.cite('max_labels')}")
-        example = ClassificationExample(checked_text(self.text, "text", limits).strip(), "")
+        # Its outer spaces stay, since the entities' offsets count them.
+        text = checked_text(self.text, "text", limits)
+        example = ClassificationExample(text, "", expecting=parse_expecting(self.expecting, limits))
         return Query(example, self.top_k, self.explain, self.adaptation)
 
 
@@ -112,7 +116,7 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
         self, queries: Sequence[Query[ClassificationExample]], check: Callable[[], None]
     ) -> list[Classification]:
         classifier = self._usable(self._network)
-        texts = [query.example.text for query in queries]
+        texts = [query.example.text.strip() for query in queries]
         encoded = classifier.encoder.encode(texts)
         check()
         key_encoder = classifier.key_encoder
@@ -136,7 +140,7 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
             if not found.exact and self._is_for_review(query.example.text, reply):
                 entry = UncertainRequest(
                     model_id=self._context.model.id,
-                    text=query.example.text,
+                    text=query.example.text.strip(),
                     scores=dict(ranking[:_SUGGESTIONS]),
                     out_of_scope=reply.out_of_scope,
                     encoder=key_encoder.name,

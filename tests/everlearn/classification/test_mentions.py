@@ -56,6 +56,7 @@ def test_expecting_is_a_set_of_names(stored, given):
         ({"entities": [{**NAME, "start": 4, "end": 5}]}, "only spaces"),
         ({"entities": [{**NAME, "value": {}}]}, "'value' must be text"),
         ({"entities": [NAME, {**NAME, "start": 9}]}, "two spans of the entity 'name' overlap"),
+        ({"synonyms": [{"text": "NYC"}]}, "synonym 1: it needs a 'text', and an 'entity' or a 'value'"),
         ({"expecting": 4}, "'expecting' must be a list"),
         ({"expecting": [""]}, "'expecting' is empty"),
     ],

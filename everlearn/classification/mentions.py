@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from everlearn.classification.words import word_spans, words_under
 from everlearn.core.errors import InvalidInput, excerpt
 from everlearn.core.fields import checked_label, required
 from everlearn.core.json_text import json_type, parse_json, scalar_text
@@ -13,7 +14,10 @@ from everlearn.core.settings import Limits
 MAX_EXPECTED = 64
 
 _OFFSET = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
-_FORM = '[{"entity": "city", "start": 7, "end": 12}]'
+_FORMS = {
+    "entities": '[{"entity": "city", "start": 7, "end": 12}]',
+    "synonyms": '[{"entity": "city", "text": "big apple", "value": "New York"}]',
+}
 
 
 class Mention(NamedTuple):
@@ -29,6 +33,17 @@ class Mention(NamedTuple):
         return place if self.value is None else place | {"value": self.value}
 
 
+class Synonym(NamedTuple):
+    """Words that a row lists, and that need not be in its text."""
+
+    text: str
+    entity: str | None = None  # with none, it only gives `value` to whatever entity is found with these words
+    value: str | None = None
+
+    def to_json(self) -> dict[str, str]:
+        return {name: part for name, part in self._asdict().items() if part is not None}
+
+
 def parse_mentions(given: Any, text: str, limits: Limits) -> tuple[Mention, ...] | None:
     """Checks a row's `entities`, and gives them in order, with their places in `text.strip()`.
 
@@ -36,13 +51,9 @@ def parse_mentions(given: Any, text: str, limits: Limits) -> tuple[Mention, ...]
     """
     if _is_absent(given):
         return None
-    if isinstance(given, str) and given.lstrip().startswith("["):
-        given = parse_json(given, limits)  # in a table's cell
-    if not isinstance(given, list) or not all(isinstance(one, dict) for one in given):
-        raise InvalidInput(f"'entities' must be a list of objects, such as {_FORM}")
     indent = len(text) - len(text.lstrip())
     mentions: dict[tuple[int, int, str], Mention] = {}
-    for number, one in enumerate(given, 1):
+    for number, one in enumerate(_objects(given, "entities", limits), 1):
         try:
             start, end, entity, value = _mention(one, text, limits)
         except InvalidInput as error:
@@ -66,6 +77,48 @@ def parse_expecting(given: Any, limits: Limits) -> tuple[str, ...]:
     return tuple(sorted(set(names)))
 
 
+def parse_synonyms(given: Any, limits: Limits) -> tuple[Synonym, ...]:
+    """Checks a row's `synonyms`."""
+    synonyms = []
+    for number, one in enumerate([] if _is_absent(given) else _objects(given, "synonyms", limits), 1):
+        try:
+            text, entity, value = (_optional_text(one, field, limits) for field in Synonym._fields)
+            if not text or not (entity or value):
+                raise InvalidInput("it needs a 'text', and an 'entity' or a 'value'")
+        except InvalidInput as error:
+            raise InvalidInput(f"synonym {number}: {error}") from None
+        synonyms.append(Synonym(text, entity, value))
+    return tuple(dict.fromkeys(synonyms))
+
+
+def respelled(mentions: Iterable[Mention], text: str, other: str) -> tuple[Mention, ...] | None:
+    """Moves a text's mentions to another spelling of it. None if the two have different numbers of words."""
+    if text == other:
+        return tuple(mentions)
+    words, others = word_spans(text), word_spans(other)
+    if len(words) != len(others):
+        return None
+    return tuple(
+        one._replace(start=others[under[0]][0], end=others[under[-1]][1])
+        for one in mentions
+        if (under := words_under(words, one.start, one.end))
+    )
+
+
+def _objects(given: Any, field: str, limits: Limits) -> list[dict[str, Any]]:
+    if isinstance(given, str) and given.lstrip().startswith("["):
+        given = parse_json(given, limits)  # in a table's cell
+    if not isinstance(given, list) or not all(isinstance(one, dict) for one in given):
+        raise InvalidInput(f"{field!r} must be a list of objects, such as {_FORMS[field]}")
+    return given
+
+
+def _optional_text(given: Mapping[str, Any], field: str, limits: Limits) -> str | None:
+    if _is_absent(given.get(field)):
+        return None
+    return checked_label(scalar_text(given[field], repr(field)), field, limits)
+
+
 def _is_absent(given: Any) -> bool:
     # NaN is how a data frame leaves a value out.
     return given is None or given != given or (isinstance(given, str) and not given.strip())
@@ -85,9 +138,7 @@ def _mention(given: Mapping[str, Any], text: str, limits: Limits) -> Mention:
     if not (words := span.strip()):
         raise InvalidInput("it covers only spaces")
     start += span.index(words)
-    value = None
-    if not _is_absent(given.get("value")):
-        value = checked_label(scalar_text(given["value"], "'value'"), "value", limits)
+    value = _optional_text(given, "value", limits)
     return Mention(start, start + len(words), entity, None if value == words else value)
 
 
