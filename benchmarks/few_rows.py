@@ -56,7 +56,9 @@ def _accuracies(server: LocalServer, model: str, train: Rows, test: Rows, each: 
     }
 
 
-def _scope(server: LocalServer, model: str, train: Rows, test: Rows, each: int, seed: int) -> dict[str, float]:
+def _scope(
+    server: LocalServer, model: str, train: Rows, test: Rows, each: int, seed: int
+) -> dict[str, float]:
     """CLINC150 has 15 labels in a domain, so there the withheld ones leave ten known."""
     rng = random.Random(seed)
     domain = rng.choice(sorted({row.get("domain", "") for row in train}))

@@ -47,7 +47,8 @@ def export(installation: Path, folder: Path) -> None:
 
     classifier = Classifier.load(live_files(installation, "classifier"), CPU)
     encoder, head = classifier.encoder.pretrained, classifier.head
-    weight = head.weight.T if head.whitening is None else head.whitening @ head.weight.T
+    weight = head.weight.T[: head.centre.numel()]  # the peers read no characters
+    weight = weight if head.whitening is None else head.whitening @ weight
     plain = {"centre": head.centre, "weight": weight.contiguous(), "depths": torch.tensor(encoder.depths)}
     _save(encoder, encoder.network, folder / "classifier")
     torch.save(plain, folder / "classifier" / "head.pt")

@@ -1,7 +1,7 @@
 """One version of a classifier: its networks, and the files that hold them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from torch.nn import functional
 from everlearn.classification.example import ClassificationExample
 from everlearn.classification.head import Head
 from everlearn.classification.specialist import Specialist
+from everlearn.classification.spelling import Speller
 from everlearn.core.episodes import Array, Episode, Vectors
 from everlearn.core.examples import Row
 from everlearn.core.priority import yield_to_requests
@@ -37,6 +38,9 @@ class Calibration:
     typical_logit: float = 1.0
     logit: tuple[float, float] | None = None
     distance: tuple[float, float] | None = None
+    distance_penalty: float = (
+        0.0  # taken off the top logit, for each unit of distance to the nearest stored text
+    )
 
 
 @dataclass(frozen=True)
@@ -50,12 +54,17 @@ class Classifier:
     specialists: tuple[Specialist, ...] = ()
     calibration: Calibration = Calibration()
     label_sizes: tuple[int, ...] = ()  # each label's examples in the memory; set by `with_memory_labels`
+    speller: Speller = field(default_factory=Speller)  # of the memory's words, and set in the same way
 
     def episodes(self, rows: Rows, vectors: Vectors) -> tuple[Array, list[Episode[ClassificationExample]]]:
         """Turns rows into the memory's keys and episodes."""
         keyed = pooled_rows(self.key_encoder, rows, vectors)
         pooled = keyed if self.encoder is self.key_encoder else pooled_rows(self.encoder, rows, vectors)
-        parts = [self.head.features(part).half().cpu() for part in yield_to_requests(pooled.split(256))]
+        texts = texts_of(rows)
+        starts = yield_to_requests(range(0, len(rows), 256))
+        parts = [
+            self.head.features(pooled[at : at + 256], texts[at : at + 256]).half().cpu() for at in starts
+        ]
         return key_of(keyed), list(map(Episode, yield_to_requests(rows), torch.cat(parts).numpy()))
 
     def with_memory_labels(self, episodes: Episodes) -> "Classifier":
@@ -114,13 +123,16 @@ class MemoryLabels:
         self._trained = dict(zip(classifier.head.labels, classifier.head.weight, strict=True))
         self._imprinted: dict[str, Tensor] = {}
         self._features: dict[str, dict[int, Array]] = {}  # by label and by row
+        self._speller = Speller()
 
     def update(self, removed: Episodes, added: Episodes) -> Classifier:
         """Gives the classifier for the memory after this change."""
         for row, _ in removed:
             del self._features[row.example.label][row.id]
+            self._speller.remove(row.example.text)
         for row, features in yield_to_requests(added):
             self._features.setdefault(row.example.label, {})[row.id] = features
+            self._speller.add(row.example.text)
         for label in {row.example.label for row, _ in (*removed, *added)}:
             if not self._features[label]:
                 del self._features[label]
@@ -132,7 +144,8 @@ class MemoryLabels:
         head, weights = self._classifier.head, self._trained | self._imprinted
         weight = torch.stack([weights[label] for label in labels]) if labels else head.weight[:0]
         sizes = tuple(len(self._features[label]) for label in labels)
-        return replace(self._classifier, head=replace(head, labels=labels, weight=weight), label_sizes=sizes)
+        head = replace(head, labels=labels, weight=weight)
+        return replace(self._classifier, head=head, label_sizes=sizes, speller=self._speller)
 
     def _imprinted_weight(self, features: list[Array]) -> Tensor:
         mean = torch.from_numpy(np.stack(features)).to(self._classifier.head.weight).mean(0)
@@ -154,6 +167,10 @@ def pooled_rows(
         return encoding.pooled.cpu().numpy()
 
     return torch.from_numpy(vectors.get(encoder.name, rows, compute)).view(len(rows), len(encoder.depths), -1)
+
+
+def texts_of(rows: Rows) -> list[str]:
+    return [row.example.text for row in rows]
 
 
 def key_of(pooled: Tensor) -> Array:

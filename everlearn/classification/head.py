@@ -1,33 +1,53 @@
-"""A linear head over an encoder's pooled layers, and how it is fitted."""
+"""A linear head over an encoder's pooled layers and a text's characters, and how it is fitted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from everlearn.classification.characters import BUCKETS, character_features
 from everlearn.nn.optimizing import minimize
+
+_ROWS_FOR_HALF_THE_WHITENING = 500  # few rows show the variation poorly
+
+
+class Setting(NamedTuple):
+    whiten: float  # below 1: how far to play down the variation within labels
+    inverse_l2: float
+    characters: float
+
+
+FEW_ROWS = Setting(0.0, 10.0, 0.4)  # where no rows can be spared to choose by
 
 
 @dataclass(frozen=True)
 class Head:
-    """A weight vector for each label, and the transform from pooled layers to features."""
+    """A weight vector for each label, and the transform from texts and their pooled layers to features."""
 
     labels: list[str]
     centre: Tensor  # [blocks, width]
     whitening: Tensor | None
-    weight: Tensor  # [labels, blocks × width]
+    weight: Tensor  # [labels, blocks × width], and then a column for each bucket of characters
+    characters: float = 0.0  # the length of their features, where the pooled layers' is 1
 
-    def features(self, pooled: Tensor) -> Tensor:
+    def layer_features(self, pooled: Tensor) -> Tensor:
         """Centres and normalizes pooled layers. Uncentred, some encoders put all texts in a narrow cone."""
         centred = pooled.to(self.centre).view(-1, *self.centre.shape) - self.centre
         stacked = functional.normalize(centred, dim=2).flatten(1)
         return functional.normalize(stacked if self.whitening is None else stacked @ self.whitening, dim=1)
 
-    def logits(self, pooled: Tensor) -> Tensor:
-        return self.features(pooled) @ self.weight.T
+    def features(self, pooled: Tensor, texts: Sequence[str]) -> Tensor:
+        layers = self.layer_features(pooled)
+        if not self.characters:
+            return layers
+        characters = self.characters * character_features(texts).to(layers)
+        return functional.normalize(torch.cat([layers, characters], 1), dim=1)
+
+    def logits(self, pooled: Tensor, texts: Sequence[str]) -> Tensor:
+        return self.features(pooled, texts) @ self.weight.T
 
     def indices(self, labels: Sequence[str]) -> Tensor:
         """Gives each label's row in `weight`."""
@@ -35,36 +55,45 @@ class Head:
         return torch.tensor([places[label] for label in labels], dtype=torch.long, device=self.weight.device)
 
     @classmethod
-    def blank(cls, pooled: Tensor, labels: Sequence[str]) -> Self:
+    def blank(cls, pooled: Tensor, labels: Sequence[str], characters: float = 0.0) -> Self:
         """Makes a head with zero weights, centred on `pooled`."""
         centre = pooled.mean(0, dtype=torch.float32)
         known = list(dict.fromkeys(labels))
-        return cls(known, centre, None, centre.new_zeros(len(known), centre.numel()))
+        weight = centre.new_zeros(len(known), centre.numel() + (BUCKETS if characters else 0))
+        return cls(known, centre, None, weight, characters)
 
     @classmethod
     def fit(
         cls,
         pooled: Tensor,
+        texts: Sequence[str],
         labels: Sequence[str],
-        whiten: float = 0.0,
-        inverse_l2: float = 10.0,
+        setting: Setting,
         weights: Tensor | None = None,
     ) -> Self:
-        """Fits a logistic regression. `whiten`, below 1, plays down the variation within labels."""
-        head = cls.blank(pooled, labels)
+        """Fits a logistic regression."""
+        head = cls.blank(pooled, labels, setting.characters)
         targets = head.indices(labels)
-        if whiten:
-            head = replace(head, whitening=_whitening(head.features(pooled), targets, whiten))
+        if setting.whiten:
+            amount = setting.whiten * len(labels) / (len(labels) + _ROWS_FOR_HALF_THE_WHITENING)
+            head = replace(head, whitening=_whitening(head.layer_features(pooled), targets, amount))
         weights = head.centre.new_ones(len(labels)) if weights is None else weights
-        return replace(head, weight=_logistic_regression(head.features(pooled), targets, weights, inverse_l2))
+        weight = _logistic_regression(head.features(pooled, texts), targets, weights, setting.inverse_l2)
+        return replace(head, weight=weight)
 
     def tensors(self) -> dict[str, Tensor]:
         named = {"centre": self.centre, "whitening": self.whitening, "weight": self.weight}
+        named["characters"] = torch.tensor([self.characters], dtype=torch.float64)
         return {f"head.{name}": tensor for name, tensor in named.items() if tensor is not None}
 
     @classmethod
     def from_tensors(cls, labels: list[str], tensors: dict[str, Tensor]) -> Self:
-        return cls(labels, tensors["head.centre"], tensors.get("head.whitening"), tensors["head.weight"])
+        centre, whitening, weight = (
+            tensors["head.centre"],
+            tensors.get("head.whitening"),
+            tensors["head.weight"],
+        )
+        return cls(labels, centre, whitening, weight, float(tensors.get("head.characters", 0)))
 
 
 def _class_means(features: Tensor, targets: Tensor) -> Tensor:

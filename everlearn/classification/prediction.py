@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of, pooled_rows
+from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of, pooled_rows, texts_of
 from everlearn.classification.example import ClassificationExample
-from everlearn.classification.head import Head
-from everlearn.classification.scope import calibration_from_memory
+from everlearn.classification.head import FEW_ROWS, Head
+from everlearn.classification.noise import is_noise, is_word
+from everlearn.classification.scope import OUT_OF_SCOPE, calibration_from_memory
 from everlearn.classification.specialist import Specialist
 from everlearn.core.episodes import Retrieval, Vectors
 from everlearn.nn.adaptation import Adaptation, Mode, adapt_class_head, adapt_every_weight, neighbour_weights
@@ -42,7 +45,7 @@ def classify_texts(
 ) -> list[Prediction]:
     """Ranks the labels for each text, adapting as its mode says. `check` raises to stop slow work."""
     labels, calibration = classifier.head.labels, classifier.calibration
-    features = classifier.head.features(encoded.pooled)
+    corrected, features = _corrected_features(classifier, texts, encoded.pooled)
     logits = head_logits(classifier, features, retrievals, None)
     trust = features.new_ones(len(texts))
     adapted = [index for index, mode in enumerate(modes) if mode == "head"]
@@ -55,7 +58,10 @@ def classify_texts(
         if mode == "full":
             own = fully_adapted(classifier, retrievals[index], check)
             with torch.no_grad():
-                log_probs[index] = _unadapted_log_probs(own, *own.encoder.encode([texts[index]]))[0]
+                encoded_again = own.encoder.encode([texts[index]])
+                log_probs[index] = _unadapted_log_probs(
+                    own, [texts[index]], encoded_again.pooled, encoded_again.states
+                )[0]
 
     temperatures = logits.new_tensor(
         [calibration.temperature if mode == "head" else calibration.unadapted_temperature for mode in modes]
@@ -65,14 +71,46 @@ def classify_texts(
         sorted(zip(labels, row, strict=True), key=itemgetter(1), reverse=True)
         for row in probabilities.tolist()
     ]
-    return list(map(Prediction, rankings, familiarity(classifier, features, retrievals)))
+    margins = familiarity(classifier, features, retrievals)
+    return list(map(partial(_prediction, classifier), corrected, retrievals, rankings, margins))
+
+
+def _corrected_features(
+    classifier: Classifier, texts: Sequence[str], pooled: Tensor
+) -> tuple[list[str], Tensor]:
+    """A text that seems mistyped counts half as it is and half as corrected, since that is only a guess."""
+    head, encoder = classifier.head, classifier.encoder
+    is_known = partial(is_word, encoder.pretrained.tokenizer)
+    corrected = [classifier.speller.corrected(text, is_known) for text in texts]
+    features = head.features(pooled, texts)
+    if changed := [index for index, text in enumerate(texts) if corrected[index] != text]:
+        guesses = [corrected[index] for index in changed]
+        both = features[changed] + head.features(encoder.encode(guesses).pooled, guesses)
+        features[changed] = functional.normalize(both, dim=1)
+    return corrected, features
+
+
+def _prediction(
+    classifier: Classifier,
+    text: str,
+    retrieval: Retrieval[ClassificationExample],
+    ranking: list[tuple[str, float]],
+    margin: float | None,
+) -> Prediction:
+    """Noise is out of scope whatever its margin, and so is a text that gets the reserved label."""
+    neighbours = [row.example.text for row, _ in retrieval.neighbours]
+    tokenizer = classifier.encoder.pretrained.tokenizer
+    if ranking[0][0] == OUT_OF_SCOPE or (not retrieval.exact and is_noise(tokenizer, text, neighbours)):
+        margin = min(margin or 0.0, -1.0)
+    return Prediction(ranking, margin)
 
 
 def fit_on_taught(encoder: Encoder, taught: Rows, vectors: Vectors, adaptation: Adaptation) -> Classifier:
     """Makes version 0's classifier, by fitting a head on all the taught rows."""
     pooled = pooled_rows(encoder, taught, vectors)
-    head = Head.fit(pooled.to(encoder.pretrained.device), [row.example.label for row in taught])
-    calibration = calibration_from_memory(head.logits(pooled), key_of(pooled))
+    texts, labels = texts_of(taught), [row.example.label for row in taught]
+    head = Head.fit(pooled.to(encoder.pretrained.device), texts, labels, FEW_ROWS)
+    calibration = calibration_from_memory(head.logits(pooled, texts), key_of(pooled))
     return Classifier(encoder, encoder, head, adaptation, (), calibration)
 
 
@@ -147,7 +185,9 @@ def familiarity(classifier: Classifier, features: Tensor, retrievals: Retrievals
     margins = []
     if calibration.logit:
         threshold, spread = calibration.logit
-        margins.append(((top_logits(classifier, features) - threshold) / spread).tolist())
+        distances = features.new_tensor([retrieval.distances[0] for retrieval in retrievals])
+        fits = top_logits(classifier, features) - calibration.distance_penalty * distances
+        margins.append(((fits - threshold) / spread).tolist())
     if calibration.distance:
         threshold, spread = calibration.distance
         margins.append([(threshold - retrieval.distances[0]) / spread for retrieval in retrievals])
@@ -162,7 +202,8 @@ def fully_adapted(
     head = replace(classifier.head, weight=classifier.head.weight.clone().requires_grad_())
     specialists = tuple(specialist.trainable() for specialist in classifier.specialists)
     own = replace(classifier, encoder=encoder, head=head, specialists=specialists)
-    ids = [encoder.token_ids(row.example.text) for row, _ in retrieval.neighbours]
+    texts = [row.example.text for row, _ in retrieval.neighbours]
+    ids = list(map(encoder.token_ids, texts))
     labels = head.indices([row.example.label for row, _ in retrieval.neighbours])
     weights = head.weight.new_tensor(neighbour_weights(retrieval.neighbours))
     weights /= weights.sum()
@@ -171,7 +212,7 @@ def fully_adapted(
         for batch in batches_by_length([len(text) for text in ids]):
             pooled, middle = encoder.pool([ids[index] for index in batch])
             states = [text[: len(ids[index])] for text, index in zip(middle, batch, strict=True)]
-            log_probs = _unadapted_log_probs(own, pooled, states)
+            log_probs = _unadapted_log_probs(own, [texts[index] for index in batch], pooled, states)
             yield -log_probs.gather(1, labels[batch, None])[:, 0] @ weights[batch]
 
     copies = [*encoder.pretrained.network.parameters(), head.weight]
@@ -181,9 +222,13 @@ def fully_adapted(
     return own
 
 
-def _unadapted_log_probs(classifier: Classifier, pooled: Tensor, states: Sequence[Tensor]) -> Tensor:
+def _unadapted_log_probs(
+    classifier: Classifier, texts: Sequence[str], pooled: Tensor, states: Sequence[Tensor]
+) -> Tensor:
     head = classifier.head
-    return blend_specialists(head.labels, head.logits(pooled), classifier.specialists, _from_states(states))
+    return blend_specialists(
+        head.labels, head.logits(pooled, texts), classifier.specialists, _from_states(states)
+    )
 
 
 def _are_taught(retrieval: Retrieval[ClassificationExample]) -> list[bool]:

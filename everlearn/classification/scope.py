@@ -8,17 +8,22 @@ from torch import Tensor
 from everlearn.classification.classifier import Calibration
 from everlearn.core.episodes import Array
 
+OUT_OF_SCOPE = "out_of_scope"  # the label of an operator's own examples of it
 _FALSE_POSITIVE_RATE = 0.05
+_DISTANCE_WEIGHT = 0.5  # beside the top logit's, each in its own spread
 _SAMPLE = 500
 _SAME_TEXT = 0.01
 
 
 def scope_from_held_out(calibration: Calibration, top_logits: Tensor, distances: Tensor) -> Calibration:
-    """Sets the thresholds. A text is in scope if its top logit is high, or a stored text is very near."""
+    """Sets the thresholds. A text is in scope if a label fits it well, or a stored text is very near."""
+    penalty = _DISTANCE_WEIGHT * _spread(top_logits) / _spread(distances)
+    fits = top_logits.cpu() - penalty * distances
     return replace(
         calibration,
-        logit=(top_logits.quantile(_FALSE_POSITIVE_RATE).item(), _spread(top_logits)),
+        logit=(fits.quantile(_FALSE_POSITIVE_RATE).item(), _spread(fits)),
         distance=(distances.median().item(), _spread(distances)),
+        distance_penalty=penalty,
     )
 
 

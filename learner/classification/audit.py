@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from everlearn.classification.classifier import Rows, pooled_rows
+from everlearn.classification.characters import character_features
+from everlearn.classification.classifier import Rows, pooled_rows, texts_of
 from everlearn.classification.twins import spelling_twins, twin_note
 from everlearn.core.errors import excerpt
 from everlearn.core.reports import Suspect, cite
@@ -79,7 +80,9 @@ class _Rows:
             zip(named, encoder.encode(list(map(spaced, named))).pooled.float().cpu(), strict=True)
         )
         both = [*self.new, *self._old]
-        self._probe = Probe(self._pooled(both), [row.example.label for row in both], self._names)
+        self._probe = Probe(
+            self._pooled(both), texts_of(both), [row.example.label for row in both], self._names
+        )
 
     def beat_chance(self) -> bool:
         """Tests whether texts are like the other texts of their label, and like its name."""
@@ -96,7 +99,14 @@ class _Rows:
         def fit(order: Tensor) -> Tensor:
             return meanings.index_add(0, given[order], texts).square().sum()
 
-        return chance.beats_chance(fit, len(rows)) or _share_neighbours_labels(texts, given)
+        if chance.beats_chance(fit, len(rows)) or _share_neighbours_labels(texts, given):
+            return True
+        # Texts that the encoder can't tell apart, such as emoji, may still be spelled alike.
+        spelled = _centred(character_features(texts_of(rows)))
+        sums = spelled.new_zeros(len(labels), spelled.shape[1])
+        return chance.beats_chance(
+            lambda order: sums.index_add(0, given[order], spelled).square().sum(), len(rows), 0.001
+        )
 
     def informative(self) -> int:
         """Counts the rows that the test can learn from: those with a peer, outside the commonest label."""
@@ -121,7 +131,7 @@ class _Rows:
         meant = {row_id for row_id, label in relabelled.items() if 2 * moved[label] <= sizes[label]}
         rows = [row for row in self.new if row.id not in meant]
         judges = self._sampled(parent)
-        probe = Probe(self._pooled(judges), [row.example.label for row in judges], {})
+        probe = Probe(self._pooled(judges), texts_of(judges), [row.example.label for row in judges], {})
         return Opinion(probe, rows, self._pooled(rows)) if rows else None
 
     def are_mostly_swapped(self) -> bool:

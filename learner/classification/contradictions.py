@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from everlearn.classification.classifier import Rows
+from everlearn.classification.classifier import Rows, texts_of
 from everlearn.core.errors import excerpt
 from everlearn.core.reports import cite
 from learner.classification.probe import Probe
@@ -28,7 +28,7 @@ class Opinion:
         known = [at for at, row in enumerate(rows) if row.example.label in columns]
         self.rows = [rows[at] for at in known]
         self._truth = torch.tensor([columns[row.example.label] for row in self.rows], dtype=torch.long)
-        self._scores = probe.scores(pooled)[known]
+        self._scores = probe.scores(pooled, texts_of(rows))[known]
         self._doubts = probe.doubts(self._scores, self._truth)
 
     @property

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of, pooled_rows
+from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of, pooled_rows, texts_of
 from everlearn.classification.example import ClassificationExample
 from everlearn.classification.prediction import (
     Retrievals,
@@ -139,7 +139,7 @@ def _batches(fold: Fold, vectors: Vectors) -> list[_Batch]:
     episodic = EpisodicMemory[ClassificationExample](exact=True)
     episodic.add(*classifier.episodes(memory, vectors))
     classifier = classifier.with_memory_labels(episodic.episodes())
-    features = classifier.head.features(pooled_rows(classifier.encoder, rows, vectors))
+    features = classifier.head.features(pooled_rows(classifier.encoder, rows, vectors), texts_of(rows))
     keys = key_of(pooled_rows(classifier.key_encoder, rows, vectors))
     retrievals = episodic.recall([row.example for row in rows], keys, classifier.adaptation.neighbours)
     parts = (slice(at, at + _QUERIES_AT_ONCE) for at in range(0, len(rows), _QUERIES_AT_ONCE))

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from everlearn.classification.classifier import Classifier, Rows, pooled_rows
+from everlearn.classification.classifier import Classifier, Rows, pooled_rows, texts_of
 from everlearn.classification.example import ClassificationExample
-from everlearn.classification.head import Head
+from everlearn.classification.head import FEW_ROWS, Head, Setting
 from everlearn.classification.options import ClassificationOptions
 from everlearn.core.episodes import Vectors
 from everlearn.core.examples import Row
@@ -21,6 +21,7 @@ from everlearn.core.reports import Progress
 from everlearn.nn.encoder import Encoder, batches_by_length
 from learner.classification.calibration import best_temperature
 from learner.classification.dropped import DroppedRows
+from learner.classification.label_names import fitting_names, spaced
 from learner.mbpa.calibration import MIN_ROWS
 from learner.mbpa.replay import Trainer, train_one_pass
 from learner.mbpa.writing import distinct_rows, without
@@ -29,10 +30,8 @@ from learner.training import TrainingInput
 ClassificationInput = TrainingInput[ClassificationExample, ClassificationOptions]
 
 _MAX_FITTED_ROWS = 20_000
-_Setting = tuple[float, float]  # `whiten` and `inverse_l2`
 # The first suits many clean labels, such as intents, and the second a few noisy ones.
-_SETTINGS = ((0.5, 10.0), (0.0, 3.0))
-_FEW_ROWS_SETTING = (0.0, 10.0)
+_SETTINGS = (Setting(0.5, 10.0, 0.4), Setting(0.0, 3.0, 0.2))
 _HEAD_LEARNING_RATE = 0.05  # the features have unit length, so the weights must grow large
 
 
@@ -52,10 +51,10 @@ def refit(
         lost = [row for row, _ in domain.remembered if row.id not in kept and not row.held_out]
         dropped.add(domain.name, lost, encoder, inputs.vectors)
     rows = fitted_rows(inputs, memory)
-    fit = partial(_fit, inputs, encoder, dropped)
-    settings: Sequence[_Setting] = _SETTINGS
+    fit = partial(_fit, inputs, encoder, dropped, fitting_names(rows, encoder, inputs.vectors))
+    settings: Sequence[Setting] = _SETTINGS
     if sum(map(len, folds)) < MIN_ROWS:
-        settings = [_FEW_ROWS_SETTING]
+        settings = [FEW_ROWS]
     elif parent and len(inputs.uploaded_rows) < min(MIN_ROWS, len(rows) / 4):  # too few to change it
         settings = [_setting_of(parent.head)]
     tried = {setting: [fit(without(rows, fold), setting) for fold in folds] for setting in settings}
@@ -71,7 +70,8 @@ def refit(
 def refit_parent(inputs: ClassificationInput, parent: Classifier, folds: list[Rows]) -> list[Head]:
     """Fits the parent's head again without each fold, since it has seen the rows that score it."""
     rows = evenly_sampled(inputs.parent_memory, _MAX_FITTED_ROWS, inputs.options.seed)
-    fit = partial(_fit, inputs, parent.encoder, DroppedRows.inherited(inputs))
+    names = fitting_names(rows, parent.encoder, inputs.vectors)
+    fit = partial(_fit, inputs, parent.encoder, DroppedRows.inherited(inputs), names)
     return [fit(without(rows, fold), _setting_of(parent.head)) for fold in folds]
 
 
@@ -79,19 +79,28 @@ def fitted_rows(inputs: ClassificationInput, memory: Rows) -> Rows:
     return evenly_sampled(distinct_rows(inputs.uploaded_rows, memory), _MAX_FITTED_ROWS, inputs.options.seed)
 
 
-def _setting_of(head: Head) -> _Setting:
+def _setting_of(head: Head) -> Setting:
     return _SETTINGS[head.whitening is None]
 
 
 def _fit(
-    inputs: ClassificationInput, encoder: Encoder, dropped: DroppedRows, rows: Rows, setting: _Setting
+    inputs: ClassificationInput,
+    encoder: Encoder,
+    dropped: DroppedRows,
+    names: dict[str, Tensor],
+    rows: Rows,
+    setting: Setting,
 ) -> Head:
     inputs.on_progress(Progress(stage="fitting the head"))
     old = [row for row in inputs.old_among(rows) if not row.taught_at]
     pooled, weights = dropped.compensate(
         rows, pooled_rows(encoder, rows, inputs.vectors).to(inputs.device), old
     )
-    return Head.fit(pooled, [row.example.label for row in rows], *setting, weights)
+    labels = [row.example.label for row in rows]
+    named = [label for label in dict.fromkeys(labels) if label in names]
+    pooled = torch.cat([pooled, *(names[label][None].to(pooled) for label in named)])
+    weights = functional.pad(weights, (0, len(named)), value=1)
+    return Head.fit(pooled, [*texts_of(rows), *map(spaced, named)], labels + named, setting, weights)
 
 
 def _loss(heads: list[Head], folds: list[Rows], encoder: Encoder, vectors: Vectors) -> float:
@@ -101,7 +110,8 @@ def _loss(heads: list[Head], folds: list[Rows], encoder: Encoder, vectors: Vecto
         known = set(head.labels)
         if rows := [row for row in fold if row.example.label in known]:
             truth = head.indices([row.example.label for row in rows])
-            total += len(rows) * best_temperature(head.logits(pooled_rows(encoder, rows, vectors)), truth)[0]
+            logits = head.logits(pooled_rows(encoder, rows, vectors), texts_of(rows))
+            total += len(rows) * best_temperature(logits, truth)[0]
     return total
 
 
@@ -127,8 +137,9 @@ def train_as_published(
         ids = [encoder.token_ids(example.text) for example in examples]
         batches = list(batches_by_length([len(text) for text in ids]))
         pooled = torch.cat([encoder.pool([ids[index] for index in batch])[0] for batch in batches])
-        truth = head.indices([examples[index].label for batch in batches for index in batch])
-        return functional.cross_entropy(head.logits(pooled), truth)
+        ordered = [examples[index] for batch in batches for index in batch]
+        logits = head.logits(pooled, [example.text for example in ordered])
+        return functional.cross_entropy(logits, head.indices([example.label for example in ordered]))
 
     network = encoder.pretrained.network.train()
     groups = [{"params": network.parameters()}, {"params": [weight], "lr": _HEAD_LEARNING_RATE}]

@@ -13,6 +13,7 @@ from everlearn.classification.classifier import (
     Rows,
     key_of,
     pooled_rows,
+    texts_of,
 )
 from everlearn.classification.example import ClassificationExample
 from everlearn.classification.head import Head
@@ -184,7 +185,8 @@ def _measured_on_memory(classifier: Classifier, memory: Rows, vectors: Vectors) 
     pooled = pooled_rows(classifier.encoder, memory, vectors)
     is_shared = classifier.key_encoder is classifier.encoder
     keys = key_of(pooled if is_shared else pooled_rows(classifier.key_encoder, memory, vectors))
-    logits = classifier.head.logits(pooled[:: len(memory) // 2000 + 1])
+    sample = slice(None, None, len(memory) // 2000 + 1)
+    logits = classifier.head.logits(pooled[sample], texts_of(memory[sample]))
     return replace(classifier, calibration=calibration_from_memory(logits, keys))
 
 

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from everlearn.classification.head import Head
+from everlearn.classification.head import FEW_ROWS, Head
+from learner.classification.label_names import spaced
 
 _L2 = 1.0
 _NOISE = 0.05  # the share of labels that is assumed to be wrong
@@ -16,23 +17,26 @@ _SCALES = [2 ** (power / 2) for power in range(-2, 14)]
 class Probe:
     """A second opinion on labels. `left_out` has each row's scores from a fit without that row."""
 
-    def __init__(self, pooled: Tensor, labels: Sequence[str], names: dict[str, Tensor]) -> None:
+    def __init__(
+        self, pooled: Tensor, texts: Sequence[str], labels: Sequence[str], names: dict[str, Tensor]
+    ) -> None:
         """`names` has some labels' own pooled layers, each of which counts as one more row."""
-        self._head = Head.blank(pooled, labels)
+        self._head = Head.blank(pooled, labels, FEW_ROWS.characters)
         self.labels = self._head.labels
         self.truth = self._head.indices(labels)
         self.sizes = self.truth.bincount()
         names = {label: names[label] for label in self.labels if label in names}
-        features = self._head.features(torch.cat([pooled, *(one[None] for one in names.values())]))
+        pooled = torch.cat([pooled, *(one[None] for one in names.values())])
+        features = self._head.features(pooled, [*texts, *map(spaced, names)])
         targets = functional.one_hot(self._head.indices([*labels, *names])).to(features)
         self._weight, leverages = _ridge(features, targets)
         left_out = targets - (targets - features @ self._weight) / (1 - leverages[:, None])
         self.left_out = left_out[: len(labels)]
         self._scale = max(_SCALES, key=lambda scale: self._likelihoods(scale).log().sum().item())
 
-    def scores(self, pooled: Tensor) -> Tensor:
+    def scores(self, pooled: Tensor, texts: Sequence[str]) -> Tensor:
         """Scores rows that it was not fitted on."""
-        return self._head.features(pooled) @ self._weight
+        return self._head.features(pooled, texts) @ self._weight
 
     def doubts(self, scores: Tensor, truth: Tensor) -> Tensor:
         """Gives the probability that each row's label is one of the wrong ones."""

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from everlearn.classification.classifier import Rows
-from everlearn.classification.head import Head
+from everlearn.classification.head import Head, Setting
 from everlearn.classification.specialist import Specialist
 from everlearn.core.reports import Progress
 from everlearn.nn.encoder import batches_by_length
@@ -114,7 +114,8 @@ def _with_fitted_head(start: Specialist, states: list[Tensor], labels: list[str]
     batches = [[sample[at] for at in batch] for batch in batches_by_length(lengths)]
     with torch.no_grad():
         pooled = torch.cat([start.pool([states[index] for index in batch]) for batch in batches])
-    head = Head.fit(pooled[:, None], [labels[at] for batch in batches for at in batch], inverse_l2=2.0)
+    ordered = [labels[at] for batch in batches for at in batch]
+    head = Head.fit(pooled[:, None], (), ordered, Setting(whiten=0, inverse_l2=2, characters=0))
     scale = max((pooled - head.centre).norm(dim=1).mean().item(), 1e-3)
     return replace(start, labels=head.labels, centre=head.centre[0], weight=head.weight / scale), scale
 

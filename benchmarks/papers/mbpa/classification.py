@@ -15,7 +15,7 @@ from benchmarks.papers.ledger import Result
 from benchmarks.papers.mbpa.tasks import SPLITS, Task, tasks_of
 from benchmarks.papers.mbpa.training import train_on_tasks
 from benchmarks.papers.mbpa.trial import Trial
-from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of, pooled_rows
+from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of, pooled_rows, texts_of
 from everlearn.classification.prediction import classify_texts
 from everlearn.core.examples import Row
 from everlearn.core.options import MbpaOptions
@@ -66,11 +66,11 @@ def _ways_to_adapt(
 ) -> Iterator[tuple[str, Tensor]]:
     """As published, with equal weights on the neighbours, but of the head alone."""
     head, vectors, memory = classifier.head, course.vectors, course.memory
-    queries = head.features(pooled_rows(classifier.encoder, rows, vectors))
+    queries = head.features(pooled_rows(classifier.encoder, rows, vectors), texts_of(rows))
     yield "none", queries @ head.weight.T
     if trial.training != "stream":
         return
-    stored = head.features(pooled_rows(classifier.encoder, memory, vectors))
+    stored = head.features(pooled_rows(classifier.encoder, memory, vectors), texts_of(memory))
     labels = head.indices([row.example.label for row in memory])
     asked, kept = (
         torch.from_numpy(key_of(pooled_rows(classifier.key_encoder, one, vectors))) for one in (rows, memory)
