@@ -17,6 +17,8 @@ _ALIASES: dict[str, tuple[str, ...]] = {}
 for _spec in _SPECS:
     _ALIASES |= {**_spec.fields, **_spec.optional_fields}
 _ALIASES["domain"] = ()
+_SETTINGS = ("sheet", "default_label")
+_QUOTED = re.compile(r"""(["'])(.*)\1""", re.DOTALL)
 _DECORATION = re.compile(r"[\s_\-.:*#'\"\ufeff\u200b]+")
 NEEDED = ", or ".join(" and ".join(spec.fields) for spec in KINDS.values())
 HOW_TO_NAME = (
@@ -43,20 +45,22 @@ class Columns:
     in_order: tuple[str, ...] = ()  # for a table with no header
     sheets: tuple[str, ...] = ()
     kind: Kind | None = None  # settles a file that has the columns of two
+    default_label: str | None = None  # for the rows that have none
 
     @classmethod
     def parse(cls, written: str | None, kind: str | None = None) -> Self:
-        pairs, sheets = [], []
-        for part in written.lower().split(",") if written else ():
-            field, _, name = map(str.strip, part.partition("="))
-            field = _FIELD_BY_NAME.get(plain_name(field), field)
+        pairs, sheets, label = [], [], None
+        for field, name in _assignments(written or ""):
             if field in (*_ALIASES, "", "-"):
                 pairs.append((field, name))
-            elif field != "sheet":
-                raise InvalidInput(f"`columns`: {unknown('field', field, (*_ALIASES, 'sheet'))}")
+            elif field not in _SETTINGS:
+                advice = "; quote a name that has a comma in it" if pairs else ""
+                raise InvalidInput(f"`columns`: {unknown('field', field, (*_ALIASES, *_SETTINGS))}{advice}")
+            elif field == "default_label":
+                label, kind = name, kind or Kind.CLASSIFICATION
             elif name:
-                sheets.append(name)
-        common = cls(sheets=tuple(sheets), kind=kind_named(kind) if kind else None)
+                sheets.append(name.lower())
+        common = cls(sheets=tuple(sheets), kind=kind_named(kind) if kind else None, default_label=label)
         if not any(name for _, name in pairs):
             return replace(common, in_order=tuple(field for field, _ in pairs))
         if not all(field in _ALIASES and name for field, name in pairs):
@@ -66,10 +70,46 @@ class Columns:
     def places(self, names: Sequence[str]) -> Places:
         """Finds where each of our fields is among a header's names. Some that a row needs may be missing."""
         is_small = len(names) + sum(map(len, names)) <= _CACHED_CHARS
-        return (_places if is_small else _places.__wrapped__)(self, tuple(names))
+        places = (_places if is_small else _places.__wrapped__)(self, tuple(names))
+        return {"label": ()} | places if self.default_label else places
+
+    def lacking(self, names: Sequence[str]) -> str:
+        """Says which columns a header lacks, for the kinds of row that it comes closest to."""
+        plain = set(map(plain_name, names))
+        if absent := [name for _, name in self.by_name if name not in plain]:
+            return f"no column is called {listed(absent)}, as in `columns`"
+        present = known_fields(names) | {field for field, _ in self.by_name}
+        present |= {"label"} if self.default_label else set()
+        specs = [KINDS[self.kind]] if self.kind else list(KINDS.values())
+        most = max(len(present & spec.fields.keys()) for spec in specs)
+        closest = [spec for spec in specs if len(present & spec.fields.keys()) == most]
+        missing = (" and ".join(repr(field) for field in spec.fields if field not in present) for spec in closest)
+        return "no column is called " + ", or ".join(dict.fromkeys(missing))
 
 
 NO_COLUMNS = Columns()
+
+
+def _assignments(written: str) -> list[tuple[str, str]]:
+    """Splits `columns` into fields and their names, at each comma that is not inside a name."""
+    pairs: list[tuple[str, str]] = []
+    for part in written.split(",") if written else ():
+        field, equals, name = part.partition("=")
+        field = _FIELD_BY_NAME.get(plain_name(field), field.strip().lower())
+        last_field, last_name = pairs[-1] if pairs else ("", "")
+        is_in_quotes = last_name[:1] in ('"', "'") and last_name.count(last_name[0]) == 1
+        # Only a setting may be followed by the fields of a table with no header.
+        goes_on = last_field in _ALIASES or field not in (*_ALIASES, "", "-")
+        if last_name and (is_in_quotes or (goes_on and field and not equals)):
+            pairs[-1] = (last_field, f"{last_name},{part}")
+        else:
+            pairs.append((field, name.lstrip()))
+    return [(field, quoted[2] if (quoted := _QUOTED.fullmatch(name.strip())) else name.strip()) for field, name in pairs]
+
+
+def known_fields(names: Sequence[str]) -> set[str]:
+    """Gives those of our fields that a header has, under any of their names."""
+    return {_FIELD_BY_NAME[name] for name in map(plain_name, names) if name in _FIELD_BY_NAME}
 
 
 def is_complete(places: Places) -> bool:
@@ -87,12 +127,18 @@ def picked(places: Places, cells: Sequence[Any]) -> dict[str, Any]:
     }
 
 
-def sources(places: Places, names: Sequence[str] | None) -> str:
-    """Says where each field was taken from: by the columns' names, or by their numbers if they have none."""
-    return ", ".join(
-        f"{field} from " + " and ".join(listed([names[at]]) if names else f"column {at + 1}" for at in where)
+def source_names(places: Places, names: Sequence[str] | None) -> dict[str, str]:
+    """Names the columns of each field, or gives their numbers if they have no names."""
+    return {
+        field: " and ".join(listed([names[at]]) if names else f"column {at + 1}" for at in where)
         for field, where in places.items()
-    )
+        if where
+    }
+
+
+def sources(places: Places, names: Sequence[str] | None) -> str:
+    """Says where each field was taken from."""
+    return ", ".join(f"{field} from {source}" for field, source in source_names(places, names).items())
 
 
 def listed(names: Sequence[str]) -> str:

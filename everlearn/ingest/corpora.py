@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from everlearn.core.errors import InvalidInput
+from everlearn.ingest.annotations import with_usual_names
 from everlearn.ingest.columns import NO_COLUMNS, is_complete, listed
 from everlearn.ingest.record import Record, Remark
 from everlearn.kinds import KINDS
@@ -34,8 +35,10 @@ def flattened(row: Any, line: int | None) -> list[Record | Remark]:
     is_short_list = isinstance(row, list) and len(row) in (2, 3)  # a third cell is a baseline's wording
     if is_short_list and all(isinstance(cell, str) for cell in row) and _RNNLG_ACT.fullmatch(row[0]):
         return [Remark("RNNLG rows"), Record({"act": row[0], "text": row[1]}, line, True)]
-    if not isinstance(row, dict) or "text" in row:
+    if not isinstance(row, dict):
         return [Record(row, line)]
+    if "text" in row:
+        return [Record(with_usual_names(row), line)]
     if list(row) == ["header"]:  # MRQA's first line
         return []
     for marker, (name, rows_in) in _CORPORA.items():

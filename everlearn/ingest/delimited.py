@@ -49,6 +49,7 @@ def records(text: IO[str], columns: Columns, limits: Limits) -> Records:
         has_names = any(is_header(cells, columns) for cells in rows)
         return has_names, sum(len(cells) > 1 for cells in rows), min(map(len, rows[:1]), default=0)
 
+    text.seek(0)
     hint = _EXCELS_HINT.fullmatch(text.readline(100))
     separator = hint[1] if hint else max(_SEPARATORS, key=fit)
     yield Remark(_SEPARATORS[separator])

@@ -3,12 +3,14 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from itertools import repeat
+from itertools import chain, islice, repeat
 from typing import IO, Any
 
 from everlearn.core.errors import InvalidInput, TooLarge
 from everlearn.core.json_text import parse_json
 from everlearn.core.settings import Limits
+from everlearn.ingest import label_studio
+from everlearn.ingest.bots import json_exports
 from everlearn.ingest.columns import Columns, names_its_fields, picked, sources
 from everlearn.ingest.corpora import flattened, rows_of
 from everlearn.ingest.json_document import COMMENTS, JsonDocument
@@ -38,11 +40,23 @@ def records(text: IO[str], sample: list[str], columns: Columns, limits: Limits) 
     # Where most lines are values, a first one that is not may be a bad row, or may open a document.
     is_lines = whole[0] or (sum(whole) >= len(whole) / 2 and not _is_document(text, limits))
     yield Remark("JSON Lines" if is_lines else "JSON")
-    rows = _line_rows(text, limits) if is_lines else zip(repeat(None), _document_rows(text, limits))
+
+    def read() -> Iterator[tuple[int | None, Any]]:
+        text.seek(0)
+        return _line_rows(text, limits) if is_lines else zip(repeat(None), _document_rows(text, limits))
+
+    rows = read()
     if columns.in_order:
         yield from _positional(rows, columns)
-    else:
-        for line, row in rows:
+        return
+    first = list(islice(rows, 1))
+    if first and label_studio.recognises(first[0][1]):
+        yield from label_studio.records(read, limits)
+        return
+    for line, row in chain(first, rows):
+        if isinstance(row, dict) and (export := json_exports.format_of(row)):
+            yield from json_exports.records(row, *export, limits)
+        else:
             yield from flattened(row, line)
 
 
@@ -90,7 +104,8 @@ def _object_rows(document: JsonDocument) -> Iterator[Any]:
             document.hold()
             members[name] = value
     if not has_rows:
-        yield from rows_of(members)
+        is_whole = json_exports.format_of(members) or label_studio.recognises(members)
+        yield from [members] if is_whole else rows_of(members)
 
 
 def _with_names(row: Any, names: Any) -> Any:

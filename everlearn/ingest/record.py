@@ -1,7 +1,13 @@
 """What every reader of a format yields."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
+
+from everlearn.core.errors import InvalidInput
+
+
+class NotOneLabel(InvalidInput):
+    """A row has no label yet, or several. It is skipped, but is no sign that the file was misread."""
 
 
 class Record(NamedTuple):
@@ -10,6 +16,8 @@ class Record(NamedTuple):
     fields: Any  # or the InvalidInput that says why the row can't be read
     line: int | None = None
     is_named: bool = False  # whether its fields already have our names
+    where: str = ""  # helps to find a row that has no line
+    sources: Mapping[str, str] = {}  # a table's own name for each field, quoted
 
 
 class Remark(NamedTuple):

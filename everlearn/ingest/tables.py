@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from statistics import mode
 from typing import Any
@@ -13,10 +14,12 @@ from everlearn.ingest.columns import (
     Columns,
     Places,
     is_complete,
+    known_fields,
     listed,
     names_its_fields,
     picked,
     plain_name,
+    source_names,
     sources,
 )
 from everlearn.ingest.python_cells import as_json
@@ -29,6 +32,11 @@ ROWS_TO_JUDGE_BY = 30
 MAX_COLUMNS = 16_384  # as in Excel
 _JSON_FIELDS = {field for spec in KINDS.values() for field in spec.json_fields}
 _RULE = re.compile(r"\s*+:?(?:-{3,}+|={3,}+):?\s*+")  # under a header, in Markdown or a database's output
+_SPANS = re.compile(r"""\[\{["'](?:start|end)["']: ?\d.*["']labels["']|\[\[\d+, ?\d+, ?["']""")
+_ONLY_SPANS = (
+    "the table has entities, but no column is called 'label'; set `columns` (--columns) to 'label=COLUMN', "
+    "or to 'default_label=NAME' to give all its rows one label"
+)
 
 
 class ErrorCell(str):
@@ -39,12 +47,17 @@ def table_records(lines: Iterable[Line], columns: Columns, is_delimited: bool = 
     """Finds a table's header, and yields a record for each row below it."""
     rows = (line for line in lines if isinstance(line[1], InvalidInput) or any(map(str.strip, line[1])))
     header = list(columns.in_order) or find_header(rows, columns)
+    first = list(islice(rows, ROWS_TO_JUDGE_BY))
+    spans_at = None if columns.in_order else _column_of_spans(header, first, columns)
+    if spans_at is not None:
+        columns = replace(columns, by_name=(*columns.by_name, ("entities", plain_name(header[spans_at]))))
     places = columns.places(header)
     if not is_complete(places):
-        raise InvalidInput(f"`columns` must name {NEEDED}")
-    yield Remark(sources(places, None if columns.in_order else header), is_on_columns=True)
+        raise InvalidInput(f"`columns` must name {NEEDED}" if spans_at is None else _ONLY_SPANS)
+    names = None if columns.in_order else header
+    yield Remark(sources(places, names), is_on_columns=True)
 
-    first = list(islice(rows, ROWS_TO_JUDGE_BY))
+    named = source_names(places, names)
     usual_width = mode([len(cells) for _, cells in first if isinstance(cells, list)] or [0])
     table = _Table(header, places, usual_width if is_delimited else None, bool(columns.in_order))
     for number, cells in chain(first, rows):
@@ -53,7 +66,23 @@ def table_records(lines: Iterable[Line], columns: Columns, is_delimited: bool = 
                 raise InvalidInput(f"line {number}: {cells}")
             yield Record(cells, number)
         elif not table.is_decoration(cells):
-            yield Record(table.fault(cells) or table.fields(cells), number, True)
+            if spans_at is not None and spans_at < len(cells):
+                cells[spans_at] = cells[spans_at] or "[]"  # the annotator saw none
+            yield Record(table.fault(cells) or table.fields(cells), number, True, sources=named)
+
+
+def _column_of_spans(header: list[str], rows: list[Line], columns: Columns) -> int | None:
+    """Finds spans by their cells, since Label Studio's column for them has any name, and mostly `label`."""
+    plain = list(map(plain_name, header))
+    named = {name for _, name in columns.by_name}
+    found = (
+        at
+        for _, cells in rows
+        if isinstance(cells, list)
+        for at, (name, cell) in enumerate(zip(plain, cells, strict=False))
+        if _SPANS.match(cell) and name not in named
+    )
+    return None if "entities" in plain or "entities" in dict(columns.by_name) else next(found, None)
 
 
 def find_header(rows: Iterator[Line], columns: Columns) -> list[str]:
@@ -65,13 +94,15 @@ def find_header(rows: Iterator[Line], columns: Columns) -> list[str]:
                 return cells
             seen.append(cells)
     widest = max(seen, key=lambda cells: sum(map(bool, cells)), default=[])
-    if len(widest) < 2:
+    closest = max([widest, *seen], key=lambda cells: len(known_fields(cells)))
+    if len(widest) < 2 and not known_fields(closest):
         raise InvalidInput(
             f"the file starts with {listed(widest)}: it is not JSON, or a table of two columns or more"
         )
-    needed = "those in `columns`" if columns.by_name else NEEDED
+    if known_fields(closest) or columns.by_name:
+        raise InvalidInput(f"{columns.lacking(closest)}; the header has {listed(closest)}; {HOW_TO_NAME}")
     raise InvalidInput(
-        f"no row names the columns that are needed ({needed}); the first has {listed(widest)}; {HOW_TO_NAME}"
+        f"no row names the columns that are needed ({NEEDED}); the first has {listed(widest)}; {HOW_TO_NAME}"
     )
 
 

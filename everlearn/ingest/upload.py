@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -16,8 +17,9 @@ from everlearn.core.json_text import Number, json_type
 from everlearn.core.reports import Preview, Problem
 from everlearn.core.settings import Limits
 from everlearn.core.validation import MAX_NAME_CHARS, is_name
-from everlearn.ingest.columns import NO_COLUMNS, Columns, listed, picked, sources
-from everlearn.ingest.record import Record, Remark
+from everlearn.ingest.annotations import unwrapped
+from everlearn.ingest.columns import NO_COLUMNS, Columns, listed, picked, source_names, sources
+from everlearn.ingest.record import NotOneLabel, Record, Remark
 from everlearn.ingest.streams import check_row_count
 from everlearn.kinds import KINDS
 
@@ -37,10 +39,10 @@ def read_upload(
     entries = Spool()
     digests: set[int] = set()  # as numbers they take half the room
     domains: list[str] = []
-    renames = Columns(columns.by_name, kind=kind)
+    renames = Columns(columns.by_name, kind=kind, default_label=columns.default_label)
     problems: list[Problem] = []
     remarks: dict[Remark, None] = {}
-    total = skipped = size = 0
+    total = skipped = bad = size = 0
     for record in records:
         if isinstance(record, Remark):
             remarks[record] = None
@@ -48,12 +50,15 @@ def read_upload(
         total += 1
         try:
             row_kind, fields = _kind_and_fields(record, kind, renames)
+            if row_kind is Kind.CLASSIFICATION:
+                fields = unwrapped(fields, columns.default_label, limits)
             example = KINDS[row_kind].example.parse(fields, limits)
             entry = Entry.of(example, total, record.line)
         except InvalidInput as error:
             skipped += 1
+            bad += not isinstance(error, NotOneLabel)
             if skipped <= _PROBLEMS_LISTED:
-                problems.append(Problem(row=total, line=record.line, reason=str(error)))
+                problems.append(Problem(row=total, line=record.line, reason=_reason(error, record, renames)))
         else:
             kind = row_kind
             size += len(entry.content)
@@ -67,7 +72,7 @@ def read_upload(
         _check_limits(total, size, limits)
 
     described = _described(remarks)
-    if kind is None or not entries or skipped > total * MAX_BAD_SHARE:
+    if kind is None or not entries or bad > total * MAX_BAD_SHARE:
         raise _refusal(total, skipped, problems, described)
     return Upload(kind, entries, domains, total - skipped - len(entries), skipped, problems, described)
 
@@ -126,6 +131,18 @@ def _kind_and_fields(record: Record, kind: Kind | None, columns: Columns) -> tup
         needed = " or ".join(f"{spec.markers[0]!r} ({one})" for one, spec in KINDS.items())
         raise InvalidInput(f"a row needs the field {needed}; this one has {listed(list(row))}")
     return kind, fields
+
+
+def _reason(error: InvalidInput, record: Record, columns: Columns) -> str:
+    """Words a row's fault, with the file's own name for the field that it is about."""
+    reason, names = str(error), record.sources
+    if isinstance(record.fields, dict) and not record.is_named:
+        with suppress(InvalidInput):  # which is then the fault itself
+            names = source_names(columns.places(list(record.fields)), list(record.fields))
+    for field, source in names.items():
+        if reason.startswith(repr(field)) and source != repr(field):
+            reason += f" (read from {source})"
+    return f"{reason}, in {record.where}" if record.where else reason
 
 
 def _domain(column: Any, named_by_example: Iterable[str]) -> str:

@@ -8,7 +8,6 @@ from typing import IO
 
 from everlearn.core.errors import TooLarge, excerpt
 from everlearn.core.settings import MIB, Limits
-from everlearn.ingest.streams import check_size
 
 _BLOCK = MIB // 16
 # The parts that are read. Images and the caches of pivot tables and formulas are not.
@@ -22,7 +21,6 @@ def check_workbook(file: IO[bytes], limits: Limits) -> None:
         suppress(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError),
         zipfile.ZipFile(file) as archive,
     ):
-        check_size(sum(member.file_size for member in archive.infolist()), limits)
         for member in archive.infolist():
             if _READ.search(member.filename):
                 with archive.open(member) as part:

@@ -2,30 +2,26 @@
 
 import re
 import warnings
-import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
 
 from everlearn.core.errors import EverlearnError, InvalidInput, unknown
-from everlearn.core.settings import MIB, Limits
+from everlearn.core.settings import MIB
 from everlearn.ingest.columns import Columns, listed
 from everlearn.ingest.number_formats import displayed
 from everlearn.ingest.record import Records, Remark
-from everlearn.ingest.streams import check_size
 from everlearn.ingest.tables import ROWS_TO_JUDGE_BY, ErrorCell, Line, find_header, table_records
 
 _MERGED_DOWN = re.compile(rb"""mergeCell ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
 _MAX_ROWS = 2**20
 
 
-def records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
+def records(file: IO[bytes], columns: Columns) -> Records:
     import openpyxl  # here, since it is slow to import
 
     try:
-        with zipfile.ZipFile(file) as archive:
-            check_size(sum(member.file_size for member in archive.infolist()), limits)
         with warnings.catch_warnings(action="ignore"):  # about styles, which don't matter here
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
         sheets = _chosen(workbook.worksheets, columns)

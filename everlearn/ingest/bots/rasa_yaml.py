@@ -10,12 +10,12 @@ import yaml
 from everlearn.core.errors import InvalidInput, TooLarge
 from everlearn.core.settings import Limits
 from everlearn.core.text import checked_unicode
-from everlearn.ingest.record import Record, Records, Remark
+from everlearn.ingest.bots.bot import Bot
+from everlearn.ingest.bots.rasa import SECTIONS, Item, read_section, whole_text
+from everlearn.ingest.record import Records
 
 _TOP_KEY = re.compile(r"(?:nlu|version):(?:\s|$)")
 _ANCHOR = re.compile(r"[\w-]+: +&\w")
-# [Ely](city), [Ely]{"entity": "city"}, and [Ely][{"entity": "city"}, {"entity": "stop"}]
-_ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\{[^\[\]]+\}\])")
 # With this loader every scalar stays text: an intent may be called `no`.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -27,31 +27,28 @@ def recognises(first_lines: list[str]) -> bool:
 
 
 def records(text: IO[str], limits: Limits) -> Records:
-    yield Remark("Rasa NLU YAML")
-    blocks = _field(_composed(text, limits), "nlu")
-    if not isinstance(blocks, yaml.SequenceNode):
+    # A bot's files may be joined into one, which then has several lists.
+    lists = [value for node in _composed(text, limits) for key, value in _pairs(node) if key.value == "nlu"]
+    lists = [blocks for blocks in lists if isinstance(blocks, yaml.SequenceNode)]
+    if not lists:
         raise InvalidInput("the YAML has no list called `nlu`, as Rasa's training data does")
-    for block in blocks.value:
-        intent, examples = _field(block, "intent"), _field(block, "examples")
-        if isinstance(intent, yaml.ScalarNode):  # synonyms, regexes and lookups are not examples
-            for line, example in _examples(examples):
-                if isinstance(example, InvalidInput):
-                    yield Record(example, line)
-                else:
-                    yield Record({"text": _ENTITY.sub(r"\1", example), "label": intent.value}, line, True)
+    bot = Bot("Rasa NLU YAML")
+    for block in (block for blocks in lists for block in blocks.value):
+        for section in SECTIONS:
+            if isinstance(name := _field(block, section), yaml.ScalarNode):
+                read_section(bot, section, name.value, _examples(_field(block, "examples")), limits)
+    return bot.records(limits)
 
 
-def _composed(text: IO[str], limits: Limits) -> Any:
+def _composed(text: IO[str], limits: Limits) -> list[Any]:
     """Parses YAML to nodes, which are all in memory at once."""
-    content = text.read(limits.max_row_chars + 1)
-    if len(content) > limits.max_row_chars:
-        raise TooLarge(f"the YAML has more characters than {limits.cite('max_row_chars')}; split it")
+    content = whole_text(text, "YAML", limits)
     if not content.isascii():
         for number, line in enumerate(io.StringIO(content), 1):
             checked_unicode(line, f"line {number}")
     try:
         _check_events(content, limits)
-        return yaml.compose(content, _LOADER)
+        return list(yaml.compose_all(content, _LOADER))
     except yaml.MarkedYAMLError as error:
         place = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InvalidInput(f"not valid YAML: {error.problem}{place}") from None
@@ -75,12 +72,15 @@ def _check_events(content: str, limits: Limits) -> None:
             raise TooLarge(f"the YAML has more values than {limits.cite('max_json_values')}; split it")
 
 
+def _pairs(node: Any) -> list[tuple[Any, Any]]:
+    return list(node.value) if isinstance(node, yaml.MappingNode) else []
+
+
 def _field(node: Any, name: str) -> Any:
-    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
-    return next((value for key, value in pairs if key.value == name), None)
+    return next((value for key, value in _pairs(node) if key.value == name), None)
 
 
-def _examples(node: Any) -> Iterator[tuple[int, str | InvalidInput]]:
+def _examples(node: Any) -> Iterator[Item]:
     if isinstance(node, yaml.ScalarNode):
         first_line = node.start_mark.line + (2 if node.style else 1)  # a block starts below its `|`
         for number, line in enumerate(node.value.split("\n"), first_line):

@@ -1,0 +1,1 @@
+"""The training data that other bot frameworks export."""

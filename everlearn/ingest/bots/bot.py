@@ -1,0 +1,141 @@
+"""A bot's examples and lists of values, as each framework's reader gathers them, and the rows that they make."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import cycle
+from typing import Any
+
+from everlearn.core.errors import InvalidInput, TooLarge, excerpt
+from everlearn.core.json_text import json_type, scalar_text
+from everlearn.core.settings import Limits
+from everlearn.core.text import folded
+from everlearn.ingest.bots.matching import ValueMatcher
+from everlearn.ingest.record import Record, Records, Remark
+from everlearn.ingest.spans import ROLE_MARK, Span, in_our_form
+
+OUT_OF_SCOPE = "out_of_scope"
+_SYNONYMS_IN_A_ROW = 100
+
+Spellings = dict[str, tuple[str, str | None]]  # by folded text: as it was written, and its canonical value
+
+
+class Bot:
+    """Holds a whole export, since its lists of values may come after the examples that use them."""
+
+    def __init__(self, format_name: str) -> None:
+        self.matched_lists: set[str] = set()  # the framework finds their values itself, so no example marks them
+        self.list_names: dict[str, str] = {}  # by entity, where its list has another name
+        self.left_out: Counter[str] = Counter()  # what we have no use for, by its name in the plural
+        self._format_name = format_name
+        self._examples: list[Record] = []
+        self._lists: defaultdict[str | None, Spellings] = defaultdict(dict)
+
+    def add(self, text: Any, label: Any, spans: Any = None, line: int | None = None, **more: Any) -> None:
+        """Adds an example, whose spans may be in any framework's form."""
+        if isinstance(text, str) and isinstance(spans, list | None):
+            spans = in_our_form(spans or [], text)
+        where = excerpt(text) if isinstance(text, str) and line is None else ""
+        self._examples.append(Record({"text": text, "label": label, "entities": spans} | more, line, True, where))
+
+    def skip(self, reason: str, line: int | None = None) -> None:
+        self._examples.append(Record(InvalidInput(reason), line))
+
+    def define(self, list_name: str | None, value: Any, texts: Iterable[Any]) -> None:
+        """Adds the spellings of a value. With no `list_name`, they hold for any entity."""
+        canonical = None if value is None else scalar_text(value, "an entity's value").strip() or None
+        for text in (scalar_text(one, "a synonym").strip() for one in texts if one is not None):
+            if text:
+                self._lists[list_name].setdefault(folded(text), (text, canonical))
+
+    def records(self, limits: Limits) -> Records:
+        yield Remark(self._format_name)
+        if left_out := +self.left_out:
+            yield Remark("without its " + " and ".join(f"{what} ({count:,})" for what, count in left_out.items()))
+        rows = [record.fields for record in self._examples if _is_whole(record.fields)]
+        self._mark_listed_values(rows)
+        for row in rows:
+            for span in row["entities"]:
+                self._set_value(span, folded(row["text"][span["start"] : span["end"]]))
+        self._attach_unused_values(rows, limits)
+        if not any(row["entities"] for row in rows):
+            for row in rows:  # such a bot says nothing of the entities that another task teaches
+                del row["entities"]
+        yield from self._examples
+
+    def _list_of(self, entity: str) -> str:
+        return self.list_names.get(entity) or entity.partition(ROLE_MARK)[0]
+
+    def _mark_listed_values(self, rows: list[dict[str, Any]]) -> None:
+        if not self.matched_lists:
+            return
+        matcher = ValueMatcher({name: self._lists[name] for name in sorted(self.matched_lists)})
+        for row in rows:
+            marked = {self._list_of(span["entity"]) for span in row["entities"]}
+            row["entities"] += [span for span in matcher.spans_in(row["text"]) if span["entity"] not in marked]
+
+    def _set_value(self, span: Span, spelling: str) -> None:
+        for name in (self._list_of(span["entity"]), None):
+            if span.get("value") is None or folded(str(span["value"])) == spelling:
+                _, value = self._lists[name].get(spelling, ("", None))
+                span["value"] = value or span.get("value")
+
+    def _attach_unused_values(self, rows: list[dict[str, Any]], limits: Limits) -> None:
+        """Stores with some of the rows the spellings that no row shows, since a task holds only rows."""
+        # Of two rows with one text, only the later is in use.
+        counts = Counter(folded(row["text"]) for row in rows)
+        usable = [row for row in rows if counts[folded(row["text"])] == 1] or rows[-1:]
+        carriers = cycle([row for row in usable if row["entities"]] or usable)
+        row = None
+        for count, synonym in enumerate(self._unused_values(rows) if rows else ()):
+            if count >= limits.max_json_values:
+                raise TooLarge(f"the bot's entities have more values than {limits.cite('max_json_values')}")
+            if row is None or count % _SYNONYMS_IN_A_ROW == 0:
+                row = next(carriers)
+            row.setdefault("synonyms", []).append(synonym)
+
+    def _unused_values(self, rows: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
+        shown: defaultdict[str | None, dict[str, Any]] = defaultdict(dict)
+        for row in rows:
+            for span in row["entities"]:
+                words = row["text"][span["start"] : span["end"]].strip()
+                value = None if span["value"] == words else span["value"]  # as the row is stored
+                spelling = folded(words)
+                for entity in (span["entity"], None):
+                    shown[entity][spelling] = value or shown[entity].get(spelling)
+        marked = [entity for entity in shown if entity is not None]
+        unmarked = sorted(self.matched_lists - set(map(self._list_of, marked)))
+        for entity in (*marked, *unmarked, None):
+            for spelling, (text, value) in self._lists[entity and self._list_of(entity)].items():
+                if spelling not in shown[entity] or (value and not shown[entity][spelling]):
+                    synonym = {"entity": entity, "text": text, "value": value}
+                    yield {name: given for name, given in synonym.items() if given}
+
+
+def _is_whole(row: Any) -> bool:
+    """Tells whether an example has the right form. Any other goes on as it is, to be reported."""
+    match row:
+        case {"text": str(text), "label": str(label), "entities": list(spans)} if text.strip() and label.strip():
+            return all(_is_in(text, span) for span in spans)
+    return False
+
+
+def _is_in(text: str, span: Any) -> bool:
+    match span:
+        case {"entity": str(entity), "start": int(start), "end": int(end)}:
+            return bool(entity) and 0 <= start < end <= len(text)
+    return False
+
+
+def list_in(parent: dict[str, Any], name: str) -> list[Any]:
+    """Takes an export's list, which may be left out."""
+    found = parent.get(name)
+    if not isinstance(found, list | None):
+        raise InvalidInput(f"{name!r} must be a list, not {json_type(found)}")
+    return found or []
+
+
+def objects_in(parent: dict[str, Any], name: str) -> list[dict[str, Any]]:
+    for number, one in enumerate(found := list_in(parent, name), 1):
+        if not isinstance(one, dict):
+            raise InvalidInput(f"entry {number} of {name!r} must be an object, not {json_type(one)}")
+    return found
