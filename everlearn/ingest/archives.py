@@ -43,7 +43,9 @@ class Archive:
             except _DAMAGE as error:
                 if isinstance(error, OSError) and error.errno:
                     raise  # the disk's fault, and not the file's
-                raise InvalidInput(f"{excerpt(str(path))} in the zip is damaged, or needs a password") from None
+                raise InvalidInput(
+                    f"{excerpt(str(path))} in the zip is damaged, or needs a password"
+                ) from None
             plain.seek(0)
             yield plain
 

@@ -83,7 +83,9 @@ class Columns:
         specs = [KINDS[self.kind]] if self.kind else list(KINDS.values())
         most = max(len(present & spec.fields.keys()) for spec in specs)
         closest = [spec for spec in specs if len(present & spec.fields.keys()) == most]
-        missing = (" and ".join(repr(field) for field in spec.fields if field not in present) for spec in closest)
+        missing = (
+            " and ".join(repr(field) for field in spec.fields if field not in present) for spec in closest
+        )
         return "no column is called " + ", or ".join(dict.fromkeys(missing))
 
 
@@ -104,7 +106,10 @@ def _assignments(written: str) -> list[tuple[str, str]]:
             pairs[-1] = (last_field, f"{last_name},{part}")
         else:
             pairs.append((field, name.lstrip()))
-    return [(field, quoted[2] if (quoted := _QUOTED.fullmatch(name.strip())) else name.strip()) for field, name in pairs]
+    return [
+        (field, quoted[2] if (quoted := _QUOTED.fullmatch(name.strip())) else name.strip())
+        for field, name in pairs
+    ]
 
 
 def known_fields(names: Sequence[str]) -> set[str]:

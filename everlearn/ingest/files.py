@@ -23,7 +23,7 @@ _PARQUET = b"PAR1"
 
 
 def is_compressed(file: IO[bytes]) -> bool:
-    """Tells whether a file is gzip, zip, xlsx or Parquet, whose size says little of the work that it will be."""
+    """Tells whether a file is gzip, zip or Parquet, whose size says little of the work that it will be."""
     file.seek(0)
     return file.read(4).startswith((GZIP, _ZIP, _PARQUET))
 

@@ -1,4 +1,4 @@
-"""Label Studio's JSON and JSON-MIN. A project names its own fields, so a first reading finds what each holds."""
+"""Label Studio's JSON and JSON-MIN. A project names its own fields, so the file is read twice."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -56,7 +56,11 @@ def _task(row: dict[str, Any]) -> _Task:
         spans = [span for value in row.values() if is_span_list(value) for span in value]
         return _Task({name: value for name, value in row.items() if not is_span_list(value)}, {}, spans)
     task = _Task(row["data"], {}, [])
-    done = [one for one in _objects(row.get("annotations", row.get("completions"))) if not one.get("was_cancelled")]
+    done = [
+        one
+        for one in _objects(row.get("annotations", row.get("completions")))
+        if not one.get("was_cancelled")
+    ]
     for annotation in [one for one in done if one.get("ground_truth")] or done:
         task.spans.clear()  # the last annotator's stand, and a disagreement on the label is reported
         for result in _objects(annotation.get("result")):

@@ -2,15 +2,18 @@
 
 import hashlib
 import ipaddress
+import json
+import re
 from contextvars import ContextVar
 from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, QueryParams
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from everlearn.core.errors import EverlearnError, Forbidden, Unauthorized
+from everlearn.core.errors import EverlearnError, Forbidden, InvalidInput, Unauthorized
 from everlearn.core.settings import Settings
+from everlearn.core.text import checked_unicode
 from memory_store import audit
 from service.http.problems import problem_for
 from service.runtime.kinds import SERVING
@@ -19,9 +22,12 @@ PROBES = ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready")
 # The same on every server, and a browser can't send a key for them.
 _PAGES = ("/", "/docs", "/openapi.json")
 _PAGE_FILES = "/console/"
-_RASA = "/rasa/nlg"
-_FOR_ANY_KEY = ("/metrics", "/v2", _RASA, *(f"/{spec.route}" for spec in SERVING.values()))
-_BELOW_FOR_ANY_KEY = ("/v2/", "/hf/")
+_RASA = "/rasa/"
+_RASA_NLU = "/model/parse"
+_FOR_ANY_KEY = ("/metrics", "/v2", *(f"/{spec.route}" for spec in SERVING.values()))
+_BELOW_FOR_ANY_KEY = ("/v2/", "/hf/", _RASA)
+_TOKEN = re.compile(rb'"token"\s*+:\s*+("(?:[^"\\]|\\.)*+")')
+_TOKEN_WITHIN = 16 * 1024  # all that is held of a body whose sender is still unknown
 
 is_admin: ContextVar[bool] = ContextVar("is_admin", default=False)
 
@@ -44,17 +50,20 @@ class AuthMiddleware:
         app = self._app
         if scope["type"] == "http" and scope["path"] not in PROBES:
             try:
-                check = self._check_key if self._roles else self._check_origin
-                check(scope, Headers(scope=scope))
+                if self._roles:
+                    token, receive = await _rasa_token(scope, receive)
+                    self._check_key(scope, Headers(scope=scope), token)
+                else:
+                    self._check_origin(scope, Headers(scope=scope))
             except EverlearnError as error:
                 app = problem_for(error, scope["path"])
         await app(scope, receive, send)
 
-    def _check_key(self, scope: Scope, headers: Headers) -> None:
+    def _check_key(self, scope: Scope, headers: Headers, token: str | None) -> None:
         path = scope["path"]
         if path in _PAGES or path.startswith(_PAGE_FILES):
             return
-        digest = _digest(_key_sent(scope, headers).strip())
+        digest = _digest(_key_sent(scope, headers, token).strip())
         if (role := self._roles.get(digest)) is None:
             raise Unauthorized("the key is not one of this server's")
         if role != "admin" and path not in _FOR_ANY_KEY and not path.startswith(_BELOW_FOR_ANY_KEY):
@@ -82,15 +91,42 @@ class AuthMiddleware:
             return False
 
 
-def _key_sent(scope: Scope, headers: Headers) -> str:
+def _key_sent(scope: Scope, headers: Headers, token: str | None) -> str:
     scheme, _, key = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return key
-    if scope["path"] != _RASA:  # a key in a URL ends up in proxies' logs, so no other route takes one
-        raise Unauthorized("this server needs a key: send `Authorization: Bearer KEY`")
-    if token := QueryParams(scope["query_string"]).get("token"):
+    if token:
         return token
-    raise Unauthorized("this server needs a key: give it as `token` under `nlg` in Rasa's endpoints.yml")
+    if scope["path"].startswith(_RASA):
+        section = "nlu" if scope["path"].endswith(_RASA_NLU) else "nlg"
+        raise Unauthorized(
+            f"this server needs a key: give it as `token` under `{section}` in Rasa's endpoints.yml"
+        )
+    raise Unauthorized("this server needs a key: send `Authorization: Bearer KEY`")
+
+
+async def _rasa_token(scope: Scope, receive: Receive) -> tuple[str | None, Receive]:
+    """Finds the key that Rasa puts in the URL, or for NLU in the body. Gives a `receive` for all the body."""
+    if not scope["path"].startswith(_RASA):  # a key in a URL ends up in proxies' logs
+        return None, receive
+    token = QueryParams(scope["query_string"]).get("token")
+    if token or not scope["path"].endswith(_RASA_NLU):
+        return token, receive
+    head = bytearray()
+    message: Message = {"more_body": True}
+    while message.get("more_body") and len(head) < _TOKEN_WITHIN:
+        message = await receive()
+        head += message.get("body", b"")
+    unread = [{**message, "body": bytes(head)}]
+
+    async def replaying() -> Message:
+        return unread.pop() if unread else await receive()
+
+    found = _TOKEN.search(head, 0, _TOKEN_WITHIN)
+    try:
+        return (checked_unicode(json.loads(found[1])) if found else None), replaying
+    except (ValueError, InvalidInput):
+        return None, replaying
 
 
 def _digest(key: str) -> str:

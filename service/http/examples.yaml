@@ -202,6 +202,11 @@ POST /v2/models/{name}/versions/{number}/infer:
   request: *tensors
 POST /rasa/nlg:
   request: {response: utter_offer, arguments: {}, tracker: {slots: {hotel: Alder Inn}}, channel: {name: rest}}
+POST /rasa/model/parse:
+  request: &message {text: My card was stolen, token: null, message_id: guest}
+POST /rasa/{model}/model/parse:
+  path: {model: classifier}
+  request: *message
 POST /models/{name}/cases:
   path: {name: classifier}
   request: {examples: [{text: My card was stolen, label: card_lost}]}

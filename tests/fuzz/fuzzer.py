@@ -48,6 +48,11 @@ FILES = [
     '{"a": {"log": [{}, {"text": "b", "dialog_act": {"a-b": [["c", "d"]]}}]}}',
     '[{"turns": [{"speaker": "SYSTEM", "utterance": "a", "frames": [{"actions": [{"act": "b"}]}]}]}]',
     "nlu:\n- intent: a\n  examples: |\n    - [b](c)\n- intent: d\n  examples:\n  - text: e\n",
+    '## intent:a\n- [b]{"entity": "c", "role": "d"} <!-- e -->\n## synonym:f\n- b\n## lookup:c\n- g\n',
+    '{"intents": [{"intent": "a", "examples": [{"text": "@b c"}]}], "entities": [{"entity": "b", "values": '
+    '[{"value": "c"}]}]}',
+    '{"text": "a b", "cats": ["c"], "entities": [[0, 1, "d"], {"startPos": 2, "endPos": 2, "entity": "e"}]}',
+    "text,label\na,b#c\nd,b\ne,['f']\n",
     "__label__a __label__b text\n",
     "inform ( a = b ) & b\n",
 ]

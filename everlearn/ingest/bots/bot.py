@@ -1,4 +1,4 @@
-"""A bot's examples and lists of values, as each framework's reader gathers them, and the rows that they make."""
+"""A bot's examples and lists of values, as a reader gathers them, and the rows that they make."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,9 @@ class Bot:
     """Holds a whole export, since its lists of values may come after the examples that use them."""
 
     def __init__(self, format_name: str) -> None:
-        self.matched_lists: set[str] = set()  # the framework finds their values itself, so no example marks them
+        self.matched_lists: set[str] = (
+            set()
+        )  # the framework finds their values itself, so no example marks them
         self.list_names: dict[str, str] = {}  # by entity, where its list has another name
         self.left_out: Counter[str] = Counter()  # what we have no use for, by its name in the plural
         self._format_name = format_name
@@ -35,7 +37,9 @@ class Bot:
         if isinstance(text, str) and isinstance(spans, list | None):
             spans = in_our_form(spans or [], text)
         where = excerpt(text) if isinstance(text, str) and line is None else ""
-        self._examples.append(Record({"text": text, "label": label, "entities": spans} | more, line, True, where))
+        self._examples.append(
+            Record({"text": text, "label": label, "entities": spans} | more, line, True, where)
+        )
 
     def skip(self, reason: str, line: int | None = None) -> None:
         self._examples.append(Record(InvalidInput(reason), line))
@@ -50,7 +54,9 @@ class Bot:
     def records(self, limits: Limits) -> Records:
         yield Remark(self._format_name)
         if left_out := +self.left_out:
-            yield Remark("without its " + " and ".join(f"{what} ({count:,})" for what, count in left_out.items()))
+            yield Remark(
+                "without its " + " and ".join(f"{what} ({count:,})" for what, count in left_out.items())
+            )
         rows = [record.fields for record in self._examples if _is_whole(record.fields)]
         self._mark_listed_values(rows)
         for row in rows:
@@ -71,7 +77,9 @@ class Bot:
         matcher = ValueMatcher({name: self._lists[name] for name in sorted(self.matched_lists)})
         for row in rows:
             marked = {self._list_of(span["entity"]) for span in row["entities"]}
-            row["entities"] += [span for span in matcher.spans_in(row["text"]) if span["entity"] not in marked]
+            row["entities"] += [
+                span for span in matcher.spans_in(row["text"]) if span["entity"] not in marked
+            ]
 
     def _set_value(self, span: Span, spelling: str) -> None:
         for name in (self._list_of(span["entity"]), None):
@@ -114,7 +122,9 @@ class Bot:
 def _is_whole(row: Any) -> bool:
     """Tells whether an example has the right form. Any other goes on as it is, to be reported."""
     match row:
-        case {"text": str(text), "label": str(label), "entities": list(spans)} if text.strip() and label.strip():
+        case {"text": str(text), "label": str(label), "entities": list(spans)} if (
+            text.strip() and label.strip()
+        ):
             return all(_is_in(text, span) for span in spans)
     return False
 

@@ -18,7 +18,7 @@ from everlearn.ingest.streams import decoded
 
 _IN_A_LANGUAGE = re.compile(r"(.+)_(?:usersays|entries)_([A-Za-z0-9-]+)", re.DOTALL)
 
-# Takes an intent or an entity, a list of its phrases or entries, and that list's language.
+# Takes an intent or an entity, a list of its phrases or entries, and its language if there are several.
 _PartReader = Callable[[Bot, dict[str, Any], list[dict[str, Any]], str | None], None]
 
 
@@ -30,6 +30,7 @@ def records(archive: Archive, limits: Limits, encoding: str | None) -> Records:
     if any(path.parent.name == "trainingPhrases" for path in archive.paths):
         raise InvalidInput("the zip is a Dialogflow CX agent, and only Dialogflow ES is read")
     bot = Bot("Dialogflow ES agent")
+    languages = {parts[2] for path in archive.paths if (parts := _IN_A_LANGUAGE.fullmatch(path.stem))}
 
     def read_folder(folder: str, list_name: str, read: _PartReader) -> None:
         for name, files in _files_by_name(archive, folder).items():
@@ -41,7 +42,7 @@ def records(archive: Archive, limits: Limits, encoding: str | None) -> Records:
                         definition |= content
                         content = content.get(list_name)  # as exports of 2017 have it
                     if parts := objects_in({list_name: content}, list_name):
-                        read(bot, definition, parts, language)
+                        read(bot, definition, parts, language if len(languages) > 1 else None)
                 except (InvalidInput, TooLarge) as error:
                     raise (TooLarge if isinstance(error, TooLarge) else InvalidInput)(
                         f"{excerpt(str(path), 200)}: {error}"
@@ -53,7 +54,7 @@ def records(archive: Archive, limits: Limits, encoding: str | None) -> Records:
 
 
 def _files_by_name(archive: Archive, folder: str) -> dict[str, list[tuple[str | None, PurePosixPath]]]:
-    """Groups a folder's files by intent or entity, each with its language. The definition, with none, is first."""
+    """Groups files by intent or entity, each with its language. The definition, with none, is first."""
     groups: defaultdict[str, list[tuple[str | None, PurePosixPath]]] = defaultdict(list)
     for path in archive.paths:
         if path.parent.name == folder and path.suffix == ".json":
@@ -65,14 +66,19 @@ def _files_by_name(archive: Archive, folder: str) -> dict[str, list[tuple[str | 
 
 
 def _content(archive: Archive, path: PurePosixPath, limits: Limits, encoding: str | None) -> Any:
-    with archive.unpacked(path) as file, decoded(file, encoding or json.detect_encoding(file.read(4))) as text:
+    with (
+        archive.unpacked(path) as file,
+        decoded(file, encoding or json.detect_encoding(file.read(4))) as text,
+    ):
         content = text.read(limits.max_row_chars + 1)
     if len(content) > limits.max_row_chars:
         raise TooLarge(f"it has more characters than {limits.cite('max_row_chars')}")
     return parse_json(content.lstrip("\ufeff"), limits)
 
 
-def _read_phrases(bot: Bot, intent: dict[str, Any], phrases: list[dict[str, Any]], language: str | None) -> None:
+def _read_phrases(
+    bot: Bot, intent: dict[str, Any], phrases: list[dict[str, Any]], language: str | None
+) -> None:
     if intent.get("priority") == -1:
         bot.left_out["phrases of ignored intents"] += len(phrases)
         return

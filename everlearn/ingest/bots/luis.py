@@ -39,4 +39,6 @@ def read_clu(project: dict[str, Any], bot: Bot) -> None:
 def _read_utterances(parent: dict[str, Any], bot: Bot) -> None:
     for utterance in objects_in(parent, "utterances"):
         intent = utterance.get("intent")
-        bot.add(utterance.get("text"), OUT_OF_SCOPE if intent == "None" else intent, utterance.get("entities"))
+        bot.add(
+            utterance.get("text"), OUT_OF_SCOPE if intent == "None" else intent, utterance.get("entities")
+        )

@@ -7,7 +7,9 @@ from everlearn.core.text import UNSPACED, folded
 from everlearn.ingest.spans import Span
 
 # A number with its separators, a word with its accents, or any other character.
-_TOKEN = re.compile(rf"\d++(?:[:.,/]\d++)++|(?:(?![{UNSPACED}])[\w\u0300-\u036f\u0900-\u0963\u0980-\u0dff])++|\S")
+_TOKEN = re.compile(
+    rf"\d++(?:[:.,/]\d++)++|(?:(?![{UNSPACED}])[\w\u0300-\u036f\u0900-\u0963\u0980-\u0dff])++|\S"
+)
 _MAX_TOKENS = 12
 
 

@@ -53,7 +53,9 @@ def _without_markup(example: str, limits: Limits) -> tuple[str, list[Span]]:
     for marked in _ENTITY.finditer(example):
         start = marked.start() - removed
         removed += len(marked[0]) - len(marked[1])
-        spans += [one | {"start": start, "end": start + len(marked[1])} for one in _entities_of(marked, limits)]
+        spans += [
+            one | {"start": start, "end": start + len(marked[1])} for one in _entities_of(marked, limits)
+        ]
     return _ENTITY.sub(r"\1", example), spans
 
 
@@ -101,7 +103,9 @@ def is_markdown(first_lines: list[str]) -> bool:
 
 def markdown_records(text: IO[str], limits: Limits) -> Records:
     bot = Bot("Rasa NLU Markdown")
-    content = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), whole_text(text, "Markdown", limits))
+    content = _COMMENT.sub(
+        lambda comment: "\n" * comment[0].count("\n"), whole_text(text, "Markdown", limits)
+    )
     for section, name, line, entry in _markdown_entries(content):
         if entry.startswith(("-", "*", "+")):
             read_section(bot, section, name, [(line, entry[1:])], limits)

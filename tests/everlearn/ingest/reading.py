@@ -17,3 +17,11 @@ def examples(content, columns=None, encoding=None):
     upload = read(content, columns, encoding=encoding)
     assert upload.problems == []
     return [json.loads(entry.content) for entry in upload.entries]
+
+
+def marked(row):
+    """Gives each of a row's entities as its name, its words, and its value if it has one."""
+    return [
+        (span["entity"], row["text"][span["start"] : span["end"]], *filter(None, [span.get("value")]))
+        for span in row["entities"]
+    ]

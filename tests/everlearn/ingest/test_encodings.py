@@ -9,7 +9,9 @@ WESTERN = ["€€€ or €€?", "“Ça” – déjà vu…", "Größe für 5
 DETECTED = [
     (TURKISH, "cp1254"),
     ("Faturamı göremiyorum. Çok sağ olun", "cp1254"),
+    ("Siparişim nerede? Teşekkür ederim", "cp1254"),
     (CZECH, "cp1250"),
+    ("Kde je můj balík? Mockrát děkuji", "cp1250"),
     ("Proszę o książkę i masło", "cp1250"),
     ("До свидания и всего хорошего", "cp1251"),
     *((text, "cp1252") for text in WESTERN),

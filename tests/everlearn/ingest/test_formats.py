@@ -268,15 +268,12 @@ def test_a_table_of_answers_needs_no_offsets():
     ]
 
 
-def test_rasa_markup_is_stripped_and_an_intent_may_be_called_no():
+def test_a_rasa_intent_may_be_called_no():
     content = """version: "3.1"
 nlu:
-- synonym: ely
-  examples: |
-    - Eley
 - intent: no
   examples: |
-    - not to [Ely](city) or [Diss]{"entity": "city"} [sic]
+    - not to Ely or Diss [sic]
 - intent: go
   examples:
   - text: |

@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from everlearn.core.errors import EverlearnError, InvalidInput, excerpt
 from everlearn.core.wire.inference import Generation
+from service.http.adapters.rasa import nlu
 from service.http.adapters.rasa.filling import Unspeakable, filled_act
 from service.http.adapters.rasa.mapping import Bot, BotFiles
 from service.http.adapters.rasa.turns import NlgRequest, Turn, read_turn
@@ -41,10 +42,11 @@ class NlgReply(Message):
 
 
 def install(app: FastAPI) -> None:
-    """Adds the route and reads the mapping, so that a bad one stops the server from starting."""
+    """Adds the routes and reads the mapping, so that a bad one stops the server from starting."""
     settings = app.state.services.settings
     app.state.rasa_files = settings.rasa_mapping and BotFiles(settings.rasa_mapping, settings)
     app.include_router(router)
+    app.include_router(nlu.router)
 
 
 @router.post(
