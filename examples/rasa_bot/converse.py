@@ -38,11 +38,16 @@ TRAINED = [
     ("anything in the centre?", r"(?=.*Ben & Jerry's \(Annex\).*\[).*£140\.00.*"),
     ("is there parking?", r"(?=.*Ben & Jerry's).*(\bno\b|not\b|n't).*"),
     ("book it", r"(?!Booked, as).*\b[0-9A-F]{6}\b.*"),
+    ("could my dog come too?", r"All our hotels take dogs\."),
+    ("who won the world cup in 1966?", r"Sorry, I can only help with hotels\."),
+    ("🙂 somewhere to sleep downtown", r"(?=.*Ben & Jerry's).*\bcentre\b.*"),  # a synonym in no example
     ("a hotel in the west", r"(?!.*None).*(\bno|n't).*"),
     ("bye", "Goodbye!"),
 ]
-LONG_TEXT = "hello " * 15_000  # each turn of it adds some 500 KB to the events
-LONG = [(LONG_TEXT, r"Hello! .*")] * 25 + [("a hotel in the north", r".*£92\.50.*")]
+LONG_TEXT = "hello " * 30_000  # each turn of it adds some 360 KB to the events
+LONG = [(LONG_TEXT, r"(Hello!|Sorry, I can only) .*")] * 15 + [("a hotel in the north", r".*£92\.50.*")]
+CORRECTION = {"text": "toodle-pip", "label": "goodbye"}
+CORRECTED = [("toodle-pip", "Enjoy your stay!")]
 
 
 def main() -> None:
@@ -58,12 +63,19 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server = stack.enter_context(LocalServer(folder / "everlearn", settings=settings))
-        nlg = {"url": f"{server.url}/rasa/nlg"} | ({} if arguments.no_keys else {"token": KEY})
-        bot = stack.enter_context(running_bot(arguments.rasa, folder / "bot", nlg))
+        client = stack.enter_context(Client(server.url, "admin-key"))
+        client.learn(BOT / "data" / "nlu.yml")
+        token = {} if arguments.no_keys else {"token": KEY}
+        endpoints = {
+            "nlu": {"url": f"{server.url}/rasa"} | token,
+            "nlg": {"url": f"{server.url}/rasa/nlg"} | token,
+        }
+        bot = stack.enter_context(running_bot(arguments.rasa, folder / "bot", endpoints))
         wrong = converse(bot, UNTRAINED)
-        with Client(server.url, "admin-key") as client:
-            client.learn(BOT.parent / "data" / "hotels.jsonl", options={"backbone": arguments.backbone})
+        client.learn(BOT.parent / "data" / "hotels.jsonl", options={"backbone": arguments.backbone})
         wrong += converse(bot, TRAINED + LONG)
+        client.teach([CORRECTION])
+        wrong += converse(bot, CORRECTED)
         size = len(bot.get("/conversations/guest/tracker", params={"include_events": "ALL"}).content)
         print(f"The tracker ended at {size:,} bytes. Wrong replies: {wrong}.")
         if "token" in server.log.read_text():
@@ -89,11 +101,11 @@ def converse(bot: httpx.Client, turns: list[tuple[str, str]]) -> int:
 
 
 @contextmanager
-def running_bot(rasa: str, folder: Path, nlg: dict[str, str]) -> Iterator[httpx.Client]:
+def running_bot(rasa: str, folder: Path, everlearn: dict[str, dict[str, str]]) -> Iterator[httpx.Client]:
     shutil.copytree(BOT, folder, ignore=shutil.ignore_patterns("models", ".rasa"))
     with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
         bot_port, actions_port = one.getsockname()[1], other.getsockname()[1]
-    endpoints = {"nlg": nlg, "action_endpoint": {"url": f"http://127.0.0.1:{actions_port}/webhook"}}
+    endpoints = everlearn | {"action_endpoint": {"url": f"http://127.0.0.1:{actions_port}/webhook"}}
     (folder / "endpoints.yml").write_text(yaml.safe_dump(endpoints))
     with (
         running([rasa, "train"], folder) as training,

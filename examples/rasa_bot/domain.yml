@@ -1,6 +1,6 @@
 version: "3.1"
 
-intents: [greet, find_hotel, ask_parking, book, goodbye]
+intents: [greet, find_hotel, ask_parking, book, goodbye, faq]
 entities: [area]
 actions: [action_find_hotel, action_book]
 
@@ -44,6 +44,12 @@ responses:
     - text: Booked, as {reference}.
   utter_choose_first:
     - text: Let's choose a hotel first.
+  utter_faq/pets:
+    - text: All our hotels take dogs.
+  utter_faq/check_in:
+    - text: You can check in from 3 pm.
+  utter_rephrase:
+    - text: Sorry, I can only help with hotels.
   utter_goodbye:
     - text: Enjoy your stay!
     - text: Goodbye!

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from memory_store.tables import versions
 from tests.console.serving import MARKUP
+from tests.everlearn.ingest.exports import BOTS, ROWS
 from tests.harness import sample
 
 
@@ -66,6 +67,17 @@ def test_an_encoding_can_be_named(page):
     page.get_by_label("Encoding").fill("cp850")
     page.keyboard.press("Enter")
     expect(page.get_by_role("region", name="How it was read")).to_contain_text("Très cher")
+
+
+def test_another_frameworks_export_is_uploaded_with_its_entities(page, served):
+    page.goto("/#/upload")
+    file = {"name": "agent.zip", "mimeType": "application/zip", "buffer": BOTS["Dialogflow ES"]}
+    page.locator("input[type=file]").set_input_files(file)
+    expect(page.get_by_role("region", name="How it was read")).to_contain_text("Dialogflow ES agent")
+    button(page, "Start the task").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("agent queued")
+    [row] = served.get("/memory", model="classifier", label="fly")["items"]
+    assert row["example"]["entities"] == ROWS[0]["entities"]
 
 
 def test_a_file_of_several_domains_is_split_and_keeps_its_prices(page, served):

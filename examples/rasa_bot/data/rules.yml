@@ -12,5 +12,9 @@ rules:
     steps: [{intent: ask_parking}, {action: utter_parking}]
   - rule: Book
     steps: [{intent: book}, {action: action_book}]
+  - rule: Answer a common question
+    steps: [{intent: faq}, {action: utter_faq}]
+  - rule: Decline what is out of scope
+    steps: [{intent: nlu_fallback}, {action: utter_rephrase}]
   - rule: Say goodbye
     steps: [{intent: goodbye}, {action: utter_goodbye}]

@@ -87,7 +87,7 @@ function dropZone(onFile) {
   const hint = h(
     "span",
     { class: "muted small" },
-    "CSV, Excel, JSON, JSON Lines, Parquet, Rasa YAML, SQuAD and more",
+    "CSV, Excel, JSON, JSON Lines, Parquet, SQuAD, or an export from Rasa, Dialogflow, LUIS or Watson",
   );
   const take = (file) => {
     zone.classList.remove("over");

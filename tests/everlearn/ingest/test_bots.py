@@ -96,7 +96,8 @@ def test_a_bot_with_no_entities_says_nothing_of_them():
 def test_rasas_markup_gives_roles_values_and_several_entities():
     rows = examples(
         rasa(
-            'from [Ely]{"entity": "city", "role": "from"} to [NYC]{"entity": "city", "role": "to", "value": "NY"}',
+            'from [Ely]{"entity": "city", "role": "from"} '
+            'to [NYC]{"entity": "city", "role": "to", "value": "NY"}',
             'stop at [Diss][{"entity": "city"}, {"entity": "stop", "group": "1"}] [sic] (soon)',
             'for [two]{"entity": "party", "value": 2} in [nyc](city)',
         )

@@ -27,6 +27,10 @@ _PAYLOAD = re.compile(r"/([^\s{@/]++(?:/[^\s{@/]++)?)(?:@(\d*\.?\d+))?\s*+(\{.*\
 _MAX_PAYLOAD_CHARS = 16 * 1024  # it is parsed on the event loop
 
 
+def _is_none(value: Any) -> bool:
+    return value is None
+
+
 class ParseRequest(Strict, json_schema_extra={"additionalProperties": True}):
     text: str = Field(examples=["my card hasn't arrived"])
     token: str | None = Field(None, description="A key, in the body's first 16 KiB")
@@ -42,8 +46,8 @@ class RasaEntity(BaseModel):
     value: Any
     start: int
     end: int
-    role: str | None = None
-    confidence_entity: float | None = None
+    role: str | None = Field(default=None, exclude_if=_is_none)
+    confidence_entity: float | None = Field(default=None, exclude_if=_is_none)
 
 
 class ParseReply(BaseModel):
@@ -51,18 +55,18 @@ class ParseReply(BaseModel):
     intent: RasaIntent
     intent_ranking: list[RasaIntent]
     entities: list[RasaEntity] = []
-    response_selector: dict[str, Any] | None = Field(None, description="Only for a retrieval intent")
+    response_selector: dict[str, Any] | None = Field(
+        default=None, description="Only for a retrieval intent", exclude_if=_is_none
+    )
 
 
-@router.post("/rasa/model/parse", response_model_exclude_none=True, openapi_extra=documented(ParseRequest))
+@router.post("/rasa/model/parse", openapi_extra=documented(ParseRequest))
 async def rasa_parse(request: Request, services: Context) -> ParseReply:
     """Gives a message's intent and entities, as Rasa's NLU server does."""
     return await _parse(request, None, services.settings)
 
 
-@router.post(
-    "/rasa/{model}/model/parse", response_model_exclude_none=True, openapi_extra=documented(ParseRequest)
-)
+@router.post("/rasa/{model}/model/parse", openapi_extra=documented(ParseRequest))
 async def rasa_parse_with_model(request: Request, services: Context, model: str) -> ParseReply:
     """Does the same with a classifier of another name than `classifier`."""
     return await _parse(request, model, services.settings)
