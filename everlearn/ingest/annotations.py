@@ -15,6 +15,11 @@ from everlearn.ingest.record import NotOneLabel, Record, Records, Remark
 from everlearn.ingest.spans import in_our_form, is_span_list
 from everlearn.ingest.streams import check_row_count
 
+ONLY_SPANS = (
+    "it has entities, but no 'label'; set `columns` (--columns) to 'label=COLUMN', "
+    "or to 'default_label=NAME' to give all such rows one label"
+)
+
 _JSON_LABEL = re.compile(r"""\s*(?:\[|\{\s*["']choices["'])""")
 _JOINED = re.compile(r"[^#]++(?:#[^#]++)++")
 
@@ -43,10 +48,7 @@ def unwrapped(fields: dict[str, Any], default_label: str | None, limits: Limits)
     if isinstance(spans, list) and isinstance(fields.get("text"), str):
         spans = in_our_form(spans, fields["text"])
     if spans and label is None:
-        raise InvalidInput(
-            "it has entities, but 'label' is missing; "
-            "to give all such rows one label, set `columns` (--columns) to 'default_label=NAME'"
-        )
+        raise InvalidInput(ONLY_SPANS)
     return fields | {"label": label, "entities": spans}
 
 

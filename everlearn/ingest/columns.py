@@ -43,6 +43,7 @@ class Columns:
 
     by_name: tuple[tuple[str, str], ...] = ()  # our field, and the file's name for it
     in_order: tuple[str, ...] = ()  # for a table with no header
+    ignored: tuple[str, ...] = ()  # our fields whose names the file uses for something else
     sheets: tuple[str, ...] = ()
     kind: Kind | None = None  # settles a file that has the columns of two
     default_label: str | None = None  # for the rows that have none
@@ -65,7 +66,8 @@ class Columns:
             return replace(common, in_order=tuple(field for field, _ in pairs))
         if not all(field in _ALIASES and name for field, name in pairs):
             raise InvalidInput(f"`columns` can't be read; {HOW_TO_NAME}")
-        return replace(common, by_name=tuple((field, plain_name(name)) for field, name in pairs))
+        by_name = tuple((field, plain_name(name)) for field, name in pairs if name != "-")
+        return replace(common, by_name=by_name, ignored=tuple(field for field, name in pairs if name == "-"))
 
     def places(self, names: Sequence[str]) -> Places:
         """Finds where each of our fields is among a header's names. Some that a row needs may be missing."""
@@ -166,7 +168,7 @@ def _places(columns: Columns, names: tuple[str, ...]) -> Places:
     taken = {at for _, at in given}
     found: dict[str, list[int]] = {}
     for at, name in enumerate(plain):
-        if name in _FIELD_BY_NAME and at not in taken:
+        if _FIELD_BY_NAME.get(name) not in (None, *columns.ignored) and at not in taken:
             found.setdefault(_FIELD_BY_NAME[name], []).append(at)
     spec = KINDS[columns.kind] if columns.kind else _likeliest_kind(places.keys(), {*places, *found})
     for field in (*spec.fields, *spec.optional_fields, "domain") if spec else ("text",):

@@ -6,7 +6,7 @@ import re
 import warnings
 from typing import Any
 
-_OPENING = re.compile(r"""[\[({]{1,2}['"]|\[array\(|\[ *\d""")
+_OPENING = re.compile(r"""[\[({]{1,2}['"]|\[array\(|\[{1,2} *\d""")
 # NumPy puts no commas between an array's values.
 _VALUE_END = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|[\]})\d])(\s++(?=['"\[{\d]|array))?""")
 _MAX_CHARS = 20_000

@@ -8,6 +8,7 @@ from statistics import mode
 from typing import Any
 
 from everlearn.core.errors import InvalidInput
+from everlearn.ingest.annotations import ONLY_SPANS
 from everlearn.ingest.columns import (
     HOW_TO_NAME,
     NEEDED,
@@ -33,10 +34,6 @@ MAX_COLUMNS = 16_384  # as in Excel
 _JSON_FIELDS = {field for spec in KINDS.values() for field in spec.json_fields}
 _RULE = re.compile(r"\s*+:?(?:-{3,}+|={3,}+):?\s*+")  # under a header, in Markdown or a database's output
 _SPANS = re.compile(r"""\[\{["'](?:start|end)["']: ?\d.*["']labels["']|\[\[\d+, ?\d+, ?["']""")
-_ONLY_SPANS = (
-    "the table has entities, but no column is called 'label'; set `columns` (--columns) to 'label=COLUMN', "
-    "or to 'default_label=NAME' to give all its rows one label"
-)
 
 
 class ErrorCell(str):
@@ -53,7 +50,9 @@ def table_records(lines: Iterable[Line], columns: Columns, is_delimited: bool = 
         columns = replace(columns, by_name=(*columns.by_name, ("entities", plain_name(header[spans_at]))))
     places = columns.places(header)
     if not is_complete(places):
-        raise InvalidInput(f"`columns` must name {NEEDED}" if spans_at is None else _ONLY_SPANS)
+        raise InvalidInput(
+            f"`columns` must name {NEEDED}" if spans_at is None else f"the table: {ONLY_SPANS}"
+        )
     names = None if columns.in_order else header
     yield Remark(sources(places, names), is_on_columns=True)
 
@@ -82,7 +81,7 @@ def _column_of_spans(header: list[str], rows: list[Line], columns: Columns) -> i
         for at, (name, cell) in enumerate(zip(plain, cells, strict=False))
         if _SPANS.match(cell) and name not in named
     )
-    return None if "entities" in plain or "entities" in dict(columns.by_name) else next(found, None)
+    return None if "entities" in (*plain, *dict(columns.by_name), *columns.ignored) else next(found, None)
 
 
 def find_header(rows: Iterator[Line], columns: Columns) -> list[str]:

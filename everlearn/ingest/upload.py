@@ -17,7 +17,7 @@ from everlearn.core.json_text import Number, json_type
 from everlearn.core.reports import Preview, Problem
 from everlearn.core.settings import Limits
 from everlearn.core.validation import MAX_NAME_CHARS, is_name
-from everlearn.ingest.annotations import unwrapped
+from everlearn.ingest.annotations import ONLY_SPANS, unwrapped
 from everlearn.ingest.columns import NO_COLUMNS, Columns, listed, picked, source_names, sources
 from everlearn.ingest.record import NotOneLabel, Record, Remark
 from everlearn.ingest.streams import check_row_count
@@ -39,7 +39,7 @@ def read_upload(
     entries = Spool()
     digests: set[int] = set()  # as numbers they take half the room
     domains: list[str] = []
-    renames = Columns(columns.by_name, kind=kind, default_label=columns.default_label)
+    renames = replace(columns, in_order=(), kind=kind)
     problems: list[Problem] = []
     remarks: dict[Remark, None] = {}
     total = skipped = bad = size = 0
@@ -127,6 +127,8 @@ def _kind_and_fields(record: Record, kind: Kind | None, columns: Columns) -> tup
         raise InvalidInput(cause + advice if isinstance(row, list) else cause)
     fields = row if record.is_named else picked(columns.places(list(row)), list(row.values()))
     kind = kind or next((one for one, spec in KINDS.items() if spec.markers[0] in fields), None)
+    if kind is None and "entities" in row:
+        raise InvalidInput(ONLY_SPANS)
     if kind is None:
         needed = " or ".join(f"{spec.markers[0]!r} ({one})" for one, spec in KINDS.items())
         raise InvalidInput(f"a row needs the field {needed}; this one has {listed(list(row))}")

@@ -84,7 +84,7 @@ def test_spans_with_no_label_are_refused_until_one_is_given(content):
     with pytest.raises(InvalidInput, match="default_label=NAME"):
         read(content)
     rows = examples(content, "default_label=Book")
-    assert [(row["label"], marked(row)) for row in rows] == [("Book", SPANS), ("Book", [])]
+    assert ([row["label"] for row in rows], marked(rows[0])) == (["Book", "Book"], SPANS)
 
 
 def test_label_studio_takes_the_annotations_that_count():

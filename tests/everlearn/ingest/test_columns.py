@@ -46,3 +46,10 @@ def test_a_header_with_a_comma_can_be_named(header, columns):
 def test_a_message_names_the_column(content, columns, cause):
     with pytest.raises(InvalidInput, match=cause):
         read(content, columns)
+
+
+@pytest.mark.parametrize(
+    "content", ["text,label,entities\nHi,greet,PERSON", '{"text": "Hi", "label": "greet", "entities": {}}']
+)
+def test_a_column_with_one_of_our_names_can_be_ignored(content):
+    assert examples(content, "entities=-") == [{"text": "Hi", "label": "greet"}]
