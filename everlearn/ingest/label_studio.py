@@ -67,7 +67,7 @@ def _task(row: dict[str, Any]) -> _Task:
             match result.get("value"):
                 case {"start": _, "labels": _} as span:
                     task.spans.append(span)
-                case {"choices": list(choices)} as value if "start" not in value:  # not of one span
+                case {"choices": list(choices), **rest} if "start" not in rest:  # not of one span
                     task.choices.setdefault(str(result.get("from_name", "label")), []).extend(choices)
     return task
 

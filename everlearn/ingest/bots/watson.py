@@ -30,7 +30,7 @@ def read(skill: dict[str, Any], bot: Bot) -> None:
 
 def _read_entities(workspace: dict[str, Any], bot: Bot) -> dict[str, Iterator[str]]:
     """Defines the entities' lists, and gives each one's values in endless turn."""
-    values = {}
+    values: dict[str, Iterator[str]] = {}
     for entity in objects_in(workspace, "entities"):
         name, entries = str(entity.get("entity")), objects_in(entity, "values")
         listed = [entry for entry in entries if entry.get("type") != "patterns"]

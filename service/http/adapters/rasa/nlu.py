@@ -1,7 +1,7 @@
 """`/rasa/model/parse`: a classifier as a Rasa bot's NLU server."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
 from fastapi import APIRouter, Request
@@ -56,7 +56,7 @@ class ParseReply(BaseModel):
     intent_ranking: list[RasaIntent]
     entities: list[RasaEntity] = []
     response_selector: dict[str, Any] | None = Field(
-        default=None, description="Only for a retrieval intent", exclude_if=_is_none
+        default=None, description="Only if the model has retrieval intents", exclude_if=_is_none
     )
 
 
@@ -87,24 +87,26 @@ async def _parse(request: Request, model: str | None, limits: Limits) -> ParseRe
 
 def _reply(text: str, scores: list[LabelScore], is_out_of_scope: bool = False) -> ParseReply:
     """Ranks the intents. Rasa knows `faq/fees` as `faq`, and takes the rest from `response_selector`."""
-    totals: Counter[str] = Counter()
+    by_intent: defaultdict[str, list[LabelScore]] = defaultdict(list)
     for one in scores:
-        totals[one.label.partition("/")[0] or one.label] += one.score  # type: ignore[assignment]
-    ranking = [RasaIntent(name=name, confidence=min(total, 1.0)) for name, total in totals.most_common()]
+        by_intent[one.label.partition("/")[0] or one.label].append(one)
+    ranking = [
+        RasaIntent(name=name, confidence=min(sum(one.score for one in own), 1.0))
+        for name, own in by_intent.items()
+    ]
+    ranking.sort(key=lambda intent: -intent.confidence)
     if is_out_of_scope:
         ranking.insert(0, RasaIntent(name=_FALLBACK, confidence=1.0))
-    intent = ranking[0]
-    reply = ParseReply(text=text, intent=intent, intent_ranking=ranking[:_RANKING_LENGTH])
-    responses = [
-        {"intent_response_key": one.label, "confidence": one.score}
-        for one in scores
-        if one.label.startswith(f"{intent.name}/")
-    ]
-    if responses:
-        best = responses[0] | {"utter_action": f"utter_{responses[0]['intent_response_key']}"}
-        selected = {"response": best, "ranking": responses[:_RANKING_LENGTH]}
-        reply.response_selector = {"all_retrieval_intents": [intent.name], intent.name: selected}
+    reply = ParseReply(text=text, intent=ranking[0], intent_ranking=ranking[:_RANKING_LENGTH])
+    # A story may run `utter_faq` after any intent, and Rasa fails if there is no selection then.
+    if selections := {name: _selection(own) for name, own in by_intent.items() if own[0].label != name}:
+        reply.response_selector = selections | {"all_retrieval_intents": list(selections)}
     return reply
+
+
+def _selection(scores: list[LabelScore]) -> dict[str, Any]:
+    ranking = [{"intent_response_key": one.label, "confidence": one.score} for one in scores[:_RANKING_LENGTH]]
+    return {"response": ranking[0] | {"utter_action": f"utter_{scores[0].label}"}, "ranking": ranking}
 
 
 def _entity(found: Entity) -> RasaEntity:
