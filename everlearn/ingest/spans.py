@@ -1,11 +1,16 @@
 """Turns other tools' spans of entities into ours: `{entity, start, end}`, in Python characters."""
 
-from itertools import accumulate
+import re
+from itertools import accumulate, chain
 from typing import Any
 
+from everlearn.core.errors import InvalidInput
 from everlearn.core.text import is_edge
 
 ROLE_MARK = ":"  # `city:to` is the entity `city` in the role `to`
+
+_OFFSETS = ("start", "end", "start_offset", "end_offset", "startPos", "endPos", "offset", "length")
+_WHOLE = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
 
 Span = dict[str, Any]
 
@@ -25,12 +30,30 @@ def is_span_list(value: Any) -> bool:
 def in_our_form(given: list[Any], text: str) -> list[Any]:
     """Converts a row's spans. One of no known form stays as it is, for the row's own check to refuse."""
     spans, in_units = [], []
-    for one in given:
+    for one in map(_with_whole_numbers, given):
         if found := _counted_in_units(one):
             in_units += found
         else:
             spans += _counted_in_characters(one, text)
     return spans + _recounted(in_units, text)
+
+
+def _with_whole_numbers(span: Any) -> Any:
+    """Reads the offsets that a data frame or a spreadsheet has made into `7.0` or `"7"`."""
+    if isinstance(span, list):
+        return [*(_whole(offset, "an offset") for offset in span[:2]), *span[2:]] if len(span) > 2 else span
+    if not isinstance(span, dict):
+        return span
+    offsets: dict[str, Any] = {name: _whole(span[name], repr(name)) for name in _OFFSETS if name in span}
+    if isinstance(span.get("location"), list):
+        offsets["location"] = [_whole(offset, "each of 'location'") for offset in span["location"]]
+    return span | offsets
+
+
+def _whole(offset: Any, what: str) -> int:
+    if not (digits := _WHOLE.fullmatch(str(offset))):
+        raise InvalidInput(f"in an entity, {what} must be a whole number, from 0")
+    return int(digits[1])
 
 
 def _span(entity: Any, start: int, end: int) -> Span:
@@ -52,7 +75,8 @@ def _counted_in_units(given: Any) -> list[Span]:
             children = given["children"] if isinstance(given.get("children"), list) else []
             name = entity.replace("::", ROLE_MARK) if isinstance(entity, str) else entity  # `Place::From`
             own = _span(with_role(name, given.get("role")), start, last + 1)
-            return [own, *(span for child in children for span in _counted_in_units(child))]
+            inner = map(_counted_in_units, map(_with_whole_numbers, children))
+            return [own, *chain.from_iterable(inner)]
     return []
 
 
@@ -70,7 +94,7 @@ def _at_quoted(text: str, start: int, end: int, quoted: Any) -> tuple[int, int]:
     """Moves a span to the words that it quotes. Some versions miscount emoji and line ends."""
     if not isinstance(quoted, str) or not quoted.strip() or text[start:end].strip() == quoted.strip():
         return start, end
-    near = min(max(start, 0), len(text))
+    near = min(start, len(text))
     found = [at for at in (text.rfind(quoted, 0, near + len(quoted)), text.find(quoted, near)) if at >= 0]
     if not found:
         return start, end

@@ -30,6 +30,7 @@ _PROBLEMS_LISTED = 100
 _PROBLEMS_IN_MESSAGE = 3
 _EXAMPLES_SHOWN = 10
 _LABELS_SHOWN = 100
+_NEEDED_FIELDS = {field for spec in KINDS.values() for field in spec.fields}
 
 
 def read_upload(
@@ -141,6 +142,8 @@ def _reason(error: InvalidInput, record: Record, columns: Columns) -> str:
     if isinstance(record.fields, dict) and not record.is_named:
         with suppress(InvalidInput):  # which is then the fault itself
             names = source_names(columns.places(list(record.fields)), list(record.fields))
+        if any(reason == f"{field!r} is missing" for field in _NEEDED_FIELDS - names.keys()):
+            reason += f"; the row has {listed(list(record.fields))}"
     for field, source in names.items():
         if reason.startswith(repr(field)) and source != repr(field):
             reason += f" (read from {source})"

@@ -34,12 +34,14 @@ class Bot:
 
     def add(self, text: Any, label: Any, spans: Any = None, line: int | None = None, **more: Any) -> None:
         """Adds an example, whose spans may be in any framework's form."""
-        if isinstance(text, str) and isinstance(spans, list | None):
-            spans = in_our_form(spans or [], text)
-        where = excerpt(text) if isinstance(text, str) and line is None else ""
-        self._examples.append(
-            Record({"text": text, "label": label, "entities": spans} | more, line, True, where)
-        )
+        row: Any = {"text": text, "label": label, "entities": spans} | more
+        try:
+            if isinstance(text, str) and isinstance(spans, list | None):
+                row["entities"] = in_our_form(spans or [], text)
+        except InvalidInput as error:
+            row = error
+        where = excerpt(text) if text and isinstance(text, str) and line is None else ""
+        self._examples.append(Record(row, line, True, where))
 
     def skip(self, reason: str, line: int | None = None) -> None:
         self._examples.append(Record(InvalidInput(reason), line))

@@ -16,6 +16,7 @@ from everlearn.ingest.record import Records
 
 _TOP_KEY = re.compile(r"(?:nlu|version):(?:\s|$)")
 _ANCHOR = re.compile(r"[\w-]+: +&\w")
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # as a chat or a web page puts around it
 # With this loader every scalar stays text: an intent may be called `no`.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -42,7 +43,7 @@ def records(text: IO[str], limits: Limits) -> Records:
 
 def _composed(text: IO[str], limits: Limits) -> list[Any]:
     """Parses YAML to nodes, which are all in memory at once."""
-    content = whole_text(text, "YAML", limits)
+    content = _FENCE.sub("", whole_text(text, "YAML", limits))
     if not content.isascii():
         for number, line in enumerate(io.StringIO(content), 1):
             checked_unicode(line, f"line {number}")

@@ -1,6 +1,7 @@
 import contextlib
 import gzip
 import json
+import re
 import zipfile
 
 import pytest
@@ -87,6 +88,16 @@ def test_a_tutorials_intent_may_have_no_patterns(wrap):
     assert examples(json.dumps(wrap(intents))) == [
         {"text": text, "label": "greet"} for text in ("Hi", "Hello")
     ]
+
+
+@pytest.mark.parametrize("name", ["LUIS", "CLU", "Watson", "Rasa NLU data"])
+@pytest.mark.parametrize("spelling", [r"\1.0", r'"\1"'])
+def test_offsets_may_have_become_floats_or_text(name, spelling):
+    assert examples(re.sub(r"(?<=[ \[])(\d+)\b", spelling, BOTS[name])) == examples(BOTS[name])
+
+
+def test_yaml_may_be_in_a_fence():
+    assert examples(f"```yaml\n{RASA_YAML}```\n") == examples(RASA_YAML)
 
 
 def test_a_bot_with_no_entities_says_nothing_of_them():

@@ -39,6 +39,7 @@ def test_a_header_with_a_comma_can_be_named(header, columns):
         (xlsx([["question", "answer", "Category"], ["Fee?", "None."]]), None, "empty .read from 'Category'"),
         ('{"utterance": " ", "intent": "a"}', None, r"'text' is empty \(read from 'utterance'\)"),
         ('{"Comment": "Hi", "intent": "a"}', "text=Coment", "this one has 'Comment', 'intent'"),
+        ('{"Comment": "Hi", "intent": "a"}', None, "'text' is missing; the row has 'Comment', 'intent'"),
         ("Hi,\nBye,", "text,label", r"'label' is empty \(read from column 2\)"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",

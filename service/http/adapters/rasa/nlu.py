@@ -105,7 +105,9 @@ def _reply(text: str, scores: list[LabelScore], is_out_of_scope: bool = False) -
 
 
 def _selection(scores: list[LabelScore]) -> dict[str, Any]:
-    ranking = [{"intent_response_key": one.label, "confidence": one.score} for one in scores[:_RANKING_LENGTH]]
+    ranking = [
+        {"intent_response_key": one.label, "confidence": one.score} for one in scores[:_RANKING_LENGTH]
+    ]
     return {"response": ranking[0] | {"utter_action": f"utter_{scores[0].label}"}, "ranking": ranking}
 
 
