@@ -128,6 +128,7 @@ POST /classify:
     - {label: card_lost, score: 0.46}
     out_of_scope: true
     familiarity: -6.17
+    entities: []
 POST /answer:
   request: {question: "What does the sauna cost?", context: The sauna costs £12.50 an hour.}
   reply:
