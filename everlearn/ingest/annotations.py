@@ -26,9 +26,11 @@ _JOINED = re.compile(r"[^#]++(?:#[^#]++)++")
 
 def with_usual_names(row: dict[str, Any]) -> dict[str, Any]:
     """Renames doccano's fields. Its `label` may hold spans, and its labels may be in `cats` or `labels`."""
-    if not any(isinstance(row.get(name), list) for name in ("label", "labels", "cats")):
+    if not (isinstance(row.get("label"), list) or "labels" in row or "cats" in row):
         return row
     row = dict(row)
+    if isinstance(row.get("data"), str) and "text" not in known_fields(list(row)):  # in older versions
+        row["text"] = row["data"]
     for name in ("label", "labels"):
         is_empty = name == "label" and row.get(name) == []
         has_no_spans = is_empty and ("cats" in row or "label" in known_fields(list(row.keys() - {name})))
@@ -36,13 +38,16 @@ def with_usual_names(row: dict[str, Any]) -> dict[str, Any]:
             row["entities"] = row.pop(name)
     for name in ("cats", "labels"):
         if isinstance(row.get(name), list) and "label" not in known_fields(list(row)):
-            row["label"] = row.pop(name)
+            row["label"] = row[name]
     return row
 
 
 def unwrapped(fields: dict[str, Any], default_label: str | None, limits: Limits) -> dict[str, Any]:
     """Gives a classification row its one label as text, and its spans in our form."""
-    label, spans = _only_label(fields.get("label"), default_label, limits), fields.get("entities")
+    label, spans = fields.get("label"), fields.get("entities")
+    if spans is None and isinstance(label, str) and label[:1].isalnum():  # as nearly all rows are
+        return fields
+    label = _only_label(label, default_label, limits)
     if isinstance(spans, str) and spans.lstrip().startswith("["):
         spans = parse_json(spans, limits)
     if isinstance(spans, list) and isinstance(fields.get("text"), str):
@@ -77,7 +82,7 @@ def with_labels_split(read: Callable[[], Records], limits: Limits) -> Records:
     alone: set[str] = set()
     records = enumerate(read())
     for first, record in records:  # noqa: B007  # the second reading starts there
-        if _JOINED.fullmatch(label := _label_of(record)):
+        if "#" in (label := _label_of(record)) and _JOINED.fullmatch(label):
             break
         alone.add(label)
         yield record

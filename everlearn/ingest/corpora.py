@@ -48,4 +48,4 @@ def flattened(row: Any, line: int | None) -> list[Record | Remark]:
             except (LookupError, TypeError, AttributeError, ValueError, OverflowError, InvalidInput) as error:
                 cause = f"{error} is missing" if isinstance(error, KeyError) else "a field has another form"
                 return [Record(InvalidInput(f"it looks like a {name}, but {cause}"), line)]
-    return [Record(row, line)]
+    return [Record(with_usual_names(row), line)]

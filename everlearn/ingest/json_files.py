@@ -54,7 +54,7 @@ def records(text: IO[str], sample: list[str], columns: Columns, limits: Limits) 
         yield from label_studio.records(read, limits)
         return
     for line, row in chain(first, rows):
-        if isinstance(row, dict) and (export := json_exports.format_of(row)):
+        if isinstance(row, dict) and "text" not in row and (export := json_exports.format_of(row)):
             yield from json_exports.records(row, *export, limits)
         else:
             yield from flattened(row, line)

@@ -15,6 +15,7 @@ from everlearn.ingest.spans import ROLE_MARK, Span, in_our_form
 
 OUT_OF_SCOPE = "out_of_scope"
 _SYNONYMS_IN_A_ROW = 100
+_MAX_SPELLING_CHARS = 1_000
 
 Spellings = dict[str, tuple[str, str | None]]  # by folded text: as it was written, and its canonical value
 
@@ -63,7 +64,7 @@ class Bot:
         self._mark_listed_values(rows)
         for row in rows:
             for span in row["entities"]:
-                self._set_value(span, folded(row["text"][span["start"] : span["end"]]))
+                self._set_value(span, folded(_words(row, span)))
         self._attach_unused_values(rows, limits)
         if not any(row["entities"] for row in rows):
             for row in rows:  # such a bot says nothing of the entities that another task teaches
@@ -107,7 +108,7 @@ class Bot:
         shown: defaultdict[str | None, dict[str, Any]] = defaultdict(dict)
         for row in rows:
             for span in row["entities"]:
-                words = row["text"][span["start"] : span["end"]].strip()
+                words = _words(row, span)
                 value = None if span["value"] == words else span["value"]  # as the row is stored
                 spelling = folded(words)
                 for entity in (span["entity"], None):
@@ -119,6 +120,11 @@ class Bot:
                 if spelling not in shown[entity] or (value and not shown[entity][spelling]):
                     synonym = {"entity": entity, "text": text, "value": value}
                     yield {name: given for name, given in synonym.items() if given}
+
+
+def _words(row: dict[str, Any], span: Span) -> str:
+    """Gives a span's words, or enough of them to tell that they are no listed value."""
+    return str(row["text"][span["start"] : min(span["end"], span["start"] + _MAX_SPELLING_CHARS)]).strip()
 
 
 def _is_whole(row: Any) -> bool:

@@ -79,7 +79,7 @@ def _content(archive: Archive, path: PurePosixPath, limits: Limits, encoding: st
 def _read_phrases(
     bot: Bot, intent: dict[str, Any], phrases: list[dict[str, Any]], language: str | None
 ) -> None:
-    if intent.get("priority") == -1:
+    if isinstance(priority := intent.get("priority"), int) and priority < 0:
         bot.left_out["phrases of ignored intents"] += len(phrases)
         return
     label = OUT_OF_SCOPE if intent.get("fallbackIntent") else intent["name"]

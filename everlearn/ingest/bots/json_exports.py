@@ -17,11 +17,15 @@ def format_of(export: dict[str, Any]) -> tuple[str, Reader] | None:
     match export:
         case {"rasa_nlu_data": dict()}:
             return "Rasa NLU data", rasa.read_json
-        case {"luis_schema_version": _} | {"utterances": [{"text": _, "intent": _}, *_], "intents": list()}:
+        case {"luis_schema_version": _}:
+            return "LUIS app", luis.read_luis
+        case {"utterances": [{"text": _, "intent": _}, *_]} if "intents" in export or "entities" in export:
             return "LUIS app", luis.read_luis
         case {"assets": {"utterances": list()}}:
             return "CLU project", luis.read_clu
-        case {"intents": [{"intent": _, "examples": list()}, *_]} | {"workspace": {"intents": list()}}:
+        case {"workspace": {"intents": list()}} | {"intents": list(), "counterexamples": list()}:
+            return "Watson Assistant skill", watson.read
+        case {"intents": [{"intent": _, "examples": [] | [dict(), *_]}, *_]}:
             return "Watson Assistant skill", watson.read
         case {"intents": list(intents)} if any(map(_is_tutorial_intent, intents)):
             return "intents with patterns", _read_tutorial
@@ -42,7 +46,7 @@ def records(export: dict[str, Any], format_name: str, read: Reader, limits: Limi
 def _is_tutorial_intent(intent: Any) -> bool:
     match intent:
         case {"patterns": list(), "tag": _} | {"patterns": list(), "intent": _}:
-            return "text" not in intent
+            return True
     return False
 
 

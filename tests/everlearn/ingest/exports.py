@@ -189,6 +189,9 @@ ANNOTATED = {
     "doccano's spans as the label": json_lines(
         {"text": FLY, "intent": "fly", "label": TRIPLES}, {"text": TRACK, "intent": "track", "label": []}
     ),
+    "older doccano": json_lines(
+        {"data": FLY, "cats": ["fly"], "label": TRIPLES}, {"data": TRACK, "cats": ["track"], "label": []}
+    ),
     "doccano with relations": json_lines(
         {
             "text": FLY,
