@@ -124,7 +124,7 @@ def _train(
             "adaptation_step": classifier.adaptation.head_step,
             "tuned_labels": [label for specialist in classifier.specialists for label in specialist.labels],
         },
-        notes=[lone] if len(labels) == 1 else [],
+        notes=[lone] if len(labels) == 1 and not any(row.example.entities for row in memory) else [],
         audit=audited if on_folds else replace(audited, floors=[]),
         scored_ids=scored,
     )

@@ -1,7 +1,13 @@
 """How a classifier is trained and judged."""
 
+from learner.classification.entities.method import with_entities
 from learner.classification.method import learn
 from learner.spec import LearnerSpec, Metric
 from memory_store.classification import renamings_since
 
-SPEC = LearnerSpec(learn, Metric("accuracy"), case_metric=Metric("accuracy"), edits_since=renamings_since)
+SPEC = LearnerSpec(
+    lambda inputs: with_entities(inputs, learn(inputs)),
+    Metric("accuracy"),
+    case_metric=Metric("accuracy"),
+    edits_since=renamings_since,
+)

@@ -15,7 +15,7 @@ def entity_scores(pairs: Iterable[tuple[Collection[Place], Collection[Place]]]) 
         marked += len(wanted)
         found += len(given)
     return {
-        "entity_f1": 200 * right / (marked + found) if marked + found else None,
+        "entity_f1": 200 * right / (marked + found) if marked + found else 100.0,
         "entity_precision": 100 * right / found if found else None,
         "entity_recall": 100 * right / marked if marked else None,
     }

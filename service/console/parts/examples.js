@@ -8,12 +8,39 @@ const SHOWN_CHARS = 600;
 export function exampleOf(example) {
   const lines = (first, second) => h("div", { class: "example" }, h("div", {}, text(clipped(first))), second);
   if (example.act) return lines(example.text, h("code", { class: "muted" }, text(writtenAct(example.act))));
-  if (!example.answers) return lines(example.text, h("span", { class: "tag" }, text(example.label)));
+  if (!example.answers) return labelled(example);
   const [[answer], [start]] = [example.answers.text, example.answers.answer_start];
   const passage = answer
     ? marked(example.context, start, start + [...answer].length)
     : ["No answer in: ", text(clipped(example.context, 2 * CHARS_AROUND))];
   return lines(example.question, h("div", { class: "muted small" }, passage));
+}
+
+function labelled({ text: words, label, entities = [], expecting }) {
+  const asked = expecting && h("span", { class: "muted small" }, " expecting ", text(expecting.join(", ")));
+  return h(
+    "div",
+    { class: "example" },
+    h("div", {}, withEntities(clipped(words), entities)),
+    h("div", {}, h("span", { class: "tag" }, text(label)), asked),
+  );
+}
+
+/** A text with each entity marked and named. Entities that overlap share one mark. */
+export function withEntities(words, entities) {
+  const characters = [...words];
+  const part = (...range) => characters.slice(...range).join("");
+  const marks = [];
+  for (const { entity, start, end, value } of entities.filter((one) => one.end <= characters.length)) {
+    if (!marks.length || marks.at(-1).end <= start) marks.push({ start, end, names: [] });
+    marks.at(-1).end = Math.max(marks.at(-1).end, end);
+    marks.at(-1).names.push(value && value !== part(start, end) ? `${entity}: ${value}` : entity);
+  }
+  const pieces = marks.map(({ start, end, names }, at) => [
+    part(marks[at - 1]?.end ?? 0, start),
+    h("mark", {}, part(start, end), h("bdi", { class: "entity" }, names.join(", "))),
+  ]);
+  return text([pieces, part(marks.at(-1)?.end ?? 0)]);
 }
 
 /** A passage around its answer. The server counts characters, where a string's indices count UTF-16 units. */

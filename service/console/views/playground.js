@@ -11,6 +11,7 @@ import { neighbourCard } from "./playground/evidence.js";
 import { generating } from "./playground/generating.js";
 
 // Each has a `route`, its `inputs`, a way to `show` a reply, and `corrections` for one.
+// It may also make its `request` from the form's fields, and add a card of `furtherCorrections`.
 const TRIALS = { generation: generating, classification: classifying, qa: answering };
 // These answer, or can be taught, before any task has made them.
 const UNBORN = { generator: "generation", classifier: "classification", reader: "qa" };
@@ -43,11 +44,12 @@ export async function playgroundView({ query }) {
   });
 
   const [errors, replies] = [h("div"), h("div", { class: "pair", "aria-live": "polite", tabindex: -1 })];
-  const [mending, recalled] = [h("div"), h("div", { class: "pair" })];
+  const [mending, recalled] = [h("div", { class: "stack" }), h("div", { class: "pair" })];
   let turn = 0;
 
-  async function run(request) {
+  async function run(fields) {
     const own = ++turn;
+    const request = trial.request?.(fields) ?? fields;
     const chosen = [first.value, second.value].filter(Boolean).map(Number);
     // Naming the version keeps a trial out of the review queue.
     const asking = (version) =>
@@ -66,18 +68,18 @@ export async function playgroundView({ query }) {
     const given = outcomes.map(({ value }) => value).filter(Boolean);
     fill(recalled, given.map(neighbourCard));
     const isUntaught = outcomes[0].reason?.status === 409; // no labels yet, or no source for the act
-    fill(mending, (given.length > 0 || isUntaught) && corrector(request, given));
+    fill(mending, (given.length > 0 || isUntaught) && corrector(request, given, () => run(fields)));
   }
 
-  function corrector(request, given) {
+  function corrector(request, given, rerun) {
     const refusals = h("div");
     const onTaught = async () => {
       toast("Taught. It is in use already, and can be deleted from the memory.");
-      await run(request);
+      await rerun();
       replies.focus();
     };
-    const teach = (fieldsOf) =>
-      teaching(model.name, () => ({ ...request, ...fieldsOf() }), refusals, onTaught);
+    const teach = (fieldsOf, errors = refusals) =>
+      teaching(model.name, () => ({ ...request, ...fieldsOf() }), errors, onTaught);
     const { summary, offers, label, input } = trial.corrections(given, model);
     const typed = h(
       "form",
@@ -89,13 +91,14 @@ export async function playgroundView({ query }) {
     const buttons = offers.map(([words, fields]) =>
       h("button", { class: "offer", onclick: teach(() => fields) }, words),
     );
-    return card(
+    const first = card(
       "Correct it",
       { summary },
       buttons.length > 0 && h("div", { class: "row" }, buttons),
       typed,
       refusals,
     );
+    return [first, given.length > 0 && trial.furtherCorrections?.(given[0], request, teach, versions)];
   }
 
   const form = h(

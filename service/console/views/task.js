@@ -37,6 +37,7 @@ export async function taskView({ name: id, signal, refresh }) {
     task.status === "cancelled" && notice("", "It was cancelled, and the live version was left as it was."),
     report && scores(task),
     report && rowsToCheck(task),
+    report?.training.entities && entities(report.training.entities),
     report?.training.slots && slots(report.training.slots),
     isUnfinished(task)
       ? card("Progress", {}, progress(task, { signal, refresh, errors, status, curve }), curve.element)
@@ -129,6 +130,15 @@ function rowsToCheck({ report: { suspects, twin_labels: twins } }) {
     rows.length > 0 &&
       h("div", { class: "capped" }, table("Suspect rows", ["Where", "Row", "Why"], rows, { class: "keyed" })),
   );
+}
+
+function entities(byName) {
+  const rows = Object.entries(byName).map(([name, { spans, scored, f1 }]) =>
+    row(text(name), number(spans), number(scored), f1?.toFixed(1) ?? "–"),
+  );
+  const summary = "A span is right only with its exact start, end and name. Few scored spans make a rough F1.";
+  const titles = ["Entity", "Spans marked", "Spans scored", "F1"];
+  return rows.length > 0 && card("Entities", { summary }, table("Entities", titles, rows));
 }
 
 function slots(byTask) {

@@ -1,23 +1,28 @@
-"""`/classify`: encode, retrieve the neighbours, adapt on them, and rank the labels."""
+"""`/classify`: encode, retrieve the neighbours, adapt on them, rank the labels, and find the entities."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field
 
-from everlearn.classification.classifier import HEAD_STEPS, Classifier, MemoryLabels, key_of
+from everlearn.classification.classifier import HEAD_STEPS, Classifier, Episodes, MemoryLabels, key_of
+from everlearn.classification.entities.extraction import Extractor
+from everlearn.classification.entities.features import MAX_CHARS, Passage, passages_of
+from everlearn.classification.entities.tagger import TAGGER_FILE, Tagger
+from everlearn.classification.entities.values import KnownValues
 from everlearn.classification.example import ClassificationExample
 from everlearn.classification.mentions import parse_expecting
-from everlearn.classification.prediction import classify_texts, fit_on_taught
+from everlearn.classification.prediction import Retrievals, classify_texts, fit_on_taught
 from everlearn.core.errors import Conflict, InvalidInput
 from everlearn.core.examples import Kind
 from everlearn.core.fields import checked_text
 from everlearn.core.options import MbpaOptions
 from everlearn.core.settings import Limits
-from everlearn.core.wire.inference import Classification, LabelScore
+from everlearn.core.wire.inference import Classification, Entity, LabelScore
 from everlearn.nn.adaptation import Adaptation
-from everlearn.nn.encoder import Encoder
+from everlearn.nn.encoder import Encoder, Encoding
 from everlearn.nn.pretrained import default_backbone
 from memory_store.change_log import ids_of_small_changes
 from memory_store.classification import renamings_since
@@ -60,6 +65,10 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
         super().__init__(context)
         files = context.files()
         self._trained = Classifier.load(files, context.device) if files else None
+        self._tagger = (
+            Tagger.load(files[TAGGER_FILE], context.device) if files and TAGGER_FILE in files else None
+        )
+        self._values = KnownValues()
         self._unfitted: set[int] = set()  # rows that version 0's head was fitted without
         self.catch_up(context.model.memory_revision)
         if self._network and self._network.head.labels:
@@ -102,14 +111,22 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
             return ids_of_small_changes(connection, self._context.model.id, revisions)
 
     def _on_change_for(self, network: Classifier) -> OnChange[ClassificationExample, Classifier]:
-        return MemoryLabels(network).update
+        labels, values = MemoryLabels(network), KnownValues()
+
+        def on_change(removed: Episodes, added: Episodes) -> Classifier:
+            values.update((row for row, _ in removed), (row for row, _ in added))
+            self._values = values  # only now, when a memory that is loaded afresh is all in it
+            return labels.update(removed, added)
+
+        return on_change
 
     @property
     def labels(self) -> list[str]:
         return self._network.head.labels if self._network else []
 
     def batch_share(self, query: Query[ClassificationExample]) -> float:
-        read = query.example.text[:_BYTES_READ].encode()[:_BYTES_READ]
+        most = MAX_CHARS if self._tagger else _BYTES_READ
+        read = query.example.text[:most].encode()[:most]
         return max(len(read) / _BYTES_IN_A_BATCH, 1 / 16)
 
     def predict(
@@ -117,16 +134,21 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
     ) -> list[Classification]:
         classifier = self._usable(self._network)
         texts = [query.example.text.strip() for query in queries]
-        encoded = classifier.encoder.encode(texts)
-        check()
         key_encoder = classifier.key_encoder
-        keys = key_of((encoded if classifier.encoder is key_encoder else key_encoder.encode(texts)).pooled)
-        network, retrieved, revision = self._retrieve(queries, keys, classifier.adaptation.neighbours)
+        keyed, passages = self._read(key_encoder, texts, check)
+        check()
+        encoded = keyed if classifier.encoder is key_encoder else classifier.encoder.encode(texts)
+        keys = key_of(keyed.pooled)
+        asked = list(map(self._as_stored, queries))
+        network, retrieved, revision = self._retrieve(asked, keys, classifier.adaptation.neighbours)
+        entities = self._entities(queries, passages, retrieved)
         modes = [query.adaptation for query in queries]
         labelled = classify_texts(self._usable(network), texts, encoded, retrieved, modes, check)
 
         replies = []
-        for query, key, found, (ranking, familiarity) in zip(queries, keys, retrieved, labelled, strict=True):
+        for query, key, found, own, (ranking, familiarity) in zip(
+            queries, keys, retrieved, entities, labelled, strict=True
+        ):
             scores = [LabelScore(label=label, score=score) for label, score in ranking[: query.top_k]]
             reply = Classification(
                 label=scores[0].label,
@@ -134,6 +156,7 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
                 scores=scores,
                 out_of_scope=familiarity is not None and familiarity < 0,
                 familiarity=familiarity,
+                entities=own,
                 neighbours=neighbours_to_show(query, found),
                 **self._context.reply_fields(revision),
             )
@@ -150,6 +173,39 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
                 reply = UncertainClassification(**dict(reply), review_entry=entry)
             replies.append(reply)
         return replies
+
+    def _read(
+        self, encoder: Encoder, texts: Sequence[str], check: Callable[[], None]
+    ) -> tuple[Encoding, list[list[Passage]]]:
+        """Encodes the texts once, for both their labels and their entities."""
+        if not self._tagger:
+            return encoder.encode(texts), [[] for _ in texts]
+        encoding, tokens = encoder.encode_tokens(texts)
+        return encoding, [passages_of(encoder, *one, check) for one in zip(texts, tokens, strict=True)]
+
+    def _as_stored(self, query: Query[ClassificationExample]) -> Query[ClassificationExample]:
+        """A row with no `expecting` gives its text a label, unless another row has the request's."""
+        if not query.example.expecting or self._values.has_row_for(query.example):
+            return query
+        return replace(query, example=replace(query.example, expecting=()))
+
+    def _entities(
+        self,
+        queries: Sequence[Query[ClassificationExample]],
+        passages: list[list[Passage]],
+        retrieved: Retrievals,
+    ) -> list[list[Entity]]:
+        requests = [replace(query.example, text=query.example.text.strip()) for query in queries]
+        extractor = Extractor(self._tagger, self._values)
+        extracted = extractor.extract(requests, passages, [found.exact for found in retrieved])
+        indents = (len(query.example.text) - len(query.example.text.lstrip()) for query in queries)
+        return [
+            [
+                Entity(entity=entity, value=value, start=start + indent, end=end + indent, score=score)
+                for start, end, entity, score, value in found
+            ]
+            for found, indent in zip(extracted, indents, strict=True)
+        ]
 
     def _is_for_review(self, text: str, reply: Classification) -> bool:
         settings = self._context.settings

@@ -35,7 +35,7 @@ def _notes_on_labels(labels: Collection[str], runtime: Runtime | None) -> list[s
 
 SPEC = ServingSpec(
     route="classify",
-    description="Labels a text.",
+    description="Labels a text, and finds its entities.",
     request=ClassifyRequest,
     reply=Classification,
     load=ClassificationRuntime,

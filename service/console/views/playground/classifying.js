@@ -1,6 +1,9 @@
 // The playground's part for classification.
 import { h } from "../../parts/dom.js";
-import { badge, field, suggesting, text } from "../../parts/widgets.js";
+import { withEntities } from "../../parts/examples.js";
+import { percent } from "../../parts/format.js";
+import { marking } from "../../parts/marking.js";
+import { badge, card, field, row, suggesting, table, text } from "../../parts/widgets.js";
 import { scoreBars } from "./evidence.js";
 
 export const classifying = {
@@ -9,18 +12,32 @@ export const classifying = {
   extras: { explain: true },
 
   inputs() {
-    return field(
-      "Text",
-      h("input", { name: "text", required: true, placeholder: "My parcel hasn't arrived" }),
-    );
+    return [
+      field("Text", h("input", { name: "text", required: true, placeholder: "My parcel hasn't arrived" })),
+      field(
+        "Expecting",
+        h("input", { name: "expecting" }),
+        "The entities that the bot has just asked for, if any, with commas between them.",
+      ),
+    ];
   },
 
-  show({ label, scores, out_of_scope }) {
+  request(fields) {
+    const expecting = fields.expecting.split(",").map((name) => name.trim());
+    return { text: fields.text, expecting: expecting.filter(Boolean) };
+  },
+
+  show({ label, scores, out_of_scope, entities }, request) {
+    const rows = entities.map((one) => row(text(one.entity), text(one.value), percent(one.score)));
     return [
       h("p", { class: "reply" }, text(label)),
       out_of_scope &&
         h("p", { class: "muted small" }, badge("out of scope", "warn"), " It is unlike what was taught."),
       scoreBars(scores.map((one) => [one.label, one.score])),
+      rows.length > 0 && [
+        h("p", {}, withEntities(request.text, entities)),
+        table("Entities", ["Entity", "Value", "Score"], rows),
+      ],
     ];
   },
 
@@ -32,5 +49,19 @@ export const classifying = {
       label: "Another label, or a new one",
       input: { nodes: suggesting(model.labels, { required: true }), fields: (label) => ({ label }) },
     };
+  },
+
+  furtherCorrections({ label, entities }, request, teach, versions) {
+    const names = new Set(versions.flatMap(({ report }) => Object.keys(report.training.entities ?? {})));
+    const editor = marking(request.text, entities, [...names]);
+    const refusals = h("div");
+    const onclick = teach(() => ({ label, entities: editor.entities() }), refusals);
+    return card(
+      "Mark its entities",
+      { summary: "This message gets them outright, and their words are found in other messages too." },
+      editor.nodes,
+      h("div", { class: "row" }, h("button", { onclick }, "Save with the label ", text(label))),
+      refusals,
+    );
   },
 };
