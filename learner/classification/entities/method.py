@@ -117,7 +117,7 @@ def _notes(rows: EntityRows, parent: Tagger | None) -> Iterator[str]:
         f"fewer than {_FEW_SPANS} spans mark {{}}, which is too few to find new values well": {
             name for name in brought if sizes[name] < _FEW_SPANS
         },
-        "other rows with these labels mark {}, but these never do, so they are taken to say nothing of it": unmarked,
+        "these rows are taken to say nothing of {}, which only other tasks with their labels mark": unmarked,
         "rows are `expecting` {}, which no row marks": expected - sizes.keys(),
     }
     for wording, names in notes.items():
