@@ -61,7 +61,7 @@ def scores(server: LocalServer, test: Rows) -> dict[str, Any]:
 
 
 def timings(server: LocalServer, rows: Rows, test: Rows) -> dict[str, Any]:
-    """Times the model beside one of the same rows without entities. They take turns, so both meet any load."""
+    """Times the model beside one of the same rows without entities. They take turns under any load."""
     server.learn("plain", [{"text": row["text"], "label": row["label"]} for row in rows], model="plain")
     requests, result = requests_of(random.Random(0).sample(test, TIMED_TEXTS)), {}
     for size in BATCH_SIZES:

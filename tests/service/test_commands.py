@@ -135,3 +135,20 @@ def test_each_command_that_reads_a_file_takes_its_encoding(url, tmp_path, comman
 def test_an_explanation_with_no_texts_still_prints(capsys):
     print_neighbours([Neighbour(id=41, distance=0.25)])
     assert capsys.readouterr().out.split()[-2:] == ["41", "0.250"]
+
+
+def test_entities_are_taught_shown_and_evaluated(url, tmp_path, encoder):
+    teach = ("memory", "teach", "--model", "tables", "--label", "book")
+    everlearn(*teach, "4 at 14", "--entity", "people=4=four", "--expecting", "people", url=url)
+    assert "exactly once" in everlearn(*teach, "4 at 4", "--entity", "people=4", url=url, status=1)
+    everlearn(*teach, "4", "--entity", "time=4", "--expecting", "time", url=url)
+    shown = everlearn("classify", "say 4", "--expecting", "people", "--model", "tables", url=url)
+    assert shown.splitlines()[1].split() == ["people:", "four", "0.450", "4-5"]
+
+    file = tmp_path / "test.csv"
+    spans = '"[{""entity"": ""people"", ""start"": 4, ""end"": 5}]"'
+    file.write_text(
+        f"text,label,expecting,entities\nsay 4,book,people,{spans}\nsay 5,book,,{spans}\nor 4,book,,\n"
+    )
+    scores = json.loads(everlearn("evaluate", file, "--model", "tables", "--json", url=url))
+    assert (scores["entity_precision"], scores["entity_recall"]) == (100, 50)

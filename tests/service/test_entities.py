@@ -8,6 +8,8 @@ import pytest
 
 from everlearn.core.settings import Settings
 from everlearn.nn.encoder import Encoder
+from learner.classification.entities import fitting
+from learner.classification.entities.training import Schedule
 from memory_store import transfer
 from memory_store.artifacts import Artifacts
 from memory_store.store import open_database
@@ -185,7 +187,7 @@ def test_rows_that_say_nothing_of_entities_leave_the_tagger_as_it_is(restored):
 def test_a_later_task_adds_an_entity_that_the_earlier_rows_left_unmarked(
     sqlite_site, monkeypatch, rows_afresh
 ):
-    monkeypatch.setattr("learner.classification.entities.fitting._MAX_ROWS_AFRESH", rows_afresh)
+    monkeypatch.setattr(fitting, "_MAX_ROWS_AFRESH", rows_afresh)
     sqlite_site.learn("amounts", only(PAYMENTS[::2], "amount"), {})
     assert found(sqlite_site, TEXT) == IN_TEXT[:1]
     report = sqlite_site.learn("payees", only(PAYMENTS[1::2], "payee"), {})["report"]
@@ -235,16 +237,19 @@ def test_the_gate_rejects_spoiled_spans(restored, monkeypatch, change, reason):
     assert reason in task["report"]["gate"]["reasons"][0]
 
 
-def test_the_gate_rejects_a_version_that_loses_an_entity_or_fails_a_case(restored):
-    [case] = restored.post("/models/classifier/cases", {"examples": [row("send [£9](amount)")]})["ids"]
-    denying = [
-        {"text": f"{one['text']} {word}", "label": one["label"], "entities": []}
-        for one in PAYMENTS
-        for word in ("please", "now", "ok")
-    ]
-    task = restored.finish(restored.submit("denying", denying, {}))
-    restored.http.delete(f"/models/classifier/cases/{case}").raise_for_status()
-    reasons = " ".join(task["report"]["gate"]["reasons"])
+def test_the_gate_rejects_the_same_texts_with_no_entities(restored):
+    task = restored.finish(restored.submit("payments", only(PAYMENTS), {}))
     assert task["status"] == "rejected"
-    assert re.search(r"F1 on the .* falls from", reasons)
-    assert f"must-pass case {case} by its entities" in reasons
+    assert "spans of the entity 'amount' out of use" in " ".join(task["report"]["gate"]["reasons"])
+
+
+def test_the_gate_rejects_a_version_that_loses_an_entity_or_fails_a_case(sqlite_site, encoder, monkeypatch):
+    monkeypatch.setattr(fitting, "_schedule", lambda *_: Schedule(60, 16, 3e-3))
+    monkeypatch.setattr(fitting, "_MAX_VARIANTS", 0)
+    rows = [row(f"send [£{number}](amount)") for number in random.Random(0).sample(range(1, 999), 500)]
+    sqlite_site.learn("marked", rows[:120], {})
+    [case] = sqlite_site.post("/models/classifier/cases", {"examples": rows[-1:]})["ids"]
+    task = sqlite_site.finish(sqlite_site.submit("unmarked", only(rows[120:-1]), {}))
+    fall, failure = task["report"]["gate"]["reasons"]
+    assert "F1 on the entity 'amount' falls from 100.0" in fall
+    assert failure == f"it fails the must-pass case {case} by its entities"

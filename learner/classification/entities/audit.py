@@ -18,12 +18,14 @@ from everlearn.core.reports import Suspect, cite
 from learner import chance
 from learner.classification.entities.evaluator import Outcome, outcomes
 from learner.classification.entities.reading import Reader
-from learner.classification.entities.rows import classes_in
+from learner.classification.entities.rows import classes_in, spans_by_entity
+from learner.classification.heads import ClassificationInput
 from learner.training import Audit
 
 _MAX_ROWS = 200
 _MIN_CUT, _CUT_SHARE = 4, 0.3
 _MIN_SPANS, _MIN_SPANS_FOR_NAMES = 20, 40
+_MIN_LOST = 10
 _MIN_SWAPPED = 3  # spans each way
 _FEATURES = 128  # the states are projected to so many at random, which keeps a shuffle quick
 
@@ -60,6 +62,19 @@ def audit(uploaded: Rows, parent: Tagger | None, reader: Reader) -> Audit:
     elif parent:
         reasons = list(_swaps(outcomes(parent, [], sample, reader)))
     return Audit(reasons, is_conclusive=beats_chance, suspects=suspects)
+
+
+def thrown_away(inputs: ClassificationInput, uploaded: Rows) -> Iterator[str]:
+    """Finds the entities that lose most of their spans, since the task replaces or overrules their rows."""
+    in_use = {row.id for domain in inputs.domains for row in domain.rows}
+    gone = [row for row in inputs.parent_memory if row.id not in in_use and not row.taught_at]
+    earlier = spans_by_entity(inputs.parent_memory)
+    for entity, lost in sorted((spans_by_entity(gone) - spans_by_entity(uploaded)).items()):
+        if lost >= _MIN_LOST and 2 * lost > earlier[entity]:
+            yield (
+                f"it takes {lost} of the {earlier[entity]} spans of the entity {excerpt(entity)} out of use: "
+                "check that its rows mark it, or leave their 'entities' out to keep the earlier ones"
+            )
 
 
 def _cutting_words(example: ClassificationExample) -> list[Mention]:

@@ -12,11 +12,11 @@ from everlearn.core.reports import Progress, Scores
 from everlearn.nn import pretrained
 from everlearn.nn.encoder import Encoder
 from learner.classification.entities import objections
-from learner.classification.entities.audit import audit
+from learner.classification.entities.audit import audit, thrown_away
 from learner.classification.entities.evaluator import Outcome, outcomes, scored_outcomes
 from learner.classification.entities.fitting import Fits, fit
 from learner.classification.entities.reading import Reader
-from learner.classification.entities.rows import EntityRows
+from learner.classification.entities.rows import EntityRows, spans_by_entity
 from learner.classification.heads import ClassificationInput
 from learner.training import Audit, Scorer, TrainingResult
 
@@ -48,6 +48,7 @@ def with_entities(inputs: ClassificationInput, result: Result) -> Result:
     failures = objections.failed_cases(outcomes(served, rows.memory, cases, reader))
     audited_ids = {row.id for row in inputs.audited_rows}
     audited = audit([row for row in rows.uploaded if row.id in audited_ids], start, reader)
+    audited = replace(audited, reasons=[*audited.reasons, *thrown_away(inputs, rows.uploaded)])
     return replace(
         result,
         files=result.files | _files(fits),
@@ -104,7 +105,7 @@ def _by_entity(rows: EntityRows, scored: Mapping[int, Outcome]) -> dict[str, dic
 
 def _notes(rows: EntityRows, parent: Tagger | None) -> Iterator[str]:
     sizes = rows.entity_sizes
-    brought = {one.entity for row in rows.uploaded for one in row.example.entities or ()}
+    brought = spans_by_entity(rows.uploaded)
     learned = {name for names in rows.classes for name in names}
     unmarked = set[str]().union(*map(rows.unmarked_in, rows.uploaded))
     expected = {name for row in rows.uploaded for name in row.example.expecting}

@@ -26,6 +26,10 @@ def classes_in(example: ClassificationExample) -> dict[tuple[int, int], EntityCl
     return classes
 
 
+def spans_by_entity(rows: Rows) -> Counter[str]:
+    return Counter(one.entity for row in rows for one in row.example.entities or ())
+
+
 class EntityRows:
     """The rows of a new version that say something of entities."""
 
@@ -41,7 +45,7 @@ class EntityRows:
 
     @cached_property
     def entity_sizes(self) -> Counter[str]:
-        return Counter(one.entity for row in self.annotated for one in row.example.entities or ())
+        return spans_by_entity(self.annotated)
 
     @cached_property
     def classes(self) -> list[EntityClass]:

@@ -25,7 +25,6 @@ from learner.classification.entities.rows import classes_in
 LEARNING_RATE = 3e-3
 _WEIGHT_DECAY = 0.05
 _INPUT_DROPOUT = 0.2
-_DOUBT_OF_UNMARKED = 0.05  # the weight of taking a row at its word, where it was not marked for an entity
 _LENGTH_JITTER = 6  # words
 _PASSAGES_FOR_SCALE = 1_000
 _STEPS_PER_REPORT = 10
@@ -145,7 +144,7 @@ class _Loss:
         if any(sample.unmarked for sample in batch):
             allowed = torch.cat([self._outside[one.unmarked].expand(len(one.tags), -1) for one in batch])
             lenient = -(log_probs + allowed).logsumexp(1)
-            losses = torch.where(tags == OUTSIDE, lenient.lerp(losses, _DOUBT_OF_UNMARKED), losses)
+            losses = torch.where(tags == OUTSIDE, lenient, losses)
         labels = tags.new_tensor([self._labels[sample.example.label] for sample in batch])
         return losses.sum() / len(batch) + functional.cross_entropy(self.label_head(summaries), labels)
 
