@@ -88,7 +88,7 @@ def run(name: str, data: Path, folder: Path) -> dict[str, Any]:
     with LocalServer(folder) as server:
         server.wait_for_log("waiting for tasks")
         learned = [steps.once(task, learn_once, server, task, rows) for task, rows in tasks.items()]
-        result = steps.once("scores", scores, server, test) | {
+        result: dict[str, Any] = steps.once("scores", scores, server, test) | {
             "rows": sum(map(len, tasks.values())),
             "seconds_until_live": {task["name"]: task["seconds"] for task in learned},
         }

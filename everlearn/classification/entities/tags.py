@@ -41,7 +41,7 @@ def best_spans(log_probs: Array) -> list[Tagged]:
     for at in range(len(log_probs)):
         ending, beginning, continuing = opened + end[at], closed + begin[at], opened + inside[at]
         long, short = int(ending.argmax()), int(single[at].argmax())
-        closed, *choice = max(
+        closed, start, column = max(
             [
                 (closed + outside[at], at, None),
                 (closed + single[at, short], at, short),
@@ -49,7 +49,7 @@ def best_spans(log_probs: Array) -> list[Tagged]:
             ],
             key=lambda path: path[0],
         )
-        last.append((choice[0], choice[1]))
+        last.append((start, column))
         starts[beginning > continuing] = at
         opened = np.maximum(beginning, continuing)
 

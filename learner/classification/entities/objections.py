@@ -14,7 +14,7 @@ _STANDARD_ERRORS, _ENTITY_MARGIN = 2.6, 25.0
 def falls(pairs: Sequence[tuple[Outcome, Outcome]], margin: float) -> list[str]:
     """Compares each earlier row's outcome before and after: for each entity, and for all together."""
     entities = sorted({place[2] for before, _ in pairs for place in before.marked})
-    reasons = []
+    reasons: list[str] = []
     for entity in entities:
         own = [(before.of([entity]), after.of([entity])) for before, after in pairs]
         reasons += _fall(f"the entity {excerpt(entity)}", own, max(margin, _ENTITY_MARGIN))

@@ -17,6 +17,8 @@ _MAX_CLASSES = 500
 _MIN_ROWS_TO_SPARE, _SPARED = 15, 5  # a task with no held-out rows is scored on one row in five
 _MISSING_FOR_PARTIAL = 5
 
+_Group = tuple[str | None, str]  # a task, or None for the taught rows, and a label
+
 
 def classes_in(example: ClassificationExample) -> dict[tuple[int, int], EntityClass]:
     """Gives the class of each marked span."""
@@ -83,16 +85,18 @@ class EntityRows:
         return frozenset[str]().union(*self._unmarked.values())
 
     @cached_property
-    def _unmarked(self) -> dict[tuple[str | None, str], frozenset[str]]:
+    def _unmarked(self) -> dict[_Group, frozenset[str]]:
         """A task was not marked for an entity that it never has, where other rows of its labels often do."""
-        sizes, counts = Counter[tuple[str | None, str]](), defaultdict(Counter[str])
-        marked = defaultdict(set)
+        sizes = Counter[_Group]()
+        counts: dict[_Group, Counter[str]] = defaultdict(Counter)
+        marked: dict[str | None, set[str]] = defaultdict(set)
         for row in self.annotated:
             group, names = self._group_of(row), {one.entity for one in row.example.entities or ()}
             sizes[group] += 1
             counts[group].update(names)
             marked[group[0]] |= names
-        rates = defaultdict(Counter[str])  # by label: each entity's highest share of a task's rows
+        # By label: the highest percentage of a task's rows that have each entity.
+        rates: dict[str, Counter[str]] = defaultdict(Counter)
         for group, of_group in counts.items():
             rates[group[1]] |= Counter(
                 {name: 100 * count // sizes[group] for name, count in of_group.items()}
@@ -107,7 +111,7 @@ class EntityRows:
             if domain is not None and marked[domain]  # corrections, and a task of `[]`, mean what they say
         }
 
-    def _group_of(self, row: Row[ClassificationExample]) -> tuple[str | None, str]:
+    def _group_of(self, row: Row[ClassificationExample]) -> _Group:
         return None if row.taught_at else self._domains[row.id], row.example.label
 
     def _completed(self, rows: Rows) -> Rows:

@@ -49,12 +49,12 @@ export function marking(words, found, names) {
     field("Select the words", source),
     h(
       "div",
-      { class: "inline" },
+      { class: "columns" },
       field("Entity", name),
       suggestions,
       field("Canonical value, if it differs", value),
-      h("button", {}, "Mark"),
     ),
+    h("div", { class: "row" }, h("button", {}, "Mark")),
   );
   draw();
   return { nodes: [shown, list, form, errors], entities: () => entities };
