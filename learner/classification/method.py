@@ -27,7 +27,7 @@ from everlearn.nn.adaptation import Adaptation
 from everlearn.nn.encoder import Encoder
 from learner.classification import heads, tuning
 from learner.classification.audit import audit
-from learner.classification.calibration import calibrated
+from learner.classification.calibration import with_scope, with_temperatures
 from learner.classification.evaluator import Evaluator, Fold
 from learner.classification.folds import first_folds, stratified_folds
 from learner.classification.heads import ClassificationInput
@@ -165,6 +165,7 @@ def _tuned(
     states: MiddleStates,
 ) -> tuple[Classifier, Evaluator]:
     """Chooses the specialists, the step and the calibration. Also gives the rows that no specialist saw."""
+    classifier = with_scope(classifier, evaluator)
     inherited = parent.specialists if parent else ()
     held_out = evaluator.only(lambda row: row.held_out)
     if len(held_out.rows) >= MIN_ROWS and inputs.options.method == "auto":
@@ -176,7 +177,7 @@ def _tuned(
         step = evaluator.harmless_step(classifier.specialists)
         classifier = replace(classifier, adaptation=replace(classifier.adaptation, head_step=step))
     if len(evaluator.rows) >= MIN_ROWS:
-        classifier = calibrated(classifier, evaluator)
+        classifier = with_temperatures(classifier, evaluator)
     return classifier, evaluator
 
 

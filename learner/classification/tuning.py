@@ -1,4 +1,4 @@
-"""Tunes a specialist where frozen features do badly, and keeps it only if held-out rows say that it helps."""
+"""Tunes a specialist where frozen features do badly, and keeps it unless held-out rows speak against it."""
 
 import random
 from collections.abc import Sequence
@@ -23,7 +23,9 @@ from learner.mbpa.calibration import MIN_ROWS
 _MAX_NEW, _MAX_REPLAYED, _HEAD_ROWS = 6_000, 1_000, 1_200
 _BATCH_SIZE, _LEARNING_RATE, _HEAD_LEARNING_RATE = 16, 3e-4, 1e-3
 _MAX_EPOCHS, _ROWS_IN_ALL_EPOCHS = 3, 3_000
-_SHARES = (0.0, 0.35, 0.7, 1.0)
+# Each share's prior cost, in nats. A few dozen rows often miss a real gain, and a blend seldom does harm.
+_SHARES = {0.0: 1.0, 0.35: 0.0, 0.7: 0.0, 1.0: 1.0}
+_FOR_THE_NEWER = 2.0  # in nats too: it has learned the new rows as well
 
 
 def with_best_shares(given: Sequence[Specialist], evaluator: Evaluator, step: float) -> list[Specialist]:
@@ -33,7 +35,9 @@ def with_best_shares(given: Sequence[Specialist], evaluator: Evaluator, step: fl
         indices = _indices_with(specialist.labels, evaluator)
         if len(indices) >= MIN_ROWS:
             tried = [replace(specialist, share=share) for share in _SHARES]
-            kept.append(min(tried, key=lambda one: _loss([one], evaluator, step, indices)))
+            kept.append(
+                min(tried, key=lambda one: _loss([one], evaluator, step, indices) + _SHARES[one.share])
+            )
     return [specialist for specialist in kept if specialist.share]
 
 
@@ -66,7 +70,7 @@ def with_tuning(
     challengers = with_best_shares([tuned], evaluator, step)
     indices = _indices_with(tuned.labels, evaluator)
     loss = partial(_loss, evaluator=evaluator, step=step, indices=indices)
-    if not challengers or loss(challengers) >= loss(overlapping):
+    if not challengers or loss(challengers) >= loss(overlapping) + _FOR_THE_NEWER:
         return specialists
     return [specialist for specialist in specialists if labels.isdisjoint(specialist.labels)] + challengers
 
@@ -126,4 +130,5 @@ def _indices_with(labels: list[str], evaluator: Evaluator) -> list[int]:
 
 
 def _loss(specialists: Sequence[Specialist], evaluator: Evaluator, step: float, indices: list[int]) -> float:
-    return best_temperature(evaluator.log_probs(step, specialists)[indices], evaluator.truth[indices])[0]
+    log_probs = evaluator.log_probs(step, specialists)[indices]
+    return len(indices) * best_temperature(log_probs, evaluator.truth[indices])[0]

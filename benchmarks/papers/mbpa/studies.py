@@ -116,13 +116,11 @@ def modes(ledger: Trials, start: Trial) -> str:
 
 def classifier(ledger: Trials, start: Trial) -> Table:
     """The product's defaults, on the same encoder and rows."""
-    product = replace(start, training="product")
     methods = {
-        "Everlearn": (product, "served"),
-        "Everlearn, 10% kept": (replace(product, write_probability=0.1), "served"),
+        "Everlearn": (replace(start, training="product"), "served"),
         "MTL": (_tuned(ledger, replace(start, training="joint"), "none"), "none"),
     }
-    return _table(ledger, 4, methods)
+    return _table(ledger, 1, methods)
 
 
 def reader(ledger: Trials, start: Trial) -> Table:
