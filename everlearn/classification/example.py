@@ -16,6 +16,8 @@ from everlearn.core.fields import checked_label, text_field
 from everlearn.core.settings import Limits
 from everlearn.core.text import folded
 
+OUT_OF_SCOPE = "out_of_scope"  # the label of an operator's own examples of what is out of scope
+
 
 @dataclass(frozen=True, slots=True)
 class ClassificationExample:

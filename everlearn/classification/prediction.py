@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from everlearn.classification.classifier import HEAD_STEPS, Classifier, Rows, key_of, pooled_rows, texts_of
-from everlearn.classification.example import ClassificationExample
+from everlearn.classification.example import OUT_OF_SCOPE, ClassificationExample
 from everlearn.classification.head import FEW_ROWS, Head
 from everlearn.classification.noise import is_noise, is_word
-from everlearn.classification.scope import OUT_OF_SCOPE, calibration_from_memory
+from everlearn.classification.scope import calibration_from_memory
 from everlearn.classification.specialist import Specialist
 from everlearn.core.episodes import Retrieval, Vectors
 from everlearn.nn.adaptation import Adaptation, Mode, adapt_class_head, adapt_every_weight, neighbour_weights

@@ -8,7 +8,6 @@ from torch import Tensor
 from everlearn.classification.classifier import Calibration
 from everlearn.core.episodes import Array
 
-OUT_OF_SCOPE = "out_of_scope"  # the label of an operator's own examples of it
 _FALSE_POSITIVE_RATE = 0.05
 _DISTANCE_WEIGHT = 0.5  # beside the top logit's, each in its own spread
 _SAMPLE = 500

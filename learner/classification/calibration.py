@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from everlearn.classification.classifier import Classifier
-from everlearn.classification.scope import OUT_OF_SCOPE, scope_from_held_out
+from everlearn.classification.example import OUT_OF_SCOPE
+from everlearn.classification.scope import scope_from_held_out
 from learner.classification.evaluator import Evaluator
 from learner.mbpa.calibration import MIN_ROWS
 

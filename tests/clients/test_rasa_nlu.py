@@ -42,7 +42,30 @@ def test_the_default_classifier_gives_the_intent_and_the_ranking(door, admin, cl
     assert reply.keys() == {"text", "intent", "intent_ranking", "entities"}
 
 
-@pytest.mark.parametrize("text", ["", " "])
+def test_an_uploaded_bot_gives_its_entities_and_synonyms(locked, hotel_bot):
+    reply = parse(locked, "🙂 find me a room downtown")
+    [entity] = reply["entities"]
+    assert 0 < entity.pop("confidence_entity") <= 1
+    assert entity == {"entity": "area", "value": "centre", "start": 17, "end": 25}
+    assert reply["intent"]["name"] == "find_hotel"
+
+
+def test_a_role_is_given_apart_from_its_entity(locked, admin, encoder):
+    spans = [
+        {"entity": "city:from", "start": 9, "end": 16},
+        {"entity": "city:to", "start": 20, "end": 23, "value": "New York"},
+    ]
+    admin.teach([{"text": JOURNEY, "label": "fly", "entities": spans}], model="journeys")
+    entities = parse(locked, JOURNEY, "/rasa/journeys/model/parse")["entities"]
+    assert [
+        (one["entity"], one["role"], one["value"], JOURNEY[one["start"] : one["end"]]) for one in entities
+    ] == [
+        ("city", "from", "Orléans", "Orléans"),
+        ("city", "to", "New York", "NYC"),
+    ]
+
+
+@pytest.mark.parametrize("text", ["tell me a joke", "Who composed the Goldberg Variations in 1741?", "", " "])
 def test_what_is_out_of_scope_or_blank_is_the_fallback(locked, hotel_bot, text):
     reply = parse(locked, text)
     assert reply["intent"]["name"] == "nlu_fallback"

@@ -13,7 +13,6 @@ from everlearn.ingest.bots.matching import ValueMatcher
 from everlearn.ingest.record import Record, Records, Remark
 from everlearn.ingest.spans import ROLE_MARK, Span, in_our_form
 
-OUT_OF_SCOPE = "out_of_scope"
 _SYNONYMS_IN_A_ROW = 100
 _MAX_SPELLING_CHARS = 1_000
 
@@ -105,21 +104,34 @@ class Bot:
             row.setdefault("synonyms", []).append(synonym)
 
     def _unused_values(self, rows: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
-        shown: defaultdict[str | None, dict[str, Any]] = defaultdict(dict)
-        for row in rows:
-            for span in row["entities"]:
-                words = _words(row, span)
-                value = None if span["value"] == words else span["value"]  # as the row is stored
-                spelling = folded(words)
-                for entity in (span["entity"], None):
-                    shown[entity][spelling] = value or shown[entity].get(spelling)
+        shown = _shown_values(rows)
         marked = [entity for entity in shown if entity is not None]
         unmarked = sorted(self.matched_lists - set(map(self._list_of, marked)))
+        by_value: defaultdict[str, Spellings] = defaultdict(dict)
+        for spelling, (text, value) in self._lists[None].items():
+            by_value[folded(value or "")][spelling] = (text, value)
         for entity in (*marked, *unmarked, None):
-            for spelling, (text, value) in self._lists[entity and self._list_of(entity)].items():
+            spellings = dict(self._lists[entity and self._list_of(entity)])
+            if entity:  # Rasa's synonyms name no entity, so each counts for those that have its value
+                values = (folded(value or spelling) for spelling, value in shown[entity].items())
+                for known in dict.fromkeys((*spellings, *values)):
+                    spellings |= by_value.get(known, {})
+            for spelling, (text, value) in spellings.items():
                 if spelling not in shown[entity] or (value and not shown[entity][spelling]):
                     synonym = {"entity": entity, "text": text, "value": value}
                     yield {name: given for name, given in synonym.items() if given}
+
+
+def _shown_values(rows: list[dict[str, Any]]) -> defaultdict[str | None, dict[str, str | None]]:
+    """Gives each entity's spellings in the rows, with their canonical values. Under None are those of all."""
+    shown: defaultdict[str | None, dict[str, str | None]] = defaultdict(dict)
+    for row in rows:
+        for span in row["entities"]:
+            spelling = folded(words := _words(row, span))
+            value = None if span["value"] in (None, words) else str(span["value"])  # as the row is stored
+            for entity in (span["entity"], None):
+                shown[entity][spelling] = value or shown[entity].get(spelling)
+    return shown
 
 
 def _words(row: dict[str, Any], span: Span) -> str:

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
+from everlearn.classification.example import OUT_OF_SCOPE
 from everlearn.core.errors import InvalidInput, TooLarge, excerpt
 from everlearn.core.json_text import parse_json, scalar_text
 from everlearn.core.settings import Limits
 from everlearn.ingest.archives import Archive
-from everlearn.ingest.bots.bot import OUT_OF_SCOPE, Bot, list_in, objects_in
+from everlearn.ingest.bots.bot import Bot, list_in, objects_in
 from everlearn.ingest.record import Records
 from everlearn.ingest.spans import Span
 from everlearn.ingest.streams import decoded

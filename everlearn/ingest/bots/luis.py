@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from everlearn.ingest.bots.bot import OUT_OF_SCOPE, Bot, list_in, objects_in
+from everlearn.classification.example import OUT_OF_SCOPE
+from everlearn.ingest.bots.bot import Bot, list_in, objects_in
 
 _UNUSED_IN_LUIS = {
     "patterns": "patterns",

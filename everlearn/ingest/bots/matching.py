@@ -1,16 +1,12 @@
 """Finds listed values in an example, as LUIS and Watson do, whose examples therefore leave them unmarked."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from everlearn.core.text import UNSPACED, folded
+from everlearn.classification.words import folded_words, word_spans
+from everlearn.core.text import is_edge
 from everlearn.ingest.spans import Span
 
-# A number with its separators, a word with its accents, or any other character.
-_TOKEN = re.compile(
-    rf"\d++(?:[:.,/]\d++)++|(?:(?![{UNSPACED}])[\w\u0300-\u036f\u0900-\u0963\u0980-\u0dff])++|\S"
-)
-_MAX_TOKENS = 12
+_MAX_WORDS = 12
 
 
 class ValueMatcher:
@@ -20,16 +16,18 @@ class ValueMatcher:
         self._entities: dict[tuple[str, ...], str] = {}
         for entity, spellings in lists.items():
             for spelling in spellings:
-                self._entities.setdefault(tuple(map(folded, _TOKEN.findall(spelling))), entity)
+                self._entities.setdefault(folded_words(spelling), entity)
+        self._first_words = {words[0] for words in self._entities if words}
 
     def spans_in(self, text: str) -> Iterator[Span]:
-        tokens = list(_TOKEN.finditer(text))
-        words = tuple(folded(token[0]) for token in tokens)
-        first = 0
-        while first < len(words):
-            ends = range(min(first + _MAX_TOKENS, len(words)), first, -1)
-            end = next((end for end in ends if words[first:end] in self._entities), None)
-            if end:
-                entity = self._entities[words[first:end]]
-                yield {"entity": entity, "start": tokens[first].start(), "end": tokens[end - 1].end()}
-            first = end or first + 1
+        places, words = word_spans(text), folded_words(text)
+        taken = 0
+        for first, (start, _) in enumerate(places):
+            if first < taken or words[first] not in self._first_words or not is_edge(text, start):
+                continue
+            for last in reversed(range(first, min(first + _MAX_WORDS, len(words)))):
+                entity, end = self._entities.get(words[first : last + 1]), places[last][1]
+                if entity and is_edge(text, end):
+                    yield {"entity": entity, "start": start, "end": end}
+                    taken = last + 1
+                    break

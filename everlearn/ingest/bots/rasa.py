@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
+from everlearn.classification.example import OUT_OF_SCOPE
 from everlearn.core.errors import InvalidInput, TooLarge, excerpt
 from everlearn.core.json_text import parse_json
 from everlearn.core.settings import Limits
-from everlearn.ingest.bots.bot import OUT_OF_SCOPE, Bot, list_in, objects_in
+from everlearn.ingest.bots.bot import Bot, list_in, objects_in
 from everlearn.ingest.record import Records
 from everlearn.ingest.spans import Span
 

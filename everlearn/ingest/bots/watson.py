@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import cycle
 from typing import Any
 
-from everlearn.ingest.bots.bot import OUT_OF_SCOPE, Bot, list_in, objects_in
+from everlearn.classification.example import OUT_OF_SCOPE
+from everlearn.ingest.bots.bot import Bot, list_in, objects_in
 from everlearn.ingest.spans import Span
 
 # @city, @city:York and @city:(New York)

@@ -98,4 +98,3 @@ nlu:
       - east
       - west
       - centre
-      - downtown

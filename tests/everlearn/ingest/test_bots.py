@@ -41,7 +41,7 @@ def rasa(*lines, more=""):
 def test_each_export_of_one_bot_gives_the_same_rows(name):
     rows = examples(BOTS[name])
     assert without_synonyms(rows) == ROWS
-    assert ("big apple", "New York") in [(one["text"], one["value"]) for one in synonyms(rows)]
+    assert {"entity": "city", "text": "big apple", "value": "New York"} in synonyms(rows)
     assert name in read(BOTS[name]).format
 
 
