@@ -8,6 +8,8 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
+import psutil
+
 from benchmarks.running import Steps, argument_parser, ask, learn_once, read_rows, write_result
 from everlearn.classification.entities.scores import entity_scores
 from service.local_server import LocalServer
@@ -82,15 +84,26 @@ def timings(server: LocalServer, rows: Rows, test: Rows) -> dict[str, Any]:
     return result
 
 
+def learn(server: LocalServer, name: str, rows: Rows) -> float:
+    """Gives the seconds of processor time that the learner takes, which other work hardly changes."""
+
+    def used() -> float:
+        return sum(sum(child.cpu_times()[:2]) for child in psutil.Process(server.process.pid).children())
+
+    before = used()
+    learn_once(server, name, rows)
+    return used() - before
+
+
 def run(name: str, data: Path, folder: Path) -> dict[str, Any]:
     (set_name, tasks_of), steps = RUNS[name], Steps(folder)
     tasks, test = tasks_of(data), read_rows(data / set_name / "test.jsonl.gz")
     with LocalServer(folder) as server:
         server.wait_for_log("waiting for tasks")
-        learned = [steps.once(task, learn_once, server, task, rows) for task, rows in tasks.items()]
+        learned = {task: steps.once(task, learn, server, task, rows) for task, rows in tasks.items()}
         result: dict[str, Any] = steps.once("scores", scores, server, test) | {
             "rows": sum(map(len, tasks.values())),
-            "seconds_until_live": {task["name"]: task["seconds"] for task in learned},
+            "learner_cpu_seconds": learned,
         }
         if name in TIMED:
             result["serving"] = steps.once("timings", timings, server, *tasks.values(), test)

@@ -1,6 +1,6 @@
 """What the tagger reads: each word's states in the frozen encoder, and how the word is written."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,6 @@ MAX_CHARS = 5_000  # entities are not looked for past this
 _MAX_WORDS = 256  # of a passage. Far more words than tokens means a script that the backbone can't read
 _MAX_DIGITS = 5
 SHAPES = 2 * (_MAX_DIGITS + 5)
-_TEXTS_AT_ONCE = 64
 _SENTENCE_ENDS = ".!?\n。！？"
 
 
@@ -24,15 +23,6 @@ class Passage(NamedTuple):
     words: list[Span]  # their places in the whole text
     states: Tensor  # [words, features], in half precision
     shapes: Tensor  # [words]
-
-
-def read(encoder: Encoder, texts: Sequence[str], check: Callable[[], None]) -> Iterator[list[Passage]]:
-    """Encodes texts, and yields the passages of each."""
-    for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        check()
-        part = texts[start : start + _TEXTS_AT_ONCE]
-        for text, tokens in zip(part, encoder.encode_tokens(part)[1], strict=True):
-            yield passages_of(encoder, text, tokens, check)
 
 
 def passages_of(encoder: Encoder, text: str, tokens: Tokens, check: Callable[[], None]) -> list[Passage]:

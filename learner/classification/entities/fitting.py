@@ -44,9 +44,9 @@ def fit(inputs: ClassificationInput, rows: EntityRows, parent: Tagger | None, re
 
     usable = without(rows.annotated, rows.scored)
     parent = parent if len(usable) > _MAX_ROWS_AFRESH else None
-    new = _bounded([row for row in usable if not parent or row.id in rows.new_ids], _MAX_ROWS, rng)
+    new = bounded([row for row in usable if not parent or row.id in rows.new_ids])
     replayed = max(_REPLAYED_FOR_EACH_NEW * len(new), _MIN_REPLAYED) if parent else 0
-    old = _bounded(without(usable, new), min(replayed, _MAX_ROWS - len(new) // 2), rng)
+    old = bounded(without(usable, new), min(replayed, _MAX_ROWS - len(new) // 2), seed=len(usable))
     count = min(_VARIANTS_OF_EACH * len(new), _MAX_VARIANTS) if len(new) <= _MAX_ROWS_AFRESH else 0
     variants = with_other_values(new, without(rows.memory, rows.scored) + list(new), count, rng)
     main, others = samples(new), samples(old) + samples(variants)
@@ -63,7 +63,7 @@ def fit(inputs: ClassificationInput, rows: EntityRows, parent: Tagger | None, re
     if len(rows.scored) < _WORTH_A_SECOND_FIT * len(rows.annotated):
         return Fits(scored, scored)
     briefly = Schedule(schedule.steps // 4, schedule.batch_size, LEARNING_RATE / 4)
-    unseen = samples(_bounded(rows.scored, _MAX_ROWS_AFRESH * 2, rng))
+    unseen = samples(bounded(rows.scored, _MAX_ROWS_AFRESH * 2))
     seen = main + others
     second = unseen + rng.sample(main, min(len(unseen), len(main)))
     return Fits(scored, training.trained(scored, second or main, seen, briefly, rng, inputs.on_progress))
@@ -76,10 +76,10 @@ def _schedule(samples: int, rate: float) -> Schedule:
     return Schedule(max(steps, _MIN_STEPS), batch_size, LEARNING_RATE * rate)
 
 
-def _bounded(rows: Rows, count: int, rng: random.Random) -> Rows:
+def bounded(rows: Rows, count: int = _MAX_ROWS, seed: int = 0) -> Rows:
     """Samples up to `count` rows, and fewer if they are long. Taught ones come first."""
     chosen, room = [], _MAX_CHARS
-    for row in sorted(rng.sample(rows, len(rows)), key=lambda row: not row.taught_at)[:count]:
+    for row in sorted(random.Random(seed).sample(rows, len(rows)), key=lambda row: not row.taught_at)[:count]:
         if (room := room - min(len(row.example.text), MAX_CHARS)) < 0:
             break
         chosen.append(row)

@@ -1,20 +1,19 @@
 """Adds entities to a classification task: the tagger's files, its scores, and the gate's rules for it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from everlearn.classification.classifier import KEY_FILE, Rows
+from everlearn.classification.classifier import KEY_FILE, Rows, pooled_rows
 from everlearn.classification.entities.scores import entity_scores
 from everlearn.classification.entities.tagger import TAGGER_FILE, Tagger
 from everlearn.classification.example import ClassificationExample
 from everlearn.core.errors import excerpt
 from everlearn.core.reports import Progress, Scores
 from everlearn.nn import pretrained
-from everlearn.nn.encoder import Encoder
 from learner.classification.entities import objections
 from learner.classification.entities.audit import audit, thrown_away
 from learner.classification.entities.evaluator import Outcome, outcomes, scored_outcomes
-from learner.classification.entities.fitting import Fits, fit
+from learner.classification.entities.fitting import Fits, bounded, fit
 from learner.classification.entities.reading import Reader
 from learner.classification.entities.rows import EntityRows, spans_by_entity
 from learner.classification.heads import ClassificationInput
@@ -23,18 +22,23 @@ from learner.training import Audit, Scorer, TrainingResult
 Result = TrainingResult[ClassificationExample]
 
 _SCORED_FILE = "scored-tagger.safetensors"
+_MANY_ROWS = 1_000
 _FEW_SPANS = 5
 _NAMES_LISTED = 8
 
 
-def with_entities(inputs: ClassificationInput, result: Result) -> Result:
-    """Trains the tagger beside a trained classifier, if any row marks an entity."""
+def with_entities(learn: Callable[[ClassificationInput], Result], inputs: ClassificationInput) -> Result:
+    """Trains a classifier with `learn`, and a tagger beside it if any row marks an entity."""
+    reader = _encoded_for_both(inputs)
+    result = learn(inputs)
     rows, parent = EntityRows(inputs, list(result.exemplars)), _parent_fits(inputs)
     cases = [case for case in inputs.cases if case.example.entities is not None]
     if not (rows.classes or parent or cases):
         return result
-    encoder = Encoder(pretrained.load_file(inputs.parent or result.files, KEY_FILE, inputs.device))
-    reader, start = Reader(encoder, inputs.on_progress), parent.scored if parent else None
+    reader, start = (
+        reader or _reader(inputs, inputs.parent or result.files),
+        parent.scored if parent else None,
+    )
     if parent and parent.served.rows_digest == rows.digest:
         fits: Fits | None = parent
     else:
@@ -61,6 +65,22 @@ def with_entities(inputs: ClassificationInput, result: Result) -> Result:
         ),
         objections=lambda margin: [*result.objections(margin), *objections.falls(earlier, margin), *failures],
     )
+
+
+def _encoded_for_both(inputs: ClassificationInput) -> Reader | None:
+    """Encodes a large task's marked rows before the labels are learned, which then find them in the cache."""
+    marked = [row for row in inputs.uploaded_rows if row.example.entities is not None]
+    if len(marked) < _MANY_ROWS:
+        return None
+    reader = _reader(
+        inputs, inputs.parent or {KEY_FILE: pretrained.download(inputs.options.backbone, "encoder")}
+    )
+    pooled_rows(reader, bounded(marked), inputs.vectors)
+    return reader
+
+
+def _reader(inputs: ClassificationInput, files: Mapping[str, bytes]) -> Reader:
+    return Reader(pretrained.load_file(files, KEY_FILE, inputs.device), inputs.on_progress)
 
 
 def _parent_fits(inputs: ClassificationInput) -> Fits | None:

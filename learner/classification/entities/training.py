@@ -93,7 +93,7 @@ def trained(
     rng: random.Random,
     on_progress: Callable[[Progress], None],
 ) -> Tagger:
-    """Trains a copy. Each epoch has all of `main`, and as many of `others`."""
+    """Trains a copy. Each epoch has all of `main`, and as many of `others` or else three batches."""
     tagger = replace(start, network=copy.deepcopy(start.network).train().requires_grad_())
     loss_of = _Loss(tagger, [*main, *others], rng)
     weights = [*tagger.network.parameters(), *loss_of.label_head.parameters()]
@@ -116,7 +116,7 @@ def _batches(
 ) -> Iterator[list[Sample]]:
     """Yields batches without end. Their passages are of about one length, so that little is padding."""
     while True:
-        epoch = [*main, *rng.sample(others, min(max(len(main), size), len(others)))]
+        epoch = [*main, *rng.sample(others, min(max(len(main), 3 * size), len(others)))]
         epoch.sort(key=lambda sample: len(sample.tags) + _LENGTH_JITTER * rng.random())
         batches = [epoch[at : at + size] for at in range(0, len(epoch), size)]
         yield from rng.sample(batches, len(batches))
