@@ -194,6 +194,8 @@ def test_a_later_task_adds_an_entity_that_the_earlier_rows_left_unmarked(
     assert any("say nothing of 'amount'" in note for note in report["notes"])
     assert found(sqlite_site, TEXT) == IN_TEXT[:2]
     assert dict(found(sqlite_site, PAYMENTS[0]["text"])).keys() == {"amount", "payee"}
+    sqlite_site.call("DELETE", "/models/classifier/domains/amounts")
+    assert found(sqlite_site, TEXT) == IN_TEXT[1:2]
 
 
 def spoiled(change):

@@ -70,6 +70,7 @@ class Extractor:
                 for passage, spans in islice(tagged, len(own))
                 for span in spans
                 for entity in tagger.classes[span.column]
+                if self.values.marks(entity) or entity in tagger.dropped  # or its rows are retired or deleted
             ]
             for own in passages
         ]

@@ -27,6 +27,7 @@ class Tagger:
     classes: list[EntityClass]
     network: TaggerNetwork
     partial: frozenset[str] = frozenset()  # the entities that some uploaded rows were not marked for
+    dropped: frozenset[str] = frozenset()  # those whose rows the memory had no room for
     rows_digest: str = ""  # of the rows that it was trained for
 
     @cached_property
@@ -55,8 +56,8 @@ class Tagger:
         return [best_spans(one.numpy()) for one in log_probs.split([len(one.words) for one in passages])]
 
     def save(self) -> bytes:
-        config = {"classes": self.classes, "partial": sorted(self.partial), "rows_digest": self.rows_digest}
-        return pack(self.network.state_dict(), config)
+        names = {"classes": self.classes, "partial": sorted(self.partial), "dropped": sorted(self.dropped)}
+        return pack(self.network.state_dict(), {**names, "rows_digest": self.rows_digest})
 
     @classmethod
     def load(cls, packed: bytes, device: torch.device) -> Self:
@@ -65,4 +66,5 @@ class Tagger:
         network.load_state_dict(tensors)
         network.to(device).eval().requires_grad_(False)
         classes = [tuple(names) for names in config["classes"]]
-        return cls(classes, network, frozenset(config["partial"]), config["rows_digest"])
+        partial, dropped = frozenset(config["partial"]), frozenset(config["dropped"])
+        return cls(classes, network, partial, dropped, config["rows_digest"])

@@ -56,6 +56,7 @@ class KnownValues:
         self._canonical: dict[Words, dict[int, list[_Use]]] = {}  # the same, by the words of their values
         self._lengths: dict[str, Counter[int]] = defaultdict(Counter)  # of the given values, by first word
         self._texts: tuple[dict[int, str], dict[int, str]] = ({}, {})  # uploaded and taught, as `_spaced`
+        self._spans = Counter[str]()  # of each entity
         self._queries: set[Hashable] = set()
         self._forget_counts()
 
@@ -73,6 +74,10 @@ class KnownValues:
                 self._add(row)
         with self._lock:
             self._forget_counts()
+
+    def marks(self, entity: str) -> bool:
+        """Tells whether any row marks the entity."""
+        return self._spans[entity] > 0
 
     def has_row_for(self, example: ClassificationExample) -> bool:
         """Tells whether a row has the text and the `expecting` of an example that expects something."""
@@ -106,7 +111,7 @@ class KnownValues:
         """Tells whether only the context can tell two entities apart, as with an origin and a destination."""
         with self._lock:
             sizes = self._shared()
-        return sizes[one, other] >= _SHARED_VALUES * max(min(sizes[one, one], sizes[other, other]), 1)
+        return sizes[one, other] >= max(_SHARED_VALUES * min(sizes[one, one], sizes[other, other]), 2)
 
     def _match(
         self, words: Words, place: range, expecting: Collection[str], complete: Collection[str]
@@ -146,6 +151,7 @@ class KnownValues:
         return pairs
 
     def _add(self, row: Row[ClassificationExample]) -> None:
+        self._spans.update(one.entity for one in row.example.entities or ())
         if row.example.expecting:
             self._queries.add(row.example.query)
         if row.example.entities is not None:
@@ -158,6 +164,7 @@ class KnownValues:
                 self._canonical.setdefault(folded_words(use.value), {}).setdefault(row.id, []).append(use)
 
     def _remove(self, row: Row[ClassificationExample]) -> None:
+        self._spans.subtract(one.entity for one in row.example.entities or ())
         self._queries.discard(row.example.query)
         self._texts[bool(row.taught_at)].pop(row.id, None)
         for words, use in _uses_of(row):

@@ -30,7 +30,7 @@ _MIN_SWAPPED = 3  # spans each way
 _FEATURES = 128  # the states are projected to so many at random, which keeps a shuffle quick
 
 
-def audit(uploaded: Rows, parent: Tagger | None, reader: Reader) -> Audit:
+def audit(uploaded: Rows, parent: Tagger | None, parent_memory: Rows, reader: Reader) -> Audit:
     """Finds reasons to reject the rows, and the rows to look at."""
     marking = [row for row in uploaded if row.example.entities]
     cut = [(row, cuts[0]) for row in marking if (cuts := _cutting_words(row.example))]
@@ -60,7 +60,7 @@ def audit(uploaded: Rows, parent: Tagger | None, reader: Reader) -> Audit:
     elif _can_tell_names(classes[is_marked]) and not _beats_chance(states[is_marked], classes[is_marked]):
         reasons = [f"its entities' names fit their spans no better than chance: check the names in {cited}"]
     elif parent:
-        reasons = list(_swaps(outcomes(parent, [], sample, reader)))
+        reasons = list(_swaps(outcomes(parent, parent_memory, sample, reader)))
     return Audit(reasons, is_conclusive=beats_chance, suspects=suspects)
 
 

@@ -43,7 +43,7 @@ def fit(inputs: ClassificationInput, rows: EntityRows, parent: Tagger | None, re
         ]
 
     usable = without(rows.annotated, rows.scored)
-    parent = parent if len(usable) > _MAX_ROWS_AFRESH else None
+    parent = parent if len(usable) > _MAX_ROWS_AFRESH or rows.are_some_dropped else None
     new = bounded([row for row in usable if not parent or row.id in rows.new_ids])
     replayed = max(_REPLAYED_FOR_EACH_NEW * len(new), _MIN_REPLAYED) if parent else 0
     old = bounded(without(usable, new), min(replayed, _MAX_ROWS - len(new) // 2), seed=len(usable))
@@ -55,10 +55,10 @@ def fit(inputs: ClassificationInput, rows: EntityRows, parent: Tagger | None, re
 
     if parent:
         start = training.with_classes(parent, rows.classes)
-        schedule = _schedule(2 * len(main), max(len(new) / len(usable), 0.1) ** 0.5)
+        schedule = _schedule(2 * len(main), max(len(new) / max(len(usable), 1), 0.1) ** 0.5)
     else:
         start, schedule = training.untrained(rows.classes, main, inputs.device), _schedule(len(main), 1)
-    start = replace(start, partial=rows.partial, rows_digest=rows.digest)
+    start = replace(start, partial=rows.partial, dropped=rows.dropped, rows_digest=rows.digest)
     scored = training.trained(start, main, others, schedule, rng, inputs.on_progress)
     if len(rows.scored) < _WORTH_A_SECOND_FIT * len(rows.annotated):
         return Fits(scored, scored)

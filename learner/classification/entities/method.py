@@ -35,10 +35,8 @@ def with_entities(learn: Callable[[ClassificationInput], Result], inputs: Classi
     cases = [case for case in inputs.cases if case.example.entities is not None]
     if not (rows.classes or parent or cases):
         return result
-    reader, start = (
-        reader or _reader(inputs, inputs.parent or result.files),
-        parent.scored if parent else None,
-    )
+    reader = reader or _reader(inputs, inputs.parent or result.files)
+    start = parent.scored if parent else None
     if parent and parent.served.rows_digest == rows.digest:
         fits: Fits | None = parent
     else:
@@ -51,7 +49,8 @@ def with_entities(learn: Callable[[ClassificationInput], Result], inputs: Classi
     earlier = [(before[row.id], after[row.id]) for row in inputs.known_among(rows.scored) if parent]
     failures = objections.failed_cases(outcomes(served, rows.memory, cases, reader))
     audited_ids = {row.id for row in inputs.audited_rows}
-    audited = audit([row for row in rows.uploaded if row.id in audited_ids], start, reader)
+    brought = [row for row in rows.uploaded if row.id in audited_ids]
+    audited = audit(brought, start, inputs.parent_memory, reader)
     audited = replace(audited, reasons=[*audited.reasons, *thrown_away(inputs, rows.uploaded)])
     return replace(
         result,
@@ -60,9 +59,7 @@ def with_entities(learn: Callable[[ClassificationInput], Result], inputs: Classi
         after=_with_scores(result.after, after),
         training=result.training | {"entities": _by_entity(rows, after)},
         notes=[*result.notes, *_notes(rows, start)],
-        audit=_joined(
-            result.audit, audited, has_one_label=len({row.example.label for row in rows.memory}) == 1
-        ),
+        audit=_joined(result.audit, audited, rows.memory),
         objections=lambda margin: [*result.objections(margin), *objections.falls(earlier, margin), *failures],
     )
 
@@ -147,8 +144,9 @@ def _notes(rows: EntityRows, parent: Tagger | None) -> Iterator[str]:
             yield wording.format(", ".join(map(excerpt, sorted(names)[:_NAMES_LISTED])) + rest)
 
 
-def _joined(labels: Audit, spans: Audit, has_one_label: bool) -> Audit:
+def _joined(labels: Audit, spans: Audit, memory: Rows) -> Audit:
     """With one label there are no labels to judge, so the spans alone can show that the rows are sound."""
+    has_one_label = len({row.example.label for row in memory}) == 1
     return replace(
         labels,
         reasons=[*labels.reasons, *spans.reasons],

@@ -50,6 +50,16 @@ class EntityRows:
         return spans_by_entity(self.annotated)
 
     @cached_property
+    def dropped(self) -> frozenset[str]:
+        """The entities that only rows outside the memory mark."""
+        return frozenset(self.entity_sizes.keys() - spans_by_entity(self.memory).keys())
+
+    @property
+    def are_some_dropped(self) -> bool:
+        """Whether the parent was trained on rows that its memory had no room for."""
+        return any(domain.size - len(domain.new) > len(domain.remembered) for domain in self._inputs.domains)
+
+    @cached_property
     def classes(self) -> list[EntityClass]:
         sizes = Counter(names for row in self.annotated for names in classes_in(row.example).values())
         return sorted(names for names, _ in sizes.most_common(_MAX_CLASSES))
