@@ -60,7 +60,7 @@ def test_a_check_says_how_a_file_is_read_and_stores_nothing(sqlite_site):
             "accepted": 12,
             "duplicates": 0,
             "skipped": 1,
-            "problems": [{"row": 13, "line": 14, "reason": "'label' is missing"}],
+            "problems": [{"row": 13, "line": 14, "reason": "'label' is missing (read from 'Topic')"}],
         },
         "examples": [{"text": f"café {n}", "label": "ab"[n < 3]} for n in range(10)],
         "domains": {"shop": 2, "food": 10},
