@@ -95,6 +95,7 @@ class Classifier:
             "adaptation": asdict(self.adaptation),
             "calibration": asdict(self.calibration),
             "shares": [specialist.share for specialist in self.specialists],
+            "scales": [specialist.scale for specialist in self.specialists],
         }
         specialists = {_SPECIALIST_FILE.format(at): one.save() for at, one in enumerate(self.specialists)}
         return {HEAD_FILE: pack(self.head.tensors(), config), **specialists}
@@ -107,8 +108,9 @@ class Classifier:
             encoder = Encoder(pretrained.load_file(files, TASK_FILE, device))
         tensors, config = unpack(files[HEAD_FILE])
         head = Head.from_tensors(config["labels"], {name: one.to(device) for name, one in tensors.items()})
+        scales = config.get("scales", [1.0] * len(config["shares"]))
         specialists = tuple(
-            Specialist.load(files[_SPECIALIST_FILE.format(index)], share, encoder)
+            Specialist.load(files[_SPECIALIST_FILE.format(index)], share, scales[index], encoder)
             for index, share in enumerate(config["shares"])
         )
         calibration = Calibration(**config["calibration"])

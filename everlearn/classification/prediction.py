@@ -148,7 +148,8 @@ def blend_specialists(
         if len(rows) and len(own) > 1:
             cells = rows[:, None], columns
             share = specialist.share if trust is None else specialist.share * trust[rows, None]
-            blend = (1 - share) * log_probs[cells] + share * logits_of(specialist, rows.tolist())[:, own]
+            opinion = specialist.scale * logits_of(specialist, rows.tolist())[:, own]
+            blend = (1 - share) * log_probs[cells] + share * opinion
             log_probs = log_probs.index_put(cells, blend.log_softmax(1) + mass[rows])
     return log_probs
 

@@ -28,6 +28,9 @@ class Specialist:
     centre: Tensor
     weight: Tensor
     share: float = 0.0  # its weight in the blend with the head
+    scale: float = (
+        1.0  # of its logits. Tuned layers are far surer than the head, and one temperature serves both
+    )
 
     def pool(self, states: Sequence[Tensor]) -> Tensor:
         device = self.weight.device
@@ -50,12 +53,12 @@ class Specialist:
         return pack(tensors, {"labels": self.labels})
 
     @classmethod
-    def load(cls, packed: bytes, share: float, encoder: Encoder) -> Self:
+    def load(cls, packed: bytes, share: float, scale: float, encoder: Encoder) -> Self:
         tensors, config = unpack(packed)
         centre, weight = (tensors.pop(name).to(encoder.pretrained.device) for name in ("centre", "weight"))
         layers = _shallow_network(encoder)
         layers.load_state_dict(tensors)
-        return cls(config["labels"], layers, centre, weight, share)
+        return cls(config["labels"], layers, centre, weight, share, scale)
 
     @classmethod
     def branch_off(cls, encoder: Encoder) -> Self | None:

@@ -22,22 +22,21 @@ from learner.mbpa.calibration import MIN_ROWS
 
 _MAX_NEW, _MAX_REPLAYED, _HEAD_ROWS = 6_000, 1_000, 1_200
 _BATCH_SIZE, _LEARNING_RATE, _HEAD_LEARNING_RATE = 16, 3e-4, 1e-3
-_MAX_EPOCHS, _ROWS_IN_ALL_EPOCHS = 3, 3_000
+_MAX_EPOCHS, _ROWS_IN_ALL_EPOCHS = 3, 2_250
 # Each share's prior cost, in nats. A few dozen rows often miss a real gain, and a blend seldom does harm.
 _SHARES = {0.0: 1.0, 0.35: 0.0, 0.7: 0.0, 1.0: 1.0}
+_SCALES = (1.0, 0.5, 0.25, 0.125)
 _FOR_THE_NEWER = 2.0  # in nats too: it has learned the new rows as well
 
 
 def with_best_shares(given: Sequence[Specialist], evaluator: Evaluator, step: float) -> list[Specialist]:
-    """Gives each specialist the share that suits the held-out rows, and drops any that no longer helps."""
+    """Gives each specialist the share and scale that suit the held-out rows. Drops any that does harm."""
     kept = []
     for specialist in given:
-        indices = _indices_with(specialist.labels, evaluator)
-        if len(indices) >= MIN_ROWS:
-            tried = [replace(specialist, share=share) for share in _SHARES]
-            kept.append(
-                min(tried, key=lambda one: _loss([one], evaluator, step, indices) + _SHARES[one.share])
-            )
+        labels = set(specialist.labels)
+        if sum(row.example.label in labels for row in evaluator.rows) >= MIN_ROWS:
+            tried = (replace(specialist, share=share, scale=scale) for share in _SHARES for scale in _SCALES)
+            kept.append(min(tried, key=lambda one: _loss([one], evaluator, step) + _SHARES[one.share]))
     return [specialist for specialist in kept if specialist.share]
 
 
@@ -53,23 +52,24 @@ def with_tuning(
     labels = {row.example.label for row in new}
     overlapping = [specialist for specialist in specialists if not labels.isdisjoint(specialist.labels)]
     labels.update(*(specialist.labels for specialist in overlapping))
-    largest = max(overlapping, key=lambda one: len(one.labels), default=None)
-    start = largest or Specialist.branch_off(states.encoder)
-    if start is None or len(labels) < 2:
-        return specialists
-
     rng = random.Random(torch.initial_seed())
     new_ids = {row.id for row in new}
     old = [
         row for row in memory if row.example.label in labels and row.id not in new_ids and not row.held_out
     ]
+    # Layers that were tuned on these very rows would only learn them by heart.
+    continued = overlapping if len(old) > _MAX_REPLAYED else []
+    start = max(continued, key=lambda one: len(one.labels), default=None) or Specialist.branch_off(
+        states.encoder
+    )
+    if start is None or len(labels) < 2:
+        return specialists
     rows = rng.sample(new, min(len(new), _MAX_NEW)) + rng.sample(old, min(len(old), _MAX_REPLAYED))
     rng.shuffle(rows)
     tuned = _tune(start, rows, states, rng)
 
     challengers = with_best_shares([tuned], evaluator, step)
-    indices = _indices_with(tuned.labels, evaluator)
-    loss = partial(_loss, evaluator=evaluator, step=step, indices=indices)
+    loss = partial(_loss, evaluator=evaluator, step=step)
     if not challengers or loss(challengers) >= loss(overlapping) + _FOR_THE_NEWER:
         return specialists
     return [specialist for specialist in specialists if labels.isdisjoint(specialist.labels)] + challengers
@@ -94,7 +94,7 @@ def _tune(start: Specialist, rows: Rows, middle: MiddleStates, rng: random.Rando
     epoch = [order[at : at + _BATCH_SIZE] for at in range(0, len(order), _BATCH_SIZE)]
     batches = []
     # Few rows get more epochs.
-    for _ in range(min(_MAX_EPOCHS, max(1, _ROWS_IN_ALL_EPOCHS // len(states)))):
+    for _ in range(min(_MAX_EPOCHS, max(1, round(_ROWS_IN_ALL_EPOCHS / len(states))))):
         rng.shuffle(epoch)
         batches += epoch
     schedule = warm_up_then_decay(optimizer, len(batches))
@@ -124,11 +124,6 @@ def _with_fitted_head(start: Specialist, states: list[Tensor], labels: list[str]
     return replace(start, labels=head.labels, centre=head.centre[0], weight=head.weight / scale), scale
 
 
-def _indices_with(labels: list[str], evaluator: Evaluator) -> list[int]:
-    wanted = set(labels)
-    return [index for index, row in enumerate(evaluator.rows) if row.example.label in wanted]
-
-
-def _loss(specialists: Sequence[Specialist], evaluator: Evaluator, step: float, indices: list[int]) -> float:
-    log_probs = evaluator.log_probs(step, specialists)[indices]
-    return len(indices) * best_temperature(log_probs, evaluator.truth[indices])[0]
+def _loss(specialists: Sequence[Specialist], evaluator: Evaluator, step: float) -> float:
+    """Adds up the log loss of all labels' rows, since they will share one temperature."""
+    return len(evaluator.rows) * best_temperature(evaluator.log_probs(step, specialists), evaluator.truth)[0]

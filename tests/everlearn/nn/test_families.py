@@ -49,7 +49,7 @@ def test_a_specialist_is_the_encoders_next_layers_and_can_be_tuned(tmp_path, flo
     optimizer = torch.optim.SGD(tuned.layers.parameters(), lr=0.1)
     tuned.pool(before.states)[:, 0].sum().backward()
     optimizer.step()
-    stored = Specialist.load(tuned.save(), 1.0, encoder)
+    stored = Specialist.load(tuned.save(), 1.0, 1.0, encoder)
     torch.testing.assert_close(stored.pool(before.states), tuned.pool(before.states))
     assert not torch.allclose(stored.pool(before.states), specialist.pool(before.states))
     assert torch.equal(encoder.encode(TEXTS).pooled, before.pooled)
