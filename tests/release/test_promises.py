@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from everlearn.classification.spelling import Speller
 from everlearn.core.errors import InvalidInput
 from everlearn.core.settings import Settings
 from memory_store import transfer
@@ -35,6 +36,12 @@ def stored(record, tmp_path):
     with tarfile.open(record / "stored.tar.xz") as archive:
         archive.extractall(tmp_path / "stored", filter="data")
     return tmp_path / "stored"
+
+
+@pytest.fixture
+def as_typed(monkeypatch):
+    """The record's tiny tokenizer knows few words, and correcting the others would move its scores."""
+    monkeypatch.setattr(Speller, "corrected", lambda self, text, is_word: text)
 
 
 def assert_holds(found, promised, place):
@@ -75,12 +82,12 @@ def test_the_docs_name_all_that_is_offered():
     assert {name.removeprefix("EVERLEARN_") for name in names} - words - {"__init__"} == set()
 
 
-def test_a_stored_installation_gives_the_same_replies(stored, float32):
+def test_a_stored_installation_gives_the_same_replies(stored, float32, as_typed):
     with Site(Settings(data_dir=stored / "installation", precision="float32")) as site:
         assert_replies_as_before(site, stored)
 
 
-def test_a_stored_export_gives_the_same_replies_on_either_database(stored, settings, float32):
+def test_a_stored_export_gives_the_same_replies_on_either_database(stored, settings, float32, as_typed):
     database = open_database(settings)
     transfer.import_all(database, Artifacts(settings), stored / "export.tar")
     database.close()
