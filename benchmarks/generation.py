@@ -247,7 +247,9 @@ def print_sample(work: Path) -> None:
             for one in replies
             if not one["seen"]
         }
-        for reply in random.Random(0).sample(list(unseen.values()), min(count, len(unseen))):
+        # Some business acts differ only in a flag or a status, which is what they test.
+        pool = replies if part == "business" else list(unseen.values())
+        for reply in random.Random(0).sample(pool, min(count, len(pool))):
             print(json.dumps({"part": part, **reply}, ensure_ascii=False))
 
 
