@@ -71,7 +71,7 @@ def test_features_beyond_half_precision_stay_finite(tmp_path):
 def test_a_reader_scores_as_its_network_does(tmp_path, float32, family):
     network = make(family, "AutoModelForQuestionAnswering")
     reader = Reader(loaded(network, tmp_path / "reader", "reader"))
-    windows = [reader.windows(QaExample("Who?", text, ()))[0] for text in TEXTS]
+    windows = [next(reader.windows(QaExample("Who?", text, ()))) for text in TEXTS]
     for index, states in reader.states(windows):
         own = network(torch.tensor([windows[index].ids]))
         expected = torch.cat([own.start_logits, own.end_logits]).T
