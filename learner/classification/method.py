@@ -1,6 +1,6 @@
 """Trains one classification task."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -51,19 +51,25 @@ def learn(inputs: ClassificationInput) -> TrainingResult[ClassificationExample]:
     result = train(some)
     return (
         train(folds)
-        if len(some) < len(folds) and _may_lose_a_label(result, inputs.known_among(rows))
+        if len(some) < len(folds)
+        and _may_lose_a_label(result, inputs.known_among(rows), len(inputs.uploaded_rows))
         else result
     )
 
 
-def _may_lose_a_label(result: TrainingResult[ClassificationExample], known: Rows) -> bool:
+def _may_lose_a_label(result: TrainingResult[ClassificationExample], known: Rows, uploaded: int) -> bool:
     """A fold has too few rows of one label to prove its loss, but enough to hint at it."""
     losses = defaultdict(list)
     for row in known:
         if result.before and row.id in (result.scored_ids or ()):
             then, now = (scorer([row], "known")["accuracy"] or 0 for scorer in (result.before, result.after))
             losses[row.example.label].append(then - now)
-    return any(sum(of_label) >= 100 * max(2, len(of_label) / 3) for of_label in losses.values())
+    sizes = Counter(row.example.label for row in known)
+    return any(
+        # One lost row is mostly noise, unless the task has the rows to outvote that label.
+        sum(of_label) >= 100 * max(1 if uploaded > sizes[label] else 2, len(of_label) / 3)
+        for label, of_label in losses.items()
+    )
 
 
 def _train(

@@ -163,7 +163,9 @@ def test_a_rejected_version_says_why_and_no_stale_page_changes_what_is_live(page
 
     button(page, "Promote version 1").click()
     button(page, "Promote").click()
-    expect(page.get_by_role("dialog", name="This changes which tasks are in use")).to_contain_text("<img src=x")
+    expect(page.get_by_role("dialog", name="This changes which tasks are in use")).to_contain_text(
+        "<img src=x"
+    )
     assert live() == 2
     button(page, "Promote anyway").click()
     expect(page.get_by_text("· version 1 is live")).to_be_visible()

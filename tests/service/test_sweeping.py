@@ -109,6 +109,7 @@ def test_the_rows_of_a_killed_upload_are_swept_unless_they_have_another_use(site
     with monkeypatch.context() as patch:
         patch.setattr(intake, "TRANSACTION_SECONDS", 0)
         patch.setattr(intake, "_LEASE_SECONDS", -1)
+        patch.setattr(intake, "end_if_frozen", lambda *_: None)  # so short a lease would end a slow insert
         patch.setattr(site.store.database, "let_others_write", sys.exit)
         with pytest.raises(SystemExit):
             intake.submit(site.store.database, intake.Submission("classifier", {"big": upload}, Mode.ADD, {}))
