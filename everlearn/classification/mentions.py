@@ -13,7 +13,7 @@ from everlearn.core.settings import Limits
 
 MAX_EXPECTED = 64
 
-_OFFSET = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
+WHOLE_OFFSET = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
 _FORMS = {
     "entities": '[{"entity": "city", "start": 7, "end": 12}]',
     "synonyms": '[{"entity": "city", "text": "big apple", "value": "New York"}]',
@@ -143,7 +143,7 @@ def _mention(given: Mapping[str, Any], text: str, limits: Limits) -> Mention:
 
 
 def _offset(given: Mapping[str, Any], field: str) -> int:
-    if not (digits := _OFFSET.fullmatch(scalar_text(required(given, field), repr(field)))):
+    if not (digits := WHOLE_OFFSET.fullmatch(scalar_text(required(given, field), repr(field)))):
         raise InvalidInput(f"{field!r} must be a whole number, from 0")
     return int(digits[1])
 

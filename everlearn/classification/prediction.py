@@ -58,10 +58,8 @@ def classify_texts(
         if mode == "full":
             own = fully_adapted(classifier, retrievals[index], check)
             with torch.no_grad():
-                encoded_again = own.encoder.encode([texts[index]])
-                log_probs[index] = _unadapted_log_probs(
-                    own, [texts[index]], encoded_again.pooled, encoded_again.states
-                )[0]
+                alone = [texts[index]]
+                log_probs[index] = _unadapted_log_probs(own, alone, *own.encoder.encode(alone))[0]
 
     temperatures = logits.new_tensor(
         [calibration.temperature if mode == "head" else calibration.unadapted_temperature for mode in modes]

@@ -1,16 +1,15 @@
 """Turns other tools' spans of entities into ours: `{entity, start, end}`, in Python characters."""
 
-import re
 from itertools import accumulate, chain
 from typing import Any
 
+from everlearn.classification.mentions import WHOLE_OFFSET
 from everlearn.core.errors import InvalidInput
 from everlearn.core.text import is_edge
 
 ROLE_MARK = ":"  # `city:to` is the entity `city` in the role `to`
 
 _OFFSETS = ("start", "end", "start_offset", "end_offset", "startPos", "endPos", "offset", "length")
-_WHOLE = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
 
 Span = dict[str, Any]
 
@@ -51,7 +50,7 @@ def _with_whole_numbers(span: Any) -> Any:
 
 
 def _whole(offset: Any, what: str) -> int:
-    if not (digits := _WHOLE.fullmatch(str(offset))):
+    if not (digits := WHOLE_OFFSET.fullmatch(str(offset))):
         raise InvalidInput(f"in an entity, {what} must be a whole number, from 0")
     return int(digits[1])
 

@@ -93,7 +93,7 @@ class Encoder:
             return [(text.mean(1).half(), text[1].half(), text) for text in texts]
         pooled, layers = self._run(ids)
         texts = tuple(text[:, : len(own)] for text, own in zip(torch.stack(layers, 1), ids, strict=True))
-        return [(_in_half(pooled[at]), _in_half(text[1]), text) for at, text in enumerate(texts)]
+        return [(in_half(pooled[at]), in_half(text[1]), text) for at, text in enumerate(texts)]
 
 
 def _in_order(encoded: Iterable[tuple[int, Tensor, Tensor]]) -> Encoding:
@@ -101,7 +101,7 @@ def _in_order(encoded: Iterable[tuple[int, Tensor, Tensor]]) -> Encoding:
     return Encoding(torch.stack(pooled), list(states))
 
 
-def _in_half(states: Tensor) -> Tensor:
+def in_half(states: Tensor) -> Tensor:
     """Some families have a few features beyond half precision's range, which would become infinite."""
     largest = torch.finfo(torch.half).max
     return states.half().clamp(-largest, largest)

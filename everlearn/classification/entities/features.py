@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from everlearn.classification.words import Span, word_spans
-from everlearn.nn.encoder import Encoder, Tokens
+from everlearn.nn.encoder import Encoder, Tokens, in_half
 
 MAX_CHARS = 5_000  # entities are not looked for past this
 _MAX_WORDS = 256  # of a passage. Far more words than tokens means a script that the backbone can't read
@@ -59,10 +59,9 @@ def _passages(text: str, shift: int, tokens: Tokens) -> Iterator[Passage]:
     touches = (offsets[:, 0] < places[:, 1:]) & (offsets[:, 1] > places[:, :1])
     weights = torch.from_numpy((touches / touches.sum(1, keepdims=True).clip(1)).astype(np.float32))
     states = weights @ tokens.states.transpose(0, 1).flatten(1).float().cpu()
-    largest = torch.finfo(torch.half).max
     yield Passage(
         [(start + shift, end + shift) for start, end in words],
-        states.clamp(-largest, largest).half(),
+        in_half(states),
         torch.tensor([_shape(text, *word) for word in words]),
     )
 
