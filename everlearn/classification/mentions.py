@@ -1,19 +1,17 @@
 """The entities that a row marks in its text, and those that the bot was expecting."""
 
-import re
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from everlearn.classification.words import word_spans, words_under
 from everlearn.core.errors import InvalidInput, excerpt
-from everlearn.core.fields import checked_label, required
+from everlearn.core.fields import WHOLE_OFFSET, checked_label, required
 from everlearn.core.json_text import json_type, parse_json, scalar_text
 from everlearn.core.settings import Limits
 
 MAX_EXPECTED = 64
 
-WHOLE_OFFSET = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
 _FORMS = {
     "entities": '[{"entity": "city", "start": 7, "end": 12}]',
     "synonyms": '[{"entity": "city", "text": "big apple", "value": "New York"}]',

@@ -1,11 +1,14 @@
 """Checks the fields that rows and requests share."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from everlearn.core.errors import InvalidInput
 from everlearn.core.json_text import scalar_text
 from everlearn.core.settings import Limits
+
+WHOLE_OFFSET = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")  # a data frame may write 7 as 7.0
 
 
 def required(row: Mapping[str, Any], field: str) -> Any:

@@ -3,8 +3,8 @@
 from itertools import accumulate, chain
 from typing import Any
 
-from everlearn.classification.mentions import WHOLE_OFFSET
 from everlearn.core.errors import InvalidInput
+from everlearn.core.fields import WHOLE_OFFSET
 from everlearn.core.text import is_edge
 
 ROLE_MARK = ":"  # `city:to` is the entity `city` in the role `to`

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from everlearn.core.errors import InvalidInput, excerpt
-from everlearn.core.fields import required, text_field
+from everlearn.core.fields import WHOLE_OFFSET, required, text_field
 from everlearn.core.json_text import parse_json, scalar_text
 from everlearn.core.settings import Limits
 from everlearn.core.text import folded, is_edge, without_end_marks
 
-_OFFSET = re.compile(r"\s*(\d{1,9})(?:\.0+)?\s*")
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,:]?\d|(?<=\d[.,:])\d")
 _ANSWERS_FORM = (
     '\'answers\' must look like {"text": ["Ada"], "answer_start": [0]}, with empty lists for no answer'
@@ -115,7 +114,7 @@ def _located(text: str, start: Any, context: str) -> Answer:
     answer = text.strip()
     if not answer:
         raise InvalidInput(f"an answer is empty; {_ANSWERS_FORM}")
-    if isinstance(start, str | float) and (digits := _OFFSET.fullmatch(str(start))):
+    if isinstance(start, str | float) and (digits := WHOLE_OFFSET.fullmatch(str(start))):
         start = int(digits[1])
     if isinstance(start, int) and start >= 0 and context.startswith(text, start):
         return Answer(answer, start + text.index(answer))
