@@ -26,12 +26,18 @@ __all__ = [
     "Client",
     "Conflict",
     "ConvLabNLG",
+    "EvaluatedRow",
+    "Evaluation",
+    "EvaluationFailed",
     "EverlearnError",
     "Forbidden",
     "Forgotten",
     "Generation",
+    "Identity",
     "InvalidInput",
+    "Key",
     "Model",
+    "NewKey",
     "NotFound",
     "Overloaded",
     "ServedWording",
@@ -40,6 +46,7 @@ __all__ = [
     "Taught",
     "TimedOut",
     "TooLarge",
+    "Traffic",
     "Unauthorized",
     "Unavailable",
 ]
@@ -47,20 +54,28 @@ __all__ = [
 if TYPE_CHECKING:
     from everlearn.client.clients import AsyncClient, Client
     from everlearn.client.convlab_nlg import ConvLabNLG
+    from everlearn.client.evaluating import EvaluationFailed
     from everlearn.client.learning import Forgotten, TaskFailed
+    from everlearn.core.wire.evaluations import EvaluatedRow, Evaluation
     from everlearn.core.wire.inference import Answer, Classification, Generation
+    from everlearn.core.wire.keys import Identity, Key, NewKey
     from everlearn.core.wire.memory import Taught
     from everlearn.core.wire.models import Model, ServedWording
     from everlearn.core.wire.tasks import Task
+    from everlearn.core.wire.traffic import Traffic
 else:
     _MODULES = {
         "client.clients": ("AsyncClient", "Client"),
         "client.convlab_nlg": ("ConvLabNLG",),
+        "client.evaluating": ("EvaluationFailed",),
         "client.learning": ("Forgotten", "TaskFailed"),
+        "core.wire.evaluations": ("EvaluatedRow", "Evaluation"),
         "core.wire.inference": ("Answer", "Classification", "Generation"),
+        "core.wire.keys": ("Identity", "Key", "NewKey"),
         "core.wire.memory": ("Taught",),
         "core.wire.models": ("Model", "ServedWording"),
         "core.wire.tasks": ("Task",),
+        "core.wire.traffic": ("Traffic",),
     }
 
     def __getattr__(name: str) -> object:

@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     label: str | None
     position: int | None = None  # from 1, among its upload's rows
     line: int | None = None
+    is_reference: bool = False  # as `KindSpec` has it. Such a row is never held out
 
     @classmethod
     def of(cls, example: Example, position: int | None = None, line: int | None = None) -> Self:
@@ -38,9 +39,13 @@ class Entry(NamedTuple):
 
     def columns(self) -> dict[str, Any]:
         """Gives what is stored of the row itself, whichever upload brought it."""
-        text_hash = zlib.crc32(without_end_marks(self.text).encode())
         own = {"digest": self.digest, "content": self.content, "text": self.text, "label": self.label}
-        return own | {"text_hash": text_hash}
+        return own | {"text_hash": text_hash(self.text)}
+
+
+def text_hash(folded_text: str) -> int:
+    """Gives the number by which the store finds the rows for one text."""
+    return zlib.crc32(without_end_marks(folded_text).encode())
 
 
 class Spool:

@@ -8,6 +8,8 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 from everlearn.core.errors import InvalidInput, unknown
 from everlearn.core.settings import Limits
 
+TEACHINGS_PER_ID = 2**16  # `taught_at` leaves this much room after each row's id
+
 
 class Kind(StrEnum):
     """What a model does. It is fixed when the model is made."""
@@ -53,8 +55,13 @@ class Row(Generic[ExampleT_co]):
 
     id: int
     example: ExampleT_co
-    taught_at: int | None = None  # its place, from 1, among the rows that an operator taught
+    taught_at: int | None = None  # rises with each row that an operator teaches
     held_out: bool = False  # whether it is kept from the networks' training, so that it can score them
+
+    @property
+    def recency(self) -> int:
+        """Orders taught rows by when they were taught, among others by when they were first stored."""
+        return self.taught_at or self.id * TEACHINGS_PER_ID
 
 
 def kind_named(name: str) -> Kind:

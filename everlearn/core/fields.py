@@ -37,3 +37,11 @@ def checked_label(text: str, field: str, limits: Limits) -> str:
     if "\0" in label:
         raise InvalidInput(f"{field!r} holds a NUL character")
     return label
+
+
+def optional_name(row: Mapping[str, Any], field: str, limits: Limits) -> str:
+    """Takes a short field that may be absent or empty, or NaN as a data frame leaves it out."""
+    given = row.get(field)
+    if given is None or given != given or not (text := scalar_text(given, repr(field))).strip():
+        return ""
+    return checked_label(text, field, limits)

@@ -30,6 +30,25 @@ class RowCounts(BaseModel):
     problems: list[Problem] = []
 
 
+class TableSample(BaseModel):
+    """A file's columns and first cells, cut short, and the field that each column is read as."""
+
+    names: list[str]  # the header, or the first row of a table with none
+    fields: list[str | None]
+    rows: list[list[str]]
+    is_table: bool  # or else the names are those of objects' fields
+
+
+class Replacement(BaseModel):
+    """What an upload would take out of use."""
+
+    name: str  # of the domain
+    rows: int  # that it has now
+    dropped: int  # those of them that the upload lacks
+    examples: list[dict[str, Any]]  # the first few of those
+    labels: dict[str, int]  # the rows of each label that the upload lacks
+
+
 class Preview(BaseModel):
     """What an upload would store."""
 
@@ -41,6 +60,9 @@ class Preview(BaseModel):
     examples: list[dict[str, Any]]  # the first few
     domains: dict[str, int]  # the rows of each task that a split would make
     labels: dict[str, int]  # the rows of the commonest
+    table: TableSample | None = None
+    replaces: Replacement | None = None
+    documents: dict[str, int] = {}  # the passages of each, by its title
 
 
 class Progress(BaseModel):
@@ -57,6 +79,7 @@ class TaskScores(BaseModel):
     before: Scores | None
     after: Scores | None
     trained: bool = False  # whether this version learned rows of it
+    chance: float | None = None  # for labelled rows: the accuracy of guessing by the labels' frequencies
 
 
 class Verdict(BaseModel):

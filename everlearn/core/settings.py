@@ -53,6 +53,8 @@ class Limits(BaseSettings):
     max_event_streams: PositiveInt = 256
     max_row_chars: PositiveInt = 16 * MIB
     max_upload_memory_bytes: PositiveInt = 1_024 * MIB
+    max_evaluation_rows: PositiveInt = 20_000
+    max_evaluation_chars: PositiveInt = 32 * MIB
 
     def cite(self, name: str) -> str:
         """Names a limit in a message, so that the reader knows what to change."""
@@ -86,6 +88,7 @@ class Settings(Limits):
     review_size: int = Field(default=0, ge=0, le=10_000)  # off unless asked for, since it stores users' text
     review_days: float = Field(default=30.0, gt=0, le=36_500)
     review_below: float = Field(default=0.6, ge=0, le=1)
+    evaluation_days: float = Field(default=30.0, gt=0, le=36_500)
 
     api_keys: Listed[SecretStr] = ()
     admin_keys: Listed[SecretStr] = ()

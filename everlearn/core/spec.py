@@ -1,13 +1,13 @@
 """What the shared code needs to know of a kind of model, with no network loaded."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from everlearn.core.errors import excerpt
-from everlearn.core.examples import Example
+from everlearn.core.examples import Example, Row
 from everlearn.core.options import Options
-from everlearn.core.settings import Settings
+from everlearn.core.settings import Limits, Settings
 from everlearn.core.validation import validated
 
 TEXT_ALIASES = ("utterance", "sentence", "ref", "reference", "human_reference", "target", "query", "message")
@@ -30,13 +30,26 @@ class KindSpec:
     substitutes: Mapping[str, str] = field(default_factory=dict)  # the column to use for a missing field
     json_fields: tuple[str, ...] = ()  # those for which a table's cell may hold a list or an object
     passage_fields: tuple[str, ...] = ()  # long texts by which a row can be forgotten, too
+    name_fields: tuple[str, ...] = ()  # those that name a row's document, by which it is forgotten whole
+    other_forms: tuple[tuple[str, ...], ...] = ()  # further sets of fields that make a row, commonest first
+    vague_names: tuple[str, ...] = ()  # of its columns, which another kind's table may have as well
     corpora: Mapping[str, Corpus] = field(default_factory=dict)  # by the list that marks each
     domains_of: Callable[[Any], Iterable[str]] = lambda _: ()  # those that an example names, best first
     has_one_answer: bool = False  # whether a later row for a query takes the earlier ones out of use
     # Given such a row's example and one that it takes out of use, fills in what the first says nothing of.
     completed: Callable[[Any, Any], Any] = lambda example, overruled: example
     trains_on_taught: bool = False  # whether the next task's weights learn the taught rows too
+    is_reference: Callable[[Any], bool] = lambda _: False  # whether it is only looked up, and trains nothing
+    # Given a memory's rows, maps the ids of the references that a later one supersedes to that one's.
+    superseded: Callable[[Sequence[Row[Any]]], dict[int, int]] = lambda _: {}
     describe: Callable[[Any], str] = lambda example: excerpt(example.text, 100)  # for a message
+    # Checks a row of an evaluation, where that may have another form than a row to learn.
+    parse_to_evaluate: Callable[[Mapping[str, Any], Limits], Example] | None = None
+
+    @property
+    def forms(self) -> list[set[str]]:
+        """Each set of fields that makes a row."""
+        return [set(self.fields), *map(set, self.other_forms)]
 
     def given_options(self, given: dict[str, Any], settings: Settings) -> dict[str, Any]:
         """Checks the options that a request names."""

@@ -57,6 +57,11 @@ def unwrapped(fields: dict[str, Any], default_label: str | None, limits: Limits)
     return fields | {"label": label, "entities": spans}
 
 
+def unambiguous_label(label: str, is_table: bool) -> str | list[str]:
+    """Gives a label for a file, as a list of one if it could be read as several."""
+    return [label] if _JSON_LABEL.match(label) or (is_table and _JOINED.fullmatch(label)) else label
+
+
 def _only_label(label: Any, default: str | None, limits: Limits) -> Any:
     if isinstance(label, str) and _JSON_LABEL.match(label):
         with suppress(InvalidInput):  # such as `[urgent]`, which is a label as it stands

@@ -21,11 +21,13 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, Ru
 class Archive:
     """A zip's files by their paths, less what a desktop adds. None unpacks to more than its declared size."""
 
-    def __init__(self, file: IO[bytes], limits: Limits) -> None:
+    def __init__(self, file: IO[bytes], limits: Limits, expected: str | None = None) -> None:
         try:
             self._zip = zipfile.ZipFile(file)
         except _DAMAGE:
-            raise InvalidInput("the file is not a whole xlsx workbook or zip archive") from None
+            raise InvalidInput(
+                f"the file is damaged: it is not a whole {expected or 'xlsx workbook or zip archive'}"
+            ) from None
         members = self._zip.infolist()
         check_size(sum(member.file_size for member in members), limits)
         # Windows PowerShell writes backslashes.

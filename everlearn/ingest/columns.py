@@ -17,6 +17,7 @@ _ALIASES: dict[str, tuple[str, ...]] = {}
 for _spec in _SPECS:
     _ALIASES |= {**_spec.fields, **_spec.optional_fields}
 _ALIASES["domain"] = ()
+_VAGUE = {name for spec in _SPECS for name in spec.vague_names}
 _SETTINGS = ("sheet", "default_label")
 _QUOTED = re.compile(r"""(["'])(.*)\1""", re.DOTALL)
 _DECORATION = re.compile(r"[\s_\-.:*#'\"\ufeff\u200b]+")
@@ -83,11 +84,11 @@ class Columns:
         present = known_fields(names) | {field for field, _ in self.by_name}
         present |= {"label"} if self.default_label else set()
         specs = [KINDS[self.kind]] if self.kind else list(KINDS.values())
-        most = max(len(present & spec.fields.keys()) for spec in specs)
-        closest = [spec for spec in specs if len(present & spec.fields.keys()) == most]
-        missing = (
-            " and ".join(repr(field) for field in spec.fields if field not in present) for spec in closest
-        )
+        forms = [form for spec in specs for form in (tuple(spec.fields), *spec.other_forms[:1])]
+        most = max(len(present.intersection(form)) for form in forms)
+        closest = [form for form in forms if len(present.intersection(form)) == most]
+        fewest = [form for form in closest if not any(set(other) < set(form) for other in closest)]
+        missing = (" and ".join(repr(field) for field in form if field not in present) for form in fewest)
         return "no column is called " + ", or ".join(dict.fromkeys(missing))
 
 
@@ -121,7 +122,7 @@ def known_fields(names: Sequence[str]) -> set[str]:
 
 def is_complete(places: Places) -> bool:
     """Tells whether the places cover all the fields that some kind of row needs."""
-    return any(places.keys() >= spec.fields.keys() for spec in _SPECS)
+    return any(places.keys() >= form for spec in _SPECS for form in spec.forms)
 
 
 def picked(places: Places, cells: Sequence[Any]) -> dict[str, Any]:
@@ -170,7 +171,9 @@ def _places(columns: Columns, names: tuple[str, ...]) -> Places:
     for at, name in enumerate(plain):
         if _FIELD_BY_NAME.get(name) not in (None, *columns.ignored) and at not in taken:
             found.setdefault(_FIELD_BY_NAME[name], []).append(at)
-    spec = KINDS[columns.kind] if columns.kind else _likeliest_kind(places.keys(), {*places, *found})
+    sure = {field for field, where in found.items() if any(plain[at] not in _VAGUE for at in where)}
+    present = {*places, *found}
+    spec = KINDS[columns.kind] if columns.kind else _likeliest_kind(places.keys(), present, {*places, *sure})
     for field in (*spec.fields, *spec.optional_fields, "domain") if spec else ("text",):
         candidates = found.get(field) or found.get(spec.substitutes.get(field, "") if spec else "")
         if candidates and field not in places:
@@ -178,12 +181,17 @@ def _places(columns: Columns, names: tuple[str, ...]) -> Places:
     return places
 
 
-def _likeliest_kind(given: Collection[str], present: set[str]) -> KindSpec | None:
-    """Prefers a kind whose marker the user named, then one with all its markers, then one with its first."""
+def _likeliest_kind(given: Collection[str], present: set[str], sure: set[str]) -> KindSpec | None:
+    """Prefers a kind whose marker the user named, then one with all its markers, then one with its first.
+
+    A marker with a vague name, such as an FAQ's `category`, gives way to another kind's whole row.
+    """
     named = [spec for spec in _SPECS if any(marker in given for marker in spec.markers)]
     marked = [spec for spec in _SPECS if present.issuperset(spec.markers)]
     hinted = [spec for spec in _SPECS if spec.markers[0] in present]
-    return next(iter(named + marked + hinted), None)
+    surely = [spec for spec in marked if sure.issuperset(spec.markers) or present >= spec.fields.keys()]
+    whole = [spec for spec in _SPECS if any(present >= form for form in spec.forms)]
+    return next(iter(named + surely + whole + marked + hinted), None)
 
 
 def _only_column(field: str, candidates: list[int], names: Sequence[str]) -> int:

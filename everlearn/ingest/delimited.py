@@ -30,11 +30,11 @@ class _UnendingRow(Exception):
     """A row of several lines has passed a limit, which another way of quoting may explain."""
 
 
-def is_header_line(line: str, columns: Columns) -> bool:
+def is_header_line(line: str, columns: Columns, is_prose: bool = False) -> bool:
+    """Above prose, a lone word is a title, even if it is `Document`."""
     opens_json = line.lstrip().startswith(("[", "{"))
-    return not opens_json and any(
-        is_header(line.split(separator, MAX_COLUMNS), columns) for separator in _SEPARATORS
-    )
+    splits = (line.split(separator, MAX_COLUMNS) for separator in _SEPARATORS)
+    return not opens_json and any(len(cells) > is_prose and is_header(cells, columns) for cells in splits)
 
 
 def records(text: IO[str], columns: Columns, limits: Limits) -> Records:
@@ -54,7 +54,7 @@ def records(text: IO[str], columns: Columns, limits: Limits) -> Records:
     separator = hint[1] if hint else max(_SEPARATORS, key=fit)
     yield Remark(_SEPARATORS[separator])
     lines = _lines(text, separator, limits, **_quoting(text, separator, limits))
-    yield from table_records(islice(lines, 1 if hint else 0, None), columns)
+    yield from table_records(islice(lines, 1 if hint else 0, None), columns, limits)
 
 
 def _quoting(text: IO[str], separator: str, limits: Limits) -> dict[str, Any]:

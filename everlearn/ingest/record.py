@@ -25,6 +25,7 @@ class Remark(NamedTuple):
 
     words: str
     is_on_columns: bool = False
+    first_rows: tuple[tuple[str, ...], ...] = ()  # a table's, cut short, in a remark with no words
 
 
 Records = Iterator[Record | Remark]

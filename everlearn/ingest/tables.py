@@ -8,6 +8,7 @@ from statistics import mode
 from typing import Any
 
 from everlearn.core.errors import InvalidInput
+from everlearn.core.settings import Limits
 from everlearn.ingest.annotations import ONLY_SPANS
 from everlearn.ingest.columns import (
     HOW_TO_NAME,
@@ -23,6 +24,7 @@ from everlearn.ingest.columns import (
     source_names,
     sources,
 )
+from everlearn.ingest.escapes import exported_fields, is_escaped_column
 from everlearn.ingest.python_cells import as_json
 from everlearn.ingest.record import Record, Records, Remark
 from everlearn.kinds import KINDS, PASSAGE_FIELDS
@@ -30,6 +32,7 @@ from everlearn.kinds import KINDS, PASSAGE_FIELDS
 Line = tuple[int | None, list[str] | InvalidInput]
 
 ROWS_TO_JUDGE_BY = 30
+SAMPLE_COLUMNS, SAMPLE_CHARS = 100, 200
 MAX_COLUMNS = 16_384  # as in Excel
 _JSON_FIELDS = {field for spec in KINDS.values() for field in spec.json_fields}
 _RULE = re.compile(r"\s*+:?(?:-{3,}+|={3,}+):?\s*+")  # under a header, in Markdown or a database's output
@@ -40,10 +43,19 @@ class ErrorCell(str):
     """A workbook's error, such as #N/A. It spoils its row only in a column that is used."""
 
 
-def table_records(lines: Iterable[Line], columns: Columns, is_delimited: bool = True) -> Records:
+def table_records(
+    lines: Iterable[Line], columns: Columns, limits: Limits, is_delimited: bool = True
+) -> Records:
     """Finds a table's header, and yields a record for each row below it."""
+    rows: Iterator[Line]
     rows = (line for line in lines if isinstance(line[1], InvalidInput) or any(map(str.strip, line[1])))
+    top = list(islice(rows, ROWS_TO_JUDGE_BY))
+    yield Remark("", first_rows=tuple(_cut_short(cells) for _, cells in top if isinstance(cells, list)))
+    rows = chain(top, rows)
     header = list(columns.in_order) or find_header(rows, columns)
+    if any(map(is_escaped_column, header)):
+        yield from _exported_records(header, rows, limits, is_delimited)
+        return
     first = list(islice(rows, ROWS_TO_JUDGE_BY))
     spans_at = None if columns.in_order else _column_of_spans(header, first, columns)
     if spans_at is not None:
@@ -61,13 +73,32 @@ def table_records(lines: Iterable[Line], columns: Columns, is_delimited: bool = 
     table = _Table(header, places, usual_width if is_delimited else None, bool(columns.in_order))
     for number, cells in chain(first, rows):
         if isinstance(cells, InvalidInput):
-            if cells.members.get("spans_lines"):
-                raise InvalidInput(f"line {number}: {cells}")
-            yield Record(cells, number)
+            yield _unread_record(cells, number)
         elif not table.is_decoration(cells):
             if spans_at is not None and spans_at < len(cells):
                 cells[spans_at] = cells[spans_at] or "[]"  # the annotator saw none
             yield Record(table.fault(cells) or table.fields(cells), number, True, sources=named)
+
+
+def _exported_records(header: list[str], rows: Iterator[Line], limits: Limits, is_delimited: bool) -> Records:
+    """Reads a table that we wrote. Its rows may be of several forms, so each is read as a JSON row is."""
+    every_column: Places = {name: (at,) for at, name in enumerate(header)}
+    table = _Table(header, every_column, len(header) if is_delimited else None, is_headless=False)
+    for number, cells in rows:
+        if isinstance(cells, InvalidInput):
+            yield _unread_record(cells, number)
+        elif cells != header and not (len(cells) == 1 and table.is_decoration(cells)):
+            yield Record(table.fault(cells) or exported_fields(header, cells, _JSON_FIELDS, limits), number)
+
+
+def _unread_record(fault: InvalidInput, number: int | None) -> Record:
+    if fault.members.get("spans_lines"):
+        raise InvalidInput(f"line {number}: {fault}")
+    return Record(fault, number)
+
+
+def _cut_short(cells: list[str]) -> tuple[str, ...]:
+    return tuple(cell[:SAMPLE_CHARS] for cell in cells[:SAMPLE_COLUMNS])
 
 
 def _column_of_spans(header: list[str], rows: list[Line], columns: Columns) -> int | None:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -19,6 +19,7 @@ from everlearn.core.settings import Limits
 from everlearn.core.validation import MAX_NAME_CHARS, is_name
 from everlearn.ingest.annotations import ONLY_SPANS, unwrapped
 from everlearn.ingest.columns import NO_COLUMNS, Columns, listed, picked, source_names, sources
+from everlearn.ingest.documents.passages import passages_of_row
 from everlearn.ingest.record import NotOneLabel, Record, Remark
 from everlearn.ingest.streams import check_row_count
 from everlearn.kinds import KINDS
@@ -28,13 +29,17 @@ MAX_DOMAINS = 64
 _MAX_GROWTH = 4  # a file may give a passage once, which is stored with each of its questions
 _PROBLEMS_LISTED = 100
 _PROBLEMS_IN_MESSAGE = 3
-_EXAMPLES_SHOWN = 10
+_EXAMPLES_SHOWN, _PASSAGES_SHOWN = 10, 200
 _LABELS_SHOWN = 100
 _NEEDED_FIELDS = {field for spec in KINDS.values() for field in spec.fields}
 
 
 def read_upload(
-    records: Iterable[Record | Remark], kind: Kind | None, limits: Limits, columns: Columns = NO_COLUMNS
+    records: Iterable[Record | Remark],
+    kind: Kind | None,
+    limits: Limits,
+    columns: Columns = NO_COLUMNS,
+    to_evaluate: bool = False,
 ) -> Upload:
     """Checks a reader's records, and keeps each distinct good one. With no `kind`, the first decides."""
     entries = Spool()
@@ -43,7 +48,7 @@ def read_upload(
     renames = replace(columns, in_order=(), kind=kind)
     problems: list[Problem] = []
     remarks: dict[Remark, None] = {}
-    total = skipped = bad = size = 0
+    total = parsed = skipped = bad = size = 0
     for record in records:
         if isinstance(record, Remark):
             remarks[record] = None
@@ -51,10 +56,11 @@ def read_upload(
         total += 1
         try:
             row_kind, fields = _kind_and_fields(record, kind, renames)
-            if row_kind is Kind.CLASSIFICATION:
-                fields = unwrapped(fields, columns.default_label, limits)
-            example = KINDS[row_kind].example.parse(fields, limits)
-            entry = Entry.of(example, total, record.line)
+            is_labelled = row_kind is Kind.CLASSIFICATION
+            fields = unwrapped(fields, columns.default_label, limits) if is_labelled else fields
+            own_parser = KINDS[row_kind].parse_to_evaluate if to_evaluate else None
+            examples = [own_parser(fields, limits)] if own_parser else _examples(row_kind, fields, limits)
+            found = [_entry(row_kind, example, total, record.line) for example in examples]
         except InvalidInput as error:
             skipped += 1
             bad += not isinstance(error, NotOneLabel)
@@ -62,39 +68,59 @@ def read_upload(
                 problems.append(Problem(row=total, line=record.line, reason=_reason(error, record, renames)))
         else:
             kind = row_kind
-            size += len(entry.content)
+            size += sum(len(entry.content) for entry in found)
+            parsed += len(found)
             if not entries and not record.is_named:
                 names = list(record.fields)
                 remarks[Remark(sources(renames.places(names), names), is_on_columns=True)] = None
-            if (digest := int(entry.digest, 16)) not in digests:
-                digests.add(digest)
-                entries.append(entry)
-                domains.append(_domain(fields.get("domain"), KINDS[kind].domains_of(example)))
-        _check_limits(total, size, limits)
+            for example, entry in zip(examples, found, strict=True):
+                if (digest := int(entry.digest, 16)) not in digests:
+                    digests.add(digest)
+                    entries.append(entry)
+                    domains.append(_domain(fields.get("domain"), KINDS[kind].domains_of(example)))
+        _check_limits(parsed + skipped, size, limits)
 
     described = _described(remarks)
     if kind is None or not entries or bad > total * MAX_BAD_SHARE:
         raise _refusal(total, skipped, problems, described)
-    return Upload(kind, entries, domains, total - skipped - len(entries), skipped, problems, described)
+    return Upload(kind, entries, domains, parsed - len(entries), skipped, problems, described)
 
 
-def parse_row(row: Any, kind: Kind | None, limits: Limits) -> tuple[Kind, Example]:
-    """Checks one row of a request. With no `kind`, its fields decide."""
-    kind, fields = _kind_and_fields(Record(row), kind, Columns(kind=kind))
-    return kind, KINDS[kind].example.parse(fields, limits)
+def kind_of_row(row: Any, kind: Kind | None) -> Kind:
+    return _kind_and_fields(Record(row), kind, Columns(kind=kind))[0]
+
+
+def parse_or_cut(row: Any, kind: Kind, limits: Limits) -> Sequence[Example]:
+    """Checks one row of a request, and gives its example, or a document's passages."""
+    return _examples(*_kind_and_fields(Record(row), kind, Columns(kind=kind)), limits)
+
+
+def _examples(kind: Kind, fields: dict[str, Any], limits: Limits) -> Sequence[Example]:
+    if "document" in fields and not fields.get("question"):
+        return passages_of_row(fields, limits)
+    return [KINDS[kind].example.parse(fields, limits)]
+
+
+def _entry(kind: Kind, example: Example, position: int, line: int | None) -> Entry:
+    entry = Entry.of(example, position, line)
+    return entry._replace(is_reference=True) if KINDS[kind].is_reference(example) else entry
 
 
 def preview_of(upload: Upload, name: str, model: str | None = None) -> Preview:
     """Says how an upload was read, and what a task of this name would get."""
     domains = Counter(domain or name for domain in upload.domains)
     labels = Counter(entry.label for entry in upload.entries if entry.label is not None)
+    references = (json.loads(entry.content) for entry in upload.entries if entry.is_reference)
+    documents = Counter(row.get("title", "") for row in references if "edition" in row)
+    shown = islice(upload.entries, _PASSAGES_SHOWN if documents else _EXAMPLES_SHOWN)
     return Preview(
         name=name,
         model=model or KINDS[upload.kind].default_model,
         kind=upload.kind,
         format=upload.format,
         rows=upload.counts(),
-        examples=[json.loads(entry.content) for entry in islice(upload.entries, _EXAMPLES_SHOWN)],
+        examples=[json.loads(entry.content) for entry in shown],
+        documents=dict(islice(documents.items(), _PASSAGES_SHOWN)),
         domains=domains if len(domains) <= MAX_DOMAINS else {},
         labels=dict(labels.most_common(_LABELS_SHOWN)),
     )
@@ -128,6 +154,9 @@ def _kind_and_fields(record: Record, kind: Kind | None, columns: Columns) -> tup
         raise InvalidInput(cause + advice if isinstance(row, list) else cause)
     fields = row if record.is_named else picked(columns.places(list(row)), list(row.values()))
     kind = kind or next((one for one, spec in KINDS.items() if spec.markers[0] in fields), None)
+    kind = kind or next(
+        (one for one, spec in KINDS.items() if any(map(set(fields).issuperset, spec.forms))), None
+    )
     if kind is None and "entities" in row:
         raise InvalidInput(ONLY_SPANS)
     if kind is None:
@@ -182,6 +211,6 @@ def _refusal(total: int, skipped: int, problems: list[Problem], described: str) 
 
 
 def _described(remarks: Collection[Remark]) -> str:
-    on_format = ", ".join(remark.words for remark in remarks if not remark.is_on_columns)
+    on_format = ", ".join(remark.words for remark in remarks if remark.words and not remark.is_on_columns)
     on_columns = ", ".join(remark.words for remark in remarks if remark.is_on_columns)
     return "; ".join(filter(None, [on_format, on_columns]))

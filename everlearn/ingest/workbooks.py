@@ -8,7 +8,7 @@ from itertools import islice
 from typing import IO, Any
 
 from everlearn.core.errors import EverlearnError, InvalidInput, unknown
-from everlearn.core.settings import MIB
+from everlearn.core.settings import MIB, Limits
 from everlearn.ingest.columns import Columns, listed
 from everlearn.ingest.number_formats import displayed
 from everlearn.ingest.record import Records, Remark
@@ -18,7 +18,7 @@ _MERGED_DOWN = re.compile(rb"""mergeCell ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3
 _MAX_ROWS = 2**20
 
 
-def records(file: IO[bytes], columns: Columns) -> Records:
+def records(file: IO[bytes], columns: Columns, limits: Limits) -> Records:
     import openpyxl  # here, since it is slow to import
 
     try:
@@ -28,7 +28,7 @@ def records(file: IO[bytes], columns: Columns) -> Records:
         titles = listed([sheet.title for sheet in sheets])
         yield Remark(f"xlsx, sheets {titles}" if len(sheets) > 1 else f"xlsx, sheet {titles}")
         for sheet in sheets:
-            yield from table_records(_lines(sheet), columns, is_delimited=False)
+            yield from table_records(_lines(sheet), columns, limits, is_delimited=False)
     except EverlearnError:
         raise
     except Exception as error:  # a damaged workbook fails in any of its libraries' ways
@@ -49,7 +49,8 @@ def _chosen(sheets: list[Any], columns: Columns) -> list[Any]:
     if len(usable) > 1 and not columns.sheets:
         raise InvalidInput(
             f"the sheets {listed([sheet.title for sheet in usable])} each hold examples; "
-            "set `columns` (--columns) to 'sheet=NAME' for one of them, or to 'sheet=*' for all"
+            "set `columns` (--columns) to 'sheet=NAME' for one of them, or to 'sheet=*' for all",
+            sheets=[sheet.title for sheet in usable],
         )
     return usable or [max(visible, key=_width)]  # whose refusal then names its columns
 

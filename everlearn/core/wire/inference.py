@@ -112,6 +112,7 @@ class Classification(AdaptedReply, LabelScore):
     out_of_scope: bool
     familiarity: float | None = Field(description="Below 0 is out of scope")
     entities: list[Entity] = Field(default=[], description="In the text's order")
+    truncated: bool = Field(default=False, description="Whether the label is from the text's two ends alone")
 
 
 class Span(Reply):
@@ -123,8 +124,31 @@ class Span(Reply):
     end: int
 
 
-class Answer(AdaptedReply, Span):
+class Source(Reply):
+    """The passage or the FAQ entry that an answer is quoted from."""
+
+    id: int
+    kind: Annotated[str, known_values(["document", "faq"])]
+    title: str | None = Field(description="An FAQ entry's is its question")
+    section: str | None
+    page: int | None
+    url: str | None
+    passage: str
+
+
+class Quotation(Span):
+    """An answer, the whole sentence that it stands in, and its source if the request had no passage."""
+
+    sentence: str = ""
+    source: Source | None = None
+
+
+class Answer(AdaptedReply, Quotation):
     """The best answer to a question, and the `top_k` best."""
 
-    answers: list[Span] = Field(description="The best spans, even where none is good enough")
+    answers: list[Quotation] = Field(description="The best spans, even where none is good enough")
     no_answer: bool
+    truncated: bool = Field(default=False, description="Whether only a part of the question was read")
+    taught_by: int | None = Field(default=None, description="The taught row that decided")
+    lapsed: list[int] = Field(default=[], description="Taught rows for this question whose words are gone")
+    notes: list[str] = Field(default=[], description="What an operator should know, such as a lapse")

@@ -17,6 +17,12 @@ class StoredExample(Reply):
     held_out: bool
     tasks: list[str]  # the names of those that brought it
     replaced_by: int | None = Field(None, description="The later row that takes this one out of use")
+    in_use: bool | None = Field(
+        default=None, description="For a passage or an FAQ entry: false if the live version never quotes it"
+    )
+    lapsed: bool = Field(
+        default=False, description="Whether it was taught from a document that has lost its words"
+    )
 
 
 class Changed(Reply):
@@ -38,9 +44,11 @@ class TextCounts(Reply):
 
     rows: int = 0
     passages: int = Field(default=0, description="The different passages, in those rows, that hold the text")
+    documents: int = Field(default=0, description="Those that such passages belong to")
     review_requests: int = 0
     task_notes: int = Field(default=0, description="Skipped rows' reasons, errors, and notes in reports")
     wordings: int = Field(default=0, description="In the lists of served wordings")
+    evaluation_rows: int = Field(default=0, description="Those that hold it themselves, or in a reply")
 
 
 class Erasure(Changed):

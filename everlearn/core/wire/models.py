@@ -27,6 +27,15 @@ class Model(Reply):
     holds_forgotten: bool = Field(False, description="Whether stored weights may have learned forgotten rows")
 
 
+class Domain(Reply):
+    """The uploaded rows that the live version has under one task name."""
+
+    name: str
+    rows: int
+    labels: dict[str, int] = Field(description="The rows of each, for a classifier")
+    tasks: list[int] = Field(description="The ids of those that brought the rows")
+
+
 class Version(Reply):
     """The weights that one task made, with their scores."""
 

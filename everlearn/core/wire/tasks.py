@@ -32,6 +32,15 @@ class Mode(StrEnum):
     RETRAIN = "retrain"
 
 
+class Standing(StrEnum):
+    """What has become of a published task."""
+
+    IN_USE = "in use"
+    ROLLED_BACK = "rolled back"
+    REPLACED = "replaced"
+    RETIRED = "retired"
+
+
 class Task(Reply):
     """A batch of examples, and the training that makes a version from it."""
 
@@ -42,6 +51,7 @@ class Task(Reply):
     mode: Annotated[str, known_values(Mode)]
     options: dict[str, Any]
     status: Annotated[str, known_values(Status)]
+    standing: Annotated[str, known_values(Standing)] | None = None  # once it is published
     progress: Progress
     rows: RowCounts
     version: int | None

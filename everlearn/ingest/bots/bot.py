@@ -23,13 +23,13 @@ class Bot:
     """Holds a whole export, since its lists of values may come after the examples that use them."""
 
     def __init__(self, format_name: str) -> None:
-        self.matched_lists: set[str] = (
-            set()
-        )  # the framework finds their values itself, so no example marks them
+        # The framework finds their values itself, so no example marks them.
+        self.matched_lists: set[str] = set()
         self.list_names: dict[str, str] = {}  # by entity, where its list has another name
         self.left_out: Counter[str] = Counter()  # what we have no use for, by its name in the plural
         self._format_name = format_name
         self._examples: list[Record] = []
+        self._literal: set[int] = set()  # the places of the examples that the lists must not change
         self._lists: defaultdict[str | None, Spellings] = defaultdict(dict)
 
     def add(self, text: Any, label: Any, spans: Any = None, line: int | None = None, **more: Any) -> None:
@@ -42,6 +42,11 @@ class Bot:
             row = error
         where = excerpt(text) if text and isinstance(text, str) and line is None else ""
         self._examples.append(Record(row, line, True, where))
+
+    def add_literal(self, row: dict[str, Any], line: int) -> None:
+        """Adds an example that is already one of our rows."""
+        self._literal.add(len(self._examples))
+        self._examples.append(Record(row, line, True))
 
     def skip(self, reason: str, line: int | None = None) -> None:
         self._examples.append(Record(InvalidInput(reason), line))
@@ -59,12 +64,14 @@ class Bot:
             yield Remark(
                 "without its " + " and ".join(f"{what} ({count:,})" for what, count in left_out.items())
             )
-        rows = [record.fields for record in self._examples if _is_whole(record.fields)]
+        literal = [self._examples[at].fields for at in sorted(self._literal)]
+        others = (record.fields for at, record in enumerate(self._examples) if at not in self._literal)
+        rows = list(filter(_is_whole, others))
         self._mark_listed_values(rows)
         for row in rows:
             for span in row["entities"]:
                 self._set_value(span, folded(_words(row, span)))
-        self._attach_unused_values(rows, limits)
+        self._attach_unused_values(rows, literal, limits)
         if not any(row["entities"] for row in rows):
             for row in rows:  # such a bot says nothing of the entities that another task teaches
                 del row["entities"]
@@ -89,14 +96,19 @@ class Bot:
                 _, value = self._lists[name].get(spelling, ("", None))
                 span["value"] = value or span.get("value")
 
-    def _attach_unused_values(self, rows: list[dict[str, Any]], limits: Limits) -> None:
+    def _attach_unused_values(
+        self, rows: list[dict[str, Any]], literal: list[dict[str, Any]], limits: Limits
+    ) -> None:
         """Stores with some of the rows the spellings that no row shows, since a task holds only rows."""
+        held = {folded(str(one.get("text"))) for row in literal for one in objects_in(row, "synonyms")}
+        rows = rows + [row for row in literal if _is_whole(row | {"entities": row["entities"] or []})]
+        unused = (one for one in self._unused_values(rows) if folded(one["text"]) not in held)
         # Of two rows with one text, only the later is in use.
         counts = Counter(folded(row["text"]) for row in rows)
         usable = [row for row in rows if counts[folded(row["text"])] == 1] or rows[-1:]
         carriers = cycle([row for row in usable if row["entities"]] or usable)
         row = None
-        for count, synonym in enumerate(self._unused_values(rows) if rows else ()):
+        for count, synonym in enumerate(unused if rows else ()):
             if count >= limits.max_json_values:
                 raise TooLarge(f"the bot's entities have more values than {limits.cite('max_json_values')}")
             if row is None or count % _SYNONYMS_IN_A_ROW == 0:
@@ -126,9 +138,9 @@ def _shown_values(rows: list[dict[str, Any]]) -> defaultdict[str | None, dict[st
     """Gives each entity's spellings in the rows, with their canonical values. Under None are those of all."""
     shown: defaultdict[str | None, dict[str, str | None]] = defaultdict(dict)
     for row in rows:
-        for span in row["entities"]:
+        for span in row["entities"] or ():
             spelling = folded(words := _words(row, span))
-            value = None if span["value"] in (None, words) else str(span["value"])  # as the row is stored
+            value = None if span.get("value") in (None, words) else str(span["value"])  # as the row is stored
             for entity in (span["entity"], None):
                 shown[entity][spelling] = value or shown[entity].get(spelling)
     return shown

@@ -8,11 +8,14 @@ from everlearn.classification.example import OUT_OF_SCOPE
 from everlearn.core.errors import InvalidInput, TooLarge, excerpt
 from everlearn.core.json_text import parse_json
 from everlearn.core.settings import Limits
+from everlearn.ingest.annotations import unambiguous_label
 from everlearn.ingest.bots.bot import Bot, list_in, objects_in
 from everlearn.ingest.record import Records
-from everlearn.ingest.spans import Span
+from everlearn.ingest.spans import Span, in_our_form
 
 SECTIONS = ("intent", "synonym", "lookup", "regex")
+FALLBACK_INTENT = "nlu_fallback"
+METADATA_KEY = "everlearn"  # in the `metadata` of an intent that we exported
 
 # [Ely](city), [Ely](city:ELY), [Ely]{"entity": "city"}, and [Ely][{"entity": "city"}, {"entity": "stop"}]
 _ENTITY = re.compile(r"\[([^\[\]]++)\](?:\(([^()]++)\)|(\{[^{}]++\}|\[\s*+\{[^\[\]]++\]))")
@@ -48,6 +51,31 @@ def read_section(bot: Bot, section: str, name: str, items: Iterable[Item], limit
             bot.skip(str(error), line)
 
 
+def read_exported(bot: Bot, intent: str, metadata: str, items: Iterable[Item], limits: Limits) -> None:
+    """Reads an intent that we exported. Each example is a row as it stands, with the metadata's fields."""
+    if not isinstance(fields := parse_json(metadata, limits), dict):
+        raise InvalidInput(f"the metadata {METADATA_KEY!r} of {excerpt(intent)} must be a JSON object")
+    label = unambiguous_label(intent, is_table=False)
+    for line, item in items:
+        try:
+            if isinstance(item, InvalidInput):
+                raise item
+            bot.add_literal(literal_row(item.strip(), fields, limits) | {"label": label}, line)
+            fields.pop("synonyms", None)  # they are the first row's
+        except InvalidInput as error:
+            bot.skip(str(error), line)
+
+
+def literal_row(example: str, metadata: dict[str, Any], limits: Limits) -> dict[str, Any]:
+    """Reads one exported example. What a person has since changed in it wins over the metadata."""
+    row = {name: metadata[name] for name in ("expecting", "synonyms") if name in metadata}
+    if metadata.get("example") == example:
+        return row | {"text": metadata.get("text"), "entities": metadata.get("entities")}
+    text, spans = _without_markup(example, limits)
+    is_unmarked = not spans and metadata.get("entities", []) is None
+    return row | {"text": text, "entities": None if is_unmarked else in_our_form(spans, text)}
+
+
 def _without_markup(example: str, limits: Limits) -> tuple[str, list[Span]]:
     spans: list[Span] = []
     removed = 0
@@ -81,7 +109,7 @@ def _add(bot: Bot, text: Any, spans: list[Span], intent: Any, line: int | None =
             case {"value": str(value), "start": int(start), "end": int(end)} if isinstance(text, str):
                 if value != text[start:end]:  # Rasa takes it for a synonym everywhere
                     bot.define(None, value, [text[start:end]])
-    bot.add(text, OUT_OF_SCOPE if intent == "nlu_fallback" else intent, spans, line)
+    bot.add(text, OUT_OF_SCOPE if intent == FALLBACK_INTENT else intent, spans, line)
 
 
 def read_json(export: dict[str, Any], bot: Bot) -> None:

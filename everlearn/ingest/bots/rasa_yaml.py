@@ -11,7 +11,7 @@ from everlearn.core.errors import InvalidInput, TooLarge
 from everlearn.core.settings import Limits
 from everlearn.core.text import checked_unicode
 from everlearn.ingest.bots.bot import Bot
-from everlearn.ingest.bots.rasa import SECTIONS, Item, read_section, whole_text
+from everlearn.ingest.bots.rasa import METADATA_KEY, SECTIONS, Item, read_exported, read_section, whole_text
 from everlearn.ingest.record import Records
 
 _TOP_KEY = re.compile(r"(?:nlu|version):(?:\s|$)")
@@ -35,9 +35,14 @@ def records(text: IO[str], limits: Limits) -> Records:
         raise InvalidInput("the YAML has no list called `nlu`, as Rasa's training data does")
     bot = Bot("Rasa NLU YAML")
     for block in (block for blocks in lists for block in blocks.value):
+        ours, examples = _field(_field(block, "metadata"), METADATA_KEY), _field(block, "examples")
         for section in SECTIONS:
-            if isinstance(name := _field(block, section), yaml.ScalarNode):
-                read_section(bot, section, name.value, _examples(_field(block, "examples")), limits)
+            if not isinstance(name := _field(block, section), yaml.ScalarNode):
+                continue
+            if section == "intent" and isinstance(ours, yaml.ScalarNode):
+                read_exported(bot, name.value, ours.value, _examples(examples), limits)
+            else:
+                read_section(bot, section, name.value, _examples(examples), limits)
     return bot.records(limits)
 
 

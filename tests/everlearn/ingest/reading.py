@@ -7,10 +7,10 @@ from everlearn.ingest.files import file_records
 from everlearn.ingest.upload import read_upload
 
 
-def read(content, columns=None, kind=None, encoding=None, **limits):
+def read(content, columns=None, kind=None, encoding=None, name="", **limits):
     file = io.BytesIO(content.encode() if isinstance(content, str) else content)
     named, limits = Columns.parse(columns, kind), Limits(**limits)
-    return read_upload(file_records(file, named, limits, encoding), named.kind, limits, named)
+    return read_upload(file_records(file, named, limits, encoding, name), named.kind, limits, named)
 
 
 def examples(content, columns=None, encoding=None):

@@ -2,10 +2,16 @@ import pytest
 
 from everlearn.core.errors import InvalidInput
 from everlearn.core.json_text import parse_json
-from everlearn.ingest.upload import parse_row
+from everlearn.ingest.upload import kind_of_row, parse_or_cut
 from everlearn.qa.metrics import answer_f1
 
 CONTEXT = "Ada met Bo. Bo left."
+
+
+def parse_row(row, kind, limits):
+    kind = kind_of_row(row, kind)
+    [example] = parse_or_cut(row, kind, limits)
+    return kind, example
 
 
 @pytest.mark.parametrize(
@@ -68,3 +74,16 @@ def test_an_answer_that_cannot_be_located_is_refused(answers, cause, limits):
 )
 def test_f1_is_squads(answer, references, f1):
     assert answer_f1(answer, references) == pytest.approx(f1)
+
+
+@pytest.mark.parametrize(
+    ("context", "answer", "given", "start"),
+    [
+        ("The pool opens at 7 am. Breakfast starts at 7 am.", " 7 am", 43, 44),
+        ("The pool opens at 7 am. Breakfast starts at 7 am.", " 7 am", 44, 44),
+        ("Times\r\nThe pool opens at 7 am.\r\nBreakfast starts at 7 am.\r\n", "7 am", 50, 52),
+    ],
+)
+def test_an_offset_is_mended_for_padding_and_for_line_ends(limits, context, answer, given, start):
+    row = {"question": "When?", "context": context, "answers": [{"text": answer, "answer_start": given}]}
+    assert parse_row(row, None, limits)[1].answers == (("7 am", start),)

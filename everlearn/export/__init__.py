@@ -1,0 +1,1 @@
+"""Writes rows as files that upload again to the same rows."""

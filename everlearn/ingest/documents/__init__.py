@@ -1,0 +1,1 @@
+"""Reads documents into blocks of text, and cuts those into passages."""
