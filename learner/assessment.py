@@ -1,5 +1,6 @@
 """Scores a trained version and its parent on each domain, and asks the gate for its verdict."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,9 +21,10 @@ def assess(
     """Gives each domain's scores, and the verdict. `ancestors` runs from the parent back."""
     parent_scores = ancestors[0].tasks if ancestors else []
     scores, watched = [], []
+    labels = Counter(row.example.label for domain in inputs.domains for row in _scored_rows(domain, result))
     for index, domain in enumerate(inputs.domains):
         inputs.on_progress(Progress(stage="scoring", fraction=index / len(inputs.domains)))
-        scores.append(_score(domain, result, parent_scores))
+        scores.append(_score(domain, result, parent_scores, labels))
         if any(task.name == domain.name for task in parent_scores):
             watched.append(gate.Watched(scores[-1], inputs.known_among(_scored_rows(domain, result))))
     return scores, gate.judge(spec, result, watched, ancestors, inputs.cases, margin)
@@ -35,17 +37,34 @@ def _scored_rows(domain: Domain[Example], result: TrainingResult[Example]) -> li
 
 
 def _score(
-    domain: Domain[Example], result: TrainingResult[Example], parent_scores: list[TaskScores]
+    domain: Domain[Example],
+    result: TrainingResult[Example],
+    parent_scores: list[TaskScores],
+    labels: Counter[str | None],
 ) -> TaskScores:
     rows, before, after = _scored_rows(domain, result), None, None
-    if len(rows) >= gate.MIN_ROWS_TO_SCORE:
+    earlier = next((task for task in parent_scores if task.name == domain.name), None)
+    if len(rows) >= gate.MIN_ROWS_TO_SCORE and result.keeps_scores:
+        before = after = earlier.after if earlier else None
+    elif len(rows) >= gate.MIN_ROWS_TO_SCORE:
         after = result.after(rows, domain.name)
-        earlier = next((task for task in parent_scores if task.name == domain.name), None)
         is_unchanged = earlier and not domain.new and earlier.held_out == len(rows)
         if result.before and (result.rescores_parent or not is_unchanged):
             before = result.before(rows, domain.name)
         elif earlier:  # retraining comes here too: it must work even if the parent's weights are damaged
             before = earlier.after
     return TaskScores(
-        name=domain.name, held_out=len(rows), before=before, after=after, trained=bool(domain.new)
+        name=domain.name,
+        held_out=len(rows),
+        before=before,
+        after=after,
+        trained=bool(domain.new),
+        chance=_chance(rows, labels) if after else None,
     )
+
+
+def _chance(rows: Sequence[Row[Example]], labels: Counter[str | None]) -> float | None:
+    """Gives the accuracy on these rows of guessing each label as often as it occurs in the whole model."""
+    if None in labels:
+        return None
+    return round(100 * sum(labels[row.example.label] for row in rows) / labels.total() / len(rows), 1)

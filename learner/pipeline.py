@@ -74,6 +74,7 @@ def train(
         edits,
         rows.overruled_uploads,
         rows.completed,
+        settings,
     )
     result = spec.learn(inputs)
     audit = replace(result.audit, reasons=[*rows.reasons, *result.audit.reasons])

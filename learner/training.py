@@ -11,6 +11,7 @@ from everlearn.core.episodes import ExampleT, Vectors
 from everlearn.core.examples import Row
 from everlearn.core.options import Options
 from everlearn.core.reports import Progress, Scores, Suspect
+from everlearn.core.settings import Settings
 from memory_store.holdout import MAX_HELD_OUT
 from memory_store.records import Exemplar
 
@@ -71,6 +72,7 @@ class TrainingInput(Generic[ExampleT, OptionsT]):
     edits: Sequence[Any] = ()  # since the parent was trained, as the kind's `edits_since` reads them
     overruled_uploads: Sequence[Row[ExampleT]] = ()  # out of use, since another row has the same query
     completed: Mapping[int, Row[ExampleT]] = field(default_factory=dict)  # by what the rows they overrule say
+    settings: Settings = field(default_factory=Settings)
 
     @cached_property
     def new_rows(self) -> list[Row[ExampleT]]:
@@ -143,6 +145,7 @@ class TrainingResult(Generic[ExampleT]):
     training: dict[str, Any]
     notes: list[str] = field(default_factory=list)
     rescores_parent: bool = True  # False reuses its report's scores for the domains that have not changed
+    keeps_scores: bool = False  # nothing that is scored has changed, so the parent's scores stand
     audit: Audit = Audit()
     scored_ids: Collection[int] | None = None  # the rows that the scorers take, if not just the held-out ones
     # Given the gate's margin, gives the reasons to reject the version that only its kind can see.

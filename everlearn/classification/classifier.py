@@ -38,9 +38,7 @@ class Calibration:
     typical_logit: float = 1.0
     logit: tuple[float, float] | None = None
     distance: tuple[float, float] | None = None
-    distance_penalty: float = (
-        0.0  # taken off the top logit, for each unit of distance to the nearest stored text
-    )
+    distance_penalty: float = 0.0  # off the top logit, for each unit of distance to the nearest stored text
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ SPEC = KindSpec(
     optional_fields={"entities": (), "expecting": (), "synonyms": ()},
     json_fields=("entities", "expecting", "synonyms"),
     substitutes={"text": "question"},
+    vague_names=("category", "class"),
     has_one_answer=True,
     completed=ClassificationExample.completed_by,
     trains_on_taught=True,

@@ -28,9 +28,7 @@ class Specialist:
     centre: Tensor
     weight: Tensor
     share: float = 0.0  # its weight in the blend with the head
-    scale: float = (
-        1.0  # of its logits. Tuned layers are far surer than the head, and one temperature serves both
-    )
+    scale: float = 1.0  # of its logits, which are far surer than the head's but share its temperature
 
     def pool(self, states: Sequence[Tensor]) -> Tensor:
         device = self.weight.device

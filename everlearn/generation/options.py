@@ -5,9 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from everlearn.core.options import Backbone, Options
-
-NO_VERIFIER = "none"
+from everlearn.core.options import NO_VERIFIER, Backbone, Options
 
 
 class Training(NamedTuple):

@@ -22,7 +22,7 @@ from everlearn.generation.shapes import Form, Part, Shape, shape_of, spaced_name
 from everlearn.generation.template_index import TemplateIndex
 from everlearn.generation.verifier.entailment import EntailmentModel
 
-_CACHE_BYTES = 64 * MIB
+_CACHE_BYTES = 32 * MIB
 _SEED_CHOICES = 4
 
 

@@ -32,7 +32,8 @@ class Tokens(NamedTuple):
 class Encoder:
     """Mean-pools a third of the way up, two thirds, and at the top: together they beat the top alone."""
 
-    def __init__(self, pretrained: Pretrained) -> None:
+    def __init__(self, pretrained: Pretrained, max_tokens: int = MAX_TOKENS) -> None:
+        self._max_tokens = max_tokens
         self.pretrained = pretrained
         self.depths = pretrained.depths
         self.name = f"pooled-1:{pretrained.cache_key}"  # change the number with what `encode` computes
@@ -40,11 +41,14 @@ class Encoder:
     @property
     def max_tokens(self) -> int:
         """How many tokens of a text are read."""
-        return min(MAX_TOKENS, self.pretrained.max_tokens) // 2 * 2
+        return min(self._max_tokens, self.pretrained.max_tokens) // 2 * 2
 
     def token_ids(self, text: str) -> list[int]:
         """Tokenizes a text. A long one keeps its start and its end, where a review's verdict often is."""
         return self._tokenized(text)[0]
+
+    def reads_whole(self, text: str) -> bool:
+        return len(text.encode()) < self.max_tokens // 2 or self._tokenized(text)[1] is not None
 
     def pool(self, ids: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
         """Runs one batch through torch, with gradients. Gives the pooled layers and the middle states."""

@@ -32,6 +32,7 @@ Role = Literal["encoder", "reader", "writer", "verifier"]
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # it would open a pull request on the hub
+os.environ.setdefault("USE_HUB_KERNELS", "NO")  # it would fetch compiled code from the hub, and run it
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 

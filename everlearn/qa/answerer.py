@@ -28,6 +28,7 @@ class Calibration:
     topic_spread: float = 1.0  # weighs a passage's topic in the key as much as the question
     usual_distance: float | None = None  # between a stored question and its neighbours
     answer_bias: float = 0.0  # added to a familiar question's best span, against no answer
+    safe_bias: float | None = None  # the largest that the unanswerable pairs of every task so far can bear
     slope: float = 1.0  # these two turn a score's logit into that of being right
     intercept: float = 0.0
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from everlearn.core.errors import InvalidInput, excerpt
-from everlearn.core.fields import WHOLE_OFFSET, required, text_field
+from everlearn.core.fields import WHOLE_OFFSET, checked_text, optional_name, required, text_field
 from everlearn.core.json_text import parse_json, scalar_text
 from everlearn.core.settings import Limits
-from everlearn.core.text import folded, is_edge, without_end_marks
+from everlearn.core.text import is_edge
+from everlearn.qa.messages import question_key
 
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,:]?\d|(?<=\d[.,:])\d")
 _ANSWERS_FORM = (
@@ -35,6 +36,7 @@ class QaExample:
     question: str
     context: str
     answers: tuple[Answer, ...]  # none if the passage does not answer the question
+    source_heading: str = ""  # if the passage was one of the model's own when this was taught
     label = None
 
     @property
@@ -43,7 +45,7 @@ class QaExample:
 
     @property
     def query(self) -> tuple[str, str]:
-        return without_end_marks(folded(self.question)), self.context
+        return question_key(self.question), self.context
 
     @classmethod
     def parse(cls, row: Mapping[str, Any], limits: Limits) -> Self:
@@ -57,19 +59,29 @@ class QaExample:
                 faults.append(fault)
         if faults and not answers:
             raise faults[0]
-        return cls(question, context, tuple(dict.fromkeys(answers)))
+        return cls(
+            question, context, tuple(dict.fromkeys(answers)), optional_name(row, "source_heading", limits)
+        )
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         answers = tuple(map(Answer, stored["answers"]["text"], stored["answers"]["answer_start"]))
-        return cls(stored["question"], stored["context"], answers)
+        return cls(stored["question"], stored["context"], answers, stored.get("source_heading", ""))
 
     def to_json(self) -> dict[str, Any]:
         answers = {
             "text": [answer.text for answer in self.answers],
             "answer_start": [answer.start for answer in self.answers],
         }
-        return {"question": self.question, "context": self.context, "answers": answers}
+        marks = {"source_heading": self.source_heading} if self.source_heading else {}
+        return {"question": self.question, "context": self.context, "answers": answers, **marks}
+
+
+def answer_texts(row: Mapping[str, Any], limits: Limits) -> tuple[str, ...]:
+    """Reads the answers of a row that has no passage to find them in."""
+    given = _texts_and_starts(_answers_field(row, "", limits))
+    texts = (scalar_text(text, "an answer").strip() for text, _ in given)
+    return tuple(checked_text(text, "answers", limits) for text in dict.fromkeys(texts) if text)
 
 
 def _answers_field(row: Mapping[str, Any], context: str, limits: Limits) -> Any:
@@ -118,6 +130,8 @@ def _located(text: str, start: Any, context: str) -> Answer:
         start = int(digits[1])
     if isinstance(start, int) and start >= 0 and context.startswith(text, start):
         return Answer(answer, start + text.index(answer))
+    if isinstance(start, int) and (found := _with_short_line_ends(answer, start, context)) is not None:
+        return Answer(answer, found)
     if (found := context.find(answer)) == -1:
         raise InvalidInput(f"the answer {excerpt(answer)} is not in the context")
     if start in (None, "") or start != start:  # NaN is how a data frame leaves it out
@@ -132,6 +146,15 @@ def _located(text: str, start: Any, context: str) -> Answer:
             f"the answer {excerpt(answer)} occurs more than once, and 'answer_start' points at none"
         )
     return _whole_number(Answer(answer, found), context)
+
+
+def _with_short_line_ends(answer: str, start: int, context: str) -> int | None:
+    """Mends an offset that counts each CRLF as one character, as a browser's does."""
+    for line_end in re.finditer("\r\n", context):
+        if line_end.start() >= start:
+            break
+        start += 1
+    return start if start >= 0 and context.startswith(answer, start) else None
 
 
 def _whole_number(answer: Answer, context: str) -> Answer:

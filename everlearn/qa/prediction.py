@@ -17,8 +17,9 @@ from torch import Tensor
 from everlearn.core.episodes import Retrieval
 from everlearn.nn.adaptation import Mode, adapt_every_weight, adapt_span_head, neighbour_weights
 from everlearn.qa.answerer import Answerer, Calibration
-from everlearn.qa.example import QaExample
+from everlearn.qa.example import Answer, QaExample
 from everlearn.qa.features import SpanFeatures
+from everlearn.qa.outdated import current_value, overlap
 from everlearn.qa.reader import Reader, Window
 from everlearn.qa.spans import Span, distinct, window_spans
 
@@ -61,7 +62,11 @@ def answer_questions(
             [spans] = search(own, [example], [own.output.weight[None]], check)[0].spans
         familiarity = familiarity_of(answerer, retrieval)
         prediction = score_spans(spans, result.null_margin, familiarity, answerer.calibration)
-        predictions.append(_as_stored(retrieval.exact.example, prediction) if retrieval.exact else prediction)
+        if retrieval.exact:
+            prediction = with_answer(
+                next(iter(retrieval.exact.example.answers), None), example.context, prediction
+            )
+        predictions.append(prediction)
     return predictions
 
 
@@ -86,26 +91,60 @@ def query_heads(answerer: Answerer, retrievals: Sequence[Retrieval[QaExample]], 
 
 @torch.no_grad()
 def search(
-    reader: Reader, queries: Sequence[QaExample], heads: Sequence[Tensor], check: Callable[[], None]
+    reader: Reader,
+    queries: Sequence[QaExample],
+    heads: Sequence[Tensor],
+    check: Callable[[], None],
+    skip: int = 0,
 ) -> list[SearchResult]:
-    """Reads each question and passage once, and finds spans under each of its heads, [heads, 2, width]."""
+    """Reads each question and passage once, and finds spans under each of its heads, [heads, 2, width].
+
+    The first `skip` characters of a passage are its heading, which is read but holds no answer.
+    """
+
+    def read(query: QaExample) -> tuple[list[Span], float]:
+        [([spans], null_margin)] = _spans_of(reader, [query], [reader.output.weight[None]], check, 0)
+        return spans, null_margin
+
+    results = _spans_of(reader, queries, heads, check, skip)
+    for query, (tried, _) in zip(queries, results, strict=True):
+        old = tried[0][0] if tried[0] else None
+        if old and (new := current_value(query, old, read)) and new.start >= skip:
+            for spans in filter(None, tried):
+                others = [span for span in spans if not overlap(span, old) and span[1:] != new[1:]]
+                spans[:] = [new._replace(logit=spans[0].logit), *others]
+    return results
+
+
+def _spans_of(
+    reader: Reader,
+    queries: Sequence[QaExample],
+    heads: Sequence[Tensor],
+    check: Callable[[], None],
+    skip: int,
+) -> list[SearchResult]:
     spans: list[list[list[Span]]] = [[[] for _ in tried] for tried in heads]
     null_logits = [math.inf] * len(queries)
     best_logits = [-math.inf] * len(queries)
     for index, window, states in _read(reader, queries, check):
         context, passage = queries[index].context, states[window.passage]
         null_logits[index] = min(null_logits[index], reader.output(states[0]).sum().item())
-        own = window_spans(reader.output(passage), window.offsets, context)
+        own = window_spans(reader.output(passage), window.offsets, context, skip)
         best_logits[index] = max(best_logits[index], own[0].logit if own else -math.inf)
         for kept, head in zip(spans[index], heads[index], strict=True):
             is_own = torch.equal(head, reader.output.weight)
-            kept += own if is_own else window_spans(passage @ head.T, window.offsets, context)
+            kept += own if is_own else window_spans(passage @ head.T, window.offsets, context, skip)
             if len(kept) > 2 * _SPANS_KEPT:
                 kept[:] = distinct(kept, context)[:_SPANS_KEPT]
     return [
         SearchResult([distinct(kept, query.context) for kept in tried], null - best)
         for query, tried, null, best in zip(queries, spans, null_logits, best_logits, strict=True)
     ]
+
+
+def read_alone(reader: Reader) -> Callable[[QaExample, int], SearchResult]:
+    """Makes a function that reads one passage past its heading, with the reader's own head."""
+    return lambda query, skip: search(reader, [query], [reader.output.weight[None]], lambda: None, skip)[0]
 
 
 def _read(
@@ -150,13 +189,12 @@ def fully_adapted(answerer: Answerer, retrieval: Retrieval[QaExample], check: Ca
     return reader
 
 
-def _as_stored(stored: QaExample, prediction: Prediction) -> Prediction:
-    """Puts the stored answer first, for a question that was stored with this very passage."""
+def with_answer(answer: Answer | None, context: str, prediction: Prediction) -> Prediction:
+    """Puts a stored answer first, or says that there is none."""
     others = [(0.0, start, end) for _, start, end in prediction.spans]
-    if not stored.answers:
+    if answer is None:
         return Prediction(True, 1.0, others)
-    answer = stored.answers[0]
-    others = [(score, start, end) for score, start, end in others if stored.context[start:end] != answer.text]
+    others = [(score, start, end) for score, start, end in others if context[start:end] != answer.text]
     return Prediction(False, 0.0, [(1.0, answer.start, answer.end), *others])
 
 

@@ -18,11 +18,11 @@ class Span(NamedTuple):
     end: int
 
 
-def window_spans(logits: Tensor, offsets: list[tuple[int, int]], context: str) -> list[Span]:
+def window_spans(logits: Tensor, offsets: list[tuple[int, int]], context: str, skip: int = 0) -> list[Span]:
     """Finds a window's best spans. None starts or ends inside a word or a number: £12.50 is not £12."""
     trimmed = [_trimmed(start, end, context) for start, end in offsets]
     # Whether each token may start a span, and whether it may end one.
-    clean = [[start < end and is_edge(context, at) for at in (start, end)] for start, end in trimmed]
+    clean = [[skip <= start < end and is_edge(context, at) for at in (start, end)] for start, end in trimmed]
     logits = logits.float().cpu().masked_fill(~torch.tensor(clean), -torch.inf)
     ends = torch.nn.functional.pad(logits[:, 1], (0, MAX_ANSWER_TOKENS - 1), value=-torch.inf)
     totals = (logits[:, :1] + ends.unfold(0, MAX_ANSWER_TOKENS, 1)).flatten()

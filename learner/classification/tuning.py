@@ -35,7 +35,8 @@ def with_best_shares(given: Sequence[Specialist], evaluator: Evaluator, step: fl
     for specialist in given:
         labels = set(specialist.labels)
         if sum(row.example.label in labels for row in evaluator.rows) >= MIN_ROWS:
-            tried = (replace(specialist, share=share, scale=scale) for share in _SHARES for scale in _SCALES)
+            pairs = ((share, scale) for share in _SHARES for scale in (_SCALES if share else _SCALES[:1]))
+            tried = (replace(specialist, share=share, scale=scale) for share, scale in pairs)
             kept.append(min(tried, key=lambda one: _loss([one], evaluator, step) + _SHARES[one.share]))
     return [specialist for specialist in kept if specialist.share]
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from everlearn.core.errors import InvalidInput, Unavailable
+from everlearn.core.options import NO_VERIFIER
 from everlearn.core.reports import Progress
 from everlearn.generation.delexicalizer import Delexicalizer, TaskRow, stored_slots
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.networks.generator import Generator, load_generator, untrained_generator
 from everlearn.generation.networks.recurrent import NETWORKS
-from everlearn.generation.options import NO_VERIFIER
 from everlearn.generation.shapes import normal_name
 from everlearn.generation.templates import Aligned
 from everlearn.generation.verifier import entailment

@@ -1,85 +1,87 @@
-"""Trains one question-answering task."""
+"""Learns one question-answering task: its documents and FAQs, and its rows for the reader."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
-from everlearn.nn import pretrained
-from everlearn.nn.adaptation import Adaptation
-from everlearn.qa.answerer import HEAD_STEPS, KEY_FILE, READER_FILE, Answerer
-from everlearn.qa.example import QaExample
-from learner.mbpa.writing import without, write_memory
-from learner.qa import heads
-from learner.qa.audit import audit
-from learner.qa.calibration import chosen_on_held_out, measured_on_memory
-from learner.qa.evaluator import Candidate, evaluate, scores
+from everlearn.core.examples import Row
+from everlearn.core.reports import Scores, cite
+from everlearn.core.text import folded, is_edge
+from everlearn.qa.answerer import Answerer
+from everlearn.qa.library import Library, points_into_documents, text_of, vectors_of
+from everlearn.qa.lookup import Lookup
+from everlearn.qa.paraphrases import Paraphrases
+from everlearn.qa.prediction import read_alone
+from everlearn.qa.sentences import sentence_around
 from learner.qa.heads import QaInput
+from learner.qa.reading import learn_to_read
+from learner.qa.references import audit_entries, is_reference, next_references, without_references
 from learner.training import TrainingResult
-
-# Rows. The head's training reads them anyway, and the whole reader's does not.
-_AUDITED, _AUDITED_BEFORE_TRAINING = 10_000, 200
+from memory_store.index import KeyIndex
 
 
-def learn(inputs: QaInput) -> TrainingResult[QaExample]:
-    """Writes the memory, trains the head or the whole reader, and calibrates on the held-out rows."""
-    options, vectors, device = inputs.options, inputs.vectors, inputs.device
-    adaptation = Adaptation.of(options, HEAD_STEPS[0])
-    if inputs.parent:
-        files = {name: inputs.parent[name] for name in (KEY_FILE, READER_FILE)}
-        parent = Answerer.load(inputs.parent, device)
-    else:
-        files = {
-            KEY_FILE: pretrained.download(options.question_backbone, "encoder"),
-            READER_FILE: pretrained.download(options.backbone, "reader"),
-        }
-        keys, reader = (pretrained.load(files[name], device) for name in (KEY_FILE, READER_FILE))
-        parent = Answerer.from_backbones(keys, reader, adaptation)
-    exemplars, memory = write_memory(inputs, group_of=lambda _, domain: domain)
+def learn(inputs: QaInput) -> TrainingResult[Any]:
+    """Trains the reader if the task has rows for it, and encodes the references."""
+    answerer, result = learn_to_read(without_references(inputs))
+    references, entries = next_references(inputs), audit_entries(inputs)
+    pointers = [row for row in inputs.parent_memory if points_into_documents(row)]
+    rows = [
+        *references.rows,
+        *(row for row in inputs.parent_memory if row.taught_at and not is_reference(row)),
+    ]
+    vectors_of(answerer.key_encoder, rows, inputs.vectors)  # a server must find them encoded
 
-    # A plain encoder has never learned to read, and its head alone can't make up for that.
-    trains_reader = options.method == "mbpa" or not parent.reader.pretrained.has_head
-    if trains_reader:
-        files[READER_FILE] = heads.train_as_published(inputs, parent.reader, memory)
-        reader = pretrained.load(files[READER_FILE], device)
-        answerer = Answerer.from_backbones(parent.key_encoder.pretrained, reader, adaptation)
-    else:
-        answerer = replace(parent, head=heads.train_head(inputs, parent, memory), adaptation=adaptation)
-    answerer = measured_on_memory(answerer, memory, vectors)
-    audited = audit(inputs, parent.reader, _AUDITED_BEFORE_TRAINING if trains_reader else _AUDITED)
-    answerer.episodes(memory, vectors)  # a server must find the memory encoded
+    notes, passed = references.notes, set()
+    if pointers or any(map(is_reference, inputs.cases)):
+        library = _library(inputs, answerer, rows)
+        lapsed = set(library.lapsed())
+        lapsed -= set(_library(inputs, answerer, inputs.parent_memory).lapsed() if lapsed else ())
+        if lapsed:
+            notes = [*notes, f"taught answers lapse, since their words are gone: {cite(*sorted(lapsed))}"]
+        paraphrases = Paraphrases(inputs.settings, inputs.device)
+        lookup = Lookup(library, answerer.key_encoder, paraphrases, read_alone(answerer.reader))
+        passed = {case.id for case in inputs.cases if is_reference(case) and _passes(lookup, case)}
 
-    held_out = inputs.held_out_rows
-    old = Candidate(
-        parent, without(inputs.parent_memory, held_out), list({None, parent.adaptation.head_step or None})
+    def after(scored: Sequence[Row[Any]], domain: str) -> Scores:
+        return (
+            {"f1": 100.0 * (scored[0].id in passed)}
+            if is_reference(scored[0])
+            else result.after(scored, domain)
+        )
+
+    audit = replace(
+        result.audit,
+        reasons=[*result.audit.reasons, *entries.reasons],
+        is_conclusive=result.audit.is_conclusive or entries.is_conclusive,
     )
-    new = Candidate(answerer, without(memory, held_out), [None, *HEAD_STEPS])
-    run = partial(evaluate, vectors=vectors, on_progress=inputs.on_progress)
-    before, after = (
-        run([old], held_out) + run([new], held_out) if trains_reader else run([old, new], held_out)
-    )
-    answerer = chosen_on_held_out(answerer, after, held_out, options.answer_bias)
-    # Cases get the served memory.
-    [on_cases] = run(
-        [Candidate(answerer, memory, list({None, answerer.adaptation.head_step or None}))], inputs.cases
-    )
-
-    return TrainingResult(
-        files=files | answerer.save_learned(),
-        exemplars=exemplars,
-        before=lambda rows, _: scores(parent, before, rows),
-        after=lambda rows, domain: scores(answerer, after if domain else on_cases, rows),
-        training={
-            "method": "mbpa" if trains_reader else "auto",
-            "rows": len(inputs.uploaded_rows),
-            "memory": len(memory),
-            "adaptation_step": answerer.adaptation.head_step,
-            "answer_bias": answerer.calibration.answer_bias,
-        },
-        notes=[] if trains_reader else _notes(inputs),
-        audit=audited,
+    return replace(
+        result,
+        exemplars=[*result.exemplars, *references.exemplars],
+        after=after,
+        training=result.training | references.counts(),
+        notes=[*result.notes, *notes],
+        audit=audit,
     )
 
 
-def _notes(inputs: QaInput) -> list[str]:
-    count = sum(not row.example.answers for row in inputs.new_rows)
-    effect = "They don't train the head; held-out ones set how readily it answers"
-    return [f"rows with no answer: {count}. {effect}"] if count else []
+def _library(inputs: QaInput, answerer: Answerer, rows: Sequence[Row[Any]]) -> Library:
+    library = Library(KeyIndex)
+    library.change((), rows, answerer.key_encoder, inputs.vectors)
+    return library
+
+
+def _passes(lookup: Lookup, case: Row[Any]) -> bool:
+    """A case with no passage passes if the reply's sentence holds its answer, and the two overlap."""
+    outcome = lookup.answer(case.example.question)
+    if outcome.no_answer:
+        return False
+    _, source, start, end = outcome.answers[0]
+    text, wanted = text_of(source), folded(case.example.answer)
+    given, sentence = folded(text[start:end]), folded(text[slice(*sentence_around(text, start, end))])
+    return _holds(sentence, wanted) and (_holds(given, wanted) or _holds(wanted, given))
+
+
+def _holds(text: str, part: str) -> bool:
+    """Tests for whole words and numbers: £50 does not hold £5."""
+    return any(all(is_edge(text, at) for at in match.span()) for match in re.finditer(re.escape(part), text))

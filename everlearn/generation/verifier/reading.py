@@ -13,13 +13,14 @@ from everlearn.generation.lang import Language, Term
 from everlearn.generation.shapes import PLACEHOLDER, Form, Part, Shape, placeholders
 from everlearn.generation.surface import is_question, sentences
 from everlearn.generation.templates import Aligned
-from everlearn.generation.verifier.entailment import EntailmentModel, Inference
+from everlearn.generation.verifier.entailment import EntailmentModel
 from everlearn.generation.verifier.item_model import ItemModel
 from everlearn.generation.verifier.phrase_model import PhraseModel
 from everlearn.generation.verifier.role_model import RoleModel, exchanged_rows
 from everlearn.generation.verifier.values import KnownValues
 from everlearn.generation.verifier.word_model import Cause, Feature, WordModel, cause_of, causes_of, features
 from everlearn.generation.words import is_placeholder, is_word
+from everlearn.nn.entailment import Inference
 
 Clause = tuple[str, ...]  # its stems, with `_` for a value
 

@@ -1,0 +1,272 @@
+"""A model's passages and FAQ entries in RAM, and the taught questions that point into them."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from everlearn.core.episodes import Array, Vectors
+from everlearn.core.errors import InvalidInput, unknown
+from everlearn.core.examples import Row
+from everlearn.core.priority import yield_to_requests
+from everlearn.nn.encoder import Encoder
+from everlearn.qa.anchors import carried_over, differs_only_in_numbers, is_edit_of, kept_share
+from everlearn.qa.editions import superseded_in_memory
+from everlearn.qa.example import Answer, QaExample
+from everlearn.qa.hybrid import HybridIndex, MakeIndex, Match, terms_of
+from everlearn.qa.messages import question_key
+from everlearn.qa.rows import FaqEntry, Passage, Reference, Tie
+
+_TOKENS_ENCODED = 256
+_BELOW_ONE = 0.999  # a cosine of 1 is kept for the very same question
+_PLACES_TRIED = 8
+_HEADING_CHARS = 1_000
+_CHARS_COMPARED = 5_000
+
+Source = Row[Passage] | Row[FaqEntry]
+Pointer = Row[Tie] | Row[QaExample]
+
+
+class Target(NamedTuple):
+    """Where a taught question leads now."""
+
+    source: Source
+    answer: Answer | None = None
+
+
+class Hit(NamedTuple):
+    """A row that a search found, with its scores. A passage has no question, and a taught row no text."""
+
+    row: Row[Any]
+    by_question: Match | None
+    by_text: Match | None
+
+
+def belongs_in_library(row: Row[Any]) -> bool:
+    return isinstance(row.example, Reference) or bool(row.taught_at)
+
+
+def text_of(source: Source) -> str:
+    """Gives what a reply quotes from."""
+    return source.example.passage if isinstance(source.example, Passage) else source.example.answer
+
+
+def heading_of(source: Source) -> str:
+    example = source.example
+    return example.heading if isinstance(example, Passage) else f"{example.title} {example.question}".strip()
+
+
+def _searched_text(source: Source) -> str:
+    return f"{heading_of(source)}\n{text_of(source)[:_CHARS_COMPARED]}".strip()
+
+
+def _question(row: Row[Any]) -> str:
+    question: str = row.example.question[:_CHARS_COMPARED]
+    return question
+
+
+def _is_source(row: Row[Any]) -> bool:
+    return isinstance(row.example, Passage | FaqEntry)
+
+
+def _has_question(row: Row[Any]) -> bool:
+    return not isinstance(row.example, Passage)
+
+
+def encode_texts(encoder: Encoder, texts: Sequence[str]) -> Array:
+    """Gives each text's vector, of length 1."""
+    pooled = Encoder(encoder.pretrained, _TOKENS_ENCODED).encode(texts).pooled[:, -1].float().cpu().numpy()
+    unit: Array = pooled / np.linalg.norm(pooled, axis=1, keepdims=True).clip(1e-6)
+    return unit
+
+
+class Encoded(NamedTuple):
+    """What one of the two indexes takes."""
+
+    ids: list[int]
+    vectors: Array
+    terms: list[Any]
+
+
+def vectors_of(
+    encoder: Encoder, rows: Sequence[Row[Any]], vectors: Vectors
+) -> list[tuple[list[Row[Any]], Array]]:
+    """Gives the rows that have a question, and then those with a text, each with its cached vectors."""
+    found = []
+    for name, is_wanted, text in (
+        ("question", _has_question, _question),
+        ("text", _is_source, _searched_text),
+    ):
+        wanted = list(filter(is_wanted, rows))
+        compute = partial(lambda text, part: encode_texts(encoder, list(map(text, part))), text)
+        key = f"{name}-1:{encoder.pretrained.cache_key}"
+        found.append((wanted, vectors.get(key, wanted, compute) if wanted else np.empty((0, 0))))
+    return found
+
+
+class Library:
+    """Finds the rows that may answer a question. Threads may search it while one thread changes it."""
+
+    def __init__(self, make_index: MakeIndex, tasks: Mapping[str, Collection[int]] | None = None) -> None:
+        self._tasks = tasks or {}  # the ids of the rows that were uploaded under each name
+        self._rows: dict[int, Row[Any]] = {}  # the superseded too, since deleting a taught row undoes it
+        self._in_use: dict[int, Row[Any]] = {}
+        self._questions, self._texts = HybridIndex(make_index), HybridIndex(make_index)
+        self._by_question: defaultdict[str, set[int]] = defaultdict(set)
+        self._targets: dict[int, Target | None] = {}  # of taught rows, as they are needed
+        self._successors: dict[int, int] = {}
+        self._lock = threading.RLock()
+
+    @property
+    def has_sources(self) -> bool:
+        return len(self._texts) > 0
+
+    @property
+    def has_questions(self) -> bool:
+        return len(self._questions) > 0
+
+    def change(
+        self, removed: Iterable[int], added: Sequence[Row[Any]], encoder: Encoder, vectors: Vectors
+    ) -> None:
+        """Applies a change of the memory. The slow part is done before searches are held up."""
+        gone = self._rows.keys() & set(removed)
+        new = {row.id: row for row in added if belongs_in_library(row)}
+        if not gone and not new:
+            return
+        moves_sources = any(map(_is_source, [*new.values(), *(self._rows[one] for one in gone)]))
+        rows = {one: row for one, row in self._rows.items() if one not in gone} | new
+        out = superseded_in_memory(list(rows.values())) if moves_sources else self._successors
+        in_use = {one: row for one, row in rows.items() if one not in out}
+        leaving = [one for one in self._in_use if one not in in_use]
+        entering = [row for one, row in in_use.items() if one not in self._in_use]
+        encoded = [
+            Encoded([row.id for row in part], keys, [terms_of(text(row)) for row in yield_to_requests(part)])
+            for (part, keys), text in zip(
+                vectors_of(encoder, entering, vectors), (_question, _searched_text), strict=True
+            )
+        ]
+        with self._lock:
+            for index, additions in zip((self._questions, self._texts), encoded, strict=True):
+                index.remove(leaving)
+                index.add(*additions)
+            for row in filter(_has_question, map(self._in_use.__getitem__, leaving)):
+                self._by_question[key := question_key(row.example.question)].discard(row.id)
+                if not self._by_question[key]:
+                    del self._by_question[key]
+            for row in filter(_has_question, entering):
+                self._by_question[question_key(row.example.question)].add(row.id)
+            self._rows, self._in_use, self._successors = rows, in_use, out
+            self._targets = (
+                {} if moves_sources else {one: self._targets[one] for one in self._targets.keys() - gone}
+            )
+
+    def rows_of(self, names: Iterable[str]) -> set[int]:
+        """Gives the ids that were uploaded under these names, and those taught since in their place."""
+        if missing := [name for name in names if name not in self._tasks]:
+            raise InvalidInput(unknown("task", missing[0], self._tasks))
+        ids = set[int]().union(*(self._tasks[name] for name in names))
+        with self._lock:
+            later = [self._rows[new] for old, new in self._successors.items() if old in ids]
+            editions = {row.example.edition for row in later if isinstance(row.example, Passage)}
+            passages = self._in_use.values() if editions else ()
+            later += [row for row in passages if getattr(row.example, "edition", None) in editions]
+        return ids.union(row.id for row in later)
+
+    def source(self, row_id: int) -> Source | None:
+        row = self._in_use.get(row_id)
+        return row if row and _is_source(row) else None
+
+    def source_with_text(self, text: str) -> Source | None:
+        with self._lock:
+            near = map(
+                self._in_use.__getitem__,
+                self._texts.with_words(terms_of(text[:_CHARS_COMPARED]), _PLACES_TRIED),
+            )
+            return next((row for row in near if text_of(row) == text), None)
+
+    def search(self, question: str, vector: Array, among: Collection[int] | None = None) -> list[Hit]:
+        """Finds passages, FAQ entries and taught questions, in no order. `among` limits the first two."""
+        terms = terms_of(question)
+        with self._lock:
+            asked = self.like_questions(question, vector, among)
+            entries = [hit.row.id for hit in asked if _is_source(hit.row)]
+            by_text = {match.id: match for match in self._texts.search(vector, terms, among, entries)}
+            found = [hit._replace(by_text=by_text.pop(hit.row.id, None)) for hit in asked]
+            return found + [Hit(self._in_use[one], None, match) for one, match in by_text.items()]
+
+    def like_questions(self, question: str, vector: Array, among: Collection[int] | None = None) -> list[Hit]:
+        """Finds FAQ entries and taught rows by their questions."""
+        with self._lock:
+            same = self._by_question.get(question_key(question), set())
+            if among is not None:
+                among = {*among, *(one for one, row in self._in_use.items() if not _is_source(row))}
+                same = same & among
+            matches = self._questions.search(vector, terms_of(question), among, same)
+            matches = [match._replace(meaning=min(match.meaning, _BELOW_ONE)) for match in matches]
+            exact = (
+                match._replace(meaning=1.0, words=1.0) if match.id in same else match for match in matches
+            )
+            return [Hit(self._in_use[match.id], match, None) for match in exact]
+
+    def target_of(self, taught: Pointer) -> Target | None:
+        """Finds what a taught row points at. None if it has lapsed, or was never about these documents."""
+        with self._lock:
+            if taught.id not in self._in_use:
+                return None
+            if taught.id not in self._targets:
+                self._targets[taught.id] = self._find(taught.example)
+            return self._targets[taught.id]
+
+    def lapsed(self) -> list[int]:
+        """Lists the taught rows that pointed into the documents, and whose words are no longer there."""
+        pointers = (row for row in self._in_use.values() if points_into_documents(row))
+        return [row.id for row in pointers if not self.target_of(row)]
+
+    def _find(self, taught: Tie | QaExample) -> Target | None:
+        old = taught.tied_to if isinstance(taught, Tie) else taught.context
+        if isinstance(taught, Tie):
+            named = map(self._in_use.__getitem__, sorted(self._by_question.get(question_key(old), ())))
+            if entries := [row for row in named if _is_source(row)]:
+                return Target(max(entries, key=lambda row: place_of(row) == taught.source_heading))
+        ids = self._texts.with_words(
+            terms_of(f"{taught.source_heading}\n{old[:_CHARS_COMPARED]}"), _PLACES_TRIED
+        )
+        near = [row for row in map(self._in_use.__getitem__, ids) if _may_be_meant(row, taught, old)]
+        near.sort(key=lambda row: (text_of(row) != old, -kept_share(old, text_of(row))))
+        return next(filter(None, (_target_in(source, taught) for source in near)), None)
+
+
+def points_into_documents(row: Row[Any]) -> bool:
+    example = row.example
+    return isinstance(example, Tie) or (
+        isinstance(example, QaExample) and bool(example.source_heading and example.answers)
+    )
+
+
+def place_of(source: Source) -> str:
+    """Names a source in a taught row, so that the row does not pass to a like passage of another document."""
+    return heading_of(source)[:_HEADING_CHARS].strip() or "untitled"
+
+
+def _may_be_meant(source: Source, taught: Tie | QaExample, old: str) -> bool:
+    if not taught.source_heading:
+        return bool(kept_share(old, text_of(source)))
+    # An edit may have changed the heading or the text, but hardly both.
+    is_same_place = place_of(source) == taught.source_heading
+    return is_same_place or (
+        text_of(source) == old and bool(kept_share(taught.source_heading, place_of(source)))
+    )
+
+
+def _target_in(source: Source, taught: Tie | QaExample) -> Target | None:
+    text = text_of(source)
+    if isinstance(taught, Tie):
+        is_edit = isinstance(source.example, Passage) and is_edit_of(taught.tied_to, text)
+        return Target(source) if is_edit else None
+    if not taught.answers:
+        return Target(source) if differs_only_in_numbers(taught.context, text) else None
+    answer = carried_over(taught, text)
+    return Target(source, answer) if answer else None
