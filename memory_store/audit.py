@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from everlearn.core.validation import is_name
+from memory_store import scope
 from memory_store.database import newest_first, now
 from memory_store.records import UtcTime, from_row
 from memory_store.tables import audit
@@ -32,7 +33,7 @@ def record(connection: sa.Connection, action: str, model: str, **details: Any) -
 def list_entries(
     connection: sa.Connection, model: str | None, before: int | None, limit: int
 ) -> list[AuditEntry]:
-    query = newest_first(sa.select(audit), audit.c.id, before, limit)
+    query = newest_first(sa.select(audit).where(scope.has_name(audit.c.model)), audit.c.id, before, limit)
     if model is not None:
         query = query.where(audit.c.model == model if is_name(model) else sa.false())
     return [from_row(AuditEntry, row) for row in connection.execute(query)]

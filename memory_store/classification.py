@@ -13,7 +13,7 @@ from everlearn.classification.example import ClassificationExample
 from everlearn.core.entries import Entry
 from everlearn.core.errors import InvalidInput, NotFound, unknown
 from everlearn.core.examples import Kind
-from memory_store import audit, review
+from memory_store import audit, review, review_undo
 from memory_store.examples import ids_by_digest, to_row
 from memory_store.memory import in_use, memory_query, teach
 from memory_store.models import get_model, log_memory_change
@@ -41,6 +41,8 @@ def label_requests(connection: sa.Connection, ids: Sequence[int], label: str) ->
     name, *others = {item.model for item in items}
     if others:
         raise InvalidInput("these requests were sent to several models; label one model's at a time")
+    if items[0].kind is not Kind.CLASSIFICATION:
+        raise InvalidInput(f"{name!r} has no labels; teach these questions' answers with POST /memory")
     entries = [Entry.of(ClassificationExample(item.request.text, label)) for item in items]
     return name, *teach(connection, name, Kind.CLASSIFICATION, entries)
 
@@ -75,6 +77,7 @@ def rename_label(connection: sa.Connection, name: str, old: str, new: str) -> No
     )
     restart_running(connection, model.id)
     _rename_suggestions(connection, model, old, new)
+    review_undo.drop_all(connection, model.id)  # their suggestions have the old name
     log_memory_change(connection, model, [None])
     action = "merge_label" if new in labels else "rename_label"
     audit.record(connection, action, name, old=old, new=new, rows=len(rows))

@@ -12,13 +12,22 @@ from everlearn.core.phrases import Phrase
 from everlearn.core.text import folded
 from everlearn.core.wire.memory import Erasure, TextCounts
 from everlearn.kinds import KINDS
-from memory_store import audit, generation, purging, review
+from memory_store import audit, evaluation_erasure, generation, purging, review, review_undo, scope, traffic
 from memory_store.database import MAX_ID, Database, chunks, shared_now
 from memory_store.matching import contains, ids_holding
 from memory_store.models import all_models, find_model, get_model, log_memory_change, update_model
 from memory_store.overruling import with_rivals
 from memory_store.records import Model
-from memory_store.tables import examples, review_queue, tasks, versions, wordings
+from memory_store.tables import (
+    evaluation_rows,
+    evaluations,
+    examples,
+    review_queue,
+    tasks,
+    versions,
+    wordings,
+)
+from memory_store.tables import review_undo as undo_entries
 from memory_store.task_notes import NoteErasure, notes_holding
 
 
@@ -48,16 +57,26 @@ class Wanted:
         if self.is_phrase:
             found = found + ids_holding(connection, self.phrase, among)
         else:
-            query = sa.select(examples.c.id).where(among, self._is_whole_text(connection, model))
+            query = sa.select(examples.c.id).where(among, self._is_whole_text(connection, model, examples))
             found = found + list(connection.scalars(query))
         self._searched[model.id] = last, found
         return found
 
-    def _is_whole_text(self, connection: sa.Connection, model: Model) -> sa.ColumnElement[bool]:
+    def evaluation_row_ids(self, connection: sa.Connection, model: Model) -> list[int]:
+        """Finds the rows of evaluations whose text or passage is this whole text."""
+        is_wanted = evaluation_erasure.of_model(model.id) & self._is_whole_text(
+            connection, model, evaluation_rows
+        )
+        return list(connection.scalars(sa.select(evaluation_rows.c.id).where(is_wanted)))
+
+    def _is_whole_text(
+        self, connection: sa.Connection, model: Model, table: sa.Table
+    ) -> sa.ColumnElement[bool]:
         quoted = json.dumps(self.text, ensure_ascii=False)
-        passages = (f'"{name}": {quoted}' for name in KINDS[model.kind].passage_fields)
-        in_content = (contains(connection, examples.c.content, passage) for passage in passages)
-        return sa.or_(examples.c.text == folded(self.text), *in_content)
+        spec = KINDS[model.kind]
+        passages = (f'"{name}": {quoted}' for name in (*spec.passage_fields, *spec.name_fields))
+        in_content = (contains(connection, table.c.content, passage) for passage in passages)
+        return sa.or_(table.c.text == folded(self.text), *in_content)
 
 
 @dataclass(frozen=True)
@@ -72,6 +91,7 @@ class _Found:
     review_ids: list[int]
     notes: NoteErasure
     wordings: list[generation.WordingKey]
+    evaluation_rows: list[int]
 
 
 def preview(connection: sa.Connection, wanted: Wanted) -> Erasure:
@@ -100,7 +120,8 @@ def forget(connection: sa.Connection, wanted: Wanted, purge: bool, stage: bool) 
 
 
 def forget_id(connection: sa.Connection, example_id: int) -> Erasure:
-    owner = connection.scalar(sa.select(examples.c.model_id).where(examples.c.id == min(example_id, MAX_ID)))
+    is_wanted = (examples.c.id == min(example_id, MAX_ID)) & scope.has_id(examples.c.model_id)
+    owner = connection.scalar(sa.select(examples.c.model_id).where(is_wanted))
     model = find_model(connection, owner, lock=True) if owner else None
     if model is None:
         raise NotFound(f"there is no example {example_id}")
@@ -111,7 +132,9 @@ def forget_id(connection: sa.Connection, example_id: int) -> Erasure:
 
 def vacuum(database: Database) -> None:
     """Clears out the dead rows of the tables that hold text."""
-    database.vacuum(examples, review_queue, wordings, tasks, versions)
+    database.vacuum(
+        examples, review_queue, undo_entries, wordings, tasks, versions, evaluations, evaluation_rows
+    )
 
 
 def _find(connection: sa.Connection, model: Model, ids: Sequence[int], wanted: Wanted | None) -> _Found:
@@ -122,9 +145,15 @@ def _find(connection: sa.Connection, model: Model, ids: Sequence[int], wanted: W
     rows = {row.id: json.loads(row.content) for row in stored}
     texts = [row.text for row in stored] + ([wanted.text] if wanted else [])
     phrase = wanted.phrase if wanted and wanted.is_phrase else None
-    passages = {row[name] for row in rows.values() for name in KINDS[model.kind].passage_fields}
-    trained_on = purging.trained_among(connection, model, list(rows))
+    spec = KINDS[model.kind]
+    passages = {row[name] for row in rows.values() for name in spec.passage_fields if name in row}
+    learned = [one for one, row in rows.items() if not spec.is_reference(spec.example.from_json(row))]
+    trained_on = purging.trained_among(connection, model, learned)
     was_forgotten = bool(wanted and purging.holds_forgotten(connection, model, wanted.phrase.short_hash))
+    evaluated = evaluation_erasure.rows_holding(connection, model.id, texts, phrase)
+    evaluated |= evaluation_erasure.rows_answered_from(connection, model.id, rows.keys())
+    if wanted and not phrase:
+        evaluated.update(wanted.evaluation_row_ids(connection, model))
     return _Found(
         model=model,
         rows=rows,
@@ -134,6 +163,7 @@ def _find(connection: sa.Connection, model: Model, ids: Sequence[int], wanted: W
         review_ids=review.ids_holding(connection, model, texts, phrase),
         notes=notes_holding(connection, model.id, phrase) if phrase else NoteErasure(0, []),
         wordings=generation.wordings_holding(connection, model, list(rows.values()), phrase),
+        evaluation_rows=sorted(evaluated),
     )
 
 
@@ -147,14 +177,18 @@ def _delete(connection: sa.Connection, found: _Found, phrase_hash: int | None) -
         log_memory_change(connection, model, with_rivals(connection, model.id, ids))
     for chunk in chunks(ids):
         connection.execute(sa.delete(examples).where(examples.c.id.in_(chunk)))
+    if ids:
+        traffic.drop_lost_labels(connection, model.id)
     for statement in found.notes.statements:
         connection.execute(statement)
     generation.delete_wordings(connection, model.id, found.wordings)
     review.delete(connection, found.review_ids)
+    evaluation_erasure.delete_rows(connection, found.evaluation_rows)
+    review_undo.drop_all(connection, model.id)
     update_model(connection, model.id, erased_at=shared_now(connection))
     if found.review_ids:
         audit.record(connection, "dismiss", model.name, requests=found.review_ids)
-    if ids or found.notes.count or found.wordings:
+    if ids or found.notes.count or found.wordings or found.evaluation_rows:
         audit.record(connection, "forget", model.name, ids=ids)
 
 
@@ -162,9 +196,13 @@ def _summary(found: Sequence[_Found], **others: Any) -> Erasure:
     counts = TextCounts(
         rows=sum(len(one.rows) for one in found),
         passages=sum(one.passages for one in found),
+        documents=sum(
+            len({row["edition"] for row in one.rows.values() if "edition" in row}) for one in found
+        ),
         review_requests=sum(len(one.review_ids) for one in found),
         task_notes=sum(one.notes.count for one in found),
         wordings=sum(len(one.wordings) for one in found),
+        evaluation_rows=sum(len(one.evaluation_rows) for one in found),
     )
     return Erasure(
         ids=[example_id for one in found for example_id in sorted(one.rows)],

@@ -24,7 +24,7 @@ def choose_held_out(unseen: Iterable[Entry]) -> set[str]:
         spare[entry.label] += 1
         return entry.digest, entry.label
 
-    lowest = nsmallest(_CANDIDATES, map(counted, unseen))
+    lowest = nsmallest(_CANDIDATES, (counted(entry) for entry in unseen if not entry.is_reference))
     if spare.total() < MIN_TASK_ROWS:
         return set()
     count = min(round(spare.total() * SHARE), MAX_HELD_OUT)

@@ -79,8 +79,8 @@ class KeyIndex:
             self._ids = self._ids[~gone]
             self._on_gpu = None
 
-    def search(self, keys: Array, k: int) -> list[Hits]:
-        """Finds each key's `k` nearest, or fewer where the index holds fewer."""
+    def search(self, keys: Array, k: int, among: Sequence[int] | None = None) -> list[Hits]:
+        """Finds each key's `k` nearest, or fewer where the index, or the ids in `among`, are fewer."""
         if k > MAX_NEIGHBOURS:
             raise InvalidInput(f"at most {MAX_NEIGHBOURS:,} neighbours can be searched for, not {k:,}")
         if not len(self._ids):
@@ -89,10 +89,13 @@ class KeyIndex:
             self._on_gpu = self._to_gpu(self._index)
         queries = np.ascontiguousarray(keys, dtype=np.float32)
         with _threads(alone=len(queries) <= _SMALL_BATCH):
-            squares, found = (self._on_gpu or self._index).search(queries, min(k, len(self._ids)))
+            if among is None:
+                squares, found = (self._on_gpu or self._index).search(queries, min(k, len(self._ids)))
+            else:
+                squares, found = self._search_among(queries, k, among)
         hits = []
         for query, row_squares, row in zip(queries, squares, found, strict=True):
-            if row[0] < 0:  # every list that was probed has been emptied
+            if row[0] < 0 and among is None:  # every list that was probed has been emptied
                 everywhere = faiss.SearchParametersIVF()
                 everywhere.nprobe = self._index.nlist
                 [row_squares], [row] = self._index.search(query[None], len(row), params=everywhere)
@@ -100,6 +103,16 @@ class KeyIndex:
             ids = self._ids[row[real]] if self.is_exact else row[real]
             hits.append(Hits(ids.tolist(), np.sqrt(row_squares[real].clip(0)).tolist()))
         return hits
+
+    def _search_among(self, queries: Any, k: int, among: Sequence[int]) -> Any:
+        """Searches on the CPU, since a GPU takes no selector, and in every list, since few may have any."""
+        is_wanted = np.isin(self._ids, among)
+        selector = faiss.IDSelectorBatch(np.flatnonzero(is_wanted) if self.is_exact else self._ids[is_wanted])
+        options: Any = faiss.SearchParameters() if self.is_exact else faiss.SearchParametersIVF()
+        options.sel = selector
+        if not self.is_exact:
+            options.nprobe = self._index.nlist
+        return self._index.search(queries, k, params=options)
 
 
 @contextmanager

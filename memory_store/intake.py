@@ -23,6 +23,7 @@ from everlearn.core.examples import Kind
 from everlearn.core.reports import Progress
 from everlearn.core.settings import MIB
 from everlearn.core.wire.tasks import Mode, Status
+from memory_store import scope
 from memory_store.database import Database, end_if_frozen, now
 from memory_store.examples import ids_by_digest, store_rows
 from memory_store.holdout import choose_held_out
@@ -68,7 +69,7 @@ class Submission:
 
     def keys(self) -> list[str]:
         """Gives each task an idempotency key. The later ones hold a line break, which no header can."""
-        key = self.idempotency_key
+        key = self.idempotency_key and scope.own_token(self.idempotency_key)
         return [key, *(f"{key}\n{number}" for number in range(1, len(self.uploads)))] if key else []
 
     def fingerprint(self) -> str:

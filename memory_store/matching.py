@@ -11,16 +11,21 @@ from everlearn.core.phrases import Phrase
 from memory_store.tables import examples
 
 # An operator's schema. The surname Price must not take every price.
-_NAMES = ("domain", "intent", "slot", "entity", "expecting")
+_NAMES = ("domain", "intent", "slot", "entity", "expecting", "verdict", "edition")
 _ROWS_AT_ONCE = 1_000
 
 
 def ids_holding(
-    connection: sa.Connection, phrase: Phrase, among: sa.ColumnElement[bool], limit: int | None = None
+    connection: sa.Connection,
+    phrase: Phrase,
+    among: sa.ColumnElement[bool],
+    limit: int | None = None,
+    content: sa.Column[str] = examples.c.content,
 ) -> list[int]:
     """Lists the rows' ids, newest first. SQL only narrows them down, since it knows too little of Unicode."""
-    query = sa.select(examples.c.id, examples.c.content).where(among, _may_hold(connection, phrase))
-    query = query.order_by(examples.c.id.desc()).execution_options(yield_per=_ROWS_AT_ONCE)
+    query = sa.select(content.table.c.id, content.label("content"))
+    query = query.where(among, _may_hold(connection, phrase, content))
+    query = query.order_by(content.table.c.id.desc()).execution_options(yield_per=_ROWS_AT_ONCE)
     with connection.execute(query) as rows:
         found = (row.id for row in rows if any(map(phrase.is_in, _texts(json.loads(row.content)))))
         return list(islice(found, limit))
@@ -32,8 +37,7 @@ def contains(connection: sa.Connection, column: sa.ColumnElement[str], part: str
     return position(column, part) > 0
 
 
-def _may_hold(connection: sa.Connection, phrase: Phrase) -> sa.ColumnElement[bool]:
-    content = examples.c.content
+def _may_hold(connection: sa.Connection, phrase: Phrase, content: sa.Column[str]) -> sa.ColumnElement[bool]:
     if connection.dialect.name == "sqlite":
         size, lowered = sa.func.length(sa.cast(content, sa.LargeBinary)), sa.func.lower(content)
     else:

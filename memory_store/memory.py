@@ -3,17 +3,18 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 from typing import Any
 
 import sqlalchemy as sa
 
 from everlearn.core.entries import Entry
 from everlearn.core.errors import NotFound
-from everlearn.core.examples import Example, Kind, Row
+from everlearn.core.examples import TEACHINGS_PER_ID, Example, Kind, Row
 from everlearn.core.phrases import Phrase
 from everlearn.core.priority import yield_to_requests
 from everlearn.core.wire.memory import StoredExample
-from memory_store import audit, review
+from memory_store import audit, review, scope
 from memory_store.database import MAX_ID, chunks, newest_first
 from memory_store.examples import ROWS, find_or_insert, is_in_use, to_row
 from memory_store.matching import ids_holding
@@ -37,6 +38,7 @@ class Search:
     words: str | None = None
     label: str | None = None
     taught: bool | None = None
+    ids: Sequence[int] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ def teach(
     taught = find_or_insert(connection, model.id, entries)
     # One count across all writes, so that the later of two rows for one text wins, in one request too.
     last = sa.select(sa.func.max(examples.c.taught_at)).where(examples.c.model_id == model.id)
-    first = (connection.scalar(last) or 0) + 1
+    newest_id = connection.scalar(sa.select(sa.func.max(examples.c.id))) or 0
+    first = max(connection.scalar(last) or 0, newest_id * TEACHINGS_PER_ID) + 1  # see `Row.recency`
     marking = sa.update(examples).where(examples.c.id == sa.bindparam("row_id")).values(held_out=False)
     connection.execute(
         marking, [{"row_id": row_id, "taught_at": order} for order, row_id in enumerate(taught, first)]
@@ -67,7 +70,8 @@ def teach(
 
 
 def get_example(connection: sa.Connection, example_id: int) -> StoredExample:
-    found = _stored(connection, _LISTING.where(examples.c.id == min(example_id, MAX_ID)))
+    is_wanted = (examples.c.id == min(example_id, MAX_ID)) & scope.has_id(examples.c.model_id)
+    found = _stored(connection, _LISTING.where(is_wanted))
     if not found:
         raise NotFound(f"there is no example {example_id}")
     return found[0]
@@ -82,6 +86,8 @@ def search(connection: sa.Connection, wanted: Search, before: int | None, limit:
         among &= sa.false() if "\0" in wanted.label else examples.c.label == wanted.label
     if wanted.taught is not None:
         among &= _IS_TAUGHT if wanted.taught else ~_IS_TAUGHT
+    if wanted.ids is not None:
+        among &= examples.c.id.in_(nlargest(limit, (one for one in wanted.ids if one < (before or MAX_ID))))
     if wanted.words:
         among = examples.c.id.in_(ids_holding(connection, Phrase(wanted.words), among, limit))
     return _stored(connection, newest_first(_LISTING.where(among), examples.c.id, None, limit))

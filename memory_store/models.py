@@ -9,19 +9,21 @@ from everlearn.core.errors import Conflict, NotFound, unknown
 from everlearn.core.examples import Kind
 from everlearn.core.validation import is_name
 from everlearn.kinds import DEFAULT_MODELS
-from memory_store import audit
-from memory_store.database import now, upsert
+from memory_store import audit, scope
+from memory_store.database import Database, now, upsert
 from memory_store.records import Model, from_row
 from memory_store.tables import memory_changes, models, unswept
 
 
 def all_models(connection: sa.Connection) -> list[Model]:
-    return [from_row(Model, row) for row in connection.execute(sa.select(models).order_by(models.c.id))]
+    """Lists the models in the caller's scope."""
+    query = sa.select(models).where(scope.has_name(models.c.name)).order_by(models.c.id)
+    return [from_row(Model, row) for row in connection.execute(query)]
 
 
 def find_model(connection: sa.Connection, key: str | int, lock: bool = False) -> Model | None:
-    """Finds a model by name or by id, and locks its row if asked to."""
-    if isinstance(key, str) and not is_name(key):
+    """Finds a model by id, or by a name in the caller's scope, and locks its row if asked to."""
+    if isinstance(key, str) and not (is_name(key) and scope.includes(key)):
         return None
     query = sa.select(models).where((models.c.name if isinstance(key, str) else models.c.id) == key)
     # FOR NO KEY UPDATE, which lets others insert rows that refer to this one.
@@ -30,20 +32,32 @@ def find_model(connection: sa.Connection, key: str | int, lock: bool = False) ->
 
 
 def of_model(connection: sa.Connection, model_id: sa.Column[int], name: str | None) -> sa.ColumnElement[bool]:
-    """Makes a condition on a table's `model_id`: the named model's rows, or all rows for None."""
+    """Makes a condition on a table's `model_id`: the named model's rows, or for None all in the scope."""
     if name is None:
-        return sa.true()
+        return scope.has_id(model_id)
     model = find_model(connection, name)
     return model_id == model.id if model else sa.false()
 
 
+def delete_by_model(database: Database, table: sa.Table, wanted: sa.ColumnElement[bool]) -> None:
+    """Deletes a table's rows one model at a time, each under that model's lock."""
+    with database.read() as connection:
+        owners = connection.scalars(sa.select(table.c.model_id).where(wanted).distinct()).all()
+    for model_id in owners:
+        with database.write() as connection:
+            find_model(connection, model_id, lock=True)
+            connection.execute(sa.delete(table).where(table.c.model_id == model_id, wanted))
+
+
 def get_model(connection: sa.Connection, name: str, lock: bool = False) -> Model:
+    scope.check(name)
     if model := find_model(connection, name, lock):
         return model
     raise NotFound(unknown("model", name, (model.name for model in all_models(connection))))
 
 
 def lock_or_create_model(connection: sa.Connection, name: str, kind: Kind) -> Model:
+    scope.check(name)
     for default_name, other_kind in DEFAULT_MODELS.items():
         if name == default_name and kind is not other_kind:
             raise Conflict(f"the name {name!r} is kept for a {other_kind} model, and these are {kind} rows")

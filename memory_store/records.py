@@ -92,6 +92,7 @@ class ReviewItem:
     request: UncertainRequest  # as it was last asked
     times: int
     asked_at: UtcTime
+    kind: Kind
 
 
 class Exemplar(NamedTuple):

@@ -13,16 +13,22 @@ from typing import Any
 import sqlalchemy as sa
 
 from everlearn.core.errors import NotFound
+from everlearn.core.examples import Kind
 from everlearn.core.masking import masked
 from everlearn.core.phrases import Phrase
 from everlearn.core.text import folded
-from memory_store import audit
+from memory_store import audit, scope
 from memory_store.database import Database, chunks, in_utc, now, shared_now, upsert
-from memory_store.models import find_model, of_model
+from memory_store.models import delete_by_model, find_model, of_model
 from memory_store.records import Model, ReviewItem, UncertainRequest
 from memory_store.tables import models, review_queue
 
-_ITEMS = sa.select(review_queue, models.c.name.label("model")).join(models).order_by(review_queue.c.id)
+_ALL_GONE = "none of these requests is in the review queue any more"
+_ITEMS = (
+    sa.select(review_queue, models.c.name.label("model"), models.c.kind)
+    .join(models)
+    .order_by(review_queue.c.id)
+)
 
 
 def keep(
@@ -63,13 +69,20 @@ def waiting(connection: sa.Connection, model: str | None) -> list[ReviewItem]:
 
 def model_of(connection: sa.Connection, ids: Sequence[int]) -> str | None:
     """Names the model of the first of these items that is still there."""
-    first = connection.execute(_ITEMS.where(review_queue.c.id.in_(ids)).limit(1)).first()
+    first = connection.execute(_ITEMS.where(is_among(ids)).limit(1)).first()
     return first.model if first else None
+
+
+def still_waiting(connection: sa.Connection, ids: Sequence[int]) -> list[ReviewItem]:
+    """Reads those of these items that are still there, of which there must be one."""
+    if not (found := [_item(row) for row in connection.execute(_ITEMS.where(is_among(ids)))]):
+        raise NotFound(_ALL_GONE)
+    return found
 
 
 def take(connection: sa.Connection, ids: Sequence[int], action: str, **details: Any) -> list[ReviewItem]:
     """Removes and returns those items that are still there. Others may have been dealt with already."""
-    wanted = review_queue.c.id.in_(ids)
+    wanted = is_among(ids)
     taken = []
     owners = sa.select(review_queue.c.model_id).where(wanted).distinct().order_by(review_queue.c.model_id)
     for model_id in connection.scalars(owners).all():
@@ -80,7 +93,7 @@ def take(connection: sa.Connection, ids: Sequence[int], action: str, **details: 
             audit.record(connection, action, found[0].model, requests=[one.id for one in found], **details)
             taken += found
     if not taken:
-        raise NotFound("none of these requests is in the review queue any more")
+        raise NotFound(_ALL_GONE)
     return taken
 
 
@@ -114,12 +127,7 @@ def delete(connection: sa.Connection, ids: Sequence[int]) -> None:
 def expire(database: Database, days: float) -> None:
     """Deletes the items that nobody has asked for in as many days."""
     is_old = review_queue.c.asked_at < now() - timedelta(days=days)
-    with database.read() as connection:
-        owners = connection.scalars(sa.select(review_queue.c.model_id).where(is_old).distinct()).all()
-    for model_id in owners:
-        with database.write() as connection:
-            find_model(connection, model_id, lock=True)
-            connection.execute(sa.delete(review_queue).where(review_queue.c.model_id == model_id, is_old))
+    delete_by_model(database, review_queue, is_old)
 
 
 def rewrite(connection: sa.Connection, requests: Mapping[int, UncertainRequest]) -> None:
@@ -129,6 +137,10 @@ def rewrite(connection: sa.Connection, requests: Mapping[int, UncertainRequest])
         connection.execute(
             sa.update(review_queue).where(review_queue.c.id == sa.bindparam("row_id")), changes
         )
+
+
+def is_among(ids: Sequence[int]) -> sa.ColumnElement[bool]:
+    return review_queue.c.id.in_(ids) & scope.has_id(review_queue.c.model_id)
 
 
 def _digest(text: str) -> str:
@@ -142,4 +154,4 @@ def _content(request: UncertainRequest) -> dict[str, Any]:
 
 def _item(row: sa.Row[*tuple[Any, ...]]) -> ReviewItem:
     request = UncertainRequest(**row.content | {"key": base64.b64decode(row.content["key"])})
-    return ReviewItem(row.id, row.model, request, row.times, in_utc(row.asked_at))
+    return ReviewItem(row.id, row.model, request, row.times, in_utc(row.asked_at), Kind(row.kind))

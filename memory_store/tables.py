@@ -183,6 +183,17 @@ review_queue = sa.Table(
     sqlite_autoincrement=True,
 )
 
+# The requests that a review action took from the queue, and the rows that it taught.
+review_undo = sa.Table(
+    "review_undo",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    _owner("model_id", "models.id"),
+    sa.Column("content", sa.JSON, nullable=False),
+    sa.Column("made_at", sa.DateTime(timezone=True), nullable=False),
+    sqlite_autoincrement=True,
+)
+
 # What a generation model has served, with no quoted value.
 wordings = sa.Table(
     "wordings",
@@ -193,6 +204,62 @@ wordings = sa.Table(
     sa.Column("content", sa.JSON, nullable=False),
     sa.Column("times", Id, nullable=False),
     sa.Column("served_at", sa.DateTime(timezone=True), nullable=False),
+)
+
+# A server works on an unfinished one under a lease. `results` holds no row's text.
+evaluations = sa.Table(
+    "evaluations",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    _owner("model_id", "models.id"),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("against", sa.Integer),
+    sa.Column("options", sa.JSON, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("row_counts", sa.JSON, nullable=False),
+    sa.Column("known_rows", sa.Integer, nullable=False),
+    sa.Column("asked", sa.Integer, nullable=False),
+    sa.Column("results", sa.JSON),
+    sa.Column("error", sa.Text),
+    sa.Column("idempotency_key", sa.Text),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("lease_token", sa.Text),
+    sa.Column("lease_expires_at", sa.DateTime(timezone=True), nullable=False),  # or since when it waits
+    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("finished_at", sa.DateTime(timezone=True)),
+    sa.Index(None, "status"),
+    sa.UniqueConstraint("model_id", "idempotency_key"),
+    sqlite_autoincrement=True,
+)
+
+evaluation_rows = sa.Table(
+    "evaluation_rows",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    _owner("evaluation_id", "evaluations.id"),
+    sa.Column("position", sa.Integer, nullable=False),
+    sa.Column("line", sa.Integer),
+    sa.Column("content", sa.Text, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("replies", sa.Text),  # JSON, from when the row is asked until all rows are judged
+    sa.Column("outcomes", sa.Text),  # JSON, from then on
+    _flag("fails"),
+    sa.Column("change", sa.Text),
+    sa.UniqueConstraint("evaluation_id", "position"),
+    sqlite_autoincrement=True,
+)
+
+traffic = sa.Table(
+    "traffic",
+    metadata,
+    _owner("model_id", "models.id", primary_key=True),
+    sa.Column("hour", sa.DateTime(timezone=True), primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("measure", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("times", Id, nullable=False),
 )
 
 # Rows were forgotten that weights had been trained on. It is kept only as long as such weights are.
@@ -223,6 +290,17 @@ replicas = sa.Table(
     sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
     sa.Column("asked", Id, nullable=False),
     sa.Column("answered", Id, nullable=False),
+)
+
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),  # the start of the digest
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("models", sa.JSON),  # their names, or null for all
+    sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
 )
 
 audit = sa.Table(

@@ -1,4 +1,4 @@
-"""Erases a phrase from what tasks say: the reasons for skipped rows, errors, and reports."""
+"""Erases a phrase from what tasks and evaluations say: the reasons for skipped rows, errors, and reports."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,10 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from everlearn.core.phrases import Phrase
-from memory_store.tables import tasks, versions
+from memory_store.tables import evaluations, tasks, versions
 
 ERASED = "[erased]"
-_STRUCTURE = ("tasks", "outcome")  # of a report: domains' names, and a fixed word
+_STRUCTURE = ("tasks", "outcome", "main_score", "verdict", "adaptation")  # domains' names, and fixed words
+_OF_EVALUATIONS = ("name", "options", "row_counts", "error", "results")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ def notes_holding(connection: sa.Connection, model_id: int, phrase: Phrase) -> N
         (tasks.c.id, tasks.c.row_counts),
         (tasks.c.id, tasks.c.error),
         (versions.c.task_id, versions.c.report),
+        *((evaluations.c.id, evaluations.c[name]) for name in _OF_EVALUATIONS),
     )
     for task_id, column in places:
         query = sa.select(task_id, column).where(column.table.c.model_id == model_id)

@@ -8,7 +8,7 @@ from everlearn.core.errors import Conflict, InvalidInput, NotFound, excerpt, unk
 from everlearn.core.reports import Progress, RowCounts
 from everlearn.core.text import folded
 from everlearn.core.wire.tasks import UNFINISHED, Mode, Status
-from memory_store import audit
+from memory_store import audit, scope
 from memory_store.citations import Citations
 from memory_store.database import MAX_ID, newest_first, now
 from memory_store.models import get_model, log_memory_change, of_model
@@ -55,7 +55,8 @@ def name_to_replace(connection: sa.Connection, model: Model, name: str) -> str:
 
 
 def get_task(connection: sa.Connection, task_id: int) -> Task:
-    row = connection.execute(_TASKS.where(tasks.c.id == task_id)).first() if 0 < task_id <= MAX_ID else None
+    query = _TASKS.where(tasks.c.id == task_id, scope.has_id(tasks.c.model_id))
+    row = connection.execute(query).first() if 0 < task_id <= MAX_ID else None
     if row is None:
         raise NotFound(f"there is no task {task_id}")
     return _task(connection, row)
@@ -69,7 +70,11 @@ def list_tasks(connection: sa.Connection, model: str | None, before: int | None,
 
 
 def count_by_status(connection: sa.Connection) -> dict[str, int]:
-    query = sa.select(tasks.c.status, sa.func.count()).group_by(tasks.c.status)
+    query = (
+        sa.select(tasks.c.status, sa.func.count())
+        .where(scope.has_id(tasks.c.model_id))
+        .group_by(tasks.c.status)
+    )
     return {row[0]: row[1] for row in connection.execute(query)}
 
 

@@ -9,7 +9,7 @@ import tempfile
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import sqlalchemy as sa
 
@@ -18,7 +18,7 @@ from memory_store import audit, schema
 from memory_store.artifacts import Artifacts, key_of
 from memory_store.database import Database, in_utc
 from memory_store.store import Store
-from memory_store.tables import metadata, replicas, vectors, versions
+from memory_store.tables import api_keys, metadata, replicas, review_undo, vectors, versions
 
 FORMAT = 1
 _MANIFEST = "manifest.json"
@@ -29,7 +29,10 @@ _SQLITE_SEQUENCES = sa.table("sqlite_sequence", sa.column("name"), sa.column("se
 
 
 def export_all(store: Store, path: Path) -> dict[str, int]:
-    """Exports one moment of a running installation, without cached vectors. Returns the row counts."""
+    """Exports one moment of a running installation, without cached vectors. Returns the row counts.
+
+    It holds no keys: they would open every copy, and an old export would bring revoked ones back.
+    """
     partial = path.with_name(path.name + ".partial")
     try:
         for _ in range(_EXPORT_TRIES):
@@ -46,12 +49,16 @@ def export_all(store: Store, path: Path) -> dict[str, int]:
 
 
 def import_all(database: Database, artifacts: Artifacts, path: Path) -> dict[str, int]:
-    """Imports into an installation with no models, under the export's schema, and then migrates."""
+    """Imports into an installation with no models, under the export's schema, and then migrates.
+
+    The installation keeps its own keys, since with none its servers would start open.
+    """
     try:
         with tarfile.open(path) as archive, database.write() as connection:
             manifest = json.load(_member(archive, _MANIFEST))
             if manifest["format"] > FORMAT or not schema.is_known(manifest["schema"]):
                 raise InvalidInput(f"{path} is from a newer Everlearn; upgrade to import it")
+            own_keys = _rows_of_keys(connection)
             tables = _emptied_at(connection, manifest["schema"])
             for table in (table for table in tables if table.name in manifest["rows"]):
                 count = _load_table(connection, table, _member(archive, f"tables/{table.name}.jsonl"))
@@ -65,6 +72,8 @@ def import_all(database: Database, artifacts: Artifacts, path: Path) -> dict[str
             for table in (table for table in tables if table.name in manifest["last_ids"]):
                 _set_last_id(connection, table.name, manifest["last_ids"][table.name])
             schema.upgrade(connection, "head")
+            if own_keys:
+                connection.execute(sa.insert(api_keys), own_keys)
             audit.record(connection, "import", "", models=manifest["rows"]["models"])
     except (tarfile.TarError, EOFError, KeyError, TypeError, ValueError, sa.exc.IntegrityError) as error:
         raise InvalidInput(f"{path} is not a whole Everlearn export ({type(error).__name__})") from None
@@ -78,7 +87,8 @@ def _export_one_moment(store: Store, archive: tarfile.TarFile) -> dict[str, int]
     An export may have only the right to read, so it can't hold the files back.
     """
     with store.database.read() as connection:
-        tables = [table for table in metadata.sorted_tables if table not in (vectors, replicas)]
+        left_out = (vectors, replicas, api_keys, review_undo)
+        tables = [table for table in metadata.sorted_tables if table not in left_out]
         counts = {table.name: _add_table(archive, connection, table) for table in tables}
         files = _files_held(connection)
         revision = schema.revision_of(connection)
@@ -106,6 +116,12 @@ def _files_held(connection: sa.Connection) -> dict[str, tuple[int, str, str]]:
         for model_id, checksums in connection.execute(unpruned.order_by(versions.c.created_at))
         for name, checksum in checksums.items()
     }
+
+
+def _rows_of_keys(connection: sa.Connection) -> list[dict[str, Any]]:
+    if not sa.inspect(connection).has_table(api_keys.name):
+        return []
+    return [row._asdict() for row in connection.execute(sa.select(api_keys))]
 
 
 def _emptied_at(connection: sa.Connection, revision: str) -> list[sa.Table]:

@@ -41,7 +41,7 @@ def usable_version(connection: sa.Connection, model: Model, number: int) -> Vers
 
 def ancestry(connection: sa.Connection, model_id: int, number: int) -> list[Report]:
     """Lists the reports of a version and of its ancestors, newest first."""
-    return list(map(Report.model_validate, _lineage(connection, model_id, number, versions.c.report)))
+    return list(map(Report.model_validate, lineage(connection, model_id, number, versions.c.report)))
 
 
 def list_versions(connection: sa.Connection, model: Model, after: int, limit: int) -> list[Version]:
@@ -114,12 +114,12 @@ def _domains_beyond(
     connection: sa.Connection, model_id: int, number: int, other: int, ignored_task: int | None = None
 ) -> list[str]:
     """Names the domains in which a version uses a task that the `other` version never learned."""
-    learned = {ignored_task, *_lineage(connection, model_id, other, versions.c.task_id)}
+    learned = {ignored_task, *lineage(connection, model_id, other, versions.c.task_id)}
     domains = domains_in_use(connection, model_id, number)
     return [name for name, task_ids in domains.items() if not learned.issuperset(task_ids)]
 
 
-def _lineage(connection: sa.Connection, model_id: int, number: int, column: sa.Column[Any]) -> Iterator[Any]:
+def lineage(connection: sa.Connection, model_id: int, number: int, column: sa.Column[Any]) -> Iterator[Any]:
     """One column of a version and of its ancestors, newest first."""
     query = sa.select(versions.c.number, versions.c.parent, column).where(versions.c.model_id == model_id)
     by_number = {row.number: row for row in connection.execute(query)}
