@@ -66,6 +66,14 @@ def show_answers(server: LocalServer) -> None:
     say("It answers questions before any upload, and knows when it can't")
     for question in ("What does the sauna cost?", "Is there a pool?"):
         run(server, "answer", question, "--context", PASSAGE)
+    say("Give it a help centre and an FAQ, and it finds the passage itself")
+    run(server, "learn", "help", "faq.csv")
+    for question in (
+        "How much is a family room at the weekend?",
+        "Can I bring my dog?",
+        "Is there a casino?",
+    ):
+        run(server, "answer", question)
     say("It learns from questions too")
     run(server, "learn", "policies.jsonl")
     run(server, "answer", "When is the sauna open?", "--context", PASSAGE)

@@ -1,15 +1,20 @@
-"""What `/metrics` shows. No label holds users' text."""
+"""What `/metrics` shows. No label holds a request's text."""
 
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 
 from prometheus_client import Counter, Gauge, Histogram, Metric
 from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 
 from everlearn.core.errors import Outage
 from everlearn.core.wire.tasks import Status
+from memory_store import scope
 from memory_store.models import all_models
 from memory_store.store import Store
 from memory_store.tasks import count_by_status
+from memory_store.traffic import LABEL_CHARS
 from memory_store.versions import find_version
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
@@ -27,12 +32,63 @@ STAGE_SECONDS = Histogram(
 BATCH_SIZE = Histogram("everlearn_batch_size", "Queries in a batch", ["model"], buckets=(1, 2, 4, 8, 16, 32))
 WAITING = Gauge("everlearn_waiting_requests", "Queries that wait for a batch", ["model"])
 GENERATED = Counter("everlearn_generated", "Replies to /generate, by their source", ["model", "source"])
+REPLIES = Counter("everlearn_replies", "Live replies", ["model", "version", "outcome", "label"])
+
+_VERSIONS_COUNTED = 3  # of each model
+_LABELS_COUNTED = 200  # of each version
+_OTHER_LABELS = "(other)"
+_counted: dict[str, dict[int, set[str]]] = {}  # each model's versions that have series, and their labels
+_counting = threading.Lock()
+
+
+def count_reply(model: str, version: int, outcome: str, label: str | None) -> None:
+    """Counts a live reply. Only a model's last few versions keep series, each for a bounded set of labels."""
+    with _counting:
+        versions = _counted.setdefault(model, {})
+        labels = versions[version] = versions.pop(version, set())  # so that the last to answer is the last
+        if len(versions) > _VERSIONS_COUNTED:
+            oldest = next(iter(versions))
+            del versions[oldest]
+            REPLIES.remove_by_labels({"model": model, "version": str(oldest)})
+        if label and len(labels) < _LABELS_COUNTED:
+            labels.add(label)
+        shown = label if not label or label in labels else _OTHER_LABELS
+        REPLIES.labels(model, version, outcome, shown or "").inc()
+
+
+def keep_labels(model: str, labels: Iterable[str]) -> None:
+    """Drops the series of a model's other labels. A label can be text that was forgotten."""
+    kept = {label[:LABEL_CHARS] for label in labels}
+    with _counting:
+        for counted in _counted.get(model, {}).values():
+            for label in counted - kept:
+                REPLIES.remove_by_labels({"model": model, "label": label})
+            counted &= kept
 
 
 def forget_model(name: str) -> None:
     """Drops a deleted model's series."""
-    for metric in (STAGE_SECONDS, BATCH_SIZE, WAITING, GENERATED):
-        metric.remove_by_labels({"model": name})
+    with _counting:
+        _counted.pop(name, None)
+        for metric in (STAGE_SECONDS, BATCH_SIZE, WAITING, GENERATED, REPLIES):
+            metric.remove_by_labels({"model": name})
+
+
+class ScopedCollector:
+    """The series that the caller may see. One with no `model` label counts every team's work."""
+
+    def __init__(self, *collectors: Collector) -> None:
+        self._collectors = collectors
+
+    def collect(self) -> Iterator[Metric]:
+        names = scope.names()
+        for family in (family for collector in self._collectors for family in collector.collect()):
+            if names is None:
+                yield family
+            elif samples := [sample for sample in family.samples if sample.labels.get("model") in names]:
+                own = copy(family)
+                own.samples = samples
+                yield own
 
 
 class DatabaseCollector:

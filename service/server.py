@@ -1,8 +1,10 @@
 """`everlearn serve`: the web server, and its learner."""
 
+import ctypes
 import gc
 import ipaddress
 import logging
+import platform
 import resource
 import socket
 import sys
@@ -16,6 +18,7 @@ import uvicorn
 from everlearn.core.errors import InvalidInput, Unavailable
 from everlearn.core.logs import configure_logging
 from everlearn.core.settings import Settings
+from memory_store import keys
 from memory_store.schema import check_rights
 from memory_store.store import open_store
 from service.learner_process import child_learner
@@ -29,6 +32,7 @@ _FINISH_SECONDS = 10  # for the requests that are open
 _OTHER_FILES = 1_024  # the database, uploads and weights
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _SWITCH_SECONDS = 0.0005  # the longest that a busy thread keeps the event loop waiting
+_M_ARENA_MAX, _ARENAS = -8, 2
 
 
 class _Server(uvicorn.Server):
@@ -55,11 +59,13 @@ class _Server(uvicorn.Server):
 
 def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
     configure_logging(settings.log_format)
+    _share_freed_memory()
     with _bind(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        _require_keys_if_public(address, settings)
         store = open_store(settings)
         check_rights(store.database)
+        with store.database.read() as connection:
+            _require_keys_if_public(address, settings, bool(keys.by_digest(connection)))
         with child_learner(settings.data_dir) if with_learner else nullcontext():
             from service.http.app import create_app  # imports torch, while the learner does the same
             from service.http.connections import Connections
@@ -83,6 +89,12 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
     store.database.close()
 
 
+def _share_freed_memory() -> None:
+    """glibc gives each thread its own heap, so each would keep what its largest request once took."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _ARENAS)
+
+
 def _within_open_files(settings: Settings) -> Settings:
     """Asks for a file for each connection, or else lowers their limit, so that none takes the database's."""
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -97,8 +109,8 @@ def _within_open_files(settings: Settings) -> Settings:
     return settings
 
 
-def _require_keys_if_public(address: str, settings: Settings) -> None:
-    is_guarded = settings.api_keys or settings.admin_keys or settings.allow_no_keys
+def _require_keys_if_public(address: str, settings: Settings, has_stored_keys: bool = False) -> None:
+    is_guarded = has_stored_keys or settings.api_keys or settings.admin_keys or settings.allow_no_keys
     if not is_guarded and not ipaddress.ip_address(address).is_loopback:
         raise InvalidInput(
             f"anyone who can reach {address} could read and delete everything; set EVERLEARN_ADMIN_KEYS, "

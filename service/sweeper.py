@@ -7,7 +7,7 @@ from functools import partial
 
 from everlearn.core.errors import EverlearnError, safe_message
 from everlearn.core.settings import Settings
-from memory_store import review
+from memory_store import evaluations, review, review_undo, traffic
 from memory_store.store import Store
 from memory_store.sweeping import sweep_folders, sweep_uploads
 
@@ -22,6 +22,9 @@ def sweep(store: Store, settings: Settings) -> None:
         "unused files": partial(sweep_folders, store),
         "unfinished uploads": partial(sweep_uploads, store.database),
         "the review queue": partial(review.expire, store.database, settings.review_days),
+        "old evaluations": partial(evaluations.expire, store.database, settings.evaluation_days),
+        "old counts of traffic": partial(traffic.expire, store.database),
+        "old review actions": partial(review_undo.expire, store.database),
         "SQLite's log": store.database.trim_log,
     }
     for name, step in steps.items():

@@ -12,7 +12,7 @@ from everlearn.core.settings import Limits, Settings
 from everlearn.generation.verifier.entailment import EntailmentModel
 from everlearn.nn import pretrained
 from everlearn.nn.device import set_up
-from memory_store import schema
+from memory_store import audit, schema
 from memory_store.store import open_database, open_store
 from tests.harness import Site
 
@@ -34,6 +34,9 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a GPU, and may skip even under --no-skips")
+    config.addinivalue_line(
+        "markers", "threads: tests batches that run side by side, so CI gives it all cores"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -57,6 +60,14 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("--no-skips") and not item.get_closest_marker("gpu"):
         report.outcome, report.longrepr = "failed", f"skipped under --no-skips: {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def same_actor():
+    """A command names the audit trail's actor for its whole process, which later tests share."""
+    before = audit.actor.get()
+    yield
+    audit.actor.set(before)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from fastapi.testclient import TestClient
 
 from learner.worker import Worker
 from memory_store.store import open_store
+from memory_store.tables import metadata
 from service.http.app import create_app
 
 SAMPLES = Path(__file__).parents[1] / "examples" / "data"
@@ -56,7 +57,7 @@ class Site:
         self.http.__exit__(*error)
         self.store.database.close()
 
-    def call(self, method, path, body=None, expect=(200, 202), **arguments):
+    def call(self, method, path, body=None, expect=(200, 201, 202), **arguments):
         response = self.http.request(method, path, json=body, **arguments)
         assert response.status_code in expect, response.text
         return response.json()
@@ -72,6 +73,13 @@ class Site:
         problem = self.call(method, path, body, expect=[status], **arguments)
         assert problem["status"] == status
         return problem["detail"]
+
+    def tables_holding(self, text):
+        with self.store.database.read() as connection:
+            stored = {
+                table.name: connection.execute(table.select()).all() for table in metadata.sorted_tables
+            }
+        return {name for name, rows in stored.items() if any(text in str(tuple(row)) for row in rows)}
 
     def submit(self, name, examples, options=BARELY, **fields):
         return self.post("/tasks", {"name": name, "examples": examples, "options": options, **fields})

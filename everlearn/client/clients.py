@@ -11,15 +11,17 @@ from typing import Any, Concatenate, ParamSpec, Self, cast
 import httpx
 
 from everlearn.client import transport
+from everlearn.client.curating import Curating
+from everlearn.client.evaluating import Evaluating
 from everlearn.client.generation import Trust
 from everlearn.client.inference import Inference
-from everlearn.client.learning import Learning
+from everlearn.client.keys import Keys
 from everlearn.client.steps import Call, CallbackResult, Pause, Steps, T
 
 P = ParamSpec("P")
 
 
-class _Operations(Inference, Learning, Trust):
+class _Operations(Inference, Keys, Curating, Evaluating, Trust):
     pass
 
 
@@ -67,11 +69,29 @@ class Client:
     cancel = _blocking(_Operations.cancel)
     teach = _blocking(_Operations.teach)
     forget = _blocking(_Operations.forget)
+    whoami = _blocking(_Operations.whoami)
+    create_key = _blocking(_Operations.create_key)
+    list_keys = _blocking(_Operations.list_keys)
+    revoke_key = _blocking(_Operations.revoke_key)
+    evaluate = _blocking(_Operations.evaluate)
+    evaluation = _blocking(_Operations.evaluation)
+    evaluations = _blocking(_Operations.evaluations)
+    delete_evaluation = _blocking(_Operations.delete_evaluation)
+    evaluated_rows = _blocking(_Operations.evaluated_rows)
+    traffic = _blocking(_Operations.traffic)
+    rows = _blocking(_Operations.rows)
     model = _blocking(_Operations.model)
     rollback = _blocking(_Operations.rollback)
     promote = _blocking(_Operations.promote)
     set_sources = _blocking(_Operations.set_sources)
     wordings = _blocking(_Operations.wordings)
+    check = _blocking(_Operations.check)
+    domains = _blocking(_Operations.domains)
+    review = _blocking(_Operations.review)
+    label_requests = _blocking(_Operations.label_requests)
+    answer_requests = _blocking(_Operations.answer_requests)
+    dismiss_requests = _blocking(_Operations.dismiss_requests)
+    undo_review = _blocking(_Operations.undo_review)
 
     def close(self) -> None:
         self._http.close()
@@ -124,11 +144,29 @@ class AsyncClient:
     cancel = _awaited(_Operations.cancel)
     teach = _awaited(_Operations.teach)
     forget = _awaited(_Operations.forget)
+    whoami = _awaited(_Operations.whoami)
+    create_key = _awaited(_Operations.create_key)
+    list_keys = _awaited(_Operations.list_keys)
+    revoke_key = _awaited(_Operations.revoke_key)
+    evaluate = _awaited(_Operations.evaluate)
+    evaluation = _awaited(_Operations.evaluation)
+    evaluations = _awaited(_Operations.evaluations)
+    delete_evaluation = _awaited(_Operations.delete_evaluation)
+    evaluated_rows = _awaited(_Operations.evaluated_rows)
+    traffic = _awaited(_Operations.traffic)
+    rows = _awaited(_Operations.rows)
     model = _awaited(_Operations.model)
     rollback = _awaited(_Operations.rollback)
     promote = _awaited(_Operations.promote)
     set_sources = _awaited(_Operations.set_sources)
     wordings = _awaited(_Operations.wordings)
+    check = _awaited(_Operations.check)
+    domains = _awaited(_Operations.domains)
+    review = _awaited(_Operations.review)
+    label_requests = _awaited(_Operations.label_requests)
+    answer_requests = _awaited(_Operations.answer_requests)
+    dismiss_requests = _awaited(_Operations.dismiss_requests)
+    undo_review = _awaited(_Operations.undo_review)
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -38,6 +38,10 @@ class ClassifyOptions(AdaptedOptions, total=False):
     expecting: Sequence[str] | None
 
 
+class AnswerOptions(AdaptedOptions, total=False):
+    tasks: Sequence[str] | None
+
+
 class Inference(Caller):
     def generate(self, act: Act, **options: Unpack[GenerateOptions]) -> Steps[Generation]:
         """Turns a dialog act, in any notation, into a sentence."""
@@ -47,8 +51,10 @@ class Inference(Caller):
         """Labels a text, and finds its entities."""
         return self.ask(post("/classify", {**options, "text": text}), Classification)
 
-    def answer(self, question: str, context: str, **options: Unpack[AdaptedOptions]) -> Steps[Answer]:
-        """Finds the answer to a question in a passage."""
+    def answer(
+        self, question: str, context: str | None = None, **options: Unpack[AnswerOptions]
+    ) -> Steps[Answer]:
+        """Finds the answer to a question in a passage, or with none in the model's documents and FAQs."""
         return self.ask(post("/answer", {**options, "question": question, "context": context}), Answer)
 
     def generate_many(
@@ -72,14 +78,15 @@ class Inference(Caller):
 
     def answer_many(
         self,
-        pairs: Iterable[tuple[str, str]],
+        pairs: Iterable[str | tuple[str, str | None]],
         *,
         batch_size: int = _BATCH_SIZE,
-        **options: Unpack[AdaptedOptions],
+        **options: Unpack[AnswerOptions],
     ) -> Steps[list[Answer]]:
-        """A reply for each (question, context), in order."""
+        """A reply for each question or (question, context), in order."""
         bodies = []
         for index, pair in enumerate(as_list(pairs, "pairs")):
+            pair = (pair, None) if isinstance(pair, str) else pair
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise InvalidInput(f"request at index {index}: expected (question, context)", index=index)
             bodies.append({**options, "question": pair[0], "context": pair[1]})

@@ -17,11 +17,11 @@ from everlearn.core.errors import (
     Conflict,
     EverlearnError,
     InvalidInput,
-    NotFound,
     Overloaded,
     TimedOut,
     Unavailable,
 )
+from everlearn.core.folders import as_one_file
 from everlearn.core.wire.base import Page
 from everlearn.core.wire.memory import Erasure, Taught
 from everlearn.core.wire.models import Model, Version
@@ -67,27 +67,34 @@ class Learning(Caller):
         on_progress: OnProgress | None = None,
         idempotency_key: str | None = None,
     ) -> Steps[Task]:
-        """Makes a task of rows, or of the file at a path, and waits for it as `wait` does."""
+        """Makes a task of rows, or of the file or the folder at a path, and waits for it as `wait` does."""
         fields = {"name": name, "model": model, "kind": kind, "columns": columns, "options": options}
         given: dict[str, Any] = fields | {"mode": "replace" if replace else "add", "stage": stage}
-        if isinstance(examples, str | os.PathLike):
-            given["encoding"] = encoding
-            task = yield from self.upload("/tasks", Path(examples), given, Task, idempotency_key)
-        else:
-            call = _post_rows("/tasks", examples, given, _idempotency_header(idempotency_key))
-            call.arguments["timeout"] = _UPLOAD_TIMEOUT
-            task = yield from self.ask(call, Task)
+        task = yield from self.send_examples("/tasks", examples, given, encoding, Task, idempotency_key)
         return (yield from self.wait(task, on_progress=on_progress)) if wait else task
 
     def wait(
         self, task: Task | int, *, timeout: float | None = None, on_progress: OnProgress | None = None
     ) -> Steps[Task]:
         """The task, once it is published or staged. Any other end raises `TaskFailed`."""
+        ended = yield from self.poll(lambda: self.task(task), _has_ended, on_progress, timeout)
+        if ended is None:
+            raise TimedOut(f"task {_id(task)} has not ended within {timeout:g} s, and goes on")
+        return _succeeded(ended)
+
+    def poll(
+        self,
+        read: Callable[[], Steps[ReplyT]],
+        has_ended: Callable[[ReplyT], bool],
+        on_progress: Callable[[ReplyT], object] | None,
+        timeout: float | None = None,
+    ) -> Steps[ReplyT | None]:
+        """Reads background work until it has ended, through a server's restart too. None past `timeout`."""
         started = answered_at = time.monotonic()
         seen, pause = None, _FIRST_POLL
         while True:
             try:
-                latest = yield from self.task(task)
+                latest = yield from read()
             except (Unavailable, Overloaded, TimedOut):
                 if time.monotonic() - answered_at > _RESTART_SECONDS:
                     raise
@@ -95,10 +102,10 @@ class Learning(Caller):
                 if on_progress and latest != seen:
                     yield CallbackResult(on_progress(latest))
                 seen, answered_at = latest, time.monotonic()
-                if _has_ended(latest):
-                    return _succeeded(latest)
+                if has_ended(latest):
+                    return latest
             if timeout is not None and time.monotonic() - started >= timeout:
-                raise TimedOut(f"task {_id(task)} has not ended within {timeout:g} s, and goes on")
+                return None
             yield Pause(pause)
             pause = min(pause * 1.5, _SLOWEST_POLL)
 
@@ -147,13 +154,8 @@ class Learning(Caller):
             call = post("/memory/forget", named | {"model": model})
             forgotten = yield from self.ask(call, Forgotten)
             return forgotten.model_copy(update={"all_listed": dry_run or not call.may_have_applied})
-        call = Call("DELETE", f"/memory/{int(example_id)}")
-        try:
-            return (yield from self.ask(call, Forgotten))
-        except NotFound:
-            if not call.may_have_applied:
-                raise
-            return Forgotten(ids=[example_id])
+        deleted = yield from self._delete(f"/memory/{int(example_id)}", Forgotten)
+        return deleted or Forgotten(ids=[example_id])
 
     def rollback(self, model: str, *, expected_live: int | None = None) -> Steps[Model]:
         """Makes the live version's parent live."""
@@ -165,8 +167,30 @@ class Learning(Caller):
         """Makes a version live. One that lacks a later task needs `force`."""
         return self._move(model, version, expected_live, {"force": force})
 
+    def send_examples(
+        self,
+        route: str,
+        examples: Rows | str | os.PathLike[str],
+        fields: dict[str, Any],
+        encoding: str | None,
+        form: type[ReplyT],
+        key: str | None = None,
+    ) -> Steps[ReplyT]:
+        """Posts rows, or the file at a path."""
+        if isinstance(examples, str | os.PathLike):
+            return self.upload(route, Path(examples), fields | {"encoding": encoding}, form, key)
+        call = _post_rows(route, examples, fields, _idempotency_header(key))
+        call.arguments["timeout"] = _UPLOAD_TIMEOUT
+        return self.ask(call, form)
+
     def upload(
-        self, route: str, path: Path, fields: dict[str, Any], form: type[ReplyT], key: str | None = None
+        self,
+        route: str,
+        path: Path,
+        fields: dict[str, Any],
+        form: type[ReplyT],
+        key: str | None = None,
+        sent_as: str = "",
     ) -> Steps[ReplyT]:
         """Posts a file. Every try has the same idempotency key."""
         headers = _idempotency_header(key)
@@ -175,9 +199,9 @@ class Learning(Caller):
             for name, value in fields.items()
             if value is not None
         }
-        with path.open("rb") as file:
+        with as_one_file(path) as whole, whole.open("rb") as file:
             # httpx streams a file from its start at each try. A pipe can be read only once.
-            files = {"file": (path.name, file if file.seekable() else file.read())}
+            files = {"file": (sent_as or whole.name, file if file.seekable() else file.read())}
             arguments = {"data": data, "files": files, "headers": headers, "timeout": _UPLOAD_TIMEOUT}
             return (yield from self.ask(Call("POST", route, arguments), form))
 

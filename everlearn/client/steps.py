@@ -12,7 +12,8 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from everlearn.client import transport
-from everlearn.core.errors import EverlearnError
+from everlearn.core.errors import EverlearnError, NotFound
+from everlearn.core.wire.base import Page
 
 T = TypeVar("T")
 ReplyT = TypeVar("ReplyT", bound=BaseModel)
@@ -67,6 +68,27 @@ class Caller:
         except ValidationError:
             server = transport.origin(response.request)
             raise EverlearnError(f"{server} did not answer as Everlearn does") from None
+
+    def _all_pages(self, path: str, form: type[Page[T]], **parameters: Any) -> Steps[list[T]]:
+        found: list[T] = []
+        cursor: str | None = "0"
+        while cursor:
+            page = yield from self.ask(Call("GET", path, {"params": parameters | {"cursor": cursor}}), form)
+            found += page.items
+            cursor = page.next
+        return found
+
+    def _delete(self, path: str, form: type[ReplyT] | None = None) -> Steps[ReplyT | None]:
+        """Gives None for a 404 on a later try, since our own first try may have deleted it."""
+        call = Call("DELETE", path)
+        try:
+            if form:
+                return (yield from self.ask(call, form))
+            yield from self._send(call)
+        except NotFound:
+            if not call.may_have_applied:
+                raise
+        return None
 
     def _send(self, call: Call) -> Steps[httpx.Response]:
         tries = 0

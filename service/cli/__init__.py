@@ -6,7 +6,7 @@ import sys
 import typer
 
 from everlearn.core.errors import EverlearnError
-from service.cli import evaluation, installation, learning, local, memory, operating
+from service.cli import evaluation, inspecting, installation, keys, learning, local, memory, operating, review
 from service.cli.kinds import COMMANDS
 
 app = typer.Typer(
@@ -18,9 +18,11 @@ app = typer.Typer(
 for spec in COMMANDS.values():
     for command in (spec.command, *spec.other_commands):
         app.command()(command)
-for module in (local, learning, evaluation, operating, installation):
+for module in (local, learning, evaluation, inspecting, operating, installation):
     app.add_typer(module.commands)
 app.add_typer(memory.commands, name="memory")
+app.add_typer(review.commands, name="review")
+app.add_typer(keys.commands, name="keys")
 
 
 def main() -> None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic import RootModel
+
 from everlearn.client.clients import Client
 from everlearn.client.learning import model_path
 from everlearn.client.steps import Call, ReplyT, Steps, T, post
@@ -28,16 +30,24 @@ class CommandClient(Client):
         key = os.environ.get("EVERLEARN_KEY") or os.environ.get("EVERLEARN_ADMIN_KEYS", "").split(",")[0]
         super().__init__(url, key, timeout=timeout)
 
-    def upload(self, file: Path, fields: dict[str, Any], split: bool) -> list[Task]:
+    def upload(self, file: Path, fields: dict[str, Any], split: bool, sent_as: str = "") -> list[Task]:
         """Queues a file as one task, or with `split` as one for each of its domains."""
         if split:
-            return self._run(self._operations.upload("/tasks/split", file, fields, TaskList)).items
-        return [self._run(self._operations.upload("/tasks", file, fields, Task))]
+            return self._run(
+                self._operations.upload("/tasks/split", file, fields, TaskList, sent_as=sent_as)
+            ).items
+        return [self._run(self._operations.upload("/tasks", file, fields, Task, sent_as=sent_as))]
 
     def retrain(self, model: str, fields: dict[str, Any]) -> Task:
         call = post(f"{model_path(model)}/retrain", fields)
         call.is_idempotent = False
         return self._run(self._operations.ask(call, Task))
+
+    def infer(self, route: str, requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Sends an array of requests, and gives the replies as they came."""
+        return self._run(
+            self._operations.ask(post(f"/{route}", requests), RootModel[list[dict[str, Any]]])
+        ).root
 
     def served_version(self, model: str) -> int:
         """Finds the version that answers, by the one route that tells an inference key."""

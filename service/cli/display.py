@@ -2,12 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from everlearn.core.errors import InvalidInput
 
 if TYPE_CHECKING:
     from everlearn.core.reports import Preview, RowCounts
-    from everlearn.core.wire.inference import Neighbour
+    from everlearn.core.wire.inference import Neighbour, Source
 
 _PROBLEMS_SHOWN = 10
 _NAMES_SHOWN = 20
@@ -37,12 +41,44 @@ def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     console.print(table)
 
 
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """Shows a bar on a terminal. Gives the function that sets its words and its fraction."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = [TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()]
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        line = bar.add_task("queued", total=1.0)
+        yield lambda words, fraction: bar.update(line, description=words, completed=fraction)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise InvalidInput(f"can't write {path}: {error.strerror}") from None
+
+
 def example_cells(example: dict[str, Any]) -> list[str]:
     """Gives an example's text or question, and its label and entities or its answer."""
-    outcome = example.get("label") or next(iter(example.get("answers", {}).get("text", [])), "")
+    if "passage" in example:
+        return [example["passage"][:_SHOWN_CHARS], _place(example)[:_SHOWN_CHARS]]
+    outcome = example.get("label") or example.get("answer") or example.get("tied_to")
+    outcome = outcome or next(iter(example.get("answers", {}).get("text", [])), "")
     for one in example.get("entities", ()):
         outcome += f", {one['entity']}={example['text'][one['start'] : one['end']]}"
     return [(example.get("text") or example["question"])[:_SHOWN_CHARS], outcome[:_SHOWN_CHARS]]
+
+
+def _place(passage: dict[str, Any]) -> str:
+    page = passage.get("page") and f"page {passage['page']}"
+    return ", ".join(filter(None, [passage.get("title"), passage.get("section"), page])) or "untitled"
+
+
+def describe_source(source: "Source") -> str:
+    return inert(" ".join(filter(None, [f"{_place(dict(source))} ({source.kind} {source.id})", source.url])))
 
 
 def print_neighbours(neighbours: "list[Neighbour] | None") -> None:
@@ -71,6 +107,15 @@ def describe_preview(preview: "Preview") -> str:
         lines.append(f"labels: {_describe_counts(preview.labels)}")
     if len(preview.domains) > 1:
         lines.append(f"domains: {_describe_counts(preview.domains)}")
+    if old := preview.replaces:
+        lost = f", and the labels {_describe_counts(old.labels)}" if old.labels else ""
+        lines.append(f"it drops {old.dropped} of the {old.rows} rows of {inert(old.name)}{lost}")
+    if preview.documents:
+        lines.append(f"documents: {_describe_counts(preview.documents)}")
+        for row in filter(lambda row: "passage" in row, preview.examples):
+            lines += ["", f"[{inert(_place(row))}]", *map(inert, row["passage"].splitlines())]
+        if preview.rows.accepted > len(preview.examples):
+            lines += ["", "--rows prints all of them"]
     return "\n".join(lines)
 
 

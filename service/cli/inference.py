@@ -12,7 +12,6 @@ from everlearn.core.text import checked_unicode
 from service.cli.options import settings_for
 
 T = TypeVar("T")
-Rows = list[dict[str, Any]]
 
 RequestFile = Annotated[
     Path | None,
@@ -24,12 +23,9 @@ AdaptationMode = Annotated[str | None, typer.Option(help="none, head or full.")]
 
 
 class CommandSpec(NamedTuple):
-    """A kind's own command, and what `evaluate` needs of the kind."""
+    """A kind's own command, and how its scores are shown."""
 
     command: Callable[..., None]
-    request_of: Callable[[dict[str, Any]], Any]  # picks from a row what the model is asked
-    batch_method: Callable[[Any], Callable[..., list[Any]]]  # picks the client's method for a list of those
-    score: Callable[[Rows, list[Any]], dict[str, float | None]]
     score_titles: Mapping[str, str] = {}  # the headings of a report's columns
     fractions: tuple[str, ...] = ()  # the scores that run from 0 to 1, and so need more decimals
     other_commands: tuple[Callable[..., None], ...] = ()

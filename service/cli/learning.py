@@ -1,13 +1,14 @@
 """Commands that start a task, and follow it to its end."""
 
 import json
+from os.path import commonpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from everlearn.core.errors import EverlearnError, InvalidInput
-from service.cli.display import describe_rows, inert, print_json
+from service.cli.display import describe_preview, describe_rows, inert, print_json, progress_bar
 from service.cli.local import ColumnNames, KindName
 from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
 from service.cli.reports import print_outcome
@@ -28,7 +29,7 @@ Stage = Annotated[bool, typer.Option("--stage", help="Have the version wait for 
 @commands.command()
 def learn(
     files: Annotated[
-        list[Path], typer.Argument(exists=True, dir_okay=False, help="Each becomes a task, in turn.")
+        list[Path], typer.Argument(exists=True, help="Each file, or folder of documents, becomes a task.")
     ],
     name: Annotated[str | None, typer.Option(help="The task's name, if not the file's.")] = None,
     model: ModelName = None,
@@ -37,6 +38,9 @@ def learn(
     encoding: EncodingName = None,
     replace: Annotated[bool, typer.Option("--replace", help="Retire the earlier rows of this name.")] = False,
     split: Annotated[bool, typer.Option("--split", help="Make a task of each domain in a file.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say what it would store and drop.")
+    ] = False,
     option: Options = None,
     stage: Stage = False,
     wait: Wait = True,
@@ -55,12 +59,17 @@ def learn(
     options = {"options": _parse_options(option), "stage": stage or None}
     names_sent = set()
     for file in files:
-        task_name = name or task_name_for(file.name)
+        task_name = name or (file.resolve().name if file.is_dir() else task_name_for(file.name))
         # A second file of one name must not replace the first.
         mode = "replace" if replace and task_name not in names_sent else "add"
         names_sent.add(task_name)
         try:
-            queued = client.upload(file, shared | options | {"name": task_name, "mode": mode}, split)
+            if dry_run:
+                preview = client.check(file, task_name, replace=mode == "replace", **shared)
+                print_json(preview) if as_json else print(f"{file}: {describe_preview(preview)}")
+                continue
+            fields = shared | options | {"name": task_name, "mode": mode}
+            queued = client.upload(file, fields, split, _distinct_path(file, files))
         except EverlearnError as error:
             raise EverlearnError(f"{file}: {error}") from None
         if not as_json:
@@ -68,6 +77,14 @@ def learn(
                 source = f"{file}, {inert(task.name)}" if split else file
                 print(f"{source}: {describe_rows(task.rows)}", flush=True)
         report_each(client, queued, wait, as_json)
+
+
+def _distinct_path(file: Path, files: list[Path]) -> str:
+    """Adds the folders that tell files of one name apart, or one would pass for the other's new edition."""
+    namesakes = {one.absolute() for one in files if one.name == file.name and one.is_file()}
+    if len(namesakes) < 2 or not file.is_file():
+        return ""
+    return file.absolute().relative_to(Path(commonpath(namesakes)).parent).as_posix()
 
 
 @commands.command()
@@ -119,21 +136,15 @@ def report_each(client: "CommandClient", queued: list["Task"], wait: bool, as_js
 
 def _follow(client: "CommandClient", task: "Task") -> "Task":
     """Shows a progress bar until the task ends, in success or not."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
     from everlearn.client.learning import TaskFailed
 
     def show(latest: "Task") -> None:
         progress = latest.progress
         epoch = f", epoch {progress.epoch}" if progress.epoch else ""
         loss = f", loss {progress.loss:.3f}" if progress.loss else ""
-        bar.update(line, description=f"{progress.stage}{epoch}{loss}", completed=progress.fraction)
+        update(f"{progress.stage}{epoch}{loss}", progress.fraction)
 
-    columns = [TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()]
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        line = bar.add_task("queued", total=1.0)
+    with progress_bar() as update:
         try:
             return client.wait(task, on_progress=show)
         except TaskFailed as failure:

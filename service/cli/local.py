@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from everlearn.core.errors import InvalidInput
+from everlearn.core.folders import as_one_file, clean_path
 from service.cli.display import describe_preview, print_json
 from service.cli.options import DataDir, EncodingName, settings_for
 
@@ -58,14 +59,14 @@ def migrate(data_dir: DataDir = None) -> None:
 
 @commands.command()
 def check(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    file: Annotated[Path, typer.Argument(exists=True)],
     kind: KindName = None,
     columns: ColumnNames = None,
     encoding: EncodingName = None,
     rows: Annotated[bool, typer.Option("--rows", help="Print each example as a JSON line.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print what was found as JSON.")] = False,
 ) -> None:
-    """Read a file as an upload would, and say what it holds."""
+    """Read a file or a folder as an upload would, and say what it holds."""
     from everlearn.ingest.upload import preview_of, task_name_for
 
     upload = read_file(file, kind, columns, encoding)
@@ -105,7 +106,11 @@ def demo(
 
 
 def read_file(
-    file: Path, kind: str | None = None, columns: str | None = None, encoding: str | None = None
+    file: Path,
+    kind: str | None = None,
+    columns: str | None = None,
+    encoding: str | None = None,
+    to_evaluate: bool = False,
 ) -> "Upload":
     """Reads a file of examples as the server would read its upload."""
     from everlearn.ingest.columns import Columns
@@ -114,7 +119,13 @@ def read_file(
 
     limits = settings_for()
     named = Columns.parse(columns, kind)
-    with file.open("rb") as content:
+    with as_one_file(file) as whole, whole.open("rb") as content:
         if not content.seekable():
             raise InvalidInput(f"{file} is a pipe; save it as a file first")
-        return read_upload(file_records(content, named, limits, encoding), named.kind, limits, named)
+        return read_upload(
+            file_records(content, named, limits, encoding, clean_path(whole.name)),
+            named.kind,
+            limits,
+            named,
+            to_evaluate,
+        )

@@ -27,9 +27,11 @@ _IDS_SHOWN = 50
 _NOUNS = {
     "rows": "row",
     "passages": "passage",
+    "documents": "document",
     "review_requests": "review request",
     "task_notes": "task note",
     "wordings": "served wording",
+    "evaluation_rows": "evaluation row",
 }
 
 
@@ -39,6 +41,9 @@ def list_examples(
     search: Annotated[str | None, typer.Option(help="A phrase in any of the row's texts.")] = None,
     label: Annotated[str | None, typer.Option(help="Only rows with this label.")] = None,
     taught: Annotated[bool, typer.Option("--taught", help="Only taught rows.")] = False,
+    lapsed: Annotated[
+        bool, typer.Option("--lapsed", help="Only taught answers whose words are gone.")
+    ] = False,
     model: ModelName = None,
     limit: Annotated[int, typer.Option(min=1, help="How many of the newest to list.")] = 50,
     url: Url = DEFAULT_URL,
@@ -46,10 +51,22 @@ def list_examples(
 ) -> None:
     if context.invoked_subcommand:
         # Or `memory --model a forget ...` would forget from every model.
-        if any([search, label, taught, model, as_json, url != os.environ.get("EVERLEARN_URL", DEFAULT_URL)]):
+        if any(
+            [
+                search,
+                label,
+                taught,
+                lapsed,
+                model,
+                as_json,
+                url != os.environ.get("EVERLEARN_URL", DEFAULT_URL),
+            ]
+        ):
             raise InvalidInput(f"options go after `{context.invoked_subcommand}`, not before it")
         return
-    found = connect(url).examples(q=search, label=label, taught=taught or None, model=model)
+    found = connect(url).examples(
+        q=search, label=label, taught=taught or None, lapsed=lapsed or None, model=model
+    )
     rows = list(islice(found, limit))
     if as_json:
         print_json(rows)
@@ -67,13 +84,19 @@ def show(example_id: Annotated[int, typer.Argument(metavar="ID")], url: Url = DE
 
 @commands.command()
 def teach(
-    text: Annotated[str | None, typer.Argument(help="With --label, or with --act.")] = None,
+    text: Annotated[str | None, typer.Argument(help="With --label, --act, --answer or --source.")] = None,
     label: Annotated[str | None, typer.Option(help="The text's label.")] = None,
     entity: Annotated[
         list[str] | None, typer.Option(help="With --label: NAME=WORDS, or NAME=WORDS=VALUE for a synonym.")
     ] = None,
     expecting: Expecting = None,
     act: Annotated[str | None, typer.Option(help="The act that the text says.")] = None,
+    answer: Annotated[
+        str | None, typer.Option(help="The question's answer: an FAQ's, or words of --source.")
+    ] = None,
+    source: Annotated[
+        int | None, typer.Option(help="The id of the passage or FAQ entry that answers it.")
+    ] = None,
     file: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Examples of any kind.")
     ] = None,
@@ -87,17 +110,22 @@ def teach(
     """Store examples that take effect at once, with no training."""
     if (entity or expecting) and label is None:
         raise InvalidInput("--entity and --expecting go with a text and --label")
+    is_question = answer is not None or source is not None
     if file and text is None:
         upload = read_file(file, columns=columns, encoding=encoding)
         if upload.problems:
             raise InvalidInput(f"{file}, {upload.problems[0]}")
         examples = [json.loads(entry.content) for entry in upload.entries]
-    elif text is not None and not file and (label is None) != (act is None):
+    elif text is not None and not file and is_question and label is None and act is None:
+        examples = [{"question": text, "answer": answer, "source": source}]
+    elif text is not None and not file and not is_question and (label is None) != (act is None):
         marked = [_marked(text, one) for one in entity] if entity else None
         labelled = {"text": text, "label": label, "entities": marked, "expecting": expecting}
         examples = [labelled if act is None else {"text": text, "act": act}]
     else:
-        raise InvalidInput("give a text with either --label or --act, or else --file")
+        raise InvalidInput(
+            "give a text with either --label or --act, a question with --answer or --source, or else --file"
+        )
     taught = connect(url).teach(examples, model=model, force=force)
     if as_json:
         print_json(taught)

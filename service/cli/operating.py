@@ -8,7 +8,7 @@ import typer
 from everlearn.core.errors import InvalidInput
 from service.cli.display import describe_rows, print_json, print_table
 from service.cli.options import DEFAULT_URL, AsJson, ModelName, Url, connect
-from service.cli.reports import format_score, print_outcome
+from service.cli.reports import format_score, print_outcome, status_of
 
 if TYPE_CHECKING:
     from everlearn.core.wire.models import Model, Version
@@ -40,7 +40,7 @@ def tasks(
     elif not found:
         print("There are no tasks yet. Start one with `everlearn learn FILE`.")
     else:
-        rows = ([t.id, t.name, t.model, t.status, t.version, t.rows.accepted, t.error] for t in found)
+        rows = ([t.id, t.name, t.model, status_of(t), t.version, t.rows.accepted, t.error] for t in found)
         print_table(["id", "name", "model", "status", "version", "rows", "error"], rows)
 
 
@@ -61,6 +61,16 @@ def models(
     else:
         rows = ([one.name, one.kind, one.live_version, ", ".join(one.domains), one.error] for one in found)
         print_table(["name", "kind", "live version", "domains", "error"], rows)
+
+
+@commands.command()
+def domains(model: str, url: Url = DEFAULT_URL, as_json: AsJson = False) -> None:
+    """List the live version's domains, with their rows and labels counted."""
+    found = connect(url).domains(model)
+    if as_json:
+        print_json(found)
+    else:
+        print_table(["domain", "rows", "labels"], ([one.name, one.rows, len(one.labels)] for one in found))
 
 
 @commands.command()

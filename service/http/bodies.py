@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import Depends, Request, Response
 from pydantic import BaseModel
 from pydantic_core import to_json
-from starlette.types import Message
+from starlette.types import Message, Receive
 
 from everlearn.core.errors import InvalidInput, TooLarge
 from everlearn.core.json_text import parse_json
@@ -43,6 +43,16 @@ def limited(request: Request, limits: Limits, name: str, allowance: int = 0) -> 
     if declared.isdecimal() and int(declared) > room:
         raise too_large()
     return Request(request.scope, receive)
+
+
+def replaying(read: Message, receive: Receive) -> Receive:
+    """Gives a message that was read ahead, and then those that follow it."""
+    unread = [read]
+
+    async def again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return again
 
 
 def is_large(request: Request) -> bool:

@@ -11,6 +11,8 @@ from fastapi import Depends, Request
 from everlearn.core.errors import NotFound, excerpt
 from everlearn.core.settings import Settings
 from memory_store.store import Store
+from service.evaluation.runner import EvaluationRunner
+from service.http.keyring import Keyring
 from service.http.task_events import TaskEvents
 from service.runtime.dispatch import Dispatcher
 from service.runtime.registry import Registry
@@ -26,9 +28,16 @@ class Services:
     registry: Registry
     watcher: VersionWatcher
     dispatcher: Dispatcher
+    keyring: Keyring
     stopping: threading.Event
     flush_counts: Callable[[], None]  # writes to SQL what this server has counted of its replies
     draining: threading.Event = field(default_factory=threading.Event)  # still serving, but no longer ready
+
+    @cached_property
+    def evaluation_runner(self) -> EvaluationRunner:
+        return EvaluationRunner(
+            self.store.database, self.registry, self.dispatcher, self.settings.lease_seconds
+        )
 
     @cached_property
     def task_events(self) -> TaskEvents:

@@ -7,7 +7,9 @@ from typing import Any
 import yaml
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
+from fastapi.routing import iter_route_contexts
 
+from service.http.access import declared_by
 from service.http.auth import PROBES
 from service.http.problems import PROBLEMS
 
@@ -39,11 +41,20 @@ def _description(app: FastAPI) -> dict[str, Any]:
             operation["responses"] = _with_shared_errors(PROBLEMS | operation["responses"], shared_errors)
             if path not in PROBES:
                 operation["security"] = [{"key": []}, {}]
+    _add_roles(described["paths"], app)
     components["responses"] = dict(sorted(shared_errors.items()))
     for route, example in examples().items():
         method, path = route.split()
         _add_example(described["paths"][path][method.lower()], example)
     return described
+
+
+def _add_roles(paths: dict[Any, Any], app: FastAPI) -> None:
+    for route in iter_route_contexts(app.routes):
+        if access := declared_by(route.endpoint):
+            for method in route.methods or ():
+                operation = paths[route.path_format][method.lower()]
+                operation |= {"x-role": access.role} | ({"x-all-models": True} if access.all_models else {})
 
 
 def _with_shared_errors(responses: dict[str, Any], shared: dict[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,13 @@ POST /tasks/check:
     - {text: I lost my card, label: card_lost}
     domains: {cards: 2}
     labels: {card_arrival: 1, card_lost: 1}
+    documents: {}
+    table:
+      names: [text, label]
+      fields: [text, label]
+      rows: [[My card hasn't arrived, card_arrival], [I lost my card, card_lost]]
+      is_table: false
+    replaces: null
 POST /tasks:
   request: *intents
   reply:
@@ -30,6 +37,7 @@ POST /tasks:
     mode: add
     options: {}
     status: queued
+    standing: null
     progress: {stage: queued, fraction: 0.0, epoch: null, loss: null, validation_loss: null}
     rows:
       accepted: 2
@@ -51,6 +59,7 @@ GET /tasks/{task_id}:
     mode: add
     options: {}
     status: published
+    standing: in use
     progress: {stage: published, fraction: 1.0, epoch: null, loss: null, validation_loss: null}
     rows:
       accepted: 2
@@ -60,7 +69,7 @@ GET /tasks/{task_id}:
     version: 1
     report:
       tasks:
-      - {name: cards, held_out: 0, before: null, after: null, trained: true}
+      - {name: cards, held_out: 0, before: null, after: null, trained: true, chance: null}
       training:
         method: auto
         rows: 2
@@ -79,6 +88,15 @@ GET /tasks/{task_id}:
     error: null
     created_at: '2026-01-05T09:30:00Z'
     finished_at: '2026-01-05T09:30:00Z'
+POST /keys:
+  request: {name: support-bot, role: inference, models: [classifier]}
+  reply:
+    id: 3fa1c29e
+    name: support-bot
+    role: inference
+    models: [classifier]
+    created_at: '2026-01-05T09:30:00Z'
+    key: evl_...
 POST /tasks/split:
   request:
     name: travel
@@ -106,6 +124,8 @@ GET /models/{name}/wordings:
       count: 1
       pinned: false
       replaced_by: null
+      in_use: null
+      lapsed: false
       example:
         act:
         - {domain: hotels, intent: inform, slot: name, value: "[name]", literal: true}
@@ -129,6 +149,7 @@ POST /classify:
     out_of_scope: true
     familiarity: -6.17
     entities: []
+    truncated: false
 POST /answer:
   request: {question: "What does the sauna cost?", context: The sauna costs £12.50 an hour.}
   reply:
@@ -140,8 +161,14 @@ POST /answer:
     version: 0
     memory_revision: 0
     answers:
-    - {answer: £12.50 an hour, score: 0.98, start: 16, end: 30}
+    - {answer: £12.50 an hour, score: 0.98, start: 16, end: 30, sentence: The sauna costs £12.50 an hour., source: null}
+    sentence: The sauna costs £12.50 an hour.
+    source: null
     no_answer: false
+    truncated: false
+    taught_by: null
+    lapsed: []
+    notes: []
 POST /memory:
   request: {examples: [{text: Get me a human, label: human_agent}]}
   reply:
@@ -159,12 +186,14 @@ GET /memory/{example_id}:
     held_out: false
     tasks: []
     replaced_by: null
+    in_use: null
+    lapsed: false
 POST /memory/forget:
   request: {contains: get me a HUMAN}
   reply:
     ids: [5]
     dry_run: false
-    counts: {rows: 1, passages: 0, review_requests: 0, task_notes: 0, wordings: 0}
+    counts: {rows: 1, passages: 0, documents: 0, review_requests: 0, task_notes: 0, wordings: 0, evaluation_rows: 0}
     trained_models: []
     tasks: []
     remaining: null
@@ -181,7 +210,13 @@ POST /hf/{model}:
   reply:
     - - {label: card_arrival, score: 0.84}
 POST /review/dismiss:
-  request: {ids: [2]}
+  request: {ids: [2], undoable: true}
+  reply: {ids: [2], undo_id: 1}
+POST /review/undo:
+  request: {undo_id: 1}
+  reply: {ids: [2]}
+POST /review/answer:
+  request: {ids: [3], answer: Dogs are welcome in the ground-floor rooms.}
 POST /v2/models/{name}/infer:
   path: {name: classifier}
   request: &tensors
@@ -201,6 +236,12 @@ POST /v2/models/{name}/infer:
 POST /v2/models/{name}/versions/{number}/infer:
   path: {name: classifier, number: "1"}
   request: *tensors
+POST /mcp:
+  request:
+    jsonrpc: "2.0"
+    id: 1
+    method: tools/call
+    params: {name: generate, arguments: {act: bye}}
 POST /rasa/nlg:
   request: {response: utter_offer, arguments: {}, tracker: {slots: {hotel: Alder Inn}}, channel: {name: rest}}
 POST /rasa/model/parse:
@@ -208,6 +249,13 @@ POST /rasa/model/parse:
 POST /rasa/{model}/model/parse:
   path: {model: classifier}
   request: *message
+POST /models/{name}/evaluations:
+  path: {name: classifier}
+  request:
+    name: sign-off
+    examples:
+      - {text: Where is my new card, label: card_arrival}
+      - {text: Who won the cup, label: out_of_scope}
 POST /models/{name}/cases:
   path: {name: classifier}
   request: {examples: [{text: My card was stolen, label: card_lost}]}

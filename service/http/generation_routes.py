@@ -8,9 +8,11 @@ from pydantic import Field
 from everlearn.core.errors import InvalidInput
 from everlearn.core.validation import Strict, validated
 from everlearn.core.wire.base import Page
+from everlearn.core.wire.keys import Role
 from everlearn.core.wire.models import Model, ServedWording
 from everlearn.generation.search import Source
 from memory_store import generation
+from service.http.access import allow
 from service.http.bodies import documented, json_body
 from service.http.context import Context, Services
 from service.http.model_routes import get_model
@@ -40,6 +42,7 @@ async def _model_change(request: Request, services: Context) -> ModelChange:
 
 
 @router.patch("/models/{name}", openapi_extra=documented(ModelChange))
+@allow(Role.ADMIN)
 def change_model(services: Context, name: str, form: Annotated[ModelChange, Depends(_model_change)]) -> Model:
     """Sets a generation model's default sources. This server's very next reply keeps to them."""
     services.store.change(generation.set_sources, name, form.sources)
@@ -47,6 +50,7 @@ def change_model(services: Context, name: str, form: Annotated[ModelChange, Depe
 
 
 @router.get("/models/{name}/wordings")
+@allow(Role.REVIEWER)
 def list_wordings(
     services: Context,
     name: str,
@@ -66,6 +70,7 @@ def list_wordings(
 
 
 @router.get("/models/{name}/plain")
+@allow(Role.REVIEWER)
 def list_plain_shapes(services: Context, name: str, limit: Limit = PAGE_SIZE) -> Page[PlainShape]:
     """The acts that fell to plain wording on this server, commonest first: the examples to write next."""
     return Page(items=_runtime(services, name).plain_shapes.commonest(limit), next=None)

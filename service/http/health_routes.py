@@ -1,14 +1,16 @@
 """Probes, metrics and the audit trail."""
 
 from fastapi import APIRouter, Response
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, generate_latest
 
 from everlearn.core.errors import Unavailable
 from everlearn.core.wire.base import Page
+from everlearn.core.wire.keys import Role
 from memory_store import audit
+from service.http.access import allow
 from service.http.context import Context
 from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
-from service.metrics import DatabaseCollector
+from service.metrics import DatabaseCollector, ScopedCollector
 
 router = APIRouter(tags=["health"])
 
@@ -31,13 +33,15 @@ async def ready(services: Context) -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=Response)
+@allow(Role.INFERENCE)
 def metrics(services: Context) -> Response:
-    """For Prometheus."""
-    stored = generate_latest(DatabaseCollector(services.store, services.registry.serving))
-    return Response(generate_latest() + stored, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    """For Prometheus. A key for some models gets only the series of those."""
+    shown = ScopedCollector(REGISTRY, DatabaseCollector(services.store, services.registry.serving))
+    return Response(generate_latest(shown), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/audit")
+@allow(Role.ADMIN)
 def list_changes(
     services: Context, model: str | None = None, cursor: Cursor = None, limit: Limit = PAGE_SIZE
 ) -> Page[audit.AuditEntry]:

@@ -9,7 +9,8 @@ from fastapi.routing import APIRoute
 
 from everlearn.core.errors import Forbidden
 from everlearn.core.wire.inference import InferenceReply
-from service.http.auth import is_admin
+from everlearn.core.wire.keys import Role
+from service.http.access import allow, has_role
 from service.http.bodies import documented, is_large, json_body, json_response
 from service.http.context import services_of
 from service.runtime.base import InferenceRequest
@@ -37,7 +38,7 @@ for spec in SERVING.values():
         description=spec.description,
         response_model=spec.reply | list[spec.reply],  # type: ignore[name-defined]
         openapi_extra=documented(spec.request, or_array=True),
-    )(partial(_infer, spec.request))
+    )(allow(Role.INFERENCE)(partial(_infer, spec.request)))
 
 
 async def permitted_reply(
@@ -45,15 +46,14 @@ async def permitted_reply(
 ) -> InferenceReply | list[InferenceReply]:
     """Asks the dispatcher, within what the caller's key allows. The request's body must have been read."""
     services = await services_of(request)
-    opened = ("examples", "full") if is_admin.get() else services.settings.open_to_api_keys
+    opened = ("examples", "full") if has_role(Role.ADMIN) else services.settings.open_to_api_keys
+    may_read = has_role(Role.REVIEWER)
     listed = body[: services.settings.max_batch] if isinstance(body, list) else [body]  # more are refused
     requests = [fields for fields in listed if isinstance(fields, dict)]
     if "full" not in opened and any(fields.get("adaptation") == "full" for fields in requests):
         raise Forbidden("full adaptation needs an admin key, or `full` in EVERLEARN_OPEN_TO_API_KEYS")
     # Once the body is read, the only message left to receive is the disconnection.
-    reply = await services.dispatcher.infer(
-        form, body, Caller(request.receive, is_admin.get(), is_large(request))
-    )
-    if "examples" in opened:
+    reply = await services.dispatcher.infer(form, body, Caller(request.receive, may_read, is_large(request)))
+    if may_read or "examples" in opened:
         return reply
     return [one.without_examples() for one in reply] if isinstance(reply, list) else reply.without_examples()

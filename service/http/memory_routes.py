@@ -1,6 +1,7 @@
 """`/memory`: teach with no training, look through the stored rows, and forget."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter
@@ -14,15 +15,18 @@ from everlearn.core.settings import Limits
 from everlearn.core.text import checked_unicode
 from everlearn.core.validation import Name, Strict
 from everlearn.core.wire.base import Page
+from everlearn.core.wire.keys import Role
 from everlearn.core.wire.memory import Erasure, StoredExample, Taught
-from everlearn.ingest.upload import parse_row
+from everlearn.ingest.upload import kind_of_row, parse_or_cut
 from everlearn.kinds import KINDS
 from memory_store import memory
 from memory_store.erasure import Wanted
 from service.http import forgetting
+from service.http.access import allow
 from service.http.bodies import documented, json_form
 from service.http.context import Context, Services, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
+from service.runtime.base import Runtime
 from service.runtime.kinds import SERVING
 
 router = APIRouter(prefix="/memory", tags=["memory"])
@@ -60,15 +64,11 @@ class Forgetting(Strict):
 
 
 @router.post("", openapi_extra=documented(Teaching))
+@allow(Role.REVIEWER)
 def teach(services: Context, form: Annotated[Teaching, json_form(Teaching)]) -> Taught:
     """Stores examples that the very next request uses. All are stored, or none."""
-
-    def check(kind: Kind, example: Example) -> None:
-        loaded = services.registry.live(form.model or KINDS[kind].default_model)
-        SERVING[kind].check_taught(example, loaded.runtime if loaded else None, form.force)
-
     named = kind_named(form.kind) if form.kind else None
-    kind, entries = parsed_entries(form.examples, named, services.settings, check)
+    kind, entries = checked_teaching(services, form.examples, form.model, named, form.force)
     name = form.model or KINDS[kind].default_model
     labels = [entry.label for entry in entries if entry.label is not None]
     loaded = services.registry.live(name)
@@ -77,34 +77,57 @@ def teach(services: Context, form: Annotated[Teaching, json_form(Teaching)]) -> 
 
 
 @router.get("")
+@allow(Role.REVIEWER)
 def list_examples(
     services: Context,
     model: str | None = None,
     q: Annotated[str | None, Parameter(description="A phrase in any of the row's texts")] = None,
     label: str | None = None,
     taught: bool | None = None,
+    lapsed: Annotated[bool, Parameter(description="Only the taught rows that have lapsed")] = False,
     cursor: Cursor = None,
     limit: Limit = PAGE_SIZE,
 ) -> Page[StoredExample]:
     """Every stored row, newest first."""
+    ids = None
+    if lapsed:
+        served = filter(None, map(services.registry.live, [model] if model else services.registry.serving()))
+        ids = [one for loaded in served for one in SERVING[loaded.kind].lapsed(loaded.runtime)]
     with services.store.database.read() as connection:
-        found = memory.search(connection, memory.Search(model, q, label, taught), cursor, limit + 1)
-    return page_of(found, limit)
+        found = memory.search(connection, memory.Search(model, q, label, taught, ids), cursor, limit + 1)
+    return page_of(_as_served(services, found), limit)
+
+
+def _as_served(services: Services, rows: list[StoredExample]) -> list[StoredExample]:
+    """Adds what only a model's live version knows of its rows."""
+    changes: dict[int, dict[str, Any]] = {}
+    for name in {row.model for row in rows}:
+        if loaded := services.registry.live(name):
+            spec, own = SERVING[loaded.kind], [row for row in rows if row.model == name]
+            lapsed = set(spec.lapsed(loaded.runtime)) if any(row.taught for row in own) else set()
+            for row in own:
+                in_use = spec.is_quoted(loaded.runtime, row.id, row.example)
+                changes[row.id] = {"in_use": in_use, "lapsed": row.id in lapsed}
+    return [row.model_copy(update=changes.get(row.id)) for row in rows]
 
 
 @router.get("/{example_id}")
+@allow(Role.REVIEWER)
 def get_example(services: Context, example_id: str) -> StoredExample:
     with services.store.database.read() as connection:
-        return memory.get_example(connection, path_id(example_id, "example"))
+        found = memory.get_example(connection, path_id(example_id, "example"))
+    return _as_served(services, [found])[0]
 
 
 @router.delete("/{example_id}")
+@allow(Role.ADMIN)
 def forget_example(services: Context, example_id: str) -> Erasure:
     """Deletes a row from every version, for good, and its text from the review queue."""
     return forgetting.forget_id(services, path_id(example_id, "example"))
 
 
 @router.post("/forget", openapi_extra=documented(Forgetting))
+@allow(Role.ADMIN)
 def forget_text(services: Context, form: Annotated[Forgetting, json_form(Forgetting)]) -> Erasure:
     """Deletes every row with a text, or all that holds a phrase. Answers once no server has it any more."""
     return forgetting.forget(services, form.wanted(services.settings), form.dry_run, form.purge)
@@ -121,18 +144,44 @@ def wait_until_served(
     return Taught(ids=ids, model=name, memory_revision=revision, notes=notes)
 
 
+def checked_teaching(
+    services: Services, rows: list[Any], model: str | None, kind: Kind | None, force: bool = False
+) -> tuple[Kind, list[Entry]]:
+    """Parses rows that are to be taught, against what the model serves now."""
+
+    def check(kind: Kind, example: Example) -> None:
+        loaded = services.registry.live(model or KINDS[kind].default_model)
+        SERVING[kind].check_taught(example, loaded.runtime if loaded else None, force)
+
+    def resolve(kind: Kind, row: Any) -> Any:
+        return SERVING[kind].resolve_taught(row, partial(caught_up, model or KINDS[kind].default_model))
+
+    @cache
+    def caught_up(name: str) -> Runtime | None:
+        services.registry.sync_memory(name)
+        loaded = services.registry.live(name)
+        return loaded.runtime if loaded else None
+
+    return parsed_entries(rows, kind, services.settings, check, resolve)
+
+
 def parsed_entries(
-    rows: list[Any], kind: Kind | None, limits: Limits, check: Callable[[Kind, Example], None] | None = None
+    rows: list[Any],
+    kind: Kind | None,
+    limits: Limits,
+    check: Callable[[Kind, Example], None] = lambda kind, example: None,
+    resolve: Callable[[Kind, Any], Any] = lambda kind, row: row,
 ) -> tuple[Kind, list[Entry]]:
     """Parses a request's rows. The first that is bad, or that `check` refuses, raises with its number."""
-    entries = []
+    entries: list[Entry] = []
     for number, row in enumerate(rows, 1):
         try:
-            kind, example = parse_row(row, kind, limits)
-            if check:
+            kind = kind_of_row(row, kind)
+            examples = parse_or_cut(resolve(kind, row), kind, limits)
+            for example in examples:
                 check(kind, example)
         except InvalidInput as error:
             raise InvalidInput(f"row {number}: {error}", **error.members) from None
-        entries.append(Entry.of(example))
+        entries += map(Entry.of, examples)
     assert kind  # there is at least one row
     return kind, entries

@@ -10,13 +10,16 @@ from pydantic import Field
 from everlearn.core.errors import Unavailable
 from everlearn.core.validation import Strict
 from everlearn.core.wire.base import Page
-from everlearn.core.wire.models import Model, Version
+from everlearn.core.wire.keys import Role
+from everlearn.core.wire.models import Domain, Model, Version
 from everlearn.core.wire.tasks import Task
 from everlearn.kinds import KINDS
 from memory_store import erasure, models, tasks, versions
 from memory_store.classification import labels_in_memory
+from memory_store.domains import list_domains
 from memory_store.purging import holds_forgotten
 from memory_store.sweeping import sweep_folder
+from service.http.access import allow
 from service.http.bodies import documented, json_form
 from service.http.context import Context, path_id
 from service.http.paging import PAGE_SIZE, Cursor, Limit, page_of
@@ -41,6 +44,7 @@ class Retraining(Strict):
 
 
 @router.get("")
+@allow(Role.REVIEWER)
 def list_models(services: Context, cursor: Cursor = None, limit: Limit = PAGE_SIZE) -> Page[Model]:
     with services.store.database.read() as connection:
         later = [model for model in models.all_models(connection) if model.id > (cursor or 0)]
@@ -49,6 +53,7 @@ def list_models(services: Context, cursor: Cursor = None, limit: Limit = PAGE_SI
 
 
 @router.get("/{name}")
+@allow(Role.REVIEWER)
 def get_model(services: Context, name: str) -> Model:
     with services.store.database.read() as connection:
         model = models.get_model(connection, name)
@@ -74,6 +79,7 @@ def get_model(services: Context, name: str) -> Model:
 
 
 @router.get("/{name}/versions")
+@allow(Role.REVIEWER)
 def list_versions(
     services: Context, name: str, cursor: Cursor = None, limit: Limit = PAGE_SIZE
 ) -> Page[Version]:
@@ -99,6 +105,7 @@ def list_versions(
 
 
 @router.post("/{name}/rollback", openapi_extra=documented(Rollback, required=False))
+@allow(Role.ADMIN)
 def roll_back(
     services: Context, name: str, form: Annotated[Rollback, json_form(Rollback, required=False)]
 ) -> Model:
@@ -108,6 +115,7 @@ def roll_back(
 
 
 @router.post("/{name}/versions/{number}/promote", openapi_extra=documented(Promotion, required=False))
+@allow(Role.ADMIN)
 def promote(
     services: Context,
     name: str,
@@ -121,6 +129,7 @@ def promote(
 
 
 @router.post("/{name}/retrain", status_code=202, openapi_extra=documented(Retraining, required=False))
+@allow(Role.ADMIN)
 def retrain(
     services: Context, name: str, form: Annotated[Retraining, json_form(Retraining, required=False)]
 ) -> Task:
@@ -136,7 +145,19 @@ def retrain(
     return announce_tasks(services, [task.id])[0]
 
 
+@router.get("/{name}/domains")
+@allow(Role.REVIEWER)
+def get_domains(
+    services: Context, name: str, cursor: Cursor = None, limit: Limit = PAGE_SIZE
+) -> Page[Domain]:
+    """The live version's domains, oldest first, each with its rows and labels counted."""
+    with services.store.database.read() as connection:
+        found = list_domains(connection, models.get_model(connection, name))
+    return page_of([one for one in found if one.tasks[0] > (cursor or 0)], limit, lambda one: one.tasks[0])
+
+
 @router.delete("/{name}/domains/{task_name}")
+@allow(Role.ADMIN)
 def retire_domain(services: Context, name: str, task_name: str) -> Model:
     """Takes the rows of one task name out of use. Retrain to take them out of the weights too."""
     services.store.change(tasks.retire, name, task_name)
@@ -144,6 +165,7 @@ def retire_domain(services: Context, name: str, task_name: str) -> Model:
 
 
 @router.delete("/{name}", status_code=204)
+@allow(Role.ADMIN)
 def delete_model(services: Context, name: str) -> None:
     """Removes a model with its tasks, rows and weights: all of them, or none."""
     store = services.store

@@ -14,7 +14,7 @@ from service.metrics import REQUEST_SECONDS, REQUESTS
 log = logging.getLogger(__name__)
 
 _FIT_FOR_A_LOG = re.compile(r"[\w.:-]{1,64}", re.ASCII)
-_CHANGING = ("/tasks", "/models", "/memory", "/review")
+_CHANGING = ("/tasks", "/models", "/memory", "/review", "/keys")
 
 
 class ObservabilityMiddleware:

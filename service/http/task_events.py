@@ -1,6 +1,7 @@
 """Follows tasks for their event streams. One query a poll serves every stream of a server."""
 
 import asyncio
+import contextvars
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
@@ -67,7 +68,8 @@ class TaskEvents:
         followed.streams.add(stream)
         followed.state = None  # it may have changed since `first` was read
         if not self._polling or self._polling.done():
-            self._polling = asyncio.create_task(self._poll())
+            # It serves every caller's streams, so it must not keep this caller's scope.
+            self._polling = asyncio.create_task(self._poll(), context=contextvars.Context())
         return _EventResponse(_events(first, stream), partial(self._close, first.id, stream))
 
     def _close(self, task_id: int, stream: _Stream) -> None:

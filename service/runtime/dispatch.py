@@ -15,6 +15,7 @@ from everlearn.core.validation import validated
 from everlearn.core.wire.inference import InferenceReply
 from everlearn.kinds import KINDS
 from everlearn.nn.device import BATCHES_AT_ONCE
+from memory_store import scope
 from service.runtime.base import InferenceRequest, Runtime
 from service.runtime.batching import Batcher, CallerGone
 from service.runtime.long_requests import LongRequests, Work
@@ -70,6 +71,7 @@ class Dispatcher:
 
     async def version(self, name: str, number: int | None, may_list_models: bool) -> LoadedVersion:
         """Gives a model's live or numbered version."""
+        scope.check(name)
         try:
             return await self._registry.version(name, number)
         except NotFound:

@@ -81,6 +81,10 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
         """Tells whether `_network_for` would give the same network after this change."""
         return True
 
+    def _episode_rows(self, update: Update, network: NetworkT) -> list[Row[Any]]:
+        """Gives those of the update's rows that belong in the episodic memory."""
+        return update.rows
+
     def _on_change_for(self, network: NetworkT) -> OnChange[ExampleT, NetworkT]:
         return lambda removed, added: network
 
@@ -104,7 +108,8 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
     def _apply(self, update: Update, changed: list[int]) -> None:
         assert self._base and self._on_change
         with self._priority_for(update):
-            keys, added = self._base.episodes(update.rows, self._vectors) if update.rows else (None, [])
+            rows = self._episode_rows(update, self._base)
+            keys, added = self._base.episodes(rows, self._vectors) if rows else (None, [])
         with self._lock:
             removed = self._memory.remove(changed)
             if keys is not None:
@@ -116,8 +121,8 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
         memory = EpisodicMemory[ExampleT](self._to_gpu)
         with self._priority_for(update):
             base = self._network_for(update) if update.rows or self._context.version else None
-            if base and update.rows:
-                memory.add(*base.episodes(update.rows, self._vectors))
+            if base and (rows := self._episode_rows(update, base)):
+                memory.add(*base.episodes(rows, self._vectors))
             on_change = self._on_change_for(base) if base else None
             network = on_change([], memory.episodes()) if on_change else None
         with self._lock:

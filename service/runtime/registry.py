@@ -22,6 +22,7 @@ from everlearn.core.priority import background_priority
 from everlearn.core.settings import Settings
 from everlearn.kinds import DEFAULT_MODELS
 from everlearn.nn.device import one_thread, set_up
+from memory_store import scope
 from memory_store.models import all_models, find_model, get_model
 from memory_store.records import Model
 from memory_store.store import Store
@@ -77,13 +78,13 @@ class Registry:
 
     def live(self, name: str) -> LoadedVersion | None:
         """Gives the version that is being served, and never waits."""
-        return self._live.get(name)
+        return self._live.get(name) if scope.includes(name) else None
 
     def serving(self) -> dict[str, int]:
-        return {name: loaded.version for name, loaded in self._live.copy().items()}
+        return {name: loaded.version for name, loaded in self._live.copy().items() if scope.includes(name)}
 
     def failure(self, name: str) -> LoadFailure | None:
-        return self._failures.get(name)
+        return self._failures.get(name) if scope.includes(name) else None
 
     async def version(self, name: str, number: int | None = None) -> LoadedVersion:
         """Does `fetch` from the event loop, with a thread only if there is something to load."""
@@ -95,6 +96,7 @@ class Registry:
 
     def fetch(self, name: str, number: int | None) -> LoadedVersion:
         """Gives the live or a numbered version, and loads it if need be."""
+        scope.check(name)
         with self._store.database.read() as connection:
             model = find_model(connection, name) or _PLACEHOLDERS.get(name) or get_model(connection, name)
         if number not in (None, model.live_version):
@@ -135,6 +137,7 @@ class Registry:
         return len(unloaded) > 1 or not any(loaded.model_id for loaded in live.values())
 
     def _stored(self, name: str) -> Model | None:
+        scope.check(name)  # or a model that the caller can't see would be unloaded as a deleted one
         with self._store.database.read() as connection:
             return find_model(connection, name)
 
@@ -163,9 +166,12 @@ class Registry:
             self._live[name] = loaded
             return bool(loaded.model_id)
 
+    @scope.limited_to(None)
     def catch_up_all(self) -> None:
         for name in self._live.copy():
             self.catch_up(name)
+            if loaded := self._live.get(name):
+                metrics.keep_labels(name, SERVING[loaded.kind].labels_of(loaded.runtime))
 
     def out_of_date(self) -> set[str]:
         """Names the models whose served version or memory is not what SQL has."""

@@ -5,12 +5,12 @@ import socket
 import threading
 import time
 import uuid
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from everlearn.core.errors import Outage, Unavailable, safe_message
 from memory_store import replicas
 from memory_store.store import Store
-from service.runtime.registry import Registry
 
 log = logging.getLogger(__name__)
 
@@ -21,9 +21,10 @@ _POLL_SECONDS = 0.02
 class Replica:
     """Keeps this server listed in SQL under a lease, and answers the others' requests to catch up."""
 
-    def __init__(self, registry: Registry, store: Store, lease_seconds: float) -> None:
+    def __init__(self, steps: Sequence[Callable[[], None]], store: Store, lease_seconds: float) -> None:
+        """Each of `steps` brings one of this server's copies up to date with SQL."""
         self._name = f"{socket.gethostname()}-{uuid.uuid4().hex[:8]}"
-        self._registry = registry
+        self._steps = steps
         self._store = store
         self._lease_seconds = lease_seconds
         self._woken = threading.Event()
@@ -42,7 +43,7 @@ class Replica:
 
     def catch_up_everywhere(self) -> None:
         """Returns once no running server answers from anything that SQL no longer has."""
-        self._registry.catch_up_all()
+        self._catch_up()
         requests = self._store.database.apply(replicas.ask_others, self._name)
         if not requests:
             return
@@ -56,6 +57,10 @@ class Replica:
                 return
             if time.monotonic() > deadline:
                 raise Unavailable(f"these servers may still answer from it: {', '.join(behind)}")
+
+    def _catch_up(self) -> None:
+        for step in self._steps:
+            step()
 
     def _renew(self) -> None:
         with suppress(Outage):  # the watcher logs it
@@ -74,7 +79,7 @@ class Replica:
                 with database.read() as connection:
                     number = replicas.open_request(connection, self._name)
                 if number:
-                    self._registry.catch_up_all()
+                    self._catch_up()
                     database.apply(replicas.answer, self._name, number)
                 is_failing = False
             except Exception as error:

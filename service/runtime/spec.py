@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -33,7 +33,16 @@ class Signature:
     inputs: tuple[str, ...]  # each is text
     parameters: tuple[str, ...]
     outputs: dict[str, Column]
+    optional_inputs: tuple[str, ...] = ()  # those of `inputs` that may be left out
     lists: tuple[str, ...] = ()  # parameters that come as text with commas, since the protocol has no lists
+
+
+class Counted(NamedTuple):
+    """What is counted of a live reply. One that gives no answer has no label and no score."""
+
+    outcome: str = "answered"
+    label: str | None = None
+    score: float | None = None
 
 
 class HuggingFaceTask(Strict):
@@ -59,6 +68,14 @@ class HuggingFaceTask(Strict):
 
 
 @dataclass(frozen=True)
+class AgentText:
+    """What a language model is told of a kind, in the Model Context Protocol."""
+
+    tool: str  # when to call it, and how to read its reply
+    example: str  # the form of a row to teach
+
+
+@dataclass(frozen=True)
 class ServingSpec:
     """A kind's route, runtime and adapters. Each kind's `spec.py` makes one."""
 
@@ -69,9 +86,18 @@ class ServingSpec:
     load: Callable[[RuntimeContext], Runtime]
     default_backbones: Callable[[Settings], dict[str, Role]]  # those that must be downloaded
     open_inference: Signature
+    agent_text: AgentText
+    traffic_of: Callable[[Any], Counted]  # given a reply
     hugging_face: type[HuggingFaceTask] | None = None
     can_answer: Callable[[Runtime], bool] = lambda runtime: True  # False if it must learn something first
     # Given an example to teach, the live runtime if any, and `force`. Raises `InvalidInput` to refuse it.
     check_taught: Callable[[Any, Runtime | None, bool], None] = lambda example, runtime, is_forced: None
+    # Given a row to teach and a way to the live runtime, gives it with what it names by id written out.
+    resolve_taught: Callable[[dict[str, Any], Callable[[], Any]], dict[str, Any]] = lambda row, runtime: row
+    # Given the live runtime, lists the taught rows whose source has lost their words.
+    lapsed: Callable[[Any], Collection[int]] = lambda runtime: ()
+    # Given the live runtime and a stored row, tells whether it may be quoted. None if it is no such row.
+    is_quoted: Callable[[Any, int, dict[str, Any]], bool | None] = lambda runtime, row_id, stored: None
+    labels_of: Callable[[Runtime], Collection[str]] = lambda runtime: ()  # those that it can give
     # Given the labels that are about to be taught and the live runtime if any, says what may be a mistake.
     notes_on_labels: Callable[[Collection[str], Runtime | None], list[str]] = lambda labels, runtime: []

@@ -23,12 +23,15 @@ _UNNEEDED_SECRETS = {"api_keys", "admin_keys", "s3_secret_access_key"}
 
 
 def run_job_in_child(job: Job, content: IO[bytes], settings: Settings, actor: str) -> JobResult:
+    from memory_store import scope  # here, since the child imports the store only if it needs it
+
     descriptor = content.fileno()
     content.flush()
     message = {
         "job": job.model_dump(),
         "descriptor": descriptor,
         "actor": actor,
+        "scope": scope.names(),
         "settings": settings.model_dump(mode="json", exclude=_UNNEEDED_SECRETS),
     }
     pipe = subprocess.PIPE
@@ -86,9 +89,10 @@ def _main() -> None:
     settings, opened = Settings(**message["settings"]), ExitStack()
 
     def database() -> "Database":
-        from memory_store import audit, store
+        from memory_store import audit, scope, store
 
         audit.actor.set(message["actor"])
+        opened.enter_context(scope.limited_to(message["scope"]))
         return opened.enter_context(closing(store.open_database(settings)))
 
     try:

@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Iterator
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, TypeVar
 
 from pydantic import Field
 
@@ -11,11 +11,13 @@ from everlearn.core.errors import InvalidInput
 from everlearn.core.examples import Kind
 from everlearn.core.json_text import parse_json
 from everlearn.core.settings import Limits
-from everlearn.core.validation import Name, Strict, validated
+from everlearn.core.validation import Name, Strict, StrictT, validated
 from everlearn.ingest.columns import Columns
 from everlearn.ingest.files import file_records
 from everlearn.ingest.json_document import JsonDocument, Part
 from everlearn.ingest.record import Record, Records, Remark
+
+_ENCODING = Field(None, description="The file's. By default it is detected", examples=["utf-8"])
 
 
 class TaskFields(Strict):
@@ -29,31 +31,59 @@ class TaskFields(Strict):
 
 
 class TaskForm(TaskFields):
-    encoding: str | None = Field(
-        None, description="The file's. By default it is detected", examples=["utf-8"]
-    )
+    encoding: str | None = _ENCODING
 
 
 class TaskJson(TaskFields):
     examples: list[Any]
 
 
-def from_form(form: dict[str, str], file: IO[bytes], limits: Limits) -> tuple[TaskFields, Records]:
+class EvaluationFields(Strict):
+    name: Name = "evaluation"
+    version: int | None = Field(None, ge=0, description="By default the live one")
+    against: int | None = Field(None, ge=0, description="A version to compare it with, row by row")
+    kind: str | None = Field(None, examples=list(Kind), description="If given, it must be the model's")
+    columns: str | None = Field(default=None, examples=["text=Comment,label=Topic"])
+    adaptation: Literal["none", "head", "full"] | None = None
+    out_of_scope_label: str | None = Field(None, description="The file's, if it is not `out_of_scope`")
+
+
+class EvaluationForm(EvaluationFields):
+    encoding: str | None = _ENCODING
+
+
+class EvaluationJson(EvaluationFields):
+    examples: list[Any]
+
+
+FormT = TypeVar("FormT", TaskForm, EvaluationForm)
+
+
+def from_form(
+    form: dict[str, str],
+    shape: type[FormT],
+    file: IO[bytes],
+    limits: Limits,
+    file_name: str,
+    kind: Kind | None = None,
+) -> tuple[FormT, Records]:
     """Checks a form's fields, and starts to read its file."""
     fields: dict[str, Any] = dict(form)
-    for name in form.keys() & {"options", "stage"}:
+    for name in form.keys() & {"options", "stage", "version", "against"}:
         try:
             fields[name] = parse_json(form[name], limits)
         except InvalidInput as error:
             raise InvalidInput(f"field {name!r}: {error}") from None
-    task = validated(TaskForm, fields)
-    return task, file_records(file, Columns.parse(task.columns, task.kind), limits, task.encoding)
+    task = validated(shape, fields)
+    return task, file_records(
+        file, Columns.parse(task.columns, kind or task.kind), limits, task.encoding, file_name
+    )
 
 
-def from_json(body: IO[bytes], limits: Limits) -> tuple[TaskFields, Records]:
+def from_json(body: IO[bytes], shape: type[StrictT], limits: Limits) -> tuple[StrictT, Records]:
     """Checks a JSON body's fields, and then reads it again for its rows, which may come first."""
     fields = {name: value for name, value in _parts(body, limits) if name is not None}
-    return validated(TaskJson, fields), _records(body, limits)
+    return validated(shape, fields), _records(body, limits)
 
 
 def _records(body: IO[bytes], limits: Limits) -> Records:

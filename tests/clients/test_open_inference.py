@@ -167,8 +167,8 @@ def test_kserve_asks_all_three_kinds(door, generator, classifier, reader, binary
             assert "Café 東京" in await infer(client, "generator", "text", act=ACTS[0])
             assert await infer(client, "classifier", "label", text="Where is my parcel?") == "track_parcel"
             assert await infer(client, "reader", "answer", question=QUESTIONS[0], context=PASSAGE) == "1843"
-            with pytest.raises(httpx.HTTPStatusError, match=r"^input 'context' is missing"):
-                await infer(client, "reader", "answer", question="Who?")
+            with pytest.raises(httpx.HTTPStatusError, match=r"^input 'question' is missing"):
+                await infer(client, "reader", "answer", context=PASSAGE)
 
     asyncio.run(converse())
 

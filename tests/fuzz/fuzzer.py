@@ -79,7 +79,7 @@ def file_is_refused_or_survives_storing(data):
         split_by_domain(upload, "rest")
     for entry in upload.entries:
         example = KINDS[upload.kind].example.parse(json.loads(entry.content), LIMITS)
-        assert Entry.of(example, entry.position, entry.line) == entry
+        assert Entry.of(example).columns() == entry.columns()
 
 
 TARGETS = {

@@ -67,8 +67,17 @@ def assert_replies_as_before(site, stored):
         assert_holds(found, reply, f"{path} {request}")
 
 
+def needed(line):
+    name, _, arguments = line.partition(" needs ")
+    return name, set(re.findall(r"\w+", arguments))
+
+
 def test_nothing_that_a_release_offered_is_gone(record):
-    assert set((record / "surface.txt").read_text().splitlines()) - set(surface()) <= WITHDRAWN
+    offered = set(surface())
+    needs = dict(map(needed, offered))
+    changed = set((record / "surface.txt").read_text().splitlines()) - offered - WITHDRAWN
+    # A function may come to need fewer arguments.
+    assert [name for name, old in map(needed, changed) if not (name in needs and needs[name] <= old)] == []
 
 
 def test_the_docs_name_all_that_is_offered():

@@ -49,6 +49,54 @@ def test_overlapping_windows_give_different_spans(untrained):
     assert (len({span["answer"] for span in answers}), answers[0]["answer"]) == (3, "4417")
 
 
+MESSAGE = "We come on Friday by train, and there will be six of us for my mother's birthday. " * 4
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "WHAT DOES THE SAUNA COST?",
+        MESSAGE + "What does the sauna cost?",
+        "How are you? " + MESSAGE + "What does the sauna cost? " + MESSAGE + "Can you help?",
+        MESSAGE + "We would like to use the sauna. How much is it?",
+        (MESSAGE + "what does the sauna cost " + MESSAGE).replace(".", "").replace(",", "").lower(),
+    ],
+    ids=["capitals", "last", "middle", "pronoun", "unpunctuated"],
+)
+def test_a_question_is_found_as_people_type_it(untrained, question):
+    reply = untrained.answer(question, "The sauna is open until 9 pm, and costs £12.50 an hour.")
+    assert (reply["answer"], reply["truncated"]) == (
+        "£12.50 an hour",
+        MESSAGE[3:17].lower() in question.lower(),
+    )
+
+
+def test_a_question_is_not_answered_without_the_subject_that_it_refers_to(untrained):
+    question = MESSAGE + "We would like to play golf. How much is it?"
+    assert untrained.answer(question, "The sauna costs £12.50 an hour.")["no_answer"]
+
+
+def test_a_sentence_with_an_old_and_a_new_value_gives_the_new_one(untrained):
+    passage = "Until March 2025 the limit was £45; it is now £100."
+    reply = untrained.answer("What is the limit?", f"Cards are free. {passage} Ask us.")
+    assert "£100" in reply["answer"] and reply["sentence"] == passage
+    assert untrained.answer("What was the limit until March 2025?", passage)["answer"] == "£45"
+
+
+def test_a_taught_answer_holds_for_a_paraphrase_and_an_edit_but_not_for_another_question(untrained):
+    passage = "Parking is behind block 4. It costs £9 a night for cars, and £5 for motorbikes."
+    question, answer = "What does parking cost for a car?", "costs £9 a night"
+    untrained.teach({"question": question, "context": passage, "answers": [answer]}, model="taught")
+
+    def says(question, passage):
+        return untrained.answer(question, passage, model="taught")["answer"]
+
+    assert says("How much is it to park a car?", passage) == answer
+    assert says(question, passage.replace("4", "12")) == answer
+    assert says("What does parking cost for a motorbike?", passage) == "£5"
+    assert "£11" in says(question, passage.replace("£9", "£11"))
+
+
 def test_a_question_longer_than_the_window_is_cut(untrained):
     assert "4417" in untrained.answer(QUESTION + " Please." * 5_000, FACT)["answers"][0]["answer"]
 

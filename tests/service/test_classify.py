@@ -97,3 +97,7 @@ def test_a_bad_request_is_refused_with_the_cause(travel, path, body, cause):
 def test_a_model_takes_only_rows_of_its_kind(travel):
     body = {"name": "hotels", "model": "classifier", "examples": sample("hotels", 3)}
     assert "classification model" in travel.refusal(409, "POST", "/tasks", body)
+
+
+def test_a_reply_says_if_only_the_ends_of_the_text_were_read(travel):
+    assert [travel.classify(TEXT * times)["truncated"] for times in (5, 100)] == [False, True]

@@ -9,6 +9,8 @@ from service.runtime.batching import Batcher, CallerGone
 from service.runtime.dispatch import Caller, Dispatcher
 from service.runtime.generation.runtime import GenerateRequest
 
+pytestmark = pytest.mark.threads
+
 
 class Echo:
     """Answers once its gate opens, and notes each batch."""

@@ -24,7 +24,9 @@ from tests.release.record import RECORDS
 NAME = "Zelda O'Quillfeather"
 HOTELS, PARCELS = sample("hotels", 8), sample("parcel_intents")
 GREETING = {"act": "greet", "text": f"{NAME} greets you."}
-NOTHING = dict.fromkeys(["rows", "passages", "review_requests", "task_notes", "wordings"], 0)
+NOTHING = dict.fromkeys(
+    ["rows", "passages", "documents", "review_requests", "task_notes", "wordings", "evaluation_rows"], 0
+)
 
 
 def forget(site, contains=NAME, **fields):
@@ -65,7 +67,15 @@ def test_a_phrase_leaves_every_place_that_holds_it(settings, encoder):
         site.submit("value", [{"act": [{"intent": "inform", "slots": {"name": NAME}}], "text": "It is she."}])
         site.post("/models/classifier/cases", {"examples": [{"text": f"Ask\n{NAME}", "label": "x"}]})
 
-        counts = {"rows": 8, "passages": 1, "review_requests": 1, "task_notes": 1, "wordings": 1}
+        counts = {
+            "rows": 8,
+            "passages": 1,
+            "review_requests": 1,
+            "documents": 0,
+            "task_notes": 1,
+            "wordings": 1,
+            "evaluation_rows": 0,
+        }
         planned = forget(site, dry_run=True)
         assert (planned["counts"], planned["dry_run"]) == (counts, True)
         assert places_with(site) >= {"examples", "doubts", "tasks", "wordings"}

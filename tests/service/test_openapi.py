@@ -23,7 +23,9 @@ CHECKS = [
     checks.response_schema_conformance,
 ]
 EXAMPLES = int(os.environ.get("FUZZED_REQUESTS", "12"))  # for each route
+KEY = "root-key"  # without it, the first key that a request makes would lock the others out
 SCHEMA = schemathesis.openapi.from_dict(COMMITTED)
+SCHEMA.config.update(request_timeout=300)  # `full` adaptation can take over the default ten seconds
 # Deleting comes last, so that the other routes find something there.
 ROUTES = sorted(
     ((method, path) for path, methods in COMMITTED["paths"].items() for method in methods),
@@ -35,7 +37,11 @@ def send_examples(site):
     replies = {}
     for route, example in examples().items():
         method, path = route.split()
-        if path.startswith("/review"):
+        if path == "/review/answer":
+            site.teach({"question": "When is breakfast?", "answer": "From 7 am."})
+            site.post("/answer", {"question": "Can I bring a dog?"})
+            eventually(lambda: site.get("/review", model="reader")["items"])
+        elif path.startswith("/review") and path != "/review/undo":
             eventually(lambda: site.get("/review")["items"])
         replies[route] = site.call(method, path.format(**example.get("path", {})), example.get("request"))
         while site.worker.run_next():
@@ -47,7 +53,11 @@ def send_examples(site):
 def taught(request, tmp_path_factory, encoder, reader):
     url = None if request.param == "sqlite" else request.getfixturevalue("postgres").create_database("fuzzed")
     chosen = Settings(
-        data_dir=tmp_path_factory.mktemp("site"), database_url=url, review_size=10, review_below=1
+        data_dir=tmp_path_factory.mktemp("site"),
+        database_url=url,
+        review_size=10,
+        review_below=1,
+        admin_keys=KEY,
     )
     with closing(open_database(chosen)) as database:
         schema.migrate(database)
@@ -88,7 +98,9 @@ def test_no_request_gets_a_500_or_a_reply_that_breaks_the_schema(taught, method,
     def check(case, choice):
         for name in case.path_parameters if choice else ():
             case.path_parameters[name] = real.get(name, ["1", "2"])[choice % len(real.get(name, "12"))]
-        reply = case.call_and_validate(base_url=taught.url, checks=CHECKS)
+        reply = case.call_and_validate(
+            base_url=taught.url, headers={"Authorization": f"Bearer {KEY}"}, checks=CHECKS
+        )
         assert reply.status_code < 500 or (reply.status_code == 504 and "timeout_ms" in reply.text), (
             reply.text
         )

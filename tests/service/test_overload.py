@@ -1,6 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from prometheus_client import REGISTRY
 
 from everlearn.core.settings import Settings
@@ -8,6 +9,8 @@ from everlearn.nn.device import BATCHES_AT_ONCE
 from service.metrics import REQUESTS
 from service.runtime.classification.runtime import ClassificationRuntime
 from tests.harness import Site, eventually
+
+pytestmark = pytest.mark.threads
 
 
 def test_a_full_queue_refuses_only_its_own_models_requests(tmp_path, monkeypatch, encoder):

@@ -13,7 +13,7 @@ from memory_store.artifacts import Artifacts
 from memory_store.database import now
 from memory_store.store import open_database
 from memory_store.transfer import export_all, import_all
-from service.runtime.classification.review_writer import ReviewWriter
+from service.runtime.review_writer import ReviewWriter
 from service.sweeper import sweep
 from tests.harness import Site, eventually, sample
 

@@ -17,7 +17,7 @@ from tests.harness import Site, eventually, sample
 
 ADMIN, USER = {"Authorization": "Bearer root-key"}, {"Authorization": "bearer user-key"}
 BYE = {"act": "bye"}
-FOR_ANY_KEY = ("/generate", "/classify", "/answer", "/metrics", "/rasa/", "/v2", "/hf/")
+FOR_ANY_KEY = ("/generate", "/classify", "/answer", "/metrics", "/rasa/", "/v2", "/hf/", "/whoami", "/mcp")
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from everlearn.core.settings import Settings
 from service.runtime.generation.runtime import GenerateRequest
 from tests.harness import Site, eventually, sample
 
+pytestmark = pytest.mark.threads
+
 ASKED, UNASKED = "inform(name=Marigold; area=old town)", "request(area)"
 
 

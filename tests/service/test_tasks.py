@@ -50,7 +50,10 @@ def test_a_check_says_how_a_file_is_read_and_stores_nothing(sqlite_site):
         {"columns": "text=comment,label=topic", "encoding": "windows-1252"},
     )
     preview = sqlite_site.call("POST", "/tasks/check", files=files, data=form, expect=[200])
+    assert preview.pop("table")["fields"] == ["text", "label", "domain"]
     assert preview == {
+        "documents": {},
+        "replaces": None,
         "name": "shop",
         "model": "classifier",
         "kind": "classification",
@@ -86,7 +89,8 @@ def test_a_reply_holds_no_column_that_the_store_keeps_for_itself(sqlite_site):
     task = sqlite_site.call("POST", "/tasks", files=files, headers={"Idempotency-Key": "once"})
     assert not task.keys() & {"model_id", "lease_token", "idempotency_key", "fingerprint"}
     [row] = sqlite_site.get("/memory")["items"]
-    assert row.keys() == {"id", "model", "example", "taught", "held_out", "tasks", "replaced_by"}
+    standing = {"taught", "held_out", "replaced_by", "in_use", "lapsed"}
+    assert row.keys() == {"id", "model", "example", "tasks", *standing}
 
 
 TURNS = [

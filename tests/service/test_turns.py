@@ -17,6 +17,8 @@ from service.runtime.classification.runtime import ClassificationRuntime
 from service.runtime.turns import Turns, Usage
 from tests.harness import Site, eventually
 
+pytestmark = pytest.mark.threads
+
 FILLER = "The weather stayed mild for the rest of that week, and nothing of note took place. "
 
 

@@ -61,6 +61,21 @@ panels:
     targets:
       - expr: sum by (model, source) (rate(everlearn_generated_total{$release}[$__rate_interval])) / on (model) group_left sum by (model) (rate(everlearn_generated_total{$release}[$__rate_interval]))
         legendFormat: "{{model}} {{source}}"
+  - title: Replies by version
+    unit: reqps
+    targets:
+      - expr: sum by (model, version) (rate(everlearn_replies_total{$release}[$__rate_interval]))
+        legendFormat: "{{model}} v{{version}}"
+  - title: Out of scope, no answer, low score and plain wording
+    unit: percentunit
+    targets:
+      - expr: sum by (model, version, outcome) (rate(everlearn_replies_total{$release, outcome!="answered"}[$__rate_interval])) / on (model, version) group_left sum by (model, version) (rate(everlearn_replies_total{$release}[$__rate_interval]))
+        legendFormat: "{{model}} v{{version}} {{outcome}}"
+  - title: The commonest labels
+    unit: reqps
+    targets:
+      - expr: topk by (model) (10, sum by (model, version, label) (rate(everlearn_replies_total{$release, label!=""}[$__rate_interval])))
+        legendFormat: "{{model}} v{{version}} {{label}}"
   - title: Servers
     unit: short
     targets:

@@ -1,4 +1,4 @@
-"""Each kind of model's command, and its scores for `evaluate`. Shared commands use only this table."""
+"""Each kind of model's command, and its scores' headings. Shared commands use only this table."""
 
 from service.cli.kinds import classification, generation, qa
 

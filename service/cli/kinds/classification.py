@@ -1,13 +1,11 @@
-"""`everlearn classify`, and the scores of a classification model."""
+"""`everlearn classify`, and the headings of its scores."""
 
-from operator import attrgetter
-from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from service.cli.display import inert, print_json, print_neighbours
-from service.cli.inference import AdaptationMode, CommandSpec, Explain, RequestFile, Rows, TopK, ask_each
+from service.cli.inference import AdaptationMode, CommandSpec, Explain, RequestFile, TopK, ask_each
 from service.cli.options import DEFAULT_URL, AsJson, EncodingName, Expecting, ModelName, Url, connect
 
 if TYPE_CHECKING:
@@ -42,29 +40,6 @@ def _print(reply: "Classification") -> None:
     print_neighbours(reply.neighbours)
 
 
-def _request(row: dict[str, Any]) -> dict[str, Any]:
-    return {name: row[name] for name in ("text", "expecting") if name in row}
-
-
-def _score(rows: Rows, replies: list["Classification"]) -> dict[str, float | None]:
-    from everlearn.classification.entities.scores import entity_scores
-
-    pairs = list(zip(rows, replies, strict=True))
-    places = [
-        (
-            [(one["start"], one["end"], one["entity"]) for one in row["entities"]],
-            [(one.start, one.end, one.entity) for one in reply.entities],
-        )
-        for row, reply in pairs
-        if "entities" in row
-    ]
-    return {
-        "accuracy": 100 * fmean(row["label"] == reply.label for row, reply in pairs),
-        "out_of_scope": 100 * fmean(reply.out_of_scope for reply in replies),
-        **(entity_scores(places) if places else {}),
-    }
-
-
 _TITLES = {
     "accuracy": "accuracy %",
     "unadapted_accuracy": "unadapted %",
@@ -72,4 +47,4 @@ _TITLES = {
     "entity_precision": "precision %",
     "entity_recall": "recall %",
 }
-SPEC = CommandSpec(classify, _request, attrgetter("classify_many"), _score, _TITLES)
+SPEC = CommandSpec(classify, _TITLES)

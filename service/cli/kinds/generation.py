@@ -1,17 +1,15 @@
-"""`everlearn generate`, `sources` and `wordings`, and the scores of a generation model."""
+"""`everlearn generate`, `sources` and `wordings`, and the headings of a generator's scores."""
 
-from operator import attrgetter, itemgetter
-from statistics import fmean
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from service.cli.display import print_json, print_table
-from service.cli.inference import CommandSpec, RequestFile, Rows, ask_each
+from service.cli.inference import CommandSpec, RequestFile, ask_each
 from service.cli.options import DEFAULT_URL, AsJson, EncodingName, ModelName, Url, connect
 
 if TYPE_CHECKING:
-    from everlearn.core.wire.inference import Explanation, Generation
+    from everlearn.core.wire.inference import Explanation
 
 
 def generate(
@@ -95,30 +93,8 @@ def _print_explanation(explanation: "Explanation") -> None:
         print_table(["refused", "source", "reason"], refused)
 
 
-def _score(rows: Rows, replies: list["Generation"]) -> dict[str, float | None]:
-    from everlearn.generation.delexicalizer import Delexicalizer
-    from everlearn.generation.example import GenerationExample
-    from everlearn.generation.metrics import bleu, slot_error_rate
-
-    examples = [GenerationExample.from_json(row) for row in rows]
-    # Values that the file's own rows reword are not counted as missing.
-    delexicalizer = Delexicalizer.learned([("", example) for example in examples])
-    wanted = [delexicalizer.row(example.act, example.text, "") for example in examples]
-    pairs = zip(examples, replies, strict=True)
-    served = [delexicalizer.row(example.act, reply.text, "").template for example, reply in pairs]
-    shapes = [row.shape for row in wanted]
-    return {
-        "ser": slot_error_rate(served, shapes),
-        "bleu": bleu(served, shapes, [row.template for row in wanted]),
-        "plain": 100 * fmean(reply.source == "plain" for reply in replies),
-    }
-
-
 SPEC = CommandSpec(
     generate,
-    itemgetter("act"),
-    attrgetter("generate_many"),
-    _score,
     score_titles={"ser": "SER %", "bleu": "BLEU", "served_bleu": "served BLEU", "plain": "plain %"},
     fractions=("bleu", "served_bleu"),
     other_commands=(sources, wordings),

@@ -1,19 +1,16 @@
-"""`everlearn answer`, and the scores of a question-answering model."""
+"""`everlearn answer`, and the headings of its scores."""
 
-from operator import attrgetter, itemgetter
 from pathlib import Path
-from statistics import fmean
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from service.cli.display import inert, print_json, print_neighbours
+from service.cli.display import describe_source, inert, print_json, print_neighbours
 from service.cli.inference import (
     AdaptationMode,
     CommandSpec,
     Explain,
     RequestFile,
-    Rows,
     TopK,
     ask_each,
     read_lines,
@@ -26,10 +23,13 @@ if TYPE_CHECKING:
 
 def answer(
     question: Annotated[str | None, typer.Argument()] = None,
-    context: Annotated[str | None, typer.Option(help="The passage.")] = None,
+    context: Annotated[
+        str | None, typer.Option(help="The passage. With none, the documents are searched.")
+    ] = None,
     context_file: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="The passage's file.")
     ] = None,
+    task: Annotated[list[str] | None, typer.Option(help="Search only what this task brought.")] = None,
     file: RequestFile = None,
     encoding: EncodingName = None,
     top_k: TopK = 1,
@@ -39,11 +39,11 @@ def answer(
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
-    """Find the answer to a question in a passage."""
+    """Find the answer to a question in a passage, or in the model's documents and FAQs."""
     if context_file:
         context = "".join(read_lines(context_file, encoding))
-    shared = {"top_k": top_k, "explain": explain, "adaptation": adaptation, "model": model}
-    shared["context"] = context
+    shared: dict[str, Any] = {"top_k": top_k, "explain": explain, "adaptation": adaptation, "model": model}
+    shared |= {"context": context, "tasks": task or None}
     for reply in ask_each(connect(url).answer, "question", question, file, encoding, shared):
         (print_json if as_json else _print)(reply)
 
@@ -54,16 +54,13 @@ def _print(reply: "Answer") -> None:
     else:
         for span in reply.answers:
             print(f"{inert(span.answer)}\t{span.score:.3f}")
+            if span.source:
+                quoted = f"{inert(span.sentence)} " if span.sentence != span.answer else ""
+                print(f"  {quoted}[{describe_source(span.source)}]")
+    for note in reply.notes:
+        print(f"note: {inert(note)}")
     print_neighbours(reply.neighbours)
 
 
-def _score(rows: Rows, replies: list["Answer"]) -> dict[str, float | None]:
-    from everlearn.qa.metrics import answer_f1
-
-    pairs = zip(rows, replies, strict=True)
-    f1 = fmean(answer_f1(reply.answer, row["answers"]["text"]) for row, reply in pairs)
-    return {"f1": 100 * f1, "no_answer": 100 * fmean(reply.no_answer for reply in replies)}
-
-
 _TITLES = {"f1": "F1", "unadapted_f1": "unadapted F1", "no_answer": "no answer %"}
-SPEC = CommandSpec(answer, itemgetter("question", "context"), attrgetter("answer_many"), _score, _TITLES)
+SPEC = CommandSpec(answer, _TITLES)

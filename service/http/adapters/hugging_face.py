@@ -9,6 +9,8 @@ from pydantic import Field, WithJsonSchema
 
 from everlearn.core.errors import InvalidInput, TooLarge
 from everlearn.core.validation import Strict, validated
+from everlearn.core.wire.keys import Role
+from service.http.access import allow
 from service.http.adapters.translating import envelope, permitted_version, replies_to
 from service.http.bodies import documented, json_body, json_response
 from service.http.context import Context
@@ -31,6 +33,7 @@ class HuggingFaceRequest(Strict, json_schema_extra={"additionalProperties": True
 
 
 @router.post("/hf/{model}", response_model=_OUTPUT, openapi_extra=documented(HuggingFaceRequest))
+@allow(Role.INFERENCE)
 async def hugging_face(request: Request, services: Context, model: str) -> Response:
     """Labels texts, or answers questions, according to the model's kind."""
     limits = services.settings

@@ -5,7 +5,8 @@ from typing import Any
 from fastapi import Request
 
 from everlearn.core.validation import StrictT, validated
-from service.http.auth import is_admin
+from everlearn.core.wire.keys import Role
+from service.http.access import has_role
 from service.http.context import Services
 from service.http.inference_routes import permitted_reply
 from service.runtime.base import InferenceRequest
@@ -21,8 +22,8 @@ async def replies_to(
 
 
 async def permitted_version(services: Services, name: str, number: int | None = None) -> LoadedVersion:
-    """Finds a version. If there is none, only an admin is told which models there are."""
-    return await services.dispatcher.version(name, number, is_admin.get())
+    """Finds a version. If there is none, an inference key is not told which models there are."""
+    return await services.dispatcher.version(name, number, has_role(Role.REVIEWER))
 
 
 def envelope(form: type[StrictT], fields: Any) -> StrictT:

@@ -30,6 +30,7 @@ from memory_store.memory import Update
 from memory_store.records import UncertainRequest
 from service.runtime.context import RuntimeContext
 from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, OnChange, Query, neighbours_to_show
+from service.runtime.review_writer import ForReview
 
 _DEFAULT_TOP_K = 5
 _SUGGESTIONS = 5
@@ -54,10 +55,8 @@ class ClassifyRequest(AdaptedRequest):
         return Query(example, self.top_k, self.explain, self.adaptation)
 
 
-class UncertainClassification(Classification):
+class UncertainClassification(Classification, ForReview):
     """A reply that also carries the request's entry for the review queue."""
-
-    review_entry: Any = Field(exclude=True)
 
 
 class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
@@ -157,6 +156,7 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
                 out_of_scope=familiarity is not None and familiarity < 0,
                 familiarity=familiarity,
                 entities=own,
+                truncated=not key_encoder.reads_whole(query.example.text.strip()),
                 neighbours=neighbours_to_show(query, found),
                 **self._context.reply_fields(revision),
             )

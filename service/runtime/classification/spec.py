@@ -8,7 +8,7 @@ from everlearn.core.settings import Limits
 from everlearn.core.wire.inference import Classification, LabelScore
 from service.runtime.base import Runtime
 from service.runtime.classification.runtime import ClassificationRuntime, ClassifyRequest
-from service.runtime.spec import Column, HuggingFaceTask, ServingSpec, Signature
+from service.runtime.spec import AgentText, Column, Counted, HuggingFaceTask, ServingSpec, Signature
 
 
 class TextClassification(HuggingFaceTask):
@@ -28,9 +28,16 @@ class TextClassification(HuggingFaceTask):
         return [reply.scores for reply in replies]
 
 
+def _labels_of(runtime: Runtime | None) -> list[str]:
+    return runtime.labels if isinstance(runtime, ClassificationRuntime) else []
+
+
 def _notes_on_labels(labels: Collection[str], runtime: Runtime | None) -> list[str]:
-    known = runtime.labels if isinstance(runtime, ClassificationRuntime) else []
-    return [twin_note(*pair) for pair in spelling_twins(labels, known)]
+    return [twin_note(*pair) for pair in spelling_twins(labels, _labels_of(runtime))]
+
+
+def _counted(reply: Classification) -> Counted:
+    return Counted("out_of_scope") if reply.out_of_scope else Counted(label=reply.label, score=reply.score)
 
 
 SPEC = ServingSpec(
@@ -40,9 +47,16 @@ SPEC = ServingSpec(
     reply=Classification,
     load=ClassificationRuntime,
     default_backbones=lambda settings: {settings.classifier_backbone: "encoder"},
-    can_answer=lambda runtime: isinstance(runtime, ClassificationRuntime) and bool(runtime.labels),
+    can_answer=lambda runtime: bool(_labels_of(runtime)),
+    labels_of=_labels_of,
     notes_on_labels=_notes_on_labels,
+    traffic_of=_counted,
     hugging_face=TextClassification,
+    agent_text=AgentText(
+        tool="Gives a user's message one of the labels that the model has learned, and finds its entities. "
+        "`score` is the label's probability. If `out_of_scope` is true, no label fits: don't act on `label`.",
+        example='{"text": "I lost my card", "label": "card_lost"}',
+    ),
     open_inference=Signature(
         inputs=("text",),
         parameters=("top_k", "adaptation", "timeout_ms"),

@@ -39,6 +39,7 @@ class GenerationQuery(NamedTuple):
     query: Query
     explain: bool
     names_sources: bool  # if not, the model's default holds
+    is_trial: bool  # it names a version, so it is no customer's, and is not counted
 
 
 class TracedGeneration(Generation):
@@ -71,7 +72,8 @@ class GenerateRequest(InferenceRequest):
             raise InvalidInput(f"'domain' is longer than {limits.cite('max_value_chars')}")
         act = with_domain(parse_act(self.act, limits), self.domain)
         sources = frozenset(self.sources) if self.sources else ALL_SOURCES
-        return GenerationQuery(Query(act, self.n, self.seed, sources), self.explain, bool(self.sources))
+        query = Query(act, self.n, self.seed, sources)
+        return GenerationQuery(query, self.explain, bool(self.sources), self.version is not None)
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,7 @@ class GenerationRuntime:
         if realization is None:
             return None
         _check_worded(allowed, realization)
-        return self._reply(allowed, query.explain, realization, memory)
+        return self._reply(allowed, query, realization, memory)
 
     def batch_share(self, query: GenerationQuery) -> float:
         act = query.query.act
@@ -154,7 +156,7 @@ class GenerationRuntime:
         for query, realization in zip(allowed, realizations, strict=True):
             _check_worded(query, realization)
         return [
-            self._reply(query, asked.explain, realization, memory)
+            self._reply(query, asked, realization, memory)
             for asked, query, realization in zip(queries, allowed, realizations, strict=True)
         ]
 
@@ -198,21 +200,27 @@ class GenerationRuntime:
             model = find_model(connection, self._context.model.id) or self._context.model
         return cast(frozenset[Source], frozenset(model.sources)) if model.sources else ALL_SOURCES
 
-    def _reply(self, query: Query, explain: bool, realization: Realization, memory: _Memory) -> Generation:
+    def _count(self, query: Query, realization: Realization, source: Source) -> None:
         shape, key = realization.shape, query.key(realization.shape)
         is_counted = key in self._demand or (len(self._demand) < _MAX_DEMAND and is_small(shape))
         if is_counted and not realization.is_pinned:
             self._demand[key] += 1
-        (text, best), *others = realization.wordings.items()
-        if best.source == "plain":
+        if source == "plain":
             self.plain_shapes.count(shape)
-        GENERATED.labels(self._context.model.name, best.source).inc()
+        GENERATED.labels(self._context.model.name, source).inc()
+
+    def _reply(
+        self, query: Query, asked: GenerationQuery, realization: Realization, memory: _Memory
+    ) -> Generation:
+        (text, best), *others = realization.wordings.items()
+        if not asked.is_trial:
+            self._count(query, realization, best.source)
         return TracedGeneration(
             text=text,
             source=best.source,
             alternatives=[Wording(text=other, source=choice.source) for other, choice in others],
-            explanation=explanation(realization) if explain else None,
-            trace=(self._context.model.id, ServedTemplate(shape, best.template, best.source)),
+            explanation=explanation(realization) if asked.explain else None,
+            trace=(self._context.model.id, ServedTemplate(realization.shape, best.template, best.source)),
             **self._context.reply_fields(memory.revision),
         )
 
@@ -220,4 +228,4 @@ class GenerationRuntime:
 def _check_worded(query: Query, realization: Realization) -> None:
     if not realization.wordings:
         sources = ", ".join(sorted(query.sources))
-        raise Conflict(f"none of the sources {sources} can word {written(realization.shape)}")
+        raise Conflict(f"none of the sources {sources} can word {written(realization.shape)}", unworded=True)

@@ -1,17 +1,17 @@
 """Generation, as the service sees it."""
 
 from everlearn.core.errors import InvalidInput
+from everlearn.core.options import NO_VERIFIER
 from everlearn.core.settings import Settings
 from everlearn.core.wire.inference import Generation
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.networks.recurrent import NETWORKS
-from everlearn.generation.options import NO_VERIFIER
 from everlearn.generation.pins import Pin, refusal
 from everlearn.generation.template_index import TemplateIndex
 from everlearn.nn.pretrained import Role
 from service.runtime.base import Runtime
 from service.runtime.generation.runtime import GenerateRequest, GenerationRuntime
-from service.runtime.spec import Column, ServingSpec, Signature
+from service.runtime.spec import AgentText, Column, Counted, ServingSpec, Signature
 
 
 def _check_pin(example: GenerationExample, runtime: Runtime | None, is_forced: bool) -> None:
@@ -44,6 +44,13 @@ SPEC = ServingSpec(
     load=GenerationRuntime,
     default_backbones=_default_backbones,
     check_taught=_check_pin,
+    agent_text=AgentText(
+        tool="Words a dialog act as a sentence in the team's own style, with each value exactly as given. "
+        "Write `act` as in `inform(name=Alder Inn; price=£92.50) request(day)`. "
+        "Say the reply's `text` unchanged.",
+        example='{"act": "inform(price=£5)", "text": "It costs £5."}',
+    ),
+    traffic_of=lambda reply: Counted("plain") if reply.source == "plain" else Counted(),
     open_inference=Signature(
         inputs=("act",),
         parameters=("domain", "n", "seed", "sources", "timeout_ms"),

@@ -11,6 +11,7 @@ from memory_store.database import Database
 from memory_store.generation import add_counts
 from service.runtime.base import InferenceRequest
 from service.runtime.generation.runtime import TracedGeneration
+from service.runtime.periodic import PeriodicWrite
 
 log = logging.getLogger(__name__)
 
@@ -19,27 +20,18 @@ _Key = tuple[int, ServedTemplate, int]  # with the model's id before it, and the
 _MAX_UNWRITTEN = 5_000
 _MAX_CHARS = 8_000  # of a shape and its template
 _PAUSE_SECONDS = 1.0
-_LAST_WRITE_SECONDS = 5
 
 
-class WordingCounter:
+class WordingCounter(PeriodicWrite):
     """Counts the wording of each reply that reaches its caller."""
 
     def __init__(self, database: Database) -> None:
+        super().__init__("wordings", self.flush, _PAUSE_SECONDS)
         self._database = database
         self._unwritten: dict[_Key, int] = {}
         self._counting = threading.Lock()
         self._writing = threading.Lock()
-        self._stopped = threading.Event()
         self._is_failing = False
-        self._thread = threading.Thread(target=self._run, name="wordings", daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopped.set()
-        self._thread.join(_LAST_WRITE_SECONDS)
 
     def offer(self, request: InferenceRequest, reply: InferenceReply) -> None:
         """Counts the reply, unless the request names a version: that is a trial, and no customer's."""
@@ -64,11 +56,6 @@ class WordingCounter:
             before = self._unwritten.get(key, 0)
             if before or (len(self._unwritten) < _MAX_UNWRITTEN and _chars(key[1]) <= _MAX_CHARS):
                 self._unwritten[key] = before + count
-
-    def _run(self) -> None:
-        while not self._stopped.wait(_PAUSE_SECONDS):
-            self.flush()
-        self.flush()
 
     def _write(self, model_id: int, counts: dict[tuple[ServedTemplate, int], int]) -> None:
         try:

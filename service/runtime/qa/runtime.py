@@ -1,46 +1,43 @@
-"""`/answer`: retrieve the neighbours, adapt on them, and read the passage."""
+"""`/answer`: reads the request's passage, adapted on its neighbours, or else searches the model's own."""
 
+import math
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
-from pydantic import Field
-
-from everlearn.core.errors import InvalidInput
-from everlearn.core.examples import Kind
-from everlearn.core.fields import checked_text
+from everlearn.core.examples import Row
 from everlearn.core.options import MbpaOptions
-from everlearn.core.settings import Limits
-from everlearn.core.wire.inference import Answer, Span
+from everlearn.core.wire.inference import Answer, Neighbour
 from everlearn.nn.adaptation import Adaptation
 from everlearn.nn.pretrained import default_backbone
 from everlearn.qa.answerer import HEAD_STEPS, Answerer
 from everlearn.qa.example import QaExample
 from everlearn.qa.features import encode_queries
-from everlearn.qa.prediction import answer_questions
+from everlearn.qa.library import Library
+from everlearn.qa.lookup import Lookup, Outcome
+from everlearn.qa.messages import in_usual_case, is_short, wordings_for
+from everlearn.qa.paraphrases import Paraphrases
+from everlearn.qa.prediction import SearchResult, answer_questions, query_heads, search, with_answer
+from memory_store.index import KeyIndex
 from memory_store.memory import Update
+from memory_store.records import UncertainRequest
+from memory_store.references import ids_by_task_name
 from service.runtime.context import RuntimeContext
-from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, Query, neighbours_to_show
+from service.runtime.episodic import EpisodicRuntime, Query, neighbours_to_show
+from service.runtime.qa.replies import answer_of, quotation, quotation_of
+from service.runtime.qa.request import Search
+from service.runtime.review_writer import ForReview
 
 _BYTES_IN_A_BATCH = 2_400  # in scripts other than Latin, tokens follow bytes more than characters
 _QUESTION_CHARS_READ = 400
+_SEARCH_SHARE = 0.5  # of a batch: it reads one passage, or a few
+_REVIEW_DISTANCE = 0.7  # so that only near paraphrases are grouped, since one answer settles a group
+
+Check = Callable[[], None]
 
 
-class AnswerRequest(AdaptedRequest):
-    kind = Kind.QA
-
-    question: str = Field(examples=["Who wrote it?"])
-    context: str = Field(examples=["Ada wrote it."])
-    top_k: int = Field(default=1, ge=1)
-
-    @property
-    def chars_to_read(self) -> int:
-        return len(self.context)
-
-    def query(self, limits: Limits) -> Query[QaExample]:
-        if self.top_k > limits.max_spans:
-            raise InvalidInput(f"'top_k' is above {limits.cite('max_spans')}")
-        question = checked_text(self.question, "question", limits).strip()
-        example = QaExample(question, checked_text(self.context, "context", limits), ())
-        return Query(example, self.top_k, self.explain, self.adaptation)
+class Unanswered(Answer, ForReview):
+    """A reply that also carries the question's entry for the review queue."""
 
 
 class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
@@ -48,6 +45,8 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
         super().__init__(context)
         files = context.files()
         self._answerer = Answerer.load(files, context.device) if files else None
+        self._paraphrases = Paraphrases(context.settings, context.device)
+        self.library = Library(KeyIndex)
         self.catch_up(context.model.memory_revision)
         if self._network:
             self.predict([Query(QaExample("Is it warm?", "It is warm.", ()), 1, False, "head")], lambda: None)
@@ -65,32 +64,132 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
         )
         return self._answerer
 
-    def batch_share(self, query: Query[QaExample]) -> float:
-        read = query.example.question[:_QUESTION_CHARS_READ] + query.example.context[:_BYTES_IN_A_BATCH]
-        return (len(read.encode()) + 100) / _BYTES_IN_A_BATCH
+    def _episode_rows(self, update: Update, network: Answerer) -> list[Row[Any]]:
+        """Hands the library its part of a change, and gives the rows that the reader adapts on."""
+        library = self.library
+        if update.changed is None:
+            with self._context.store.database.read() as connection:
+                tasks = ids_by_task_name(connection, self._context.model, self._context.number)
+            library = Library(partial(KeyIndex, to_gpu=self._to_gpu, approximate_from=math.inf), tasks)
+        library.change(update.changed or (), update.rows, network.key_encoder, self._vectors)
+        if library.has_sources and library.has_questions:
+            _ = self._paraphrases.network, self._paraphrases.second_encoder  # or a request would wait
+        self.library = library
+        return [row for row in update.rows if isinstance(row.example, QaExample)]
 
-    def predict(self, queries: Sequence[Query[QaExample]], check: Callable[[], None]) -> list[Answer]:
+    def batch_share(self, query: Query[QaExample]) -> float:
+        question = query.example.question
+        read = question[:_QUESTION_CHARS_READ] + query.example.context[:_BYTES_IN_A_BATCH]
+        share = _SEARCH_SHARE if isinstance(query, Search) else (len(read.encode()) + 100) / _BYTES_IN_A_BATCH
+        return share if is_short(question) else 3 * share  # several of its parts may be tried
+
+    def predict(self, queries: Sequence[Query[QaExample]], check: Check) -> list[Answer]:
+        read = iter(self._read([query for query in queries if not isinstance(query, Search)], check))
+        return [self._search(query, check) if isinstance(query, Search) else next(read) for query in queries]
+
+    def _read(self, queries: Sequence[Query[QaExample]], check: Check) -> list[Answer]:
+        """Answers from the requests' own passages. With no answer, it tries the message's next part."""
+        wordings = [wordings_for(query.example.question, query.example.context) for query in queries]
+        replies: dict[int, Answer] = {}
+        left = list(range(len(queries)))
+        while left:
+            tried = self._read_as([queries[at] for at in left], [wordings[at].pop(0) for at in left], check)
+            replies |= {
+                at: one for at, one in zip(left, tried, strict=True) if at not in replies or not one.no_answer
+            }
+            left = [at for at in left if wordings[at] and replies[at].no_answer and not replies[at].taught_by]
+        return [replies[at] for at in range(len(queries))]
+
+    def _read_as(
+        self, queries: Sequence[Query[QaExample]], questions: Sequence[str], check: Check
+    ) -> list[Answer]:
         answerer = self._loaded_answerer()
-        examples = [query.example for query in queries]
-        keys = answerer.key_of(encode_queries(answerer.key_encoder, examples))
-        _, retrieved, revision = self._retrieve(queries, keys, answerer.adaptation.neighbours)
+        examples = [
+            QaExample(in_usual_case(question, query.example.context), query.example.context, ())
+            for query, question in zip(queries, questions, strict=True)
+        ]
+        query_vectors = encode_queries(answerer.key_encoder, examples)
+        _, retrieved, revision = self._retrieve(
+            queries, answerer.key_of(query_vectors), answerer.adaptation.neighbours
+        )
         modes = [query.adaptation for query in queries]
         predictions = answer_questions(answerer, examples, retrieved, modes, check)
+        lookup = self._lookup(answerer, "none", check)
 
         replies = []
-        for query, found, prediction in zip(queries, retrieved, predictions, strict=True):
-            answers = [
-                Span(answer=query.example.context[start:end], score=score, start=start, end=end)
-                for score, start, end in prediction.spans[: query.top_k]
-            ]
-            nothing = Span(answer="", score=prediction.no_answer_score, start=0, end=0)
+        for at, (query, found, prediction) in enumerate(zip(queries, retrieved, predictions, strict=True)):
+            context = query.example.context
+            taught_by = found.exact.id if found.exact and found.exact.taught_at else None
+            vector = query_vectors[at].chunk(2)[0].float().numpy()
+            if not found.exact and (taught := lookup.taught_for(examples[at], vector)):
+                taught_by, prediction = taught[0], with_answer(taught[1], context, prediction)
             replies.append(
-                Answer(
-                    **dict(nothing if prediction.no_answer else answers[0]),
-                    answers=answers,
-                    no_answer=prediction.no_answer,
+                answer_of(
+                    [quotation(context, *span) for span in prediction.spans[: query.top_k]],
+                    prediction.no_answer_score if prediction.no_answer else None,
+                    truncated=questions[at] != query.example.question and not found.exact,
+                    taught_by=taught_by,
                     neighbours=neighbours_to_show(query, found),
                     **self._context.reply_fields(revision),
                 )
             )
         return replies
+
+    def _search(self, query: Search, check: Check) -> Answer:
+        fields = self._context.reply_fields(self.memory_revision)
+        among = self.library.rows_of(query.tasks) if query.tasks else None
+        if not self.library.has_sources:
+            note = f"{self._context.model.name!r} has no documents or FAQs: upload some, or give a 'context'"
+            return answer_of([], 1.0, notes=[note], **fields)
+        answerer = self._loaded_answerer()
+        outcome = self._lookup(answerer, query.adaptation, check).answer(
+            query.example.question, among, query.top_k
+        )
+        reply = answer_of(
+            list(map(quotation_of, outcome.answers)),
+            1 - outcome.score if outcome.no_answer else None,
+            truncated=outcome.question != query.example.question,
+            taught_by=outcome.taught_by,
+            lapsed=outcome.lapsed,
+            notes=[
+                f"taught example {one} has lapsed: its words are gone from the documents"
+                for one in outcome.lapsed
+            ],
+            neighbours=_nearest(outcome) if query.explain else None,
+            **fields,
+        )
+        if not (reply.no_answer and self._context.settings.review_size) or outcome.taught_by:
+            return reply
+        entry = UncertainRequest(
+            model_id=self._context.model.id,
+            text=outcome.question,
+            scores={},
+            out_of_scope=True,
+            encoder=answerer.key_encoder.name,
+            key=outcome.vector.astype("<f2").tobytes(),
+            distance=_REVIEW_DISTANCE,
+        )
+        return Unanswered(**dict(reply), review_entry=entry)
+
+    def _lookup(self, answerer: Answerer, adaptation: str, check: Check) -> Lookup:
+        def read(example: QaExample, skip: int) -> SearchResult:
+            """Uses what the head has learned, but not its bias toward answering: the passage may be wrong."""
+            heads = answerer.reader.output.weight[None]
+            if answerer.calibration.usual_distance:
+                key = answerer.key_of(encode_queries(answerer.key_encoder, [example]))
+                _, near, _ = self._retrieve(
+                    [Query(example, 1, False, "head")], key, answerer.adaptation.neighbours
+                )
+                heads = query_heads(
+                    answerer, near, None if adaptation == "none" else answerer.adaptation.head_step
+                )
+            return search(answerer.reader, [example], [heads], check, skip)[0]
+
+        return Lookup(self.library, answerer.key_encoder, self._paraphrases, read, check)
+
+
+def _nearest(outcome: Outcome) -> list[Neighbour]:
+    return [
+        Neighbour(id=row.id, distance=math.sqrt(max(2 - 2 * cosine, 0)), example=row.example.to_json())
+        for cosine, row in outcome.nearest
+    ]

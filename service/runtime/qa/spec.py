@@ -9,15 +9,18 @@ from everlearn.core.settings import Limits, Settings
 from everlearn.core.validation import Strict, validated
 from everlearn.core.wire.inference import Answer, Span
 from everlearn.nn.pretrained import Role
-from service.runtime.qa.runtime import AnswerRequest, QaRuntime
-from service.runtime.spec import Column, HuggingFaceTask, ServingSpec, Signature
+from everlearn.qa.rows import FaqEntry, Passage, QaRow
+from service.runtime.qa.request import AnswerRequest
+from service.runtime.qa.runtime import QaRuntime
+from service.runtime.qa.teaching import resolved
+from service.runtime.spec import AgentText, Column, Counted, HuggingFaceTask, ServingSpec, Signature
 
 _UNUSED = "Accepted and not used: the reader chooses its own windows"
 
 
 class Question(Strict):
     question: str
-    context: str
+    context: str | None = None
 
 
 class QuestionAnswering(HuggingFaceTask):
@@ -25,7 +28,7 @@ class QuestionAnswering(HuggingFaceTask):
 
     input_type = dict
     input_schema = Question.model_json_schema()
-    input_hint = "has a 'question' and a 'context'"
+    input_hint = "has a 'question' and a 'context', unless the model's documents are to be searched"
     output_type = Span | list[Span | list[Span]]
 
     handle_impossible_answer: bool = False
@@ -48,10 +51,13 @@ class QuestionAnswering(HuggingFaceTask):
 
     def _spans(self, reply: Answer) -> list[Span]:
         longest = self.max_answer_len
-        spans = [span for span in reply.answers if longest is None or len(span.answer.split()) <= longest]
+        fitting = [one for one in reply.answers if longest is None or len(one.answer.split()) <= longest]
+        spans = [Span(**one.model_dump(exclude={"sentence"}, exclude_none=True)) for one in fitting]
         nothing = Span(answer="", score=reply.score if reply.no_answer else 0.0, start=0, end=0)
         # Every span scores 0 where an operator has taught that there is no answer.
-        if not any(span.score for span in spans) or (reply.no_answer and self.handle_impossible_answer):
+        # A caller that gave no passage can't have meant that it surely holds the answer.
+        may_have_none = self.handle_impossible_answer or any(one.source for one in fitting)
+        if not any(span.score for span in spans) or (reply.no_answer and may_have_none):
             return [nothing, *spans]
         return spans
 
@@ -60,17 +66,33 @@ def _default_backbones(settings: Settings) -> dict[str, Role]:
     return {settings.question_backbone: "encoder", settings.reader_backbone: "reader"}
 
 
+def _is_quoted(runtime: QaRuntime, row_id: int, stored: dict[str, Any]) -> bool | None:
+    is_source = isinstance(QaRow.from_json(stored), Passage | FaqEntry)
+    return bool(runtime.library.source(row_id)) if is_source else None
+
+
 SPEC = ServingSpec(
     route="answer",
-    description="Finds the answer to a question in a passage.",
+    description="Finds the answer to a question in a passage, or in the model's documents and FAQs.",
     request=AnswerRequest,
     reply=Answer,
     load=QaRuntime,
     default_backbones=_default_backbones,
+    traffic_of=lambda reply: Counted("no_answer") if reply.no_answer else Counted(score=reply.score),
     hugging_face=QuestionAnswering,
+    agent_text=AgentText(
+        tool="Answers a question by quoting the model's documents and FAQs, or `context` if you give one. "
+        "Cite its `source`. If `no_answer` is true, they don't say: tell the user so, and don't guess.",
+        example='{"question": "How do I close my account?", "answer": "Call us."}',
+    ),
+    resolve_taught=lambda row, runtime: resolved(row, lambda: getattr(runtime(), "library", None)),
+    lapsed=lambda runtime: runtime.library.lapsed(),
+    is_quoted=_is_quoted,
     open_inference=Signature(
         inputs=("question", "context"),
-        parameters=("top_k", "adaptation", "timeout_ms"),
+        parameters=("top_k", "adaptation", "timeout_ms", "tasks"),
+        optional_inputs=("context",),
+        lists=("tasks",),
         outputs={
             "answer": Column("BYTES", "answer"),
             "score": Column("FP32", "score"),

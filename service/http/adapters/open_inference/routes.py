@@ -8,7 +8,9 @@ from pydantic import BaseModel
 
 from everlearn.core.errors import InvalidInput, TooLarge, unknown
 from everlearn.core.settings import Limits
+from everlearn.core.wire.keys import Role
 from service.http import health_routes
+from service.http.access import allow
 from service.http.adapters.open_inference import wire
 from service.http.adapters.open_inference.wire import InferReply, InferRequest, Tensor
 from service.http.adapters.translating import envelope, permitted_version, replies_to
@@ -54,6 +56,7 @@ class ModelReadiness(BaseModel):
 
 
 @router.get("")
+@allow(Role.INFERENCE)
 async def server_metadata(request: Request) -> ServerMetadata:
     return ServerMetadata(name="everlearn", version=request.app.version, extensions=["binary_tensor_data"])
 
@@ -71,16 +74,19 @@ async def server_ready(services: Context) -> dict[str, bool]:
 
 
 @router.get("/models/{name}")
+@allow(Role.INFERENCE)
 async def model_metadata(services: Context, name: str) -> ModelMetadata:
     return await _metadata(services, name, None)
 
 
 @router.get("/models/{name}/versions/{number}")
+@allow(Role.INFERENCE)
 async def version_metadata(services: Context, name: str, number: str) -> ModelMetadata:
     return await _metadata(services, name, path_id(number, "version"))
 
 
 @router.get("/models/{name}/ready")
+@allow(Role.INFERENCE)
 async def model_ready(services: Context, name: str) -> ModelReadiness:
     """200 if the model is loaded, or can be."""
     await permitted_version(services, name)
@@ -88,18 +94,21 @@ async def model_ready(services: Context, name: str) -> ModelReadiness:
 
 
 @router.get("/models/{name}/versions/{number}/ready")
+@allow(Role.INFERENCE)
 async def version_ready(services: Context, name: str, number: str) -> ModelReadiness:
     await permitted_version(services, name, path_id(number, "version"))
     return ModelReadiness(name=name, ready=True)
 
 
 @router.post("/models/{name}/infer", **_INFERENCE)
+@allow(Role.INFERENCE)
 async def model_infer(request: Request, services: Context, name: str) -> Response:
     """Answers each row of the inputs. The body may be compressed, and may use the binary tensor extension."""
     return await _infer(request, services, name, None)
 
 
 @router.post("/models/{name}/versions/{number}/infer", **_INFERENCE)
+@allow(Role.INFERENCE)
 async def version_infer(request: Request, services: Context, name: str, number: str) -> Response:
     return await _infer(request, services, name, path_id(number, "version"))
 
@@ -186,7 +195,7 @@ def _rows(
             columns[tensor.name] = wire.texts_of(tensor, packed, limits)
         except (InvalidInput, TooLarge) as error:
             raise type(error)(f"input {tensor.name!r}: {error}") from None
-    if missing := [name for name in signature.inputs if name not in columns]:
+    if missing := [name for name in signature.inputs if name not in (*columns, *signature.optional_inputs)]:
         raise InvalidInput(f"input {missing[0]!r} is missing")
     if packed.read(1):
         raise InvalidInput("there is more binary data than the inputs' sizes add up to")

@@ -4,6 +4,7 @@ import logging
 import re
 import threading
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,10 +13,12 @@ from pydantic import Field, ValidationError
 
 from everlearn.acts import Act, parse_act, with_domain
 from everlearn.core.errors import InvalidInput
+from everlearn.core.examples import Kind
 from everlearn.core.json_text import Number
 from everlearn.core.settings import Limits
 from everlearn.core.validation import Name, Strict, validated
 from everlearn.generation.search import Source
+from everlearn.kinds import KINDS
 from service.http.adapters.rasa.filling import has_stray_braces
 from service.http.adapters.rasa.variations import Variation
 
@@ -71,6 +74,12 @@ class Bot:
     file: MappingFile = field(default_factory=MappingFile)
     acts: dict[str, MappedAct] = field(default_factory=dict)
     responses: dict[str, list[Variation]] = field(default_factory=dict)
+
+    @cached_property
+    def models(self) -> set[str]:
+        """Names the generators that speak for the bot."""
+        named = {mapped.model for mapped in self.acts.values()} or {self.file.model}
+        return {name or KINDS[Kind.GENERATION].default_model for name in named}
 
 
 class BotFiles:

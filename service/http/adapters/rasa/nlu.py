@@ -12,7 +12,9 @@ from everlearn.core.json_text import parse_json
 from everlearn.core.settings import Limits
 from everlearn.core.validation import Strict
 from everlearn.core.wire.inference import Classification, Entity, LabelScore
+from everlearn.core.wire.keys import Role
 from everlearn.ingest.spans import ROLE_MARK
+from service.http.access import allow
 from service.http.adapters.translating import envelope, replies_to
 from service.http.bodies import documented, json_body
 from service.http.context import Context
@@ -61,12 +63,14 @@ class ParseReply(BaseModel):
 
 
 @router.post("/rasa/model/parse", openapi_extra=documented(ParseRequest))
+@allow(Role.INFERENCE)
 async def rasa_parse(request: Request, services: Context) -> ParseReply:
     """Gives a message's intent and entities, as Rasa's NLU server does."""
     return await _parse(request, None, services.settings)
 
 
 @router.post("/rasa/{model}/model/parse", openapi_extra=documented(ParseRequest))
+@allow(Role.INFERENCE)
 async def rasa_parse_with_model(request: Request, services: Context, model: str) -> ParseReply:
     """Does the same with a classifier of another name than `classifier`."""
     return await _parse(request, model, services.settings)

@@ -9,6 +9,9 @@ from starlette.concurrency import run_in_threadpool
 
 from everlearn.core.errors import EverlearnError, InvalidInput, excerpt
 from everlearn.core.wire.inference import Generation
+from everlearn.core.wire.keys import Role
+from memory_store import scope
+from service.http.access import allow
 from service.http.adapters.rasa import nlu
 from service.http.adapters.rasa.filling import Unspeakable, filled_act
 from service.http.adapters.rasa.mapping import Bot, BotFiles
@@ -54,14 +57,19 @@ def install(app: FastAPI) -> None:
     response_model_exclude_none=True,
     openapi_extra=documented(NlgRequest) | {"parameters": [_TOKEN]},
 )
+@allow(Role.INFERENCE)
 async def rasa_nlg(request: Request, services: Context) -> NlgReply:
     """Words a Rasa bot's response: from its act, or else as the bot's domain has it, or else a fallback."""
     files: BotFiles | None = request.app.state.rasa_files
-    bot = await run_in_threadpool(files.current) if files else Bot()
+    mapped = await run_in_threadpool(files.current) if files else None
+    # The mapping and the bot's texts belong to whoever has its models. To other keys there is none.
+    own = mapped if mapped and all(map(scope.includes, mapped.models)) else None
+    bot = own or Bot()
     try:
         turn = await read_turn(request, services.settings)
-        if not files:
-            raise Unspeakable("EVERLEARN_RASA_MAPPING is not set")
+        if not own:
+            for_key = "" if scope.names() is None else ", or it names a model that this key is not for"
+            raise Unspeakable(f"EVERLEARN_RASA_MAPPING is not set{for_key}")
         reply = await _reply(request, bot, turn)
     except Unspeakable as error:
         reply = NlgReply(text=bot.file.fallback, everlearn=Provenance(source="fallback", reason=str(error)))

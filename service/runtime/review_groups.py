@@ -2,38 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from everlearn.core.wire.inference import LabelScore
+from everlearn.core.wire.review import ReviewGroup, ReviewRequest
 from memory_store.records import ReviewItem
 
 # Two texts are alike if their distance is under this share of either's distance to the memory. A fixed
 # distance would not do, since each encoder has its own scale.
 _ALIKE = 0.8
 _SUGGESTIONS = 3
-
-
-class ReviewRequest(BaseModel):
-    id: int
-    text: str
-    count: int = Field(description="How often it was asked, in any case and spacing")
-    score: float
-    out_of_scope: bool
-    asked_at: datetime = Field(description="When it was last asked")
-
-
-class ReviewGroup(BaseModel):
-    model: str
-    count: int
-    suggestions: list[LabelScore]
-    requests: list[ReviewRequest] = Field(description="Commonest first")
-
-    @property
-    def rank(self) -> tuple[int, int]:
-        return -self.count, self.requests[0].id
 
 
 def grouped(waiting: Sequence[ReviewItem]) -> list[ReviewGroup]:
@@ -69,6 +48,7 @@ def _group_of(members: list[ReviewItem]) -> ReviewGroup:
     likeliest = sorted(means, key=lambda label: -means[label])[:_SUGGESTIONS]
     return ReviewGroup(
         model=members[0].model,
+        kind=members[0].kind,
         count=count,
         suggestions=[LabelScore(label=label, score=means[label]) for label in likeliest],
         requests=[
@@ -76,7 +56,7 @@ def _group_of(members: list[ReviewItem]) -> ReviewGroup:
                 id=stored.id,
                 text=stored.request.text,
                 count=stored.times,
-                score=max(stored.request.scores.values()),
+                score=max(stored.request.scores.values(), default=0.0),
                 out_of_scope=stored.request.out_of_scope,
                 asked_at=stored.asked_at,
             )

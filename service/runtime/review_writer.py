@@ -5,21 +5,30 @@ import threading
 import time
 from collections import defaultdict, deque
 from dataclasses import replace
+from typing import Any
+
+from pydantic import Field
 
 from everlearn.core.errors import EverlearnError
 from everlearn.core.masking import masked
+from everlearn.core.wire.base import Reply
 from everlearn.core.wire.inference import InferenceReply
 from memory_store import review
 from memory_store.database import Database
 from memory_store.records import UncertainRequest
 from service.runtime.base import InferenceRequest
-from service.runtime.classification.runtime import UncertainClassification
 
 log = logging.getLogger(__name__)
 
 _MAX_UNWRITTEN = 2_000
 _PAUSE_SECONDS = 0.25  # between writes, so that a flood of requests is a few transactions a second
 _LAST_WRITE_SECONDS = 5
+
+
+class ForReview(Reply):
+    """A part of a reply that carries the request's entry for the review queue."""
+
+    review_entry: Any = Field(exclude=True)
 
 
 class ReviewWriter:
@@ -44,7 +53,7 @@ class ReviewWriter:
     def offer(self, request: InferenceRequest, reply: InferenceReply) -> None:
         """Queues the request if its reply was uncertain. While SQL is slow, the oldest are lost."""
         # A request that names a version is an operator's test.
-        if isinstance(reply, UncertainClassification) and request.version is None:
+        if isinstance(reply, ForReview) and request.version is None:
             self._unwritten.append((reply.review_entry, time.monotonic()))
             self._offered.set()
 

@@ -1,0 +1,285 @@
+"""Answers with no passage, from a model's own documents and FAQs."""
+
+import json
+import uuid
+from contextlib import closing
+
+import pytest
+
+from everlearn.core.folders import as_one_file
+from everlearn.core.settings import Settings
+from everlearn.qa.messages import parts_that_may_ask
+from memory_store.artifacts import Artifacts
+from memory_store.store import open_database
+from memory_store.transfer import export_all, import_all
+from tests.harness import SAMPLES, Site, eventually, sample
+
+SAUNA = "What does the sauna cost?"
+CARD = "How much does a replacement card cost?"
+
+
+def fees(price, extra="A statement is posted every month.", **fields):
+    text = f"# Fees\n\n## Cards\n\nA replacement card costs {price}.\n\n## Statements\n\n{extra}"
+    return {"document": text, **fields}
+
+
+class Reader:
+    """One model of the shared site."""
+
+    def __init__(self, site, name=None):
+        self.site, self.name = site, name or uuid.uuid4().hex
+
+    def learn(self, name, *rows, **fields):
+        return self.site.learn(name, list(rows), {}, model=self.name, **fields)
+
+    def upload(self, *files, route="/tasks", **fields):
+        parts = [("file", one) for one in files]
+        task = self.site.call("POST", route, files=parts, data={"model": self.name, **fields})
+        return self.site.finish(task) if route == "/tasks" else task
+
+    def ask(self, question, **fields):
+        reply = self.site.post("/answer", {"question": question, "model": self.name, **fields})
+        assert (reply["source"] is None) == reply["no_answer"]
+        for one in [*reply["answers"], *([] if reply["no_answer"] else [reply])]:
+            assert one["source"]["passage"][one["start"] : one["end"]] == one["answer"]
+            assert one["answer"] in one["sentence"]
+        return reply
+
+    def says(self, question, **fields):
+        return self.ask(question, **fields)["answer"]
+
+    def teach(self, *rows):
+        return self.site.teach(*rows, model=self.name)
+
+    def post(self, action, body=None):
+        return self.site.post(f"/models/{self.name}/{action}", body)
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory, reader):
+    with Site(Settings(data_dir=tmp_path_factory.mktemp("documents"), review_size=50)) as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def hotel(shared):
+    model = Reader(shared, "hotel")
+    for path in (SAMPLES / "help", SAMPLES / "faq.csv"):
+        with as_one_file(path) as file:
+            assert model.upload((file.name, file.read_bytes()))["status"] == "published"
+    return model
+
+
+@pytest.fixture
+def model(shared):
+    return Reader(shared)
+
+
+def test_an_answer_comes_with_its_sentence_and_its_source(hotel):
+    reply = hotel.ask(SAUNA)
+    assert reply["sentence"] == "The sauna is open from 7 am until 9 pm, and costs £12.50 an hour."
+    assert {name: reply["source"][name] for name in ("kind", "title", "section", "page", "url")} == {
+        "kind": "document",
+        "title": "The spa",
+        "section": "Sauna",
+        "page": None,
+        "url": "https://example.org/help/spa",
+    }
+    assert hotel.site.get(f"/memory/{reply['source']['id']}")["in_use"]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        (SAUNA, "£12.50 an hour"),
+        (SAUNA.upper(), "£12.50 an hour"),
+        (
+            "We come on Friday, and my mother will be seventy then. " * 9 + SAUNA + " Thanks, Ann.",
+            "£12.50 an hour",
+        ),
+        ("How much is a family room at the weekend?", "£160"),
+        ("What does a massage cost?", "£48"),
+        (
+            "Can I bring my dog?",
+            "Dogs are welcome in our ground-floor rooms, for £15 a stay. We can't take other pets.",
+        ),
+        ("What does the swimming pool cost?", ""),
+        ("How do I change my password?", ""),
+        ("Why can't I change my booking?", ""),
+        ("Who won the World Cup in 1966?", ""),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_help_centre_answers_what_it_holds_and_no_more(hotel, question, answer):
+    assert hotel.says(question) == answer
+
+
+def test_tasks_limits_the_search(hotel):
+    assert hotel.ask(SAUNA, tasks=["faq"])["no_answer"]
+    assert hotel.says(SAUNA, tasks=["faq", "help"]) == "£12.50 an hour"
+    body = {"question": SAUNA, "model": "hotel", "tasks": ["hlep"]}
+    assert "did you mean 'help'" in hotel.site.refusal(422, "POST", "/answer", body)
+
+
+def test_the_adapters_search_too(hotel):
+    found = hotel.site.post(
+        "/hf/hotel", {"inputs": [{"question": SAUNA}, {"question": "What does golf cost?"}]}
+    )
+    assert [one["answer"] for one in found] == ["£12.50 an hour", ""]
+    tensor = {"name": "question", "datatype": "BYTES", "shape": [1], "data": [SAUNA]}
+    outputs = hotel.site.post("/v2/models/hotel/infer", {"inputs": [tensor], "parameters": {"tasks": "help"}})
+    assert outputs["outputs"][0]["data"] == ["£12.50 an hour"]
+
+
+def test_an_unanswered_question_waits_for_review_until_it_is_taught(hotel):
+    def waiting():
+        groups = hotel.site.get("/review", model="hotel")["items"]
+        return [one for group in groups for one in group["requests"] if "casino" in one["text"]]
+
+    hotel.ask("Do you have a casino?", version=2)
+    hotel.ask("Is there a casino?")
+    [request] = eventually(waiting)
+    assert request["text"] == "Is there a casino?"
+    assert "no labels" in hotel.site.refusal(
+        422, "POST", "/review/label", {"ids": [request["id"]], "label": "x"}
+    )
+    hotel.teach({"question": "Is there a casino?", "answer": "No, there is none."})
+    assert (waiting(), hotel.says("Do you have a casino?")) == ([], "No, there is none.")
+
+
+def test_a_category_tells_apart_two_entries_with_one_question(model):
+    rows = [
+        f"{name},How long is the contract?,It is {time}."
+        for name, time in (("TV", "a year"), ("Mobile", "a month"))
+    ]
+    model.upload(("faq.csv", "\n".join(["category,question,answer", *rows])))
+    answers = [model.says(f"How long is the {name} contract?") for name in ("TV", "mobile")]
+    assert answers == ["It is a year.", "It is a month."]
+
+
+def test_a_short_messages_question_is_not_asked_without_its_subject(model):
+    model.learn("help", {"document": "# Discounts\n\nStudents get a discount of 15%."})
+    assert model.says("I am a student. How much is the discount?").startswith("15%")
+    assert "How much is the discount?" not in parts_that_may_ask(
+        "I am a pensioner. How much is the discount?"
+    )
+
+
+def test_a_model_with_no_documents_says_so(shared):
+    reply = Reader(shared, "reader").ask(SAUNA)
+    assert reply["no_answer"] and "has no documents" in reply["notes"][0]
+
+
+def test_a_changed_document_supersedes_the_old_one_on_every_replica_until_a_rollback(site, reader):
+    model = Reader(site)
+    model.upload(("help/fees.md", fees("£5")["document"]), ("help/bar.txt", "The bar shuts at 1 am."))
+    task = model.upload(("fees.md", fees("£7")["document"]))
+    assert "supersedes" in task["report"]["notes"][0]
+    with Site(site.settings) as other:
+        answers = Reader(other, model.name).ask(CARD, top_k=20)["answers"]
+    assert answers[0]["answer"] == "£7" and "£5" not in json.dumps(answers, ensure_ascii=False)
+    model.post("rollback")
+    assert model.says(CARD) == "£5"
+    model.post("versions/2/promote", {"force": True})
+
+    # Neither forgetting the new price nor retraining brings the old one back.
+    erasure = site.post("/memory/forget", {"contains": "costs £7", "purge": True})
+    assert (erasure["counts"]["documents"], erasure["trained_models"]) == (1, [])
+    assert site.finish(model.post("retrain", {}))["status"] == "published"
+    assert (model.ask(CARD)["no_answer"], model.says("When does the bar shut?")) == (True, "1 am")
+    site.post("/memory/forget", {"text": "help/bar.txt"})
+    assert model.ask("When does the bar shut?")["no_answer"]
+
+
+def test_the_latest_of_uploaded_and_taught_editions_is_quoted(model):
+    def entry(answer):
+        return {"question": "Do you ship abroad?", "answer": answer}
+
+    def says(**fields):
+        return model.says(CARD, **fields), model.says("do you ship abroad", **fields)
+
+    model.learn("help", fees("£5"), entry("No."))
+    model.teach(fees("£6"), entry("Only to France."))
+    assert says() == says(tasks=["help"]) == ("£6", "Only to France.")
+    model.learn("other", fees("£7"), entry("Yes."))
+    assert says() == ("£7", "Yes.")
+    ids = model.teach(fees("£6"), entry("Only to France."))
+    assert says() == ("£6", "Only to France.")
+    for one in ids:
+        model.site.call("DELETE", f"/memory/{one}")
+    assert says() == ("£7", "Yes.")
+
+
+def test_a_taught_answer_holds_for_paraphrases_and_through_edits_and_then_lapses(model):
+    model.learn("help", fees("£5 plus postage"))
+    source = model.ask(CARD)["source"]["id"]
+    [taught] = model.teach({"question": CARD, "source": source, "answer": "costs £5 plus postage"})
+    model.learn("help", fees("£5 plus postage. It comes in 3 days", "Statements are online."))
+    reply = model.ask("What is the cost of a replacement card?")
+    assert (reply["answer"], reply["taught_by"]) == ("costs £5 plus postage", taught)
+    assert model.ask("How long does a replacement card take?")["taught_by"] is None
+
+    task = model.learn("help", fees("£7"))
+    reply = model.ask(CARD)
+    assert (reply["answer"], reply["taught_by"], reply["lapsed"]) == ("£7", None, [taught])
+    assert any("lapse" in note and CARD in note for note in task["report"]["notes"])
+    assert [row["id"] for row in model.site.get("/memory", model=model.name, lapsed=True)["items"]] == [
+        taught
+    ]
+    stale = {"model": model.name, "examples": [{"question": CARD, "source": source}]}
+    assert "is no passage" in model.site.refusal(422, "POST", "/memory", stale)
+
+
+def test_a_tie_follows_its_source_and_a_source_can_be_ruled_out(model):
+    entry = {"question": "How do I close my account?", "answer": "Ring us."}
+    *_, entry_id = model.teach(fees("£5"), entry)
+    assert model.ask("I've had enough of you")["no_answer"]
+    passage_id = model.ask(CARD)["source"]["id"]
+    model.teach(
+        {"question": "I've had enough of you", "source": entry_id},
+        {"question": "The dog ate my plastic", "source": passage_id},
+    )
+    model.teach(entry | {"answer": "Use the app."}, fees("£7"))
+    assert model.says("I have had enough of you!") == "Use the app."
+    assert model.ask("the dog ate my plastic")["sentence"] == "A replacement card costs £7."
+    model.teach({"question": CARD, "source": model.ask(CARD)["source"]["id"], "answers": []})
+    assert model.ask(CARD)["no_answer"]
+
+
+def test_the_gate_stops_a_failed_case_a_shrunken_replacement_and_a_shuffled_faq(model):
+    def reasons(name, rows, **fields):
+        task = model.site.finish(model.site.submit(name, rows, {}, model=model.name, **fields))
+        assert task["status"] == "rejected"
+        return " ".join(task["report"]["gate"]["reasons"])
+
+    texts = list(dict.fromkeys(row["text"] for row in sample("travel_intents")))[:30]
+    entries = [{"question": text, "answer": f"You asked: {text}"} for text in texts]
+    assert model.learn("help", fees("£5"), *entries)["report"]["gate"]["outcome"] == "passed"
+    model.post("cases", {"examples": [{"question": CARD, "answer": "£5"}]})
+    assert "must-pass" in reasons("help", [fees("£50")])
+    assert "whole file" in reasons("help", [fees("£5")], mode="replace")
+    shuffled = [one | {"answer": other["answer"]} for one, other in zip(entries, entries[::-1], strict=True)]
+    assert "no better than chance" in reasons("help", shuffled)
+
+
+def test_sources_and_corrections_move_with_an_export(sqlite_site, reader, tmp_path):
+    model = Reader(sqlite_site)
+    model.teach(fees("£5"))
+    model.teach(fees("£7"))
+    model.teach({"question": "The dog ate my plastic", "source": model.ask(CARD)["source"]["id"]})
+    export_all(sqlite_site.store, tmp_path / "all.tar")
+    settings = Settings(data_dir=tmp_path / "new")
+    with closing(open_database(settings)) as database:
+        import_all(database, Artifacts(settings), tmp_path / "all.tar")
+    with Site(settings) as new:
+        assert (
+            Reader(new, model.name).ask("The dog ate my plastic")["sentence"]
+            == "A replacement card costs £7."
+        )
+
+
+def test_documents_and_rows_for_the_reader_share_a_model(hotel):
+    hotel.learn("policies", fees("£5"), *sample("policies", 4))
+    row = sample("policies")[3]
+    assert hotel.site.answer(row["question"], row["context"], model="hotel")["answer"] == "£14.50"
+    assert (hotel.says(CARD), hotel.says(SAUNA)) == ("£5", "£12.50 an hour")
