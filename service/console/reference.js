@@ -76,3 +76,5 @@ fill(
     found.map(([, section]) => section),
   ),
 );
+// The browser looked for the address's section before it was drawn.
+document.getElementById(location.hash.slice(1))?.scrollIntoView();

@@ -12,7 +12,7 @@ def test_a_wording_is_approved_in_a_click_and_a_refused_rewrite_is_pinned_anyway
     refusals.add(422)
     served.teach(BYE, force=True)
     served.post("/generate", [{"act": act} for act in ("inform(fee=£5)", "request(day)", "bye")])
-    page.goto("/#/models/generator")
+    page.goto("/#/models/generator/wordings")
     card = page.get_by_role("region", name="Served wordings")
     entries = card.get_by_role("listitem")
     expect(entries.filter(has_text="bye()")).to_contain_text(BYE["text"])
@@ -40,7 +40,7 @@ def test_a_wording_is_approved_in_a_click_and_a_refused_rewrite_is_pinned_anyway
 def test_more_wordings_are_shown_on_request(page, served):
     served.teach(BYE, force=True)
     served.post("/generate", [{"act": f"request(line{number})"} for number in range(25)])
-    page.goto("/#/models/generator")
+    page.goto("/#/models/generator/wordings")
     entries = page.get_by_role("list", name="Wordings").get_by_role("listitem")
     expect(entries).to_have_count(20)
     page.get_by_role("button", name="Show more").click()
@@ -50,7 +50,7 @@ def test_more_wordings_are_shown_on_request(page, served):
 
 def test_the_default_sources_are_ticked_and_saved(page, served):
     served.call("PATCH", "/models/generator", {"sources": ["memory", "composed", "plain"]})
-    page.goto("/#/models/generator")
+    page.goto("/#/models/generator/wordings")
     network = page.get_by_role("checkbox", name="network's own")
     expect(network).not_to_be_checked()
     page.get_by_role("checkbox", name="composed").uncheck()

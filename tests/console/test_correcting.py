@@ -1,4 +1,4 @@
-"""The playground, the memory and the review queue."""
+"""Correcting in the playground, and the memory."""
 
 import pytest
 from playwright.sync_api import expect
@@ -25,7 +25,7 @@ def test_an_act_that_needs_an_example_gets_one(page, served, refusals):
     refusals.add(422)
     served.teach({"act": "bye", "text": "Bye."})
     served.generate("inform(price=£9; name=Secret)", domain=MARKUP)
-    page.goto("/#/models/generator")
+    page.goto("/#/models/generator/wordings")
     expect(page.get_by_role("row", name="price=...")).to_contain_text("<img")
     page.get_by_role("link", name="Write a wording").click()
     page.get_by_label("Your wording").fill("X2 is cheap.")
@@ -118,34 +118,3 @@ def test_a_replaced_example_names_the_one_in_its_place(page, served, encoder):
     page.goto("/#/memory")
     examples = page.get_by_role("list", name="Examples").get_by_role("listitem")
     expect(examples).to_contain_text([f"#{later} · classifier", f"replaced by #{later}"])
-
-
-@pytest.mark.parametrize("changes", [{"review_size": 10, "review_below": 1}])
-def test_the_review_queue_is_worked_through_by_keyboard(page, served, encoder):
-    served.teach(*sample("parcel_intents"))
-    painters = ["Who painted the Mona Lisa?", "Which artist painted the Mona Lisa?"]
-    texts = [*painters, painters[0], MARKUP, MARKUP, "Jupiter has many moons"]
-    served.post("/classify", [{"text": text} for text in texts])
-    eventually(lambda: len(served.get("/review")["items"]) == 3)
-    suggestion = served.get("/review")["items"][1]["suggestions"][1]["label"]
-    page.goto("/")
-    page.get_by_role("link", name="Review").press("Enter")
-
-    def press(*keys, then):
-        for key in keys:
-            page.keyboard.press(key)
-        expect(page.get_by_role("listitem", name=then)).to_be_focused()
-
-    press(then=painters[0])
-    press("j", "j", "k", then=MARKUP)
-    expect(page.get_by_role("checkbox", name=MARKUP)).to_be_checked()
-    press("2", then="Jupiter")
-    press("d", then=painters[0])
-    press("Tab", "Tab", "Space", "l", *"dj1", "Enter", then=painters[0])  # leaves the second text out
-    expect(page.get_by_role("checkbox")).to_have_count(1)
-    page.keyboard.press("d")
-    expect(page.get_by_text("Nothing to review")).to_be_visible()
-    assert [row["example"] for row in served.get("/memory", limit=2)["items"]] == [
-        {"text": painters[0], "label": "dj1"},
-        {"text": MARKUP, "label": suggestion},
-    ]

@@ -8,13 +8,10 @@ import sqlalchemy as sa
 from playwright.sync_api import expect
 
 from memory_store.tables import versions
+from tests.console.acting import button, choose_file
 from tests.console.serving import MARKUP
 from tests.everlearn.ingest.exports import BOTS, ROWS
 from tests.harness import sample
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
 
 
 def drop(page, name, content):
@@ -25,7 +22,7 @@ def drop(page, name, content):
         return transfer;
     }"""
     transfer = page.evaluate_handle(script, [name, content])
-    page.get_by_text("Drop a file here").dispatch_event("drop", {"dataTransfer": transfer})
+    page.get_by_text("Drop files").dispatch_event("drop", {"dataTransfer": transfer})
 
 
 def test_a_misread_file_is_put_right_and_only_then_stored(page, served, refusals):
@@ -35,11 +32,11 @@ def test_a_misread_file_is_put_right_and_only_then_stored(page, served, refusals
     expect(page.get_by_text("Nothing has been taught yet")).to_be_visible()
     page.get_by_role("link", name="Upload examples").click()
     drop(page, f"{MARKUP}.tsv", "\n".join(["Comment\tTopic", *rows, "No topic here\t"]))
-    expect(page.get_by_role("alert")).to_contain_text("Comment")
-    expect(button(page, "Start the task")).to_be_disabled()
+    expect(page.get_by_role("alert")).to_contain_text("Choose what each column holds")
+    button(page, "Start the task").click()  # which stores nothing yet
 
-    page.get_by_label("Columns").fill("text=Comment,label=Topic")
-    page.keyboard.press("Enter")
+    page.get_by_label("Column 1, Comment").select_option("Text")
+    page.get_by_label("Column 2, Topic").select_option("Label")
     reading = page.get_by_role("region", name="How it was read")
     expect(reading.get_by_role("row", name="Line 7")).to_contain_text("'label'")
     expect(reading.get_by_role("definition")).to_have_text(["5", "0", "1"])
@@ -62,8 +59,8 @@ def test_a_misread_file_is_put_right_and_only_then_stored(page, served, refusals
 
 def test_an_encoding_can_be_named(page):
     page.goto("/#/upload")
-    file = {"name": "old.csv", "mimeType": "text/csv", "buffer": "text,label\nTrès cher,x".encode("cp850")}
-    page.locator("input[type=file]").set_input_files(file)
+    choose_file(page, "old.csv", "text,label\nTrès cher,x".encode("cp850"))
+    page.get_by_text("More", exact=True).click()
     page.get_by_label("Encoding").fill("cp850")
     page.keyboard.press("Enter")
     expect(page.get_by_role("region", name="How it was read")).to_contain_text("Très cher")
@@ -101,7 +98,7 @@ def test_training_is_watched_live_on_a_server_with_keys(page, served, refusals):
     refusals.add(401)
     task = served.submit("hotels", sample("hotels", 70), {"epochs": 10_000, "patience": 10_000})
     page.goto(f"/#/tasks/{task['id']}")
-    page.get_by_label("Admin key").fill("root-key")
+    page.get_by_label("Your key").fill("root-key")
     page.keyboard.press("Enter")
     expect(page.get_by_text("waiting for a learner")).to_be_visible()
     learner = threading.Thread(target=served.worker.run_next)
@@ -127,12 +124,22 @@ def test_the_heat_map_marks_what_a_version_lost_against_its_own_ancestors(page, 
     with served.store.database.write() as connection:
         for number, report in connection.execute(sa.select(versions.c.number, versions.c.report)).all():
             score = {1: 0.8, 2: 0.75, 3: 0.95, 4: 0.6}[number]
-            report["tasks"][0]["after"] = {"served_bleu": score, "ser": 100 * score}
+            report["tasks"][0] |= {
+                "after": {"served_bleu": score, "ser": 100 * score},
+                "held_out": 19 + number,
+            }
             connection.execute(sa.update(versions).where(versions.c.number == number).values(report=report))
     page.set_viewport_size({"width": 340, "height": 700})
     page.goto("/#/models/generator")
     cells = page.get_by_role("row", name=MARKUP).get_by_role("cell")
-    expect(cells).to_have_text(["0.800trained here", "0.750best was 0.800", "0.950", "0.600best was 0.800"])
+    expect(cells).to_have_text(
+        [
+            "0.80020 rows scoredtrained here",
+            "0.75021 rows scoredbest was 0.800",
+            "0.95022 rows scored",
+            "0.60023 rows scoredbest was 0.800",
+        ]
+    )
     expect(cells).to_have_class(["kept", "slipped", "kept", "forgotten"])
     expect(page.get_by_role("row", name="parcels").get_by_role("cell")).to_have_text(
         ["not learned", "not learned", "too few rows", "not learned"]
@@ -141,6 +148,22 @@ def test_the_heat_map_marks_what_a_version_lost_against_its_own_ancestors(page, 
     expect(cells.last).to_be_in_viewport()  # on a phone too, the newest comes first
     page.get_by_label("Score", exact=True).select_option("ser")  # of which less is better
     expect(cells).to_have_class(["kept", "kept", "forgotten", "kept"])
+
+    served.post("/models/generator/versions/1/promote", {"force": True})
+    page.reload()
+    cells.first.evaluate("(cell) => cell.closest('section').scrollIntoView()")
+    expect(cells.first).to_be_in_viewport(ratio=0.9)
+
+
+def test_a_score_that_could_be_chance_is_not_green(page, served, encoder):
+    rows = sample("travel_intents")
+    served.learn("sound", rows, {})
+    mixed = [{"text": row["text"], "label": "ab"[at % 2]} for at, row in enumerate(rows)]
+    task = served.finish(served.submit("mixed", mixed, {}, model="coin"))
+    assert task["report"]["tasks"][0]["chance"] == 50
+    for model, tone in (("classifier", "kept"), ("coin", "chance")):
+        page.goto(f"/#/models/{model}")
+        expect(page.get_by_role("table", name="Accuracy").get_by_role("cell")).to_have_class([tone])
 
 
 def test_a_rejected_version_says_why_and_no_stale_page_changes_what_is_live(page, served, refusals):
@@ -180,6 +203,8 @@ def test_a_rejected_version_says_why_and_no_stale_page_changes_what_is_live(page
     page.keyboard.press("Enter")
     expect(page.get_by_text("· version 1 is live")).to_be_visible()
     assert live() == 1
+    page.goto(f"/#/tasks/{rejected['id']}")
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"{MARKUP} rolled back")
 
 
 def test_a_task_says_what_to_check_and_when_it_was_not_judged(page, served, encoder):

@@ -14,7 +14,7 @@ KEYS = {"admin_keys": "root-key", "api_keys": "user-key"}
 
 @pytest.mark.parametrize("changes", [KEYS])
 def test_it_asks_until_it_has_an_admin_key(page, served, refusals):
-    refusals.update((401, 403))
+    refusals.add(401)
     served.submit("hotels", sample("hotels", 2), model=MARKUP)
     page.goto("/")
     for key, outcome in (
@@ -22,13 +22,13 @@ def test_it_asks_until_it_has_an_admin_key(page, served, refusals):
         ("user-key", "inference only"),
         ("root-key", "Latest tasks"),
     ):
-        page.get_by_label("Admin key").fill(key)
+        page.get_by_label("Your key").fill(key)
         page.keyboard.press("Enter")
         expect(page.get_by_text(outcome)).to_be_visible()
     page.reload()
     expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
     page.get_by_role("button", name="Forget key").click()
-    page.get_by_label("Admin key").press("Escape")
+    page.get_by_label("Your key").press("Escape")
     expect(page.get_by_role("alert")).to_contain_text("needs a key")
 
 
@@ -43,8 +43,12 @@ def test_empty_and_broken_pages_say_what_to_do(page, served, refusals):
     }.items():
         page.goto(f"/#/{address}")
         expect(page.get_by_text(words)).to_be_visible()
-    served.stop()
+    served.submit("hotels", sample("hotels", 2))
     page.get_by_role("link", name="Tasks").click()
+    expect(page.get_by_text("queued")).to_be_visible()
+    served.stop()
+    expect(page.get_by_role("row", name="hotels")).to_contain_text("server not answering")
+    page.get_by_role("link", name="Memory").click()
     expect(page.get_by_role("alert")).to_contain_text("can't be reached")
 
 
@@ -68,6 +72,10 @@ def test_no_page_is_wider_than_a_phone(page, served):
     for address in (
         "models",
         f"models/{name}",
+        *(
+            f"models/{name}/{tab}"
+            for tab in ("data", "wordings", "evaluations", "traffic", "cases", "history")
+        ),
         "upload",
         "tasks",
         "tasks/1",
@@ -78,13 +86,17 @@ def test_no_page_is_wider_than_a_phone(page, served):
         page.goto(f"/#/{address}")
         title = name if "/" in address else address.title()
         expect(page.get_by_role("heading", level=1)).to_contain_text(title)
+        expect(page.locator("[aria-busy]")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, address
+        if address == "tasks":
+            expect(page.get_by_text("published")).to_be_in_viewport(ratio=1)
 
 
 @pytest.mark.parametrize("changes", [KEYS])
 def test_the_reference_shows_every_route_with_no_key(page, served):
     paths = served.get("/openapi.json")["paths"]
-    page.goto("/docs")
+    page.goto("/docs#memory")
+    expect(page.get_by_role("heading", name="Memory")).to_be_in_viewport()
     expect(page.locator("details")).to_have_count(sum(map(len, paths.values())))
     page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
     classify = page.locator("details", has=page.locator("summary > code", has_text="/classify"))

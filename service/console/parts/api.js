@@ -3,11 +3,12 @@
 import { askForKey, storedKey } from "./key.js";
 
 const RECONNECT_MS = 2000;
+const SAVING_MS = 60_000;
 
 export class Problem extends Error {
-  constructor({ detail, status, problems, can_force }) {
+  constructor({ detail, status, problems, can_force, table, sheets }) {
     super(detail);
-    Object.assign(this, { status, problems, canForce: can_force });
+    Object.assign(this, { status, problems, table, sheets, canForce: can_force });
   }
 }
 
@@ -23,7 +24,8 @@ export function withQuery(address, parameters) {
 }
 
 export async function call(method, address, body, options) {
-  return (await send(method, address, body, options)).json();
+  const response = await send(method, address, body, options);
+  return response.status === 204 ? null : response.json();
 }
 
 export function get(address, parameters = {}, signal = undefined) {
@@ -40,6 +42,32 @@ export async function getAll(address, parameters = {}) {
     cursor = page.next;
   } while (cursor);
   return items;
+}
+
+/** Saves a reply as a file. A plain link could not send the key. */
+export async function download(address, name) {
+  const href = URL.createObjectURL(await (await send("GET", address)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), SAVING_MS);
+}
+
+/** Does `work` at intervals while the tab is in view, and on coming back to it. One that fails waits its turn. */
+export function every(milliseconds, signal, work) {
+  let isBusy = false;
+  const turn = async () => {
+    if (isBusy || document.hidden) return;
+    isBusy = true;
+    await work().catch((error) => "status" in error || signal.aborted || console.error(error));
+    isBusy = false;
+  };
+  if (signal.aborted) return;
+  const timer = setInterval(turn, milliseconds);
+  addEventListener("focus", turn, { signal });
+  signal.addEventListener("abort", () => clearInterval(timer));
+}
+
+export function randomKey() {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-"); // randomUUID needs HTTPS
 }
 
 export function isUnfinished(task) {
@@ -96,8 +124,8 @@ async function send(method, address, body, { signal, headers } = {}) {
 
     const { status } = response;
     const { detail = `The server answered ${status}.`, ...members } = await response.json().catch(() => ({}));
-    const needsKey = status === 401 || (status === 403 && key);
-    if (!needsKey || !(key !== storedKey() || (await askForKey(key && status)))) {
+    const refusal = key && "That is not one of this server's keys, or it has been revoked.";
+    if (status !== 401 || (key === storedKey() && !(await askForKey(refusal)))) {
       throw new Problem({ ...members, detail, status });
     }
   }

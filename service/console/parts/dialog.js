@@ -7,7 +7,7 @@ export const toasts = h("div", { class: "toasts", role: "status" });
 let timer;
 
 /** Whether the user agreed. Escape declines, and a dangerous action is never the default. */
-export function ask(title, content, action, { isDangerous = false } = {}) {
+export function ask(title, content, action, { isDangerous = false, outlivesPage = false } = {}) {
   const cancel = h(
     "button",
     { type: "button", autofocus: isDangerous, onclick: () => dialog.close() },
@@ -20,7 +20,7 @@ export function ask(title, content, action, { isDangerous = false } = {}) {
   };
   const buttons = h("div", { class: "row end" }, cancel, agree);
   const form = h("form", { class: "stack", onsubmit }, h("h2", {}, title), content, buttons);
-  const dialog = h("dialog", { "aria-label": title }, form);
+  const dialog = h("dialog", { "aria-label": title, "data-lasting": outlivesPage }, form);
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
@@ -29,6 +29,11 @@ export function ask(title, content, action, { isDangerous = false } = {}) {
       resolve(dialog.returnValue === "yes");
     };
   });
+}
+
+/** Declines the questions that are about the page. */
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog:not([data-lasting])")) dialog.close();
 }
 
 export function toast(...message) {

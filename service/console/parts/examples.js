@@ -1,27 +1,51 @@
 // Shows a stored example of any kind.
 import { h } from "./dom.js";
+import { originOf } from "./origins.js";
 import { text } from "./widgets.js";
 
 const CHARS_AROUND = 120;
 const SHOWN_CHARS = 600;
 
-export function exampleOf(example) {
-  const lines = (first, second) => h("div", { class: "example" }, h("div", {}, text(clipped(first))), second);
-  if (example.act) return lines(example.text, h("code", { class: "muted" }, text(writtenAct(example.act))));
-  if (!example.answers) return labelled(example);
-  const [[answer], [start]] = [example.answers.text, example.answers.answer_start];
-  const passage = answer
-    ? marked(example.context, start, start + [...answer].length)
-    : ["No answer in: ", text(clipped(example.context, 2 * CHARS_AROUND))];
-  return lines(example.question, h("div", { class: "muted small" }, passage));
+/** Long texts are cut short, with a button that shows them whole. */
+export function exampleOf(example, isWhole = false) {
+  const whole = drawn(example, Infinity, Infinity);
+  const brief = drawn(example, SHOWN_CHARS, CHARS_AROUND);
+  if (isWhole || brief.textContent === whole.textContent) return whole;
+  const onclick = () => {
+    brief.replaceWith(Object.assign(whole, { tabIndex: -1 }));
+    whole.focus();
+  };
+  brief.append(h("button", { class: "link", type: "button", onclick }, "Show all"));
+  return brief;
 }
 
-function labelled({ text: words, label, entities = [], expecting }) {
+function drawn(example, length, around) {
+  const lines = (first, second) =>
+    h("div", { class: "example" }, h("div", {}, text(clipped(first, length))), second);
+  if (example.act) return lines(example.text, h("code", { class: "muted" }, text(writtenAct(example.act))));
+  const muted = (...words) => h("div", { class: "muted small" }, words);
+  if (example.passage) return lines(example.passage, muted(originOf(example)));
+  if (example.tied_to)
+    return lines(example.question, muted("Answered by: ", text(clipped(example.tied_to, 2 * around))));
+  if (example.answer) return lines(example.question, muted(text(clipped(example.answer, length))));
+  if (!example.answers) return labelled(example, length);
+  if (!example.context) {
+    // An evaluation's question to the documents.
+    return lines(example.question, muted(text(example.answers.join(" · ") || "No answer")));
+  }
+  const [[answer], [start]] = [example.answers.text, example.answers.answer_start];
+  const passage = answer
+    ? marked(example.context, start, start + [...answer].length, around)
+    : ["No answer in: ", text(clipped(example.context, 2 * around))];
+  return lines(example.question, muted(passage));
+}
+
+function labelled({ text: words, label, entities = [], expecting }, length) {
   const asked = expecting && h("span", { class: "muted small" }, " expecting ", text(expecting.join(", ")));
   return h(
     "div",
     { class: "example" },
-    h("div", {}, withEntities(clipped(words), entities)),
+    h("div", {}, withEntities(clipped(words, length), entities)),
     h("div", {}, h("span", { class: "tag" }, text(label)), asked),
   );
 }
@@ -44,16 +68,16 @@ export function withEntities(words, entities) {
 }
 
 /** A passage around its answer. The server counts characters, where a string's indices count UTF-16 units. */
-export function marked(context, start, end) {
+export function marked(context, start, end, around = CHARS_AROUND) {
   const characters = [...context];
   const part = (...range) => characters.slice(...range).join("");
   const before =
-    start > CHARS_AROUND ? `…${part(start - CHARS_AROUND, start).replace(/^\S*(?=\s)/, "")}` : part(0, start);
-  return text([before, h("mark", {}, part(start, end)), clipped(part(end), CHARS_AROUND)]);
+    start > around ? `…${part(start - around, start).replace(/^\S*(?=\s)/, "")}` : part(0, start);
+  return text([before, h("mark", {}, part(start, end)), clipped(part(end), around)]);
 }
 
 /** Not inside a word: 14.50 must not be shown as 14. */
-function clipped(words, length = SHOWN_CHARS) {
+function clipped(words, length) {
   if (words.length <= length) return words;
   const kept = words.slice(0, length).toWellFormed();
   return `${kept.replace(/\s\S*$/, " ")}…`;

@@ -17,7 +17,30 @@ const SCORES = new Map([
   ["unadapted_accuracy", { title: "Unadapted accuracy %" }],
   ["unadapted_f1", { title: "Unadapted F1" }],
   ["no_answer", { title: "No answer %" }],
+  ["right", { title: "Wholly right %" }],
+  ["exact_match", { title: "Exact match %" }],
+  ["macro_f1", { title: "Macro F1" }],
+  ["out_of_scope", { title: "Flagged out of scope %" }],
+  ["out_of_scope_recall", { title: "Out-of-scope recall %" }],
+  ["in_scope_flagged", { title: "Wrongly flagged %" }],
+  ["in_scope_accuracy", { title: "In-scope accuracy %" }],
+  ["no_answer_recall", { title: "No-answer recall %" }],
 ]);
+// An evaluation scores what is served, where a task's report scores the network alone.
+const SERVED_TITLES = { bleu: "BLEU", ser: "Slot errors %" };
+
+/** The title of one of an evaluation's scores. */
+export function titleOf(name) {
+  return SERVED_TITLES[name] ?? SCORES.get(name)?.title ?? wordsOf(name);
+}
+
+export function scoreOf(name, value) {
+  return value?.toFixed(SCORES.get(name)?.scale ? 3 : 1) ?? "–";
+}
+
+export function wordsOf(name) {
+  return name.replaceAll("_", " ");
+}
 
 /** How to show each score that some of these tasks have. Points run from 0 to 100, and more is better. */
 export function measuresOf(tasks) {
@@ -26,7 +49,13 @@ export function measuresOf(tasks) {
   return [...names].filter(isGiven).map((name) => {
     const { title = name, scale = 1, isError = false } = SCORES.get(name) ?? {};
     const points = (value) => (isError ? 100 - value : scale * value);
-    return { name, title, points, shown: (value) => value.toFixed(scale === 1 ? 1 : 3) };
+    return {
+      name,
+      title,
+      points,
+      isAccuracy: name.endsWith("accuracy"),
+      shown: (value) => scoreOf(name, value),
+    };
   });
 }
 

@@ -1,25 +1,35 @@
-// The admin key, which is kept for this tab alone.
+// The operator's key, which is kept for this tab alone.
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
 import { field, notice } from "./widgets.js";
 
 const ITEM = "everlearn-key";
-const REFUSALS = {
-  401: "That is not one of this server's keys.",
-  403: "That key is for inference only. The console needs an admin key.",
-};
 
-export const keyButton = h("button", { class: "quiet", hidden: !storedKey(), onclick: forget }, "Forget key");
+export const keyButton = h(
+  "button",
+  { class: "quiet", hidden: !storedKey(), onclick: forgetKey },
+  "Forget key",
+);
 let asking = null; // requests that are refused together share one dialog
 
 export function storedKey() {
   return sessionStorage.getItem(ITEM);
 }
 
-/** Whether a key was given. `status` is what the last one was refused with. */
-export function askForKey(status) {
-  asking ??= prompt(REFUSALS[status]).finally(() => (asking = null));
+export function useKey(key) {
+  sessionStorage.setItem(ITEM, key);
+  keyButton.hidden = false;
+}
+
+/** Whether a key was given. `refusal` says what was wrong with the last one, if there was one. */
+export function askForKey(refusal) {
+  asking ??= prompt(refusal).finally(() => (asking = null));
   return asking;
+}
+
+export function forgetKey() {
+  sessionStorage.clear();
+  location.reload();
 }
 
 async function prompt(refusal) {
@@ -29,15 +39,9 @@ async function prompt(refusal) {
     pattern: "[ -~]*[!-~][ -~]*",
     autofocus: true,
   });
-  const hint = "One of EVERLEARN_ADMIN_KEYS. It is kept until you close this tab.";
-  const content = [refusal && notice("bad", refusal), field("Admin key", input, hint)];
-  if (!(await ask("This server needs a key", content, "Continue"))) return false;
-  sessionStorage.setItem(ITEM, input.value.trim());
-  keyButton.hidden = false;
+  const hint = "An admin's or a reviewer's. It is kept until you close this tab.";
+  const content = [refusal && notice("bad", refusal), field("Your key", input, hint)];
+  if (!(await ask("This server needs a key", content, "Continue", { outlivesPage: true }))) return false;
+  useKey(input.value.trim());
   return true;
-}
-
-function forget() {
-  sessionStorage.clear();
-  location.reload();
 }

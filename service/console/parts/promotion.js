@@ -2,6 +2,7 @@
 import { call, path } from "./api.js";
 import { ask, toast } from "./dialog.js";
 import { h } from "./dom.js";
+import { noteOf } from "./notes.js";
 import { notice, text } from "./widgets.js";
 
 export function gateReasons({ gate }) {
@@ -9,7 +10,7 @@ export function gateReasons({ gate }) {
   const reasons = h(
     "ul",
     {},
-    gate.reasons.map((reason) => h("li", {}, text(reason))),
+    gate.reasons.map((reason) => h("li", {}, noteOf(reason))),
   );
   return notice("bad", h("strong", {}, "Why the gate rejected it"), reasons);
 }
@@ -36,7 +37,9 @@ export async function promote(model, version, report) {
     const loss = error.status === 409 && error.message.match(/^(.*); send force/)?.[1];
     if (!loss) throw error;
     const warning = h("p", { class: "sentence" }, `${loss}.`);
-    const isMeant = await ask("This changes which tasks are in use", warning, "Promote anyway", { isDangerous: true });
+    const isMeant = await ask("This changes which tasks are in use", warning, "Promote anyway", {
+      isDangerous: true,
+    });
     return isMeant && announced(await send(true));
   }
 }

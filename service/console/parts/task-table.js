@@ -1,10 +1,11 @@
 // A list of tasks, whose statuses follow the server.
 import { get, isUnfinished, path } from "./api.js";
 import { fill, h } from "./dom.js";
-import { moment, number, percent } from "./format.js";
+import { counted, moment, percent } from "./format.js";
 import { badge, row, table, text } from "./widgets.js";
 
 const POLL_MS = 2000;
+const EFFECTS = { add: "adds", replace: "replaces with" };
 
 /** `parameters` are those that the list was fetched with. `onEnded` is called when a task ends. */
 export function taskTable(tasks, parameters, signal, onEnded = () => {}) {
@@ -12,14 +13,13 @@ export function taskTable(tasks, parameters, signal, onEnded = () => {}) {
   const unfinished = new Set(tasks.filter(isUnfinished).map((task) => task.id));
   // One request for all: a stream for each would use up the browser's six connections.
   const poll = async () => {
-    const page = await get("tasks", { ...parameters, cursor: Math.max(...unfinished) + 1 }, signal).catch(
-      () => null,
-    );
-    for (const task of page?.items.filter(({ id }) => unfinished.has(id)) ?? []) {
+    const wanted = { ...parameters, cursor: Math.max(...statuses.keys()) + 1 };
+    const patience = AbortSignal.any([signal, AbortSignal.timeout(5 * POLL_MS)]);
+    const page = await get("tasks", wanted, patience).catch(() => null);
+    for (const id of page ? [] : unfinished) fill(statuses.get(id), badge("server not answering", "warn"));
+    for (const task of page?.items.filter(({ id }) => statuses.has(id)) ?? []) {
       fill(statuses.get(task.id), statusOf(task));
-      if (isUnfinished(task)) continue;
-      unfinished.delete(task.id);
-      onEnded();
+      if (!isUnfinished(task) && unfinished.delete(task.id)) onEnded();
     }
     schedule();
   };
@@ -31,15 +31,25 @@ export function taskTable(tasks, parameters, signal, onEnded = () => {}) {
       h("a", { href: `#/tasks/${task.id}` }, text(task.name)),
       statuses.get(task.id),
       h("a", { href: path`#/models/${task.model}`, class: "muted" }, text(task.model)),
-      number(task.rows.accepted + task.rows.duplicates),
+      effectOf(task),
       moment(task.created_at),
     ),
   );
-  return table("Tasks", ["Task", "Status", "Model", "Rows", "Uploaded"], rows, { class: "wide" });
+  return table("Tasks", ["Task", "Status", "Model", "What it does", "Uploaded"], rows, { class: "tasks" });
 }
 
-function statusOf({ status, progress, version }) {
+/** A task's status, or what has become of it since it was published. */
+export function statusWord({ status, standing }) {
+  return standing && standing !== "in use" ? standing : status;
+}
+
+export function effectOf({ mode, rows }) {
+  return mode in EFFECTS ? `${EFFECTS[mode]} ${counted(rows.accepted + rows.duplicates, "row")}` : "retrains";
+}
+
+function statusOf(task) {
+  const { status, progress, version } = task;
   const note =
     status === "running" ? `${progress.stage} ${percent(progress.fraction)}` : version && `v${version}`;
-  return [badge(status), h("span", { class: "muted small" }, note)];
+  return [badge(statusWord(task)), h("span", { class: "muted small" }, note)];
 }

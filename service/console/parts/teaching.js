@@ -4,7 +4,7 @@ import { toast } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { action, failure, text } from "./widgets.js";
 
-/** A listener that teaches `exampleOf()`. A refusal shows in `errors`, with an offer to force it if that can work. */
+/** A listener that teaches `exampleOf()`, if any. A refusal shows in `errors`, with an offer to force it if that can work. */
 export function teaching(model, exampleOf, errors, onTaught) {
   const send = async (example, force) => {
     const { notes } = await call("POST", "memory", { model, examples: [example], force });
@@ -13,6 +13,7 @@ export function teaching(model, exampleOf, errors, onTaught) {
   };
   return action(errors, async () => {
     const example = exampleOf();
+    if (!example) return;
     try {
       await send(example, false);
     } catch (error) {

@@ -1,11 +1,15 @@
 // The small pieces that views are made of.
+import { toast } from "./dialog.js";
 import { fill, h } from "./dom.js";
 
 const TONES = new Map([
   ["published", "good"],
   ["live", "good"],
+  ["better", "good"],
+  ["worse", "bad"],
   ["running", "info"],
   ["staged", "warn"],
+  ["rolled back", "warn"],
   ["rejected", "bad"],
   ["failed", "bad"],
 ]);
@@ -81,9 +85,13 @@ export function field(label, control, hint) {
 
 /** `choices` are pairs of a value and its words. */
 export function select(choices, chosen, attributes = {}) {
+  return h("select", attributes, options(choices, chosen));
+}
+
+export function options(choices, chosen) {
   const option = ([value, words]) =>
     h("option", { value, selected: String(value) === String(chosen) }, words);
-  return h("select", attributes, choices.map(option));
+  return choices.map(option);
 }
 
 /** An input that offers `values`, and takes any other. The second node is its list. */
@@ -119,6 +127,16 @@ export function row(...cells) {
   );
 }
 
+/** A button that shows its shortcut. */
+export function keyed(key, attributes, ...words) {
+  return h(
+    "button",
+    { "aria-keyshortcuts": key, ...attributes },
+    h("kbd", { "aria-hidden": "true" }, key),
+    words,
+  );
+}
+
 export function unseen(words) {
   return h("span", { class: "unseen" }, words);
 }
@@ -136,7 +154,8 @@ export function action(errors, work) {
     try {
       await work(event);
     } catch (error) {
-      fill(errors, failure(error)).scrollIntoView({ block: "nearest" });
+      if (errors.isConnected) fill(errors, failure(error)).scrollIntoView({ block: "nearest" });
+      else if (error.name !== "AbortError") toast(failure(error)); // the page has been drawn again, or left
     }
     [isBusy, control.ariaBusy] = [false, null];
   };

@@ -1,4 +1,5 @@
 // The front page: every model, and the latest tasks.
+import { isAdmin } from "../parts/access.js";
 import { get, getAll, path } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
 import { counted, KINDS } from "../parts/format.js";
@@ -9,7 +10,7 @@ const LATEST = { limit: 6 };
 
 export async function modelsView({ signal }) {
   const [models, tasks] = await Promise.all([getAll("models"), get("tasks", LATEST)]);
-  const upload = h("a", { class: "button primary", href: "#/upload" }, "Upload examples");
+  const upload = isAdmin() && h("a", { class: "button primary", href: "#/upload" }, "Upload examples");
   if (!models.length) {
     const how =
       "Upload a spreadsheet or a file of examples. The first upload makes a model, and later ones add to it.";

@@ -4,6 +4,7 @@ import { withEntities } from "../../parts/examples.js";
 import { percent } from "../../parts/format.js";
 import { marking } from "../../parts/marking.js";
 import { badge, card, field, row, suggesting, table, text } from "../../parts/widgets.js";
+import { isSameText } from "./correcting.js";
 import { scoreBars } from "./evidence.js";
 
 export const classifying = {
@@ -41,27 +42,32 @@ export const classifying = {
     ];
   },
 
-  corrections(replies, model) {
+  corrections({ model, versions, request, replies }, { offers, typed }) {
     const labels = new Set(replies.flatMap(({ scores }) => scores.map((one) => one.label)));
-    return {
-      summary: "Pick the right label. This text gets it outright, and texts like it lean that way.",
-      offers: [...labels].map((label) => [text(label), { label }]),
-      label: "Another label, or a new one",
-      input: { nodes: suggesting(model.labels, { required: true }), fields: (label) => ({ label }) },
-    };
+    const labelling = card(
+      "Correct it",
+      { summary: "Pick the right label. This text gets it outright, and texts like it lean that way." },
+      offers([...labels].map((label) => [text(label), { label }])),
+      typed("Another label, or a new one", suggesting(model.labels, { required: true }), (label) => ({
+        label,
+      })),
+    );
+    return [labelling, replies.length > 0 && entitiesCard(replies[0], request, versions, offers)];
   },
 
-  furtherCorrections({ label, entities }, request, teach, versions) {
-    const names = new Set(versions.flatMap(({ report }) => Object.keys(report.training.entities ?? {})));
-    const editor = marking(request.text, entities, [...names]);
-    const refusals = h("div");
-    const onclick = teach(() => ({ label, entities: editor.entities() }), refusals);
-    return card(
-      "Mark its entities",
-      { summary: "This message gets them outright, and their words are found in other messages too." },
-      editor.nodes,
-      h("div", { class: "row" }, h("button", { onclick }, "Save with the label ", text(label))),
-      refusals,
-    );
+  isStored({ text: words, label, expecting, entities }, reply) {
+    const says = ({ example }) => example?.label === label && isSameText(example.text, words);
+    return !entities && !expecting.length && reply.label === label && reply.neighbours?.some(says);
   },
 };
+
+function entitiesCard({ label, entities }, request, versions, offers) {
+  const names = new Set(versions.flatMap(({ report }) => Object.keys(report.training.entities ?? {})));
+  const editor = marking(request.text, entities, [...names]);
+  return card(
+    "Mark its entities",
+    { summary: "This message gets them outright, and their words are found in other messages too." },
+    editor.nodes,
+    offers([[["Save with the label ", text(label)], () => ({ label, entities: editor.entities() })]]),
+  );
+}

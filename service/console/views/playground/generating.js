@@ -2,23 +2,17 @@
 import { h } from "../../parts/dom.js";
 import { percent } from "../../parts/format.js";
 import { SOURCES } from "../../parts/sources.js";
-import { badge, field, row, suggesting, table, text } from "../../parts/widgets.js";
+import { badge, card, field, row, suggesting, table, text } from "../../parts/widgets.js";
 
 export const generating = {
   route: "generate",
   verb: "Generate",
   extras: { n: 4, explain: true },
 
-  inputs(query, model) {
+  inputs(model) {
     const placeholder = "inform(name=Alder Inn; price=£92.50) request(day)";
-    const act = h("input", {
-      name: "act",
-      class: "code",
-      required: true,
-      placeholder,
-      value: query.get("act"),
-    });
-    const [domain, list] = suggesting(model.domains ?? [], { name: "domain", value: query.get("domain") });
+    const act = h("input", { name: "act", class: "code", required: true, placeholder });
+    const [domain, list] = suggesting(model.domains, { name: "domain" });
     return h(
       "div",
       { class: "columns leading" },
@@ -42,18 +36,20 @@ export const generating = {
     ];
   },
 
-  corrections([first, ...others]) {
+  corrections({ replies: [first, ...others] }, { offers, typed }) {
     const wordings = new Set([...(first?.alternatives ?? []), ...others].map((one) => one.text));
     wordings.delete(first?.text);
-    return {
-      summary: "Pick or write the wording you want. It will serve every act of this shape, with any values.",
-      offers: [...wordings].map((wording) => [text(wording), { text: wording }]),
-      label: "Your wording",
-      input: {
-        nodes: [h("input", { required: true, value: first?.text })],
-        fields: (typed) => ({ text: typed }),
+    return card(
+      "Correct it",
+      {
+        summary:
+          "Pick or write the wording you want. It will serve every act of this shape, with any values.",
       },
-    };
+      offers([...wordings].map((wording) => [text(wording), { text: wording }])),
+      typed("Your wording", [h("input", { required: true, value: first?.text })], (wording) => ({
+        text: wording,
+      })),
+    );
   },
 };
 

@@ -1,21 +1,27 @@
-// A generation model's default sources, and the wordings that it has served.
-import { call, get, path } from "../parts/api.js";
-import { toast } from "../parts/dialog.js";
-import { fill, h } from "../parts/dom.js";
-import { counted } from "../parts/format.js";
-import { SOURCES } from "../parts/sources.js";
-import { teaching } from "../parts/teaching.js";
-import { action, badge, card, empty, failure, field, select, text } from "../parts/widgets.js";
+// What a generation model has served, which acts lack a wording, and which sources it may use.
+import { isAdmin } from "../../parts/access.js";
+import { call, get, path, withQuery } from "../../parts/api.js";
+import { toast } from "../../parts/dialog.js";
+import { fill, h } from "../../parts/dom.js";
+import { counted, number } from "../../parts/format.js";
+import { SOURCES } from "../../parts/sources.js";
+import { teaching } from "../../parts/teaching.js";
+import { action, badge, card, empty, failure, field, row, select, table, text } from "../../parts/widgets.js";
 
 const PAGE_SIZE = 20;
+const SHAPES_SHOWN = 20;
 const LARGEST_PAGE = 1000;
 const NAMES = Object.keys(SOURCES);
 
-export function sourcesCard({ name, sources }) {
+export function wordingsTab({ model, signal }) {
+  return Promise.all([wordingsCard(model, signal), plainShapes(model), sourcesCard(model)]);
+}
+
+function sourcesCard({ name, sources }) {
   const errors = h("div");
   const choice = (value) => {
     const checked = (sources ?? NAMES).includes(value);
-    const box = h("input", { type: "checkbox", name: "source", value, checked });
+    const box = h("input", { type: "checkbox", name: "source", value, checked, disabled: !isAdmin() });
     return h("label", { class: "row" }, box, value, h("span", { class: "muted small" }, SOURCES[value][1]));
   };
   const save = async () => {
@@ -27,13 +33,13 @@ export function sourcesCard({ name, sources }) {
     "form",
     { class: "stack tight", onsubmit: action(errors, save) },
     NAMES.map(choice),
-    h("div", { class: "row" }, h("button", {}, "Save sources")),
+    isAdmin() && h("div", { class: "row" }, h("button", {}, "Save sources")),
   );
   const summary = "For requests that name none. An act that none of the ticked ones can word gets a 409.";
   return card("Allowed sources", { summary }, form, errors);
 }
 
-export async function wordingsCard({ name }, signal) {
+async function wordingsCard({ name }, signal) {
   const [errors, list] = [h("div"), h("ol", { class: "entries", "aria-label": "Wordings" })];
   const status = h("div", { role: "status", tabindex: -1 });
   const more = h("button", { hidden: true, onclick: action(errors, () => load(cursor)) }, "Show more");
@@ -54,7 +60,10 @@ export async function wordingsCard({ name }, signal) {
     if (from) entries[0]?.focus();
     cursor = page.next;
     more.hidden = !cursor;
-    const none = empty("None so far", "Requests that name a version, as the playground's do, are not counted.");
+    const none = empty(
+      "None so far",
+      "Requests that name a version, as the playground's do, are not counted.",
+    );
     fill(status, list.children.length === 0 && none);
   }
 
@@ -103,5 +112,42 @@ export async function wordingsCard({ name }, signal) {
   await load().catch(showFailure);
   const summary = "Commonest first. An approved wording serves every act of its shape, with any values.";
   const actions = field("Source", filter);
-  return card("Served wordings", { summary, actions }, errors, status, list, h("div", { class: "row" }, more));
+  return card(
+    "Served wordings",
+    { summary, actions },
+    errors,
+    status,
+    list,
+    h("div", { class: "row" }, more),
+  );
+}
+
+async function plainShapes({ name }) {
+  const entry = ({ act, domains, count }) => {
+    let values = 0; // a shape has none, and a wording needs something to stand for each
+    const filled = act.replaceAll("=...", () => `=X${++values}`);
+    const href = withQuery("#/playground", {
+      model: name,
+      act: filled,
+      domain: domains.length === 1 ? domains[0] : "",
+    });
+    return row(
+      h("code", {}, text(act)),
+      text(domains.join(", ") || "–"),
+      number(count),
+      h("a", { href }, "Write a wording"),
+    );
+  };
+  const content = await get(path`models/${name}/plain`, { limit: SHAPES_SHOWN }).then(
+    ({ items }) =>
+      items.length
+        ? table("Acts", ["Act", "Domain", "Times", "Action"], items.map(entry), { class: "wide" })
+        : empty(
+            "None so far",
+            "No request to this server has needed plain wording since this version was loaded.",
+          ),
+    failure,
+  );
+  const summary = "These fell back to plain wording, commonest first. One example mends each.";
+  return card("Acts that need examples", { summary }, content);
 }
