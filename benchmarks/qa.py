@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import partial
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -14,7 +15,9 @@ from benchmarks.running import (
     read_rows,
     write_result,
 )
+from everlearn.qa.example import QaExample
 from everlearn.qa.metrics import answer_f1
+from learner.qa.unanswerable import unanswerable_pairs
 from service.local_server import LocalServer
 
 Rows = list[dict[str, Any]]
@@ -27,8 +30,8 @@ def request(row: dict[str, Any], **fields: Any) -> dict[str, Any]:
     return {"question": row["question"], "context": row["context"], **fields}
 
 
-def tested(server: LocalServer, rows: Rows, version: int) -> dict[str, Any]:
-    replies = ask(server, "/answer", [request(row, version=version) for row in rows], at_once=16)
+def tested(server: LocalServer, rows: Rows, version: int, model: str = "reader") -> dict[str, Any]:
+    replies = ask(server, "/answer", [request(row, version=version, model=model) for row in rows], at_once=16)
     pairs = [(reply, row["answers"]["text"]) for reply, row in zip(replies, rows, strict=True)]
     return {
         "each_f1": [100 * answer_f1(reply["answer"], answers) for reply, answers in pairs],
@@ -60,12 +63,22 @@ def unanswerable(path: Path) -> Rows:
     ]
 
 
+def made_unanswerable(rows: Rows) -> dict[str, Rows]:
+    """Makes both sorts of pair from test rows, as a task does from its own."""
+    sorts = unanswerable_pairs([QaExample.from_json(row) for row in rows], random.Random(1))
+    names = ("with another passage", "without the answer's sentence")
+    return {name: [pair.to_json() for pair in pairs] for name, pairs in zip(names, sorts, strict=True)}
+
+
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument(
         "--test-rows", type=int, default=1_000, help="of each set; the default takes them all"
     )
+    parser.add_argument("--no-answer-loss", type=int, help="the task option, if not its default")
     arguments = parser.parse_args()
+    loss = arguments.no_answer_loss
+    options, label = ({}, "qa") if loss is None else ({"no_answer_loss": loss}, f"qa-no_answer_loss-{loss}")
 
     def sample(name: str, split: str, count: int) -> Rows:
         rows = read_rows(arguments.data / "qa" / name / f"{split}.jsonl.gz")
@@ -73,10 +86,15 @@ def main() -> None:
 
     tests = {name: sample(name, "test", arguments.test_rows) for name in [*TASKS, "squad"]}
     tests["unanswerable"] = unanswerable(arguments.data / "formats" / "squad-v2.0.json")
-    with LocalServer(arguments.work / "qa") as server:
-        steps = Steps(arguments.work / "qa")
+    tests |= {
+        f"{name} {sort}": rows for name in TASKS for sort, rows in made_unanswerable(tests[name]).items()
+    }
+    with LocalServer(arguments.work / label) as server:
+        steps = Steps(arguments.work / label)
         learned = [
-            steps.once(name, learn_once, server, name, sample(name, "train", ROWS_OF_EACH_TASK))
+            steps.once(
+                name, partial(learn_once, **options), server, name, sample(name, "train", ROWS_OF_EACH_TASK)
+            )
             for name in TASKS
         ]
         sets = {
@@ -88,10 +106,23 @@ def main() -> None:
             )
             for name, rows in tests.items()
         }
+        # People wrote these to look answerable. SQuAD's development rows make them a taught domain's.
+        taught = steps.once(
+            "squad",
+            partial(server.learn, model="squad", options=options),
+            "squad",
+            sample("squad", "test", 300),
+        )
+        in_domain = steps.once("taught squad", tested, server, tests["unanswerable"], 1, "squad")
+        hard = tests["unanswerable"]
+        untouched = steps.once(f"{len(hard)} of unanswerable, version 0", tested, server, hard, 0)
+        sets["unanswerable, with SQuAD taught"] = compared(untouched, in_domain) | {
+            "training": taught["report"]["training"]
+        }
     seconds = {task["name"]: task["seconds"] for task in learned}
     training = learned[-1]["report"]["training"]
     write_result(
-        "qa",
+        label,
         {"seconds_until_live": seconds, "training": training, "sets": sets},
     )
 

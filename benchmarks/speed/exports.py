@@ -35,12 +35,18 @@ class PlainClassifier(nn.Module):
 
 
 def export(installation: Path, folder: Path) -> None:
+    save_networks(installation, folder)
+    _to_ctranslate2(folder)
+    _to_onnx(folder / "classifier")
+
+
+def save_networks(installation: Path, folder: Path) -> None:
+    """Saves them as `transformers` does, which is all that LitServe needs."""
     files = live_files(installation, "generator")
     writer, (tensors, config) = pretrained.load(files[BASE_FILE], CPU), unpack(files["adapters.safetensors"])
     adapters = new_adapters(layer_sizes(writer.network), config["rank"])
     adapters.load_state_dict(tensors)
     _save(writer, merged(writer.network, adapters), folder / "generator")
-    _to_ctranslate2(folder)
 
     reader = Answerer.load(live_files(installation, "reader"), CPU).reader.pretrained
     _save(reader, reader.network, folder / "reader")
@@ -52,7 +58,6 @@ def export(installation: Path, folder: Path) -> None:
     plain = {"centre": head.centre, "weight": weight.contiguous(), "depths": torch.tensor(encoder.depths)}
     _save(encoder, encoder.network, folder / "classifier")
     torch.save(plain, folder / "classifier" / "head.pt")
-    _to_onnx(folder / "classifier")
 
 
 def _save(source: pretrained.Pretrained, network: Any, folder: Path) -> None:

@@ -14,7 +14,7 @@ import uvicorn
 from tokenizers import Tokenizer
 
 from benchmarks.speed.exports import PlainClassifier
-from everlearn.nn.device import THREADS
+from everlearn.nn.device import THREADS, in_bf16
 
 Batch = list[dict[str, Any]]
 
@@ -63,7 +63,8 @@ class Transformers(litserve.LitAPI):  # type: ignore[misc]
         answer = {"generator": self._generate, "classifier": self._classify, "reader": self._answer}[
             self._setup.model
         ]
-        return answer(given) if isinstance(given, list) else answer([given])[0]
+        with in_bf16(torch.device(self._setup.device)):
+            return answer(given) if isinstance(given, list) else answer([given])[0]
 
     def _inputs(self, *texts: list[str], **options: Any) -> Any:
         found = self._tokenizer(
@@ -79,7 +80,7 @@ class Transformers(litserve.LitAPI):  # type: ignore[misc]
         return [{"text": text} for text in self._tokenizer.batch_decode(made, skip_special_tokens=True)]
 
     def _classify(self, batch: Batch) -> Batch:
-        return _labels(self._network(**self._inputs([one["text"] for one in batch])).cpu().numpy())
+        return _labels(self._network(**self._inputs([one["text"] for one in batch])).float().cpu().numpy())
 
     def _answer(self, batch: Batch) -> Batch:
         texts = ([one[field] for one in batch] for field in ("question", "context"))

@@ -1,0 +1,1 @@
+"""Answering from documents and FAQs, through HTTP with default options."""
