@@ -4,7 +4,6 @@ import argparse
 import gzip
 import json
 import os
-import platform
 import re
 import sys
 import time
@@ -15,14 +14,15 @@ from typing import Any
 
 import torch
 
+from benchmarks.records import RESULTS as RESULTS
+from benchmarks.records import processor
+from benchmarks.tables import markdown_table
 from everlearn.core.settings import Settings
 from everlearn.generation.networks.generator import Generator, load_generator
 from memory_store.models import get_model
 from memory_store.store import open_store
 from memory_store.versions import find_version
 from service.local_server import LocalServer
-
-RESULTS = Path(__file__).parent / "results"
 
 
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
@@ -96,19 +96,13 @@ def resident_mib(process_id: int) -> float:
 
 
 def machine() -> dict[str, Any]:
-    info = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
-    name = re.search(r"model name\s*: (.*)", info)
     return {
-        "processor": name[1] if name else platform.processor(),
+        "processor": processor(),
         "cores": os.cpu_count(),
         "vector_instructions": torch.backends.cpu.get_cpu_capability(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
         "torch": torch.__version__,
     }
-
-
-def markdown_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return "\n".join(f"| {' | '.join(map(str, cells))} |" for cells in (titles, ["---"] * len(titles), *rows))
 
 
 def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

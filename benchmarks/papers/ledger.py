@@ -10,7 +10,7 @@ from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from benchmarks.running import RESULTS, machine
+from benchmarks.records import RESULTS, processor
 
 TrialT = TypeVar("TrialT")
 Result = dict[str, Any]
@@ -55,7 +55,7 @@ class Ledger(Generic[TrialT]):
             if key not in self._read():
                 started = time.process_time()
                 result = self._run(trial) | {"cpu_seconds": time.process_time() - started}
-                self._write({"trial": json.loads(key), **result, "processor": machine()["processor"]})
+                self._write({"trial": json.loads(key), **result, "processor": processor()})
                 print(f"done: {key}", file=sys.stderr, flush=True)
 
     def _read(self) -> dict[str, Result]:

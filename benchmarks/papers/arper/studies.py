@@ -6,11 +6,10 @@ from functools import partial
 from statistics import fmean, mode
 from typing import Any
 
-from benchmarks.papers.arper.tasks import ORDERS
-from benchmarks.papers.arper.trial import Trial
+from benchmarks.papers.arper.trial import ORDERS, Trial
 from benchmarks.papers.ledger import Ledger, Result
 from benchmarks.papers.study import Study, spread
-from benchmarks.running import markdown_table
+from benchmarks.tables import markdown_table
 from everlearn.generation.options import GenerationOptions
 
 Table = dict[str, list[Result]]  # each method's results, one for each order

@@ -15,7 +15,6 @@ from everlearn.generation.templates import Aligned
 from learner.training import Domain
 
 DOMAINS = ["attraction", "booking", "hotel", "restaurant", "taxi", "train"]
-ORDERS = ["052134", "140532", "203145", "324015", "421503", "532014"]
 INTENTS = ["inform", "request", "book", "recommend", "offerbooked", "nooffer", "select"]
 SPLITS = ("train", "valid", "test")
 

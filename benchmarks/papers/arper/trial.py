@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+ORDERS = ["052134", "140532", "203145", "324015", "421503", "532014"]  # each digit numbers a domain
+
 
 @dataclass(frozen=True)
 class Trial:

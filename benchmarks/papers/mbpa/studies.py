@@ -7,7 +7,7 @@ from statistics import fmean
 from benchmarks.papers.ledger import Ledger, Result
 from benchmarks.papers.mbpa.trial import Trial
 from benchmarks.papers.study import Study, spread
-from benchmarks.running import markdown_table
+from benchmarks.tables import markdown_table
 
 Table = dict[str, list[float]]  # each method's test score, one for each order
 Trials = Ledger[Trial]

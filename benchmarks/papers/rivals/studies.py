@@ -5,7 +5,7 @@ from dataclasses import replace
 from benchmarks.papers.ledger import Ledger, Result
 from benchmarks.papers.rivals.trial import Trial
 from benchmarks.papers.study import Study
-from benchmarks.running import markdown_table
+from benchmarks.tables import markdown_table
 
 Table = dict[str, dict[str, Result]]  # by data set, then by system
 
