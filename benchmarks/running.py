@@ -83,8 +83,10 @@ class Steps:
 
 
 def write_result(name: str, result: dict[str, Any]) -> None:
+    """Writes a result file that names this machine, even if `result` was read from an earlier file."""
     RESULTS.mkdir(exist_ok=True)
-    text = json.dumps({"machine": machine(), **result}, indent=1)
+    figures = {key: value for key, value in result.items() if key != "machine"}
+    text = json.dumps({"machine": machine(), **figures}, indent=1)
     text = re.sub(r"\d+\.\d{5,}(?=,?\n)", lambda number: f"{float(number[0]):.4f}", text)
     (RESULTS / f"{name}.json").write_text(text + "\n")
     print(f"{name}: {text}")

@@ -68,7 +68,6 @@ def main() -> None:
     steps.once("taught", _install_taught, work / "taught", loads)
     path = RESULTS / "limits.json"
     result = json.loads(path.read_text()) if path.exists() else {}
-    result.pop("machine", None)
     for part in arguments.only:
         result[part] = _measure(part, work, loads, steps, arguments.minutes)
         write_result("limits", result)
