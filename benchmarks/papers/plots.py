@@ -1,4 +1,4 @@
-"""The plots of docs/papers.md."""
+"""The plots of docs/results.md."""
 
 from pathlib import Path
 from statistics import fmean

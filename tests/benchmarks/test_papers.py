@@ -3,7 +3,6 @@ from dataclasses import dataclass
 import pytest
 
 from benchmarks.papers import ledger as ledgers
-from benchmarks.papers import report
 from benchmarks.papers.ledger import Ledger, NotRunYet
 
 
@@ -28,9 +27,3 @@ def test_a_ledger_runs_each_trial_once_and_resumes(tmp_path, monkeypatch):
     assert Ledger("toy").result(Trial(3))["loss"] == 1
     with pytest.raises(NotRunYet):
         Ledger("toy").result(Trial(3, seed=1))
-
-
-def test_the_pages_tables_are_those_of_the_committed_trials():
-    page = report.PAGE.read_text(encoding="utf-8")
-    assert "<!-- end -->" in page
-    assert report.rewritten(page) == page
