@@ -32,7 +32,7 @@ from everlearn.qa.prediction import SearchResult
 from everlearn.qa.rows import FaqEntry, Passage
 from everlearn.qa.spans import Span
 
-# docs/benchmarks.md says on what data these were chosen.
+# benchmarks/README.md says on what data these were chosen.
 _WORDS_IN_TEXT, _WORDS_IN_QUESTION, _TEXT_IN_ENTRY = 0.8, 0.2, 0.4
 _MAX_READ = 3
 _HOPELESS_MARGIN = -6
