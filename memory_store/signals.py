@@ -1,4 +1,9 @@
-"""Wakes learners and servers through Redis. SQL stays the truth, and is polled for whatever Redis loses."""
+"""Wakes learners and servers through Redis. SQL stays the truth, and is polled for whatever Redis loses.
+
+A new task's id goes into the stream `everlearn:tasks`. One learner of the group `learners` reads it, and then
+claims a task in SQL. Servers hear of new versions and memory changes on the channel `everlearn:changes`. Any
+database number but 0 is added to the channel's name, so that installations can share a Redis.
+"""
 
 import logging
 import os

@@ -1,6 +1,9 @@
 """The simple clauses with which a domain's rows describe things, such as "costs [price] a night".
 
 A few rows have few of the combinations that an act can hold, but they have a clause for nearly every slot.
+
+In English, these clauses are cut out, verified and joined anew. The conditions of a count, a search or a
+question stay in its sentence, since a statement of them would mislead.
 """
 
 from collections import Counter, defaultdict

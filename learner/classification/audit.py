@@ -1,4 +1,13 @@
-"""Checks a classification task's rows against chance, against each other, and against the parent's."""
+"""Checks a classification task's rows against chance, against each other, and against the parent's.
+
+A task is rejected if its texts are no more like their label than after a shuffle, if its text and label
+columns are exchanged, or if its labels' names describe each other's texts. It is also rejected if a fit on
+the parent's rows is sure that known labels are swapped or wrong. Giving stored texts other labels is taken to
+be meant, for up to half of a label's rows. A replacement may swap two labels back, if their names then fit
+better.
+
+A suspect is a row to which a fit on all the other rows gives another label, with some confidence.
+"""
 
 import random
 from collections import Counter

@@ -1,4 +1,12 @@
-"""Chooses the rows that score a classifier, in folds that are each left out of one fit."""
+"""Chooses the rows that score a classifier, in folds that are each left out of one fit.
+
+Each fold is scored by a head and a memory that lack it, and the parent is fitted again in the same way. The
+head that is served is fitted on all rows. A small task scores only a few folds. A large model scores one
+fold, of its held-out rows and some rows of each label, and scores the others only if a label seems lost.
+
+Only held-out rows score a label that has a specialist, or a model that `mbpa` has trained, since those
+networks have seen the other rows.
+"""
 
 import random
 import zlib

@@ -1,4 +1,9 @@
-"""The two ways to a new head: refitted on the memory's frozen features, or trained with the encoder."""
+"""The two ways to a new head: refitted on the memory's frozen features, or trained with the encoder.
+
+A row's features are its mean token states at three depths of the encoder, and its 3-grams and 4-grams of
+characters. Cross-validation chooses between a fit for many clean labels and one for a few noisy ones, which
+relies less on the characters.
+"""
 
 import random
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Does a job in a child process, where it holds neither the server's GIL nor, afterwards, its memory."""
+"""Does a job in a child process, where it holds neither the server's GIL nor, afterwards, its memory.
+
+This is for a file that is compressed or over 256 KiB. The child has low priority, and a server runs two at a
+time.
+"""
 
 import json
 import os

@@ -1,4 +1,10 @@
-"""The tagger's network: a two-way LSTM over the words' frozen states."""
+"""The tagger's network: a two-way LSTM over the words' frozen states.
+
+It reads each word's states at the encoder's three depths, the word's shape, and the expected entities.
+Viterbi decoding then turns its BIOES tags into whole spans. On validation rows of RESTAURANTS-8k and SNIPS,
+none of these gained on both sets: a CRF, a scorer of whole spans, convolutions, or a list of seen values as
+input.
+"""
 
 from collections.abc import Sequence
 

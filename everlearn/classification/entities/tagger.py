@@ -1,4 +1,8 @@
-"""A trained tagger: its network, the entities that it knows, and its file."""
+"""A trained tagger: its network, the entities that it knows, and its file.
+
+The file holds no row's text. Values and synonyms come from the memory, so forgetting a row removes them at
+once.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,10 @@
-"""Decides which rows a task's tagger is trained on, from which weights, and for how long."""
+"""Decides which rows a task's tagger is trained on, from which weights, and for how long.
+
+With few marked rows, each task that changes them trains the tagger afresh on all of them, and on copies with
+other values. With many, or once the memory's budget has dropped some, it goes on from the parent's tagger, on
+the new rows and a sample of the earlier ones. After scoring, the tagger that is served trains briefly on the
+scored rows too.
+"""
 
 import random
 from dataclasses import replace
