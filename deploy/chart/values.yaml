@@ -1,4 +1,4 @@
-# See docs/deployment.md. Each `existingSecret` names a Secret of yours; one Secret can serve for all.
+# See docs/how-to/deploy.md. Each `existingSecret` names a Secret of yours; one Secret can serve for all.
 
 image:
   # No image is published: build deploy/Dockerfile and push it where the cluster can pull it.

@@ -1,4 +1,4 @@
-# A fleet on one machine. Run ./make-env first. See docs/deployment.md.
+# A fleet on one machine. Run ./make-env first. See docs/how-to/deploy.md.
 name: everlearn
 
 x-everlearn: &everlearn

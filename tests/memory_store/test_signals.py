@@ -7,7 +7,7 @@ from everlearn.core.errors import Unavailable
 from memory_store.signals import RedisSignals
 from tests.harness import eventually
 
-# As docs/fleet.md gives them.
+# As docs/how-to/fleet.md gives them.
 RULES = ["~everlearn:*", "&everlearn:*", "+xadd", "+xgroup|create", "+xreadgroup", "+publish", "+subscribe"]
 
 

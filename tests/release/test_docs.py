@@ -22,10 +22,11 @@ PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
     for path in (*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md")))
 }
-QUICK_START = "docs/quick-start.md"
+# These run in order on a server of their own. The second moves what the first has made to PostgreSQL.
+ON_A_FRESH_SERVER = ("docs/tutorial.md", "docs/how-to/operate.md")
 
 _EXAMPLE = re.compile(r"(?<!-->\n)^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-_DONE_BY_THE_FIXTURE = re.compile(r"^(\. \.venv/bin/activate|everlearn serve|pip install).*", re.MULTILINE)
+_DONE_BY_THE_FIXTURE = re.compile(r"^(python3 -m venv|\. \.venv/bin/|everlearn serve).*", re.MULTILINE)
 _STRICT_SHELL = 'set -euo pipefail; curl() { command curl --silent --fail-with-body --noproxy "*" "$@"; }\n'
 
 
@@ -60,9 +61,7 @@ def folder(tmp_path_factory):
     """With the files that the examples take the reader to have."""
     folder = tmp_path_factory.mktemp("docs")
     (folder / "examples").symlink_to(ROOT / "examples")
-    (folder / "tickets.csv").write_text("Comment;Topic\nIt never came;delivery\nMoney back, please;refund\n")
     (folder / "news.csv").write_text("sport,A late goal,It won the cup\nbusiness,Shares fall,Banks led\n")
-    (folder / "corrections.jsonl").write_text('{"text": "Send it back", "label": "refund"}\n')
     book = openpyxl.Workbook()
     book.active.title = "Train"
     for row in (["text", "label"], ["Hello there", "greet"], ["See you", "bye"]):
@@ -73,7 +72,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(folder, encoder, reader):
-    """The README's example comes first, as it does for a reader."""
+    """The README's example comes first, as it does for a reader. A page may rely on it, and on no other."""
     with LocalServer(folder / "data", settings={"EVERLEARN_GENERATOR_BACKBONE": "sclstm"}) as server:
         run_examples("README.md", server, folder)
         yield server
@@ -84,16 +83,19 @@ def server(folder, encoder, reader):
     [
         page
         for page, text in PAGES.items()
-        if _EXAMPLE.search(text) and page not in ("README.md", QUICK_START)
+        if _EXAMPLE.search(text) and page not in ("README.md", *ON_A_FRESH_SERVER)
     ],
 )
 def test_a_pages_examples_run(page, server, folder):
     run_examples(page, server, folder)
 
 
-def test_the_quick_start_runs_on_a_fresh_server(tmp_path, postgres, encoder):
+def test_the_tutorial_runs_on_a_fresh_server(tmp_path, postgres, encoder, reader):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    database_url = postgres.create_database("tutorial")
     with LocalServer(tmp_path / "everlearn-data") as server:
-        run_examples(QUICK_START, server, tmp_path, postgres.create_database("quick_start"))
+        for page in ON_A_FRESH_SERVER:
+            run_examples(page, server, tmp_path, database_url)
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
@@ -109,6 +111,10 @@ def test_every_link_leads_to_a_file_and_a_heading():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page}: {name}#{anchor}")
     assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    assert [page for page in PAGES if page != "README.md" and f"]({page})" not in PAGES["README.md"]] == []
 
 
 def test_every_setting_that_is_named_exists():
