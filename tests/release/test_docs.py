@@ -22,8 +22,8 @@ PAGES = {
     str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
     for path in (*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md")))
 }
-# These run in order on a server of their own. The second moves what the first has made to PostgreSQL.
-ON_A_FRESH_SERVER = ("docs/tutorial.md", "docs/how-to/operate.md")
+RUN_FIRST = ("docs/tutorial.md", "README.md")
+NEEDS_POSTGRES = "docs/how-to/operate.md"
 
 _EXAMPLE = re.compile(r"(?<!-->\n)^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 _DONE_BY_THE_FIXTURE = re.compile(r"^(python3 -m venv|\. \.venv/bin/|everlearn serve).*", re.MULTILINE)
@@ -72,10 +72,16 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(folder, encoder, reader):
-    """The README's example comes first, as it does for a reader. A page may rely on it, and on no other."""
+    """One for all pages, since loading networks is slow. A page may rely only on what `RUN_FIRST` made."""
     with LocalServer(folder / "data", settings={"EVERLEARN_GENERATOR_BACKBONE": "sclstm"}) as server:
-        run_examples("README.md", server, folder)
+        for page in RUN_FIRST:
+            run_examples(page, server, folder)
         yield server
+
+
+def test_the_move_to_postgres_runs(server, folder, postgres):
+    """It comes before the other pages, whose models would only make the export larger."""
+    run_examples(NEEDS_POSTGRES, server, folder, postgres.create_database("docs"))
 
 
 @pytest.mark.parametrize(
@@ -83,19 +89,11 @@ def server(folder, encoder, reader):
     [
         page
         for page, text in PAGES.items()
-        if _EXAMPLE.search(text) and page not in ("README.md", *ON_A_FRESH_SERVER)
+        if _EXAMPLE.search(text) and page not in (*RUN_FIRST, NEEDS_POSTGRES)
     ],
 )
 def test_a_pages_examples_run(page, server, folder):
     run_examples(page, server, folder)
-
-
-def test_the_tutorial_runs_on_a_fresh_server(tmp_path, postgres, encoder, reader):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    database_url = postgres.create_database("tutorial")
-    with LocalServer(tmp_path / "everlearn-data") as server:
-        for page in ON_A_FRESH_SERVER:
-            run_examples(page, server, tmp_path, database_url)
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
