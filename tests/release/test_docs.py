@@ -103,7 +103,7 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
     broken = []
     for page, text in PAGES.items():
-        prose = re.sub(r"`[^`\n]+`", "", text)  # Rasa's markup looks like a link
+        prose = re.sub(r"(?s)```.*?```|`[^`\n]+`", "", text)  # Rasa's markup looks like a link
         for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             target = (ROOT / page).parent / name if name else ROOT / page
             if not target.exists() or (anchor and anchor not in anchors(target)):
