@@ -31,7 +31,7 @@ def fisher_of(
         on_progress(Progress(stage="consolidating", fraction=round(start / len(rows), 2)))
         batch = rows[start : start + _FISHER_BATCH]
         with _calls_of(network) as calls:
-            loss = generator.losses(batch).sum()
+            loss = generator.losses(batch, by_row=True).sum()
         gradients = iter(torch.autograd.grad(loss, [made for ran in calls.values() for _, made in ran]))
         for layer, ran in calls.items():
             inputs = generator.by_row(torch.cat([given for given, _ in ran]), batch)

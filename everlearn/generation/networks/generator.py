@@ -30,8 +30,8 @@ class Generator(Protocol):
     def encode(self, rows: Sequence[Aligned]) -> Sequence[Any]:
         """Rows as `losses` takes them. The `len` of each tells how much work it is."""
 
-    def losses(self, rows: Sequence[Any]) -> Tensor:
-        """Each row's mean cross-entropy over its tokens."""
+    def losses(self, rows: Sequence[Any], by_row: bool = False) -> Tensor:
+        """Each row's mean cross-entropy over its tokens. Set `by_row` to use the method of that name."""
 
     def by_row(self, seen: Tensor, rows: Sequence[Any]) -> Tensor:
         """What a layer took or gave in `losses`, as [rows, tokens, ...]. Padding has no gradient."""

@@ -85,7 +85,7 @@ class RecurrentGenerator:
             for row in rows
         ]
 
-    def losses(self, rows: Sequence[Encoded]) -> Tensor:
+    def losses(self, rows: Sequence[Encoded], by_row: bool = False) -> Tensor:
         order = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
         ordered, device = [rows[index] for index in order], self.trainable.device
         inputs = pack_sequence([row.words[:-1].to(device) for row in ordered])

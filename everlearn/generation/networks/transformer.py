@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property, partial
+from itertools import chain
 from typing import Any, Literal, Self
 
 import torch
@@ -18,6 +19,7 @@ from everlearn.generation.networks.adapters import adapted, layer_sizes, merged,
 from everlearn.generation.networks.beam import beam_search
 from everlearn.generation.networks.conventions import Conventions
 from everlearn.generation.networks.decoders import Ids, Steps, end_token, first_steps, sentence_states
+from everlearn.generation.networks.packed_t5 import PackedT5
 from everlearn.generation.networks.prompts import Prompt, Spelling, spell
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
@@ -33,6 +35,7 @@ _BEAM_WIDTH = 4
 _SENTENCES_AT_ONCE = 128
 _MAX_PROMPT_TOKENS = 160
 _MAX_TOKENS = 160
+_IGNORED = -100  # by torch's losses
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,17 +104,20 @@ class TransformerGenerator:
     def _network(self) -> Any:
         return adapted(self._base.network, self.trainable)
 
+    @cached_property
+    def _t5_weights(self) -> Mapping[str, Tensor]:
+        """Empty for any other family. On a CPU, T5 needs no import of `transformers`."""
+        if not T5Graph.supports(self._base.config):
+            return {}
+        return self._base.tensors or dict(self._base.network.named_parameters())
+
     def _layer_sizes(self) -> list[torch.Size]:
-        if self._suits_a_graph:
-            return [
-                self._base.tensors[f"{name}.weight"].shape
-                for name in T5Graph.linear_layers(self._base.config)
-            ]
+        if tensors := self._t5_weights:
+            return [tensors[f"{name}.weight"].shape for name in T5Graph.linear_layers(self._base.config)]
         return layer_sizes(self._base.network)
 
     def head(self, prompts: Sequence[Ids]) -> "_Head":
-        if self._graph:
-            tensors = self._base.tensors
+        if tensors := self._t5_weights:
             weight, bias = tensors.get("lm_head.weight", tensors["shared.weight"]), None
         else:
             layer = self._network.get_output_embeddings()
@@ -148,19 +154,20 @@ class TransformerGenerator:
             for prompt, row in zip(prompts, rows, strict=True)
         ]
 
-    def losses(self, rows: Sequence[Encoded]) -> Tensor:
+    def losses(self, rows: Sequence[Encoded], by_row: bool = False) -> Tensor:
         prompts, targets = [row.prompt for row in rows], [row.target for row in rows]
-        head = self.head(prompts)
-        lengths = head.tokens.new_tensor([len(target) for target in targets])
-        owners = torch.repeat_interleave(lengths)
-        wanted = head.tokens.new_tensor([token for target in targets for token in target])
-        columns = torch.searchsorted(head.tokens, wanted).clamp(max=len(head.tokens) - 1)
-        # Held-out rows hold tokens that were never trained, which say nothing about the training.
-        known = (head.tokens[columns] == wanted) & ~head.barred[owners, columns]
-        with in_bf16(self._base.device):
-            states = sentence_states(self._network, prompts, targets)
-        log_probs = head.log_probs(states.float(), owners)
-        token_losses = functional.nll_loss(log_probs, columns.where(known, -100), reduction="none")
+        head, device = self.head(prompts), self._base.device
+        # Worked out on the CPU, so that nothing here waits for a GPU.
+        lengths = torch.tensor([len(target) for target in targets])
+        owners, wanted = torch.repeat_interleave(lengths), torch.tensor([*chain.from_iterable(targets)])
+        columns = head.columns(wanted, owners)
+        lengths, owners, columns = (one.to(device) for one in (lengths, owners, columns))
+        with in_bf16(device):
+            if tensors := self._t5_weights:
+                states = PackedT5(self._base.config, tensors, self.trainable).states(prompts, targets, by_row)
+            else:
+                states = sentence_states(self._network, prompts, targets)
+        token_losses = functional.nll_loss(head.log_probs(states.float(), owners), columns, reduction="none")
         return token_losses.new_zeros(len(rows)).index_add(0, owners, token_losses) / lengths
 
     def by_row(self, seen: Tensor, rows: Sequence[Encoded]) -> Tensor:
@@ -219,14 +226,18 @@ class _Head:
         allowed[:, torch.tensor(vocabulary)] = True
         for row, prompt in zip(allowed, prompts, strict=True):
             row[torch.tensor(prompt)] = True
-        tokens = allowed.any(0).nonzero()[:, 0]
-        self.tokens, self.barred = tokens.to(weight.device), ~allowed[:, tokens].to(weight.device)
+        self._allowed, self._tokens = allowed, allowed.any(0).nonzero()[:, 0]
+        self.tokens, self._barred = self._tokens.to(weight.device), ~allowed[:, self._tokens].to(weight.device)
         self._weight, self._logits = weight.index_select(0, self.tokens), logits
         self._bias = None if bias is None else bias[self.tokens]
 
+    def columns(self, tokens: Tensor, acts: Tensor) -> Tensor:
+        """Gives each token's column. Held-out rows have tokens that were never trained, which are ignored."""
+        return torch.searchsorted(self._tokens, tokens).where(self._allowed[acts, tokens], _IGNORED)
+
     def log_probs(self, states: Tensor, acts: Tensor) -> Tensor:
         logits = self._logits(states, self._weight, self._bias)
-        return logits.masked_fill(self.barred[acts], -torch.inf).log_softmax(1)
+        return logits.masked_fill(self._barred[acts], -torch.inf).log_softmax(1)
 
 
 class _Decoding:

@@ -60,11 +60,17 @@ class T5Graph:
 
     def position_bias(self, side: str, distances: NDArray[np.int64]) -> NDArray[np.float32]:
         """Gives the attention bias, [heads, ...], for each key's position minus its query's."""
-        reach = self.config["relative_attention_max_distance"]
-        buckets = _buckets(self.config["relative_attention_num_buckets"], reach, side == "encoder")
-        columns = buckets[distances.clip(-reach, reach) + reach]
+        columns = self.position_buckets(self.config, side, distances)
         bias: NDArray[np.float32] = self._bias_tables[side].take(columns, 1)
         return bias
+
+    @staticmethod
+    def position_buckets(
+        config: Mapping[str, Any], side: str, distances: NDArray[np.int64]
+    ) -> NDArray[np.int64]:
+        reach = config["relative_attention_max_distance"]
+        buckets = _buckets(config["relative_attention_num_buckets"], reach, side == "encoder")
+        return buckets[distances.clip(-reach, reach) + reach]
 
 
 @cache
