@@ -48,8 +48,11 @@ def agreement(firsts: Tensor, seconds: Tensor) -> Statistic:
     return lambda order: (apart * seconds[order][:, order]).sum()
 
 
-def overlaps(firsts: Sequence[str], seconds: Sequence[str]) -> Tensor:
-    """Gives the cosine of each first text with each second, by TF-IDF of character 4-grams."""
+def overlaps(firsts: Sequence[str], seconds: Sequence[str], with_rare: bool = False) -> Tensor:
+    """Gives the cosine of each first text with each second, by TF-IDF of character 4-grams.
+
+    With `with_rare`, the grams that only one text has count toward its length.
+    """
     grams = [_grams(text) for text in (*firsts, *seconds)]
     counts = Counter(gram for text in grams for gram in text)
     # A gram that only one text has adds to no overlap.
@@ -58,7 +61,9 @@ def overlaps(firsts: Sequence[str], seconds: Sequence[str]) -> Tensor:
     for vector, text in zip(vectors, grams, strict=True):
         vector[[columns[gram] for gram in text if gram in columns]] = 1
     weights = torch.tensor([math.log(1 + len(grams) / counts[gram]) for gram in columns])
-    vectors = functional.normalize(vectors * weights, dim=1)
+    rare = torch.tensor([sum(gram not in columns for gram in text) * with_rare for text in grams])
+    unshared = math.log(1 + len(grams) / 2) * rare.sqrt()[:, None]
+    vectors = functional.normalize(torch.cat([vectors * weights, unshared], 1), dim=1)[:, :-1]
     return vectors[: len(firsts)] @ vectors[len(firsts) :].T
 
 

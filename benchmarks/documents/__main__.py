@@ -4,12 +4,13 @@ import json
 from pathlib import Path
 from typing import Any
 
-from benchmarks.documents import accuracy, rival, scale, speed
+from benchmarks.documents import accuracy, help_centres, rival, scale, speed
 from benchmarks.running import RESULTS, argument_parser, write_result
 
 PARTS = {
     "xquad": accuracy.xquad,
     "faq": accuracy.faq,
+    "help_centres": help_centres.measure,
     "scale": scale.measure,
     "haystack": rival.measure,
     "speed": speed.measure,

@@ -9,13 +9,17 @@ import transformers
 from tokenizers import ByteLevelBPETokenizer, processors
 
 _SPECIAL = ["<pad>", "</s>", "<s>"]
-_INFERENCES = {0: "contradiction", 1: "entailment", 2: "neutral"}
+_LABELS = {
+    "RobertaForSequenceClassification": {0: "contradiction", 1: "entailment", 2: "neutral"},
+    "BertForSequenceClassification": {0: "relevance"},
+}
 # Each setting's network: its class, layers, width, attention heads and vocabulary.
 _DEFAULTS = {
     "classifier_backbone": ("BertModel", 12, 384, 12, 30_522),
     "question_backbone": ("BertModel", 6, 384, 12, 30_522),
     "reader_backbone": ("RobertaForQuestionAnswering", 6, 768, 12, 50_265),
     "verifier_backbone": ("RobertaForSequenceClassification", 6, 768, 12, 50_265),
+    "reranker_backbone": ("BertForSequenceClassification", 6, 384, 12, 30_522),
     "generator_backbone": ("T5ForConditionalGeneration", 6, 512, 8, 32_128),
 }
 
@@ -50,5 +54,5 @@ def _network(architecture: str, layers: int, width: int, heads: int, vocabulary:
         sizes |= {"num_layers": layers, "d_ff": 4 * width, "d_kv": width // heads}
         return kind(kind.config_class(**sizes, decoder_start_token_id=0))
     sizes |= {"num_hidden_layers": layers, "intermediate_size": 4 * width, "max_position_embeddings": 514}
-    labels = {"id2label": _INFERENCES} if architecture.endswith("Classification") else {}
+    labels = {"id2label": _LABELS[architecture]} if architecture in _LABELS else {}
     return kind(kind.config_class(**sizes, **labels, pad_token_id=0))

@@ -77,6 +77,7 @@ class Settings(Limits):
     classifier_backbone: str = "intfloat/e5-small-v2"
     reader_backbone: str = "deepset/tinyroberta-squad2"
     question_backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
+    reranker_backbone: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     warm_seconds: float = Field(default=5.0, ge=0, le=600)
     lease_seconds: PositiveFloat = 15.0
     rasa_mapping: Path | None = None

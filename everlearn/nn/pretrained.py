@@ -240,7 +240,7 @@ def default_backbone(name: str, role: Role, device: torch.device) -> Pretrained:
         return _default_backbone(name, role, device)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=5)
 def _default_backbone(name: str, role: Role, device: torch.device) -> Pretrained:
     return load(download(name, role), device)
 

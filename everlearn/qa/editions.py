@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -120,6 +121,26 @@ def lookalikes(old: Sequence[Edition], new: Sequence[Edition]) -> Iterator[tuple
         lists = (holders.get(sentence, []) for sentence in later.wording)
         near = Counter(one for listed in lists if len(listed) < _BOILERPLATE_FROM for one in listed)
         yield from ((one, later) for one, _ in near.most_common(1) if one.is_worded_like(later))
+
+
+def overshadowed(rows: Iterable[Row[Any]], tasks: Mapping[str, Collection[int]]) -> dict[int, int]:
+    """Maps the ids of passages to that of a later page which reads the same, under another task's name.
+
+    That may be a new edition in a renamed folder, or another country's page. So both stay in use, but a
+    search that covers both takes the later, and never quotes an old price.
+    """
+    by_page = defaultdict(list)
+    for edition in sorted(editions_of(rows), key=lambda one: -one.recency):
+        if edition.first.file:
+            by_page[PurePosixPath(edition.first.file).name, folded(edition.first.title)].append(edition)
+    found: dict[int, int] = {}
+    for alike in by_page.values():
+        for new, old in combinations(alike[:_BOILERPLATE_FROM], 2):
+            ids = old.rows[0].id, new.rows[0].id
+            came_together = any(ids[0] in own and ids[1] in own for own in tasks.values())
+            if not came_together and old.first.url == new.first.url and old.is_worded_like(new):
+                found |= {row.id: ids[1] for row in old.rows if row.id not in found}
+    return found
 
 
 def faq_key(entry: FaqEntry) -> tuple[str, str]:

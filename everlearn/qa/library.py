@@ -14,7 +14,7 @@ from everlearn.core.examples import Row
 from everlearn.core.priority import yield_to_requests
 from everlearn.nn.encoder import Encoder
 from everlearn.qa.anchors import carried_over, differs_only_in_numbers, is_edit_of, kept_share
-from everlearn.qa.editions import superseded_in_memory
+from everlearn.qa.editions import overshadowed, superseded_in_memory
 from everlearn.qa.example import Answer, QaExample
 from everlearn.qa.hybrid import HybridIndex, MakeIndex, Match, terms_of
 from everlearn.qa.messages import question_key
@@ -118,6 +118,7 @@ class Library:
         self._by_question: defaultdict[str, set[int]] = defaultdict(set)
         self._targets: dict[int, Target | None] = {}  # of taught rows, as they are needed
         self._successors: dict[int, int] = {}
+        self._later_pages: dict[int, int] = {}
         self._lock = threading.RLock()
 
     @property
@@ -140,6 +141,7 @@ class Library:
         rows = {one: row for one, row in self._rows.items() if one not in gone} | new
         out = superseded_in_memory(list(rows.values())) if moves_sources else self._successors
         in_use = {one: row for one, row in rows.items() if one not in out}
+        later_pages = overshadowed(in_use.values(), self._tasks) if moves_sources else self._later_pages
         leaving = [one for one in self._in_use if one not in in_use]
         entering = [row for one, row in in_use.items() if one not in self._in_use]
         encoded = [
@@ -159,6 +161,7 @@ class Library:
             for row in filter(_has_question, entering):
                 self._by_question[question_key(row.example.question)].add(row.id)
             self._rows, self._in_use, self._successors = rows, in_use, out
+            self._later_pages = later_pages
             self._targets = (
                 {} if moves_sources else {one: self._targets[one] for one in self._targets.keys() - gone}
             )
@@ -195,7 +198,11 @@ class Library:
             entries = [hit.row.id for hit in asked if _is_source(hit.row)]
             by_text = {match.id: match for match in self._texts.search(vector, terms, among, entries)}
             found = [hit._replace(by_text=by_text.pop(hit.row.id, None)) for hit in asked]
-            return found + [Hit(self._in_use[one], None, match) for one, match in by_text.items()]
+            later = self._later_pages
+            shown = (
+                one for one in by_text if one not in later or (among is not None and later[one] not in among)
+            )
+            return found + [Hit(self._in_use[one], None, by_text[one]) for one in shown]
 
     def like_questions(self, question: str, vector: Array, among: Collection[int] | None = None) -> list[Hit]:
         """Finds FAQ entries and taught rows by their questions."""

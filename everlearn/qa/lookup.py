@@ -1,59 +1,40 @@
 """Answers a question that comes with no passage: from what was taught, from an FAQ, or from a document."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from heapq import nlargest
 from operator import itemgetter
-from typing import Any, NamedTuple
-
-import torch
+from typing import Any
 
 from everlearn.core.episodes import Array
 from everlearn.core.examples import Row
 from everlearn.nn.encoder import Encoder
 from everlearn.qa.anchors import carried_over, differs_only_in_numbers, kept_share, vocabulary
 from everlearn.qa.example import Answer, QaExample
+from everlearn.qa.judges import Judges
 from everlearn.qa.library import (
     Hit,
     Library,
-    Source,
     Target,
     encode_texts,
-    heading_of,
     points_into_documents,
     text_of,
 )
 from everlearn.qa.messages import in_usual_case, likeliest_parts, parts_that_may_ask
 from everlearn.qa.outdated import overlap
-from everlearn.qa.paraphrases import NEAR, Paraphrases
-from everlearn.qa.prediction import SearchResult
+from everlearn.qa.paraphrases import NEAR, paraphrase_chance, second_cosines
+from everlearn.qa.passage_search import CHARS_READ, ENOUGH, SURE, Found, PassageSearch, Read, text_score
 from everlearn.qa.rows import FaqEntry, Passage
 from everlearn.qa.spans import Span
 
 # benchmarks/README.md says on what data these were chosen.
-_WORDS_IN_TEXT, _WORDS_IN_QUESTION, _TEXT_IN_ENTRY = 0.8, 0.2, 0.4
-_MAX_READ = 3
+_WORDS_IN_QUESTION, _TEXT_IN_ENTRY = 0.2, 0.4
 _HOPELESS_MARGIN = -6
-_WORTH_READING = 0.3  # the search score below which no passage is read
-_CLOSE_BEHIND = 0.2
-_SURE, _ENOUGH = 0.75, 0.5
-_ENTRIES_COMPARED, _ENTRY_BEHIND = 6, 0.12
+_ENTRIES_COMPARED, _ENTRIES_JUDGED, _ENTRY_BEHIND = 6, 3, 0.12
 _SECOND_IN_ENTRY, _CHANCE_IN_ENTRY = 2.0, 0.2  # E5's cosines lie close together
 _SAME_AS_TAUGHT = 0.6
 _QUESTIONS_JUDGED, _NEAREST_SHOWN = 5, 8
-_CHARS_READ = 1_500  # of an FAQ's answer
-
-# Reads a question's passage, and finds the spans that start at or after the offset.
-Read = Callable[[QaExample, int], SearchResult]
-
-
-class Found(NamedTuple):
-    score: float
-    source: Source
-    start: int
-    end: int
 
 
 @dataclass
@@ -73,11 +54,7 @@ class Outcome:
 
     @property
     def no_answer(self) -> bool:
-        return self.score < _ENOUGH
-
-
-def text_score(hit: Hit) -> float:
-    return hit.by_text.meaning + _WORDS_IN_TEXT * hit.by_text.words if hit.by_text else 0.0
+        return self.score < ENOUGH
 
 
 def entry_score(hit: Hit) -> float:
@@ -108,7 +85,7 @@ class Lookup:
 
     library: Library
     encoder: Encoder
-    paraphrases: Paraphrases
+    judges: Judges
     read: Read
     check: Callable[[], None] = lambda: None
     _judged: defaultdict[str, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
@@ -154,12 +131,12 @@ class Lookup:
         """Tells whether the reader answers a question so unlike the taught one that it must be another."""
         if _cosine(hit) >= 1 or answer is None:
             return False
-        start = max(answer.start - _CHARS_READ // 3, 0)
-        text, taught = text[start : start + _CHARS_READ], Span(0, answer.start - start, answer.end - start)
+        start = max(answer.start - CHARS_READ // 3, 0)
+        text, taught = text[start : start + CHARS_READ], Span(0, answer.start - start, answer.end - start)
         [spans], null_margin = self.read(QaExample(in_usual_case(question, text), text, ()), 0)
         if not spans or (overlap(spans[0], taught) and -null_margin > _HOPELESS_MARGIN):
             return False
-        [own], own_margin = self.read(QaExample(hit.row.example.question[:_CHARS_READ], text, ()), 0)
+        [own], own_margin = self.read(QaExample(hit.row.example.question[:CHARS_READ], text, ()), 0)
         is_lost = -null_margin < _HOPELESS_MARGIN and own_margin < 0
         return is_lost or (null_margin < 0 and not overlap(spans[0], own[0]))
 
@@ -167,7 +144,7 @@ class Lookup:
         """Scores whether the hit's question is this one in other words."""
         if hit.row.id not in (judged := self._judged[question]):
             asked, stored = in_usual_case(question, ""), in_usual_case(hit.row.example.question, "")
-            judged[hit.row.id] = self.paraphrases.chance(asked, stored, _cosine(hit))
+            judged[hit.row.id] = paraphrase_chance(self.judges, asked, stored, _cosine(hit))
             self.check()
         return judged[hit.row.id]
 
@@ -180,10 +157,10 @@ class Lookup:
         hits = [hit for hit in hits if hit.row.id not in ruled_out]
         if len(found) < wanted:
             found += self._from_entries(outcome.question, hits, wanted)
-        if max((one.score for one in found), default=0) < _SURE:
+        if max((one.score for one in found), default=0) < SURE:
             found += self._from_texts(outcome.question, hits)
         elif wanted > 1:  # they are listed, but must not change the answer
-            most = min(_SURE, max(one.score for one in found))
+            most = min(SURE, max(one.score for one in found))
             found += [
                 one._replace(score=one.score * most) for one in self._from_texts(outcome.question, hits)
             ]
@@ -225,9 +202,8 @@ class Lookup:
         if isinstance(source.example, Passage):
             if answer:
                 return Found(1.0, source, answer.start, answer.end)
-            spans, margin = self._spans(question, source)
-            if spans and margin > 0:
-                return spans[0]._replace(score=1.0)
+            if found := self._passages.best_words(question, source):
+                return found._replace(score=1.0)
         return Found(1.0, source, 0, len(text_of(source)))
 
     def _from_entries(self, question: str, hits: Sequence[Hit], wanted: int) -> list[Found]:
@@ -240,10 +216,10 @@ class Lookup:
             scores = {hit.row.id: entry_score(hit) for hit in rivals}
             if len(rivals) > 1 and entry_score(rivals[0]) > NEAR:
                 asked, stored = in_usual_case(question, ""), [hit.row.example.question for hit in rivals]
-                for hit, cosine in zip(rivals, self.paraphrases.second_cosines(asked, stored), strict=True):
+                for hit, cosine in zip(rivals, second_cosines(self.judges, asked, stored), strict=True):
                     scores[hit.row.id] += _SECOND_IN_ENTRY * cosine
             rivals.sort(key=lambda hit: -scores[hit.row.id])
-            close = _within(rivals[:_MAX_READ], lambda hit: scores[hit.row.id], _ENTRY_BEHIND)
+            close = _within(rivals[:_ENTRIES_JUDGED], lambda hit: scores[hit.row.id], _ENTRY_BEHIND)
             close.sort(key=lambda hit: -scores[hit.row.id] - _CHANCE_IN_ENTRY * self._chance(question, hit))
             ranked[: len(rivals)] = close + rivals[len(close) :]
         found, most = [], 1.0
@@ -253,48 +229,11 @@ class Lookup:
         return found
 
     def _from_texts(self, question: str, hits: Sequence[Hit]) -> list[Found]:
-        """Reads the best passage, and the next ones only while in doubt.
-
-        An FAQ's answers are read too, for what they say in passing, if none of its questions is near.
-        """
+        """An FAQ's answers are read too, for what they say in passing, if none of its questions is near."""
         is_decided = any(_cosine(hit) >= NEAR for hit in hits if isinstance(hit.row.example, FaqEntry))
-        texts = (
-            hit for hit in hits if hit.by_text and not (is_decided and isinstance(hit.row.example, FaqEntry))
-        )
-        ranked = sorted(texts, key=text_score, reverse=True)
-        found: list[Found] = []
-        for hit in ranked[:_MAX_READ]:
-            behind = text_score(ranked[0]) - text_score(hit)
-            if text_score(hit) < _WORTH_READING or behind > _CLOSE_BEHIND:
-                break
-            is_entry = isinstance(hit.row.example, FaqEntry)
-            spans, margin = self._spans(question, hit.row)
-            chance = _chance_of_answer(margin, spans[0].score, text_score(hit), behind) if spans else 0
-            if is_entry and chance >= _ENOUGH:
-                found.append(Found(chance, hit.row, 0, len(text_of(hit.row))))
-            elif not is_entry:
-                found += [span._replace(score=chance * span.score / spans[0].score) for span in spans]
-            if chance >= _SURE:
-                break
-        return found
+        texts = (hit for hit in hits if not (is_decided and isinstance(hit.row.example, FaqEntry)))
+        return self._passages.answers(question, [hit for hit in texts if hit.by_text])
 
-    def _spans(self, question: str, source: Source) -> tuple[list[Found], float]:
-        """Reads a passage under its heading. Gives its spans with their shares, and the reader's margin."""
-        heading = f"{heading_of(source)}\n".lstrip()
-        text = heading + text_of(source)[:_CHARS_READ]
-        [spans], null_margin = self.read(QaExample(in_usual_case(question, text), text, ()), len(heading))
-        shares = torch.tensor([span.logit for span in spans]).softmax(0).tolist()
-        places = ((span.start - len(heading), span.end - len(heading)) for span in spans)
-        return [
-            Found(share, source, *place) for share, place in zip(shares, places, strict=True)
-        ], -null_margin
-
-
-def _chance_of_answer(margin: float, share: float, score: float, behind: float) -> float:
-    """Weighs the reader's margin and its best span's share with the passage's search score and rank.
-
-    A reader is often sure of an answer in a passage on another subject, so neither side can decide alone.
-    """
-    by_reader = 0.2 * min(margin, 9) + min(margin - _HOPELESS_MARGIN, 0) + share
-    by_search = 6 * min(score, 1.25) - 2 * behind - (behind > 0)
-    return 1 / (1 + math.exp(min(5.1 - by_reader - by_search, 50)))
+    @property
+    def _passages(self) -> PassageSearch:
+        return PassageSearch(self.encoder, self.judges, self.read, self.check)

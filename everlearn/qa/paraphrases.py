@@ -4,23 +4,12 @@ Vectors alone can't: "raise my limit" is nearer to "lower my limit" than to most
 an entailment model reads both questions, each way round.
 """
 
-import logging
 import math
 import re
 from collections.abc import Sequence
-from functools import cached_property
 
-import torch
-
-from everlearn.core.errors import Unavailable
-from everlearn.core.options import NO_VERIFIER
-from everlearn.core.settings import Settings
-from everlearn.nn.encoder import Encoder
-from everlearn.nn.entailment import Entailment
-from everlearn.nn.pretrained import Pretrained, Role, default_backbone
+from everlearn.qa.judges import Judges
 from everlearn.qa.library import encode_texts
-
-log = logging.getLogger(__name__)
 
 NEAR = 0.45  # the cosine below which the entailment model's opinion is noise
 _CHARS_READ = 250
@@ -33,52 +22,28 @@ _ASKED_FOR = re.compile(
 )
 
 
-class Paraphrases:
-    """Its two networks are the other kinds' defaults, and are loaded on first use."""
+def second_cosines(judges: Judges, asked: str, stored: Sequence[str]) -> list[float]:
+    """Compares by another encoder, whose mistakes are not the first one's. The prefix is E5's."""
+    if judges.second_encoder is None:
+        return [0.0] * len(stored)
+    vectors = encode_texts(judges.second_encoder, [f"query: {_as_question(one)}" for one in (asked, *stored)])
+    return [float(vectors[0] @ vector) for vector in vectors[1:]]
 
-    def __init__(self, settings: Settings, device: torch.device) -> None:
-        self._settings, self._device = settings, device
 
-    @cached_property
-    def network(self) -> Entailment | None:
-        """With none, only questions in nearly the same words match."""
-        name = self._settings.verifier_backbone
-        loaded = None if name == NO_VERIFIER else self._loaded(name, "verifier")
-        return Entailment(loaded) if loaded else None
+def paraphrase_chance(judges: Judges, asked: str, stored: str, cosine: float) -> float:
+    """Scores from 0 to 1. A `cosine` of 1 stands for the very same question.
 
-    @cached_property
-    def second_encoder(self) -> Encoder | None:
-        loaded = self._loaded(self._settings.classifier_backbone, "encoder")
-        return Encoder(loaded) if loaded else None
-
-    def _loaded(self, name: str, role: Role) -> Pretrained | None:
-        """A server with no model hub must go on answering from the weights that it has."""
-        try:
-            return default_backbone(name, role, self._device)
-        except Unavailable as error:
-            log.warning("FAQs and taught answers will be matched less well: %s", error)
-            return None
-
-    def second_cosines(self, asked: str, stored: Sequence[str]) -> list[float]:
-        """Compares by another encoder, whose mistakes are not the first one's. The prefix is E5's."""
-        if self.second_encoder is None:
-            return [0.0] * len(stored)
-        vectors = encode_texts(
-            self.second_encoder, [f"query: {_as_question(one)}" for one in (asked, *stored)]
-        )
-        return [float(vectors[0] @ vector) for vector in vectors[1:]]
-
-    def chance(self, asked: str, stored: str, cosine: float) -> float:
-        """Scores from 0 to 1. A `cosine` of 1 stands for the very same question."""
-        if cosine >= 1:
-            return 1.0
-        entailed, contradicted = 0.0, 0.0 if cosine < NEAR else 0.45
-        if cosine >= NEAR and self.network:
-            pair = _as_question(asked), _as_question(stored)
-            both = self.network.infer(*pair), self.network.infer(*pair[::-1])
-            entailed, contradicted = (sum(each) / 2 for each in zip(*both, strict=True))
-        against = 3 * contradicted + 2.5 * _ask_for_other_things(asked, stored)
-        return 1 / (1 + math.exp(3.2 - 5 * cosine - 2 * entailed + against))
+    With no entailment model, only questions in nearly the same words match.
+    """
+    if cosine >= 1:
+        return 1.0
+    entailed, contradicted = 0.0, 0.0 if cosine < NEAR else 0.45
+    if cosine >= NEAR and judges.entailment:
+        pair = _as_question(asked), _as_question(stored)
+        both = judges.entailment.infer(*pair), judges.entailment.infer(*pair[::-1])
+        entailed, contradicted = (sum(each) / 2 for each in zip(*both, strict=True))
+    against = 3 * contradicted + 2.5 * _ask_for_other_things(asked, stored)
+    return 1 / (1 + math.exp(3.2 - 5 * cosine - 2 * entailed + against))
 
 
 def _ask_for_other_things(*questions: str) -> bool:

@@ -1,5 +1,6 @@
 """The rows that a reader searches: passages of documents, FAQ entries, and questions tied to either."""
 
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -11,6 +12,7 @@ from everlearn.qa.example import QaExample
 from everlearn.qa.messages import question_key
 
 MAX_PASSAGE_CHARS = 1_200
+_WITH_OFFSETS = re.compile(r"\[?\{.*answer_start.:", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,8 +92,9 @@ class FaqEntry(Reference):
         given = row.get("answers", row.get("answer"))
         if isinstance(given, list) and given and isinstance(given[0], str):
             given = given[0]
-        # An offset shows that a passage was meant.
-        if isinstance(given, list | dict) or row.get("answer_start") is not None:
+        # An offset, in a column or in a cell's JSON, shows that a passage was meant.
+        has_offset = row.get("answer_start") is not None or _WITH_OFFSETS.match(str(given))
+        if isinstance(given, list | dict) or has_offset:
             required(row, "context")
         return cls(
             text_field(row, "question", limits).strip(),

@@ -9,11 +9,10 @@ from everlearn.core.examples import Row
 from everlearn.core.reports import Scores, cite
 from everlearn.core.text import folded, is_edge
 from everlearn.qa.answerer import Answerer
+from everlearn.qa.judges import Judges
 from everlearn.qa.library import Library, points_into_documents, text_of, vectors_of
 from everlearn.qa.lookup import Lookup
-from everlearn.qa.paraphrases import Paraphrases
 from everlearn.qa.prediction import read_alone
-from everlearn.qa.sentences import sentence_around
 from learner.qa.heads import QaInput
 from learner.qa.reading import learn_to_read
 from learner.qa.references import audit_entries, is_reference, next_references, without_references
@@ -39,8 +38,8 @@ def learn(inputs: QaInput) -> TrainingResult[Any]:
         lapsed -= set(_library(inputs, answerer, inputs.parent_memory).lapsed() if lapsed else ())
         if lapsed:
             notes = [*notes, f"taught answers lapse, since their words are gone: {cite(*sorted(lapsed))}"]
-        paraphrases = Paraphrases(inputs.settings, inputs.device)
-        lookup = Lookup(library, answerer.key_encoder, paraphrases, read_alone(answerer.reader))
+        judges = Judges(inputs.settings, inputs.device)
+        lookup = Lookup(library, answerer.key_encoder, judges, read_alone(answerer.reader))
         passed = {case.id for case in inputs.cases if is_reference(case) and _passes(lookup, case)}
 
     def after(scored: Sequence[Row[Any]], domain: str) -> Scores:
@@ -76,9 +75,9 @@ def _passes(lookup: Lookup, case: Row[Any]) -> bool:
     outcome = lookup.answer(case.example.question)
     if outcome.no_answer:
         return False
-    _, source, start, end = outcome.answers[0]
+    _, source, start, end = found = outcome.answers[0]
     text, wanted = text_of(source), folded(case.example.answer)
-    given, sentence = folded(text[start:end]), folded(text[slice(*sentence_around(text, start, end))])
+    given, sentence = folded(text[start:end]), folded(found.sentence)
     return _holds(sentence, wanted) and (_holds(given, wanted) or _holds(wanted, given))
 
 

@@ -1,7 +1,8 @@
 """Takes a task's passages and FAQ entries into the memory, and the ones that they supersede out of it."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,9 @@ from memory_store.records import Exemplar
 
 _NOTES_LISTED = 10
 _MIN_ENTRIES_JUDGED = 20
+_MAX_COMPARED = 1_000
+_REWORDED = 0.3  # the overlap from which two entries count as one
+_EDITION_MARK = re.compile(r"v?\d+|[\W_]")  # such as the date in `faq-2026-03`
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,8 @@ def next_references(inputs: QaInput) -> References:
     old = [row for row in rows.values() if row.id not in new_ids]
     earlier, later = editions_of(old, names), editions_of(uploaded, names)
     editions, entries = succeeded(earlier, later), _succeeded_entries(old, uploaded)
+    left_entries = [row for row in old if row.id not in entries]
+    entries |= _reworded_entries(left_entries, uploaded, inputs.parent_memory, names)
     out = {*entries, *(row.id for edition in editions for row in edition.rows)}
     kept = sorted(rows.keys() - out)
 
@@ -99,6 +105,36 @@ def _succeeded_entries(old: Sequence[Row[Any]], new: Sequence[Row[Any]]) -> dict
     last = {faq_key(row.example): row.id for row in new if isinstance(row.example, FaqEntry)}
     entries = (row for row in (*old, *new) if isinstance(row.example, FaqEntry))
     return {row.id: later for row in entries if (later := last.get(faq_key(row.example), row.id)) != row.id}
+
+
+def _reworded_entries(
+    left: Sequence[Row[Any]],
+    uploaded: Sequence[Row[Any]],
+    earlier: Sequence[Row[Any]],
+    names: Mapping[int, set[str]],
+) -> dict[int, int]:
+    """Where an FAQ is uploaded again, maps each entry that it lacks to a new one that is worded like it."""
+
+    def series(row: Row[Any]) -> set[str]:
+        return {_EDITION_MARK.sub("", name) for name in names[row.id]}
+
+    entries = [row for row in uploaded if isinstance(row.example, FaqEntry)]
+    own = set[str]().union(*map(series, entries))
+    known = {faq_key(row.example) for row in earlier if isinstance(row.example, FaqEntry)}
+    new = [row for row in entries if faq_key(row.example) not in known]
+    lacking = [row for row in left if isinstance(row.example, FaqEntry) and series(row) & own]
+    if not new or not lacking or 2 * len(new) > len(entries):  # then it adds to the FAQ
+        return {}
+    lacking, new = lacking[:_MAX_COMPARED], new[:_MAX_COMPARED]
+    overlaps = chance.overlaps(
+        *([f"{one.example.question} {one.example.answer}" for one in side] for side in (lacking, new)),
+        with_rare=True,
+    )
+    return {
+        lacking[place].id: new[best].id
+        for place, best in enumerate(overlaps.argmax(1).tolist())
+        if overlaps[place, best] >= _REWORDED and overlaps[:, best].argmax() == place
+    }
 
 
 def _listed(notes: list[str], what: str) -> list[str]:

@@ -191,6 +191,47 @@ def test_a_changed_document_supersedes_the_old_one_on_every_replica_until_a_roll
     assert model.ask("When does the bar shut?")["no_answer"]
 
 
+def test_a_renamed_folders_old_price_is_quoted_only_when_its_task_is_named(model):
+    for folder, price in (("help", "£5"), ("help-new", "£7")):
+        task = model.upload((f"{folder}/fees.md", fees(price)["document"].encode()), name=folder)
+        assert task["status"] == "published"
+    assert "£5" not in [one["answer"] for one in model.ask(CARD, top_k=10)["answers"]]
+    assert (model.says(CARD), model.says(CARD, tasks=["help"])) == ("£7", "£5")
+
+
+def test_an_faq_that_is_uploaded_again_loses_an_entry_whose_question_was_reworded(model):
+    kept = [
+        {"question": "Can I bring my dog?", "answer": "Dogs are welcome."},
+        {"question": "Is there a lift?", "answer": "There is a lift to every floor."},
+    ]
+    old = {"question": CARD, "answer": "A replacement card costs £5."}
+    new = {"question": "What is the fee for a new card?", "answer": "A replacement card now costs £7."}
+    other = {"question": "How much is parking?", "answer": "Parking costs £9 a day."}
+    model.learn("faq-2025", *kept, old, other)
+    model.learn("faq-2026", *kept, new, {"question": "Is there a pool?", "answer": "Yes, and it is free."})
+    assert not any("£5" in one["answer"] for one in model.ask(CARD, top_k=10)["answers"])
+    assert model.says(other["question"]) == other["answer"]
+
+
+def test_a_tables_cell_is_found_by_its_row_and_its_column(model):
+    plans = "| | Starter | Growth |\n|---|---|---|\n| Monthly price | $14 | $39 |\n| Seats | 2 | 8 |"
+    vans = "| Van | Half day | Full day |\n|---|---|---|\n| Compact | £26 | £42 |\n| Luton | £52 | £87 |"
+    model.learn("help", {"document": f"# Plans\n\n{plans}"}, {"document": f"# Van hire\n\n{vans}"})
+    assert model.says("What does the Growth plan cost per month?") == "$39"
+    reply = model.ask("how much is the luton van for a full day")
+    assert (reply["answer"], reply["sentence"]) == ("£87", "Van: Luton; Half day: £52; Full day: £87")
+    assert model.ask("Which van costs £87 for a full day?")["answers"][0]["answer"] == "Luton"
+    assert model.ask("How much is a trailer for a full day?")["no_answer"]
+
+
+def test_a_lists_item_comes_with_the_words_that_introduce_it(model):
+    model.learn("help", {"document": "# Rules\n\nYou may not store:\n\n- Fireworks\n- Petrol"})
+    assert (
+        model.ask("What may I not store?")["answers"][0]["sentence"]
+        == "You may not store:\nFireworks\nPetrol"
+    )
+
+
 def test_the_latest_of_uploaded_and_taught_editions_is_quoted(model):
     def entry(answer):
         return {"question": "Do you ship abroad?", "answer": answer}

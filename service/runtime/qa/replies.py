@@ -5,16 +5,14 @@ from typing import Any
 
 from everlearn.core.wire.inference import Answer, Quotation, Source
 from everlearn.qa.library import text_of
-from everlearn.qa.lookup import Found
+from everlearn.qa.passage_search import Found
 from everlearn.qa.rows import Passage
 from everlearn.qa.sentences import sentence_around
 
 
-def quotation(text: str, score: float, start: int, end: int, source: Source | None = None) -> Quotation:
+def quotation(text: str, score: float, start: int, end: int) -> Quotation:
     sentence = text[slice(*sentence_around(text, start, end))]
-    return Quotation(
-        answer=text[start:end], score=score, start=start, end=end, sentence=sentence, source=source
-    )
+    return Quotation(answer=text[start:end], score=score, start=start, end=end, sentence=sentence)
 
 
 def quotation_of(found: Found) -> Quotation:
@@ -24,7 +22,10 @@ def quotation_of(found: Found) -> Quotation:
         fields = {"kind": "document", "section": row.section or None, "page": row.page or None}
     title = row.title if isinstance(row, Passage) else row.question
     source = Source(id=found.source.id, title=title or None, url=row.url or None, passage=text, **fields)
-    return quotation(text, found.score, found.start, found.end, source)
+    score, _, start, end = found
+    return Quotation(
+        answer=text[start:end], score=score, start=start, end=end, sentence=found.sentence, source=source
+    )
 
 
 def answer_of(answers: Sequence[Quotation], no_answer_score: float | None, **fields: Any) -> Answer:

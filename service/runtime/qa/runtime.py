@@ -13,10 +13,10 @@ from everlearn.nn.pretrained import default_backbone
 from everlearn.qa.answerer import HEAD_STEPS, Answerer
 from everlearn.qa.example import QaExample
 from everlearn.qa.features import encode_queries
+from everlearn.qa.judges import Judges
 from everlearn.qa.library import Library
 from everlearn.qa.lookup import Lookup, Outcome
 from everlearn.qa.messages import in_usual_case, is_short, wordings_for
-from everlearn.qa.paraphrases import Paraphrases
 from everlearn.qa.prediction import SearchResult, answer_questions, query_heads, search, with_answer
 from memory_store.index import KeyIndex
 from memory_store.memory import Update
@@ -45,7 +45,7 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
         super().__init__(context)
         files = context.files()
         self._answerer = Answerer.load(files, context.device) if files else None
-        self._paraphrases = Paraphrases(context.settings, context.device)
+        self._judges = Judges(context.settings, context.device)
         self.library = Library(KeyIndex)
         self.catch_up(context.model.memory_revision)
         if self._network:
@@ -72,8 +72,10 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
                 tasks = ids_by_task_name(connection, self._context.model, self._context.number)
             library = Library(partial(KeyIndex, to_gpu=self._to_gpu, approximate_from=math.inf), tasks)
         library.change(update.changed or (), update.rows, network.key_encoder, self._vectors)
+        if library.has_sources:
+            _ = self._judges.reranker
         if library.has_sources and library.has_questions:
-            _ = self._paraphrases.network, self._paraphrases.second_encoder  # or a request would wait
+            _ = self._judges.entailment, self._judges.second_encoder  # or a request would wait
         self.library = library
         return [row for row in update.rows if isinstance(row.example, QaExample)]
 
@@ -185,7 +187,7 @@ class QaRuntime(EpisodicRuntime[Answerer, QaExample]):
                 )
             return search(answerer.reader, [example], [heads], check, skip)[0]
 
-        return Lookup(self.library, answerer.key_encoder, self._paraphrases, read, check)
+        return Lookup(self.library, answerer.key_encoder, self._judges, read, check)
 
 
 def _nearest(outcome: Outcome) -> list[Neighbour]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from everlearn.core.options import NO_VERIFIER
 from everlearn.core.settings import Limits, Settings
 from everlearn.core.validation import Strict, validated
 from everlearn.core.wire.inference import Answer, Span
@@ -63,7 +64,12 @@ class QuestionAnswering(HuggingFaceTask):
 
 
 def _default_backbones(settings: Settings) -> dict[str, Role]:
-    return {settings.question_backbone: "encoder", settings.reader_backbone: "reader"}
+    needed: dict[str, Role] = {settings.question_backbone: "encoder", settings.reader_backbone: "reader"}
+    return (
+        needed
+        if settings.reranker_backbone == NO_VERIFIER
+        else needed | {settings.reranker_backbone: "verifier"}
+    )
 
 
 def _is_quoted(runtime: QaRuntime, row_id: int, stored: dict[str, Any]) -> bool | None:
