@@ -1,12 +1,14 @@
 """MbPA++'s episodic memory, in RAM: stored rows, found by their keys. Not for two threads at once."""
 
+import copy
 from collections.abc import Hashable, Sequence
-from typing import Generic
+from typing import Generic, Self
 
 from everlearn.core.episodes import Array, Episode, ExampleT, Retrieval
 from everlearn.core.examples import Row
 from everlearn.core.priority import yield_to_requests
-from memory_store.index import APPROXIMATE_FROM, KeyIndex, ToGpu
+from memory_store.gpu_index import ToGpu
+from memory_store.index import APPROXIMATE_FROM, KeyIndex
 
 
 class EpisodicMemory(Generic[ExampleT]):
@@ -27,6 +29,19 @@ class EpisodicMemory(Generic[ExampleT]):
 
     def episodes(self) -> list[Episode[ExampleT]]:
         return list(self._episodes.values())
+
+    def get(self, example_id: int) -> Episode[ExampleT] | None:
+        return self._episodes.get(example_id)
+
+    def clear(self) -> None:
+        self._index, self._episodes, self._by_query = None, {}, {}
+
+    def copy(self) -> Self:
+        """Makes one that shares the episodes, and can be changed apart from this."""
+        twin = copy.copy(self)
+        twin._index = self._index.copy() if self._index else None
+        twin._episodes, twin._by_query = self._episodes.copy(), self._by_query.copy()
+        return twin
 
     def add(self, keys: Array, episodes: Sequence[Episode[ExampleT]]) -> None:
         ids = [episode.row.id for episode in episodes]

@@ -1,43 +1,34 @@
 """Nearest keys, with FAISS: exact while the memory is small, and approximate once that is faster.
 
-The index on the CPU is the master. Where FAISS has a GPU, searches go to a copy there, which is made
-again after a write, since GPU indexes can't remove keys. Not for two threads at once.
+The index on the CPU is the master. Where FAISS has a GPU, searches go to a copy there. Not for two threads
+at once.
 """
 
+import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import faiss
 import numpy as np
+from faiss.contrib.ivf_tools import add_preassigned
 
 from everlearn.core.episodes import Array
 from everlearn.core.errors import InvalidInput
 from everlearn.core.priority import is_in_the_background
+from memory_store.gpu_index import MAX_NEIGHBOURS, GpuCopy, ToGpu
 
-MAX_NEIGHBOURS = 2_048  # the GPU's limit on k and on the lists probed, kept everywhere
 APPROXIMATE_FROM = 5_000
-_SMALL_BATCH = 64
+_SMALL_BATCH, _KEYS_AT_ONCE = 64, 8_192
+_MAX_LISTS, _TRAINING_KEYS_A_LIST = 800, 40  # more lists slow a start by more than they speed a search
 _RECALL_K, _RECALL_SAMPLE = 32, 256
 _RECALL_TARGET = 0.98  # on stored keys, which leaves room for 0.95 on new queries
-
-ToGpu = Callable[[Any], Any]
 
 
 class Hits(NamedTuple):
     ids: list[int]
     distances: list[float]  # Euclidean, rising
-
-
-def gpu_copier(device: str) -> ToGpu | None:
-    """Makes a function that copies an index to `device`, if that is a GPU and FAISS can use it."""
-    kind, _, number = device.partition(":")
-    if kind != "cuda" or not hasattr(faiss, "StandardGpuResources") or not faiss.get_num_gpus():
-        return None
-    resources = faiss.StandardGpuResources()
-    resources.setTempMemory(256 * 1024 * 1024)  # by default each index would take a large part of the GPU
-    return lambda index: faiss.index_cpu_to_gpu(resources, int(number or 0), index)
 
 
 class KeyIndex:
@@ -51,33 +42,40 @@ class KeyIndex:
         approximate_from: float = APPROXIMATE_FROM,
     ) -> None:
         self._to_gpu = to_gpu
-        self._on_gpu: Any = None
+        self._on_gpu: GpuCopy | None = None
         self._ids = np.array(ids, dtype=np.int64)  # in a flat index's order, since it keeps no ids itself
-        keys = np.ascontiguousarray(keys, dtype=np.float32)
         with _threads(alone=is_in_the_background()):
             self._index: Any = _inverted_index(self._ids, keys) if len(ids) >= approximate_from else None
         self.is_exact = self._index is None
         if self._index is None:
             self._index = faiss.IndexFlatL2(keys.shape[1])
-            self._index.add(keys)
+            self._index.add(_floats(keys))
+
+    def copy(self) -> Self:
+        """Makes one that can be changed apart from this. Another thread may search meanwhile."""
+        twin = copy.copy(self)
+        twin._index, twin._on_gpu = faiss.clone_index(self._index), None
+        return twin
 
     def add(self, ids: Sequence[int], keys: Array) -> None:
         self.remove(ids)  # FAISS would take an id twice
         added = np.array(ids, dtype=np.int64)
-        keys = np.ascontiguousarray(keys, dtype=np.float32)
+        keys = _floats(keys)
         if self.is_exact:
             self._index.add(keys)
         else:
             self._index.add_with_ids(keys, added)
         self._ids = np.concatenate([self._ids, added])
-        self._on_gpu = None
+        if self._on_gpu:
+            self._on_gpu.add(added, keys)
 
     def remove(self, ids: Sequence[int]) -> None:
         gone = np.isin(self._ids, ids)
         if gone.any():
             self._index.remove_ids(np.flatnonzero(gone) if self.is_exact else self._ids[gone])
+            if self._on_gpu:
+                self._on_gpu.remove(self._ids[gone])
             self._ids = self._ids[~gone]
-            self._on_gpu = None
 
     def search(self, keys: Array, k: int, among: Sequence[int] | None = None) -> list[Hits]:
         """Finds each key's `k` nearest, or fewer where the index, or the ids in `among`, are fewer."""
@@ -85,14 +83,12 @@ class KeyIndex:
             raise InvalidInput(f"at most {MAX_NEIGHBOURS:,} neighbours can be searched for, not {k:,}")
         if not len(self._ids):
             return [Hits([], []) for _ in keys]
-        if self._to_gpu and self._on_gpu is None:
-            self._on_gpu = self._to_gpu(self._index)
-        queries = np.ascontiguousarray(keys, dtype=np.float32)
+        queries = _floats(keys)
         with _threads(alone=len(queries) <= _SMALL_BATCH):
             if among is None:
-                squares, found = (self._on_gpu or self._index).search(queries, min(k, len(self._ids)))
+                squares, found = self._search_all(queries, min(k, len(self._ids)))
             else:
-                squares, found = self._search_among(queries, k, among)
+                squares, found = self._with_ids(*self._search_among(queries, k, among))
         hits = []
         for query, row_squares, row in zip(queries, squares, found, strict=True):
             if row[0] < 0 and among is None:  # every list that was probed has been emptied
@@ -100,9 +96,20 @@ class KeyIndex:
                 everywhere.nprobe = self._index.nlist
                 [row_squares], [row] = self._index.search(query[None], len(row), params=everywhere)
             real = row >= 0  # FAISS pads with -1
-            ids = self._ids[row[real]] if self.is_exact else row[real]
-            hits.append(Hits(ids.tolist(), np.sqrt(row_squares[real].clip(0)).tolist()))
+            hits.append(Hits(row[real].tolist(), np.sqrt(row_squares[real].clip(0)).tolist()))
         return hits
+
+    def _search_all(self, queries: Any, k: int) -> tuple[Any, Any]:
+        if not self._to_gpu:
+            return self._with_ids(*self._index.search(queries, k))
+        if not (self._on_gpu and self._on_gpu.can_search(k)):
+            self._on_gpu = None  # frees its memory first
+            ids = self._ids if self.is_exact else None
+            self._on_gpu = GpuCopy(self._to_gpu(self._index), queries.shape[1], ids)
+        return self._on_gpu.search(queries, k)
+
+    def _with_ids(self, squares: Any, found: Any) -> tuple[Any, Any]:
+        return squares, np.where(found < 0, -1, self._ids[found]) if self.is_exact else found
 
     def _search_among(self, queries: Any, k: int, among: Sequence[int]) -> Any:
         """Searches on the CPU, since a GPU takes no selector, and in every list, since few may have any."""
@@ -126,18 +133,34 @@ def _threads(alone: bool) -> Iterator[None]:
         faiss.omp_set_num_threads(threads)
 
 
-def _inverted_index(ids: Any, keys: Any) -> Any:
-    """Builds an index that probes as few lists as reach the recall. None if exact search is as good."""
-    lists = round(2 * math.sqrt(len(keys)))
-    index: Any = faiss.index_factory(keys.shape[1], f"IVF{lists},SQfp16")
-    index.by_residual = False
-    index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 40, 1
-    index.train(keys)
-    index.add_with_ids(keys, ids)
+def _floats(keys: Array) -> Any:
+    return np.ascontiguousarray(keys, dtype=np.float32)
 
-    sample = keys[np.random.default_rng(0).choice(len(keys), min(_RECALL_SAMPLE, len(keys)), replace=False)]
+
+def _inverted_index(ids: Any, keys: Array) -> Any:
+    """Builds an index that probes as few lists as reach the recall. None if exact search is as good.
+
+    It converts a part of the keys at a time, so that a large memory is never in RAM twice.
+    """
+    lists, draws = min(round(2 * math.sqrt(len(keys))), _MAX_LISTS), np.random.default_rng(0)
+    index: Any = faiss.index_factory(keys.shape[1], f"IVF{lists},SQfp16")
+    index.by_residual, index.cp.min_points_per_centroid = False, 1
+    index.train(_floats(keys[draws.permutation(len(keys))[: _TRAINING_KEYS_A_LIST * lists]]))
+    sample = _floats(keys[draws.choice(len(keys), min(_RECALL_SAMPLE, len(keys)), replace=False)])
+    centroids = index.quantizer.reconstruct_n(0, lists)
+    nearest, list_of = np.empty((len(sample), 0), np.float32), np.empty(len(keys), np.int64)
+    for at in range(0, len(keys), _KEYS_AT_ONCE):
+        part = _floats(keys[at : at + _KEYS_AT_ONCE])
+        list_of[at : at + len(part)] = _squares_less_own(part, centroids).argmin(1)
+        both = np.hstack([nearest, _squares_less_own(sample, part)])
+        nearest = np.partition(both, min(_RECALL_K, both.shape[1] - 1))[:, : _RECALL_K + 1]
+    # List by list, since lists that all grow at once leave the heap full of holes.
+    for places in np.array_split(list_of.argsort(kind="stable"), math.ceil(len(keys) / _KEYS_AT_ONCE)):
+        own_ids = ids[places]  # FAISS keeps only a pointer to them while it works
+        add_preassigned(index, _floats(keys[places]), list_of[places], own_ids)
+
     # By distance, since equal keys tie. The slack is for half precision, and the +1 for the key itself.
-    radius = _squares_to_kth(sample, keys, _RECALL_K + 1) * 1.001 + 1e-5
+    radius = (nearest.max(1) + np.square(sample).sum(1))[:, None] * 1.001 + 1e-5
     while index.nprobe <= min(lists / 2, MAX_NEIGHBOURS):
         if (index.search(sample, _RECALL_K + 1)[0][:, 1:] <= radius).mean() >= _RECALL_TARGET:
             return index
@@ -145,9 +168,8 @@ def _inverted_index(ids: Any, keys: Any) -> Any:
     return None
 
 
-def _squares_to_kth(queries: Any, keys: Any, k: int) -> Any:
-    """Gives the squared distance to each query's kth key. FAISS would read all keys again for each."""
-    lengths = np.einsum("ij,ij->i", keys, keys)
-    parts = (queries[at : at + _SMALL_BATCH] for at in range(0, len(queries), _SMALL_BATCH))
-    nearest = np.concatenate([np.partition(lengths - 2 * part @ keys.T, k - 1)[:, k - 1] for part in parts])
-    return (nearest + np.square(queries).sum(1))[:, None]
+def _squares_less_own(queries: Any, keys: Any) -> Any:
+    """Gives the squared distances, less each query's own squared length, which changes no ranking."""
+    squares = queries @ (-2 * keys).T
+    squares += np.einsum("ij,ij->i", keys, keys)
+    return squares

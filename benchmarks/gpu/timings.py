@@ -12,7 +12,8 @@ from benchmarks.gpu.course import requests
 from benchmarks.speed.exports import save_networks
 from benchmarks.speed.load import back_to_back, summary
 from benchmarks.speed.side_by_side import WORKS, theirs
-from memory_store.index import KeyIndex, gpu_copier
+from memory_store.gpu_index import gpu_copier
+from memory_store.index import KeyIndex
 
 Figures = dict[str, Any]
 
@@ -58,7 +59,7 @@ def litserve(installation: Path, device: str, share: float) -> dict[str, Figures
             load.work,
             load.bodies(share),
             load.connections,
-            ("litserve", WORKS[load.work].model, load.connections, 1, device),
+            ("litserve", "transformers", WORKS[load.work].model, load.connections, 1, device),
         )
         for name, load in LOADS.items()
         if load.connections > 1

@@ -1,19 +1,14 @@
 """The figures that compare Everlearn with itself."""
 
-import shutil
-import subprocess
-import time
 from pathlib import Path
 from statistics import median
 
-from benchmarks.large_memory import grow
 from benchmarks.speed.load import back_to_back
-from benchmarks.speed.side_by_side import Figures, resident_mib
+from benchmarks.speed.side_by_side import Figures
 from benchmarks.speed.workloads import Workloads, shape
-from service.local_server import EVERLEARN, LocalServer
+from service.local_server import LocalServer
 
 _TURNS = 10
-_STORED_EXAMPLES = 100_000
 
 
 def known_shapes(installation: Path, loads: Workloads) -> Figures:
@@ -45,24 +40,6 @@ def adaptation_modes(installation: Path, loads: Workloads) -> Figures:
             },
             "answer": {mode: p50_ms("answer", mode, 40) for mode in ("none", "head")},
         }
-
-
-def starting(installation: Path) -> Figures:
-    folder = installation.with_name("large")
-    if not folder.exists():
-        shutil.copytree(installation, unfinished := installation.with_name("growing"), dirs_exist_ok=True)
-        grow(unfinished, _STORED_EXAMPLES)
-        unfinished.rename(folder)
-    seconds, helps = [], []
-    for _ in range(3):
-        started = time.perf_counter()
-        with LocalServer(folder) as server:
-            seconds.append(time.perf_counter() - started)
-            resident = resident_mib(server.process.pid)
-        started = time.perf_counter()
-        subprocess.run([EVERLEARN, "--help"], check=True, capture_output=True)
-        helps.append(time.perf_counter() - started)
-    return {"seconds_until_ready": median(seconds), "resident_mib": resident, "help_seconds": median(helps)}
 
 
 def _with_new_value(item: dict[str, str], turn: int) -> dict[str, str]:

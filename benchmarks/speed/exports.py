@@ -34,10 +34,28 @@ class PlainClassifier(nn.Module):
         return (features @ self._head["weight"]).softmax(1)
 
 
+class PlainReader(nn.Module):
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        logits = self.network(input_ids=input_ids, attention_mask=attention_mask)
+        return torch.stack([logits.start_logits, logits.end_logits], 1) * attention_mask[:, None]
+
+
 def export(installation: Path, folder: Path) -> None:
+    from transformers import AutoModel, AutoModelForQuestionAnswering
+
     save_networks(installation, folder)
     _to_ctranslate2(folder)
-    _to_onnx(folder / "classifier")
+    classifier, reader = folder / "classifier", folder / "reader"
+    encoder = AutoModel.from_pretrained(classifier, attn_implementation="eager")
+    _to_onnx(PlainClassifier(encoder, torch.load(classifier / "head.pt")), classifier)
+    _to_onnx(
+        PlainReader(AutoModelForQuestionAnswering.from_pretrained(reader, attn_implementation="eager")),
+        reader,
+    )
 
 
 def save_networks(installation: Path, folder: Path) -> None:
@@ -47,6 +65,8 @@ def save_networks(installation: Path, folder: Path) -> None:
     adapters = new_adapters(layer_sizes(writer.network), config["rank"])
     adapters.load_state_dict(tensors)
     _save(writer, merged(writer.network, adapters), folder / "generator")
+    for name in (BASE_FILE, "adapters.safetensors"):  # for our own beam search, served bare
+        (folder / name).write_bytes(files[name])
 
     reader = Answerer.load(live_files(installation, "reader"), CPU).reader.pretrained
     _save(reader, reader.network, folder / "reader")
@@ -82,17 +102,15 @@ def _to_ctranslate2(folder: Path) -> None:
     TransformersConverter(str(folder / "generator")).convert(str(folder / "ctranslate2"), force=True)
 
 
-def _to_onnx(folder: Path) -> None:
+def _to_onnx(plain: PlainClassifier | PlainReader, folder: Path) -> None:
     """As ONNX Runtime's docs advise: its optimizer for transformers, and then dynamic quantization."""
     import onnx
     from onnxruntime import InferenceSession
     from onnxruntime.quantization import quantize_dynamic
     from onnxruntime.transformers.optimizer import optimize_model
-    from transformers import AutoModel
 
-    network = AutoModel.from_pretrained(folder, attn_implementation="eager")
     names, ids = ["input_ids", "attention_mask"], torch.tensor([[1, 1, 1], [1, 1, 0]])
-    plain, path = PlainClassifier(network, torch.load(folder / "head.pt")).eval(), folder / "float32.onnx"
+    network, path = plain.eval().network, folder / "float32.onnx"
     axes = {name: {0: "texts", 1: "tokens"} for name in names}
     torch.onnx.export(plain, (ids, ids), path, input_names=names, dynamic_axes=axes, dynamo=False)
     optimized = optimize_model(

@@ -14,27 +14,27 @@ import uvicorn
 from tokenizers import Tokenizer
 
 from benchmarks.speed.exports import PlainClassifier
+from benchmarks.speed.workloads import shape
+from everlearn.generation.networks.generator import load_generator
 from everlearn.nn.device import THREADS, in_bf16
 
 Batch = list[dict[str, Any]]
+Engine = Callable[[Batch], Batch]
 
 _BEAM, _MAX_TOKENS = 4, 160
 
 
 class Setup(NamedTuple):
-    engine: str  # `litserve`, or a bare engine's type of weights
+    server: str  # `litserve` or `bare`
+    engine: str  # one of `ENGINES`
     model: str
     batch_size: int = 32
     workers: int = 1
     device: str = "cpu"
 
 
-class Transformers(litserve.LitAPI):  # type: ignore[misc]
+class Transformers:
     def __init__(self, folder: Path, setup: Setup) -> None:
-        super().__init__(setup.batch_size, batch_timeout=0.005 if setup.batch_size > 1 else 0)
-        self._folder, self._setup = folder / setup.model, setup
-
-    def setup(self, device: str) -> None:
         from transformers import (
             AutoModel,
             AutoModelForQuestionAnswering,
@@ -42,29 +42,23 @@ class Transformers(litserve.LitAPI):  # type: ignore[misc]
             AutoTokenizer,
         )
 
-        torch.set_num_threads(max(THREADS // self._setup.workers, 1))
+        self._setup, folder = setup, folder / setup.model
+        torch.set_num_threads(max(THREADS // setup.workers, 1))
         loaders: Any = {
             "generator": AutoModelForSeq2SeqLM,
             "classifier": AutoModel,
             "reader": AutoModelForQuestionAnswering,
         }
-        self._network = loaders[self._setup.model].from_pretrained(self._folder).to(self._setup.device)
-        self._tokenizer: Any = AutoTokenizer.from_pretrained(self._folder)
-        if self._setup.model == "classifier":
-            self._network = PlainClassifier(
-                self._network, torch.load(self._folder / "head.pt", self._setup.device)
-            )
-
-    def decode_request(self, request: dict[str, Any]) -> dict[str, Any]:
-        return request
+        self._network = loaders[setup.model].from_pretrained(folder).to(setup.device)
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+        if setup.model == "classifier":
+            self._network = PlainClassifier(self._network, torch.load(folder / "head.pt", setup.device))
 
     @torch.inference_mode()
-    def predict(self, given: Any) -> Any:
-        answer = {"generator": self._generate, "classifier": self._classify, "reader": self._answer}[
-            self._setup.model
-        ]
+    def __call__(self, batch: Batch) -> Batch:
+        by_model = {"generator": self._generate, "classifier": self._classify, "reader": self._answer}
         with in_bf16(torch.device(self._setup.device)):
-            return answer(given) if isinstance(given, list) else answer([given])[0]
+            return by_model[self._setup.model](batch)
 
     def _inputs(self, *texts: list[str], **options: Any) -> Any:
         found = self._tokenizer(
@@ -94,7 +88,7 @@ def _labels(scores: Any) -> Batch:
     return [{"label": int(row.argmax()), "score": float(row.max())} for row in scores]
 
 
-def _ctranslate2(folder: Path, setup: Setup) -> Callable[[Batch], Batch]:
+def _ctranslate2(folder: Path, setup: Setup) -> Engine:
     import ctranslate2
 
     tokenizer = Tokenizer.from_file(str(folder / "generator" / "tokenizer.json"))
@@ -102,7 +96,7 @@ def _ctranslate2(folder: Path, setup: Setup) -> Callable[[Batch], Batch]:
     translator = ctranslate2.Translator(
         str(folder / "ctranslate2"),
         setup.device,
-        compute_type=setup.engine,
+        compute_type="int8",
         inter_threads=setup.workers,
         intra_threads=max(THREADS // setup.workers, 1),
     )
@@ -117,23 +111,59 @@ def _ctranslate2(folder: Path, setup: Setup) -> Callable[[Batch], Batch]:
     return answer
 
 
-def _onnx_runtime(folder: Path, setup: Setup) -> Callable[[Batch], Batch]:
+def _onnx_runtime(folder: Path, setup: Setup) -> Engine:
     import onnxruntime
 
-    tokenizer, options = (
-        Tokenizer.from_file(str(folder / "classifier" / "tokenizer.json")),
-        onnxruntime.SessionOptions(),
-    )
+    tokenizer = Tokenizer.from_file(str(folder / setup.model / "tokenizer.json"))
     tokenizer.enable_padding()
+    tokenizer.enable_truncation(384, strategy="only_second" if setup.model == "reader" else "longest_first")
+    options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = max(THREADS // setup.workers, 1)
-    session = onnxruntime.InferenceSession(folder / "classifier" / f"{setup.engine}.onnx", options)
+    session = onnxruntime.InferenceSession(folder / setup.model / "int8.onnx", options)
 
     def answer(batch: Batch) -> Batch:
-        found = tokenizer.encode_batch([one["text"] for one in batch])
+        found = tokenizer.encode_batch(
+            [one.get("text") or (one["question"], one["context"]) for one in batch]
+        )
         ids, mask = np.array([one.ids for one in found]), np.array([one.attention_mask for one in found])
-        return _labels(session.run(None, {"input_ids": ids, "attention_mask": mask})[0])
+        [scores] = session.run(None, {"input_ids": ids, "attention_mask": mask})
+        if setup.model == "classifier":
+            return _labels(scores)
+        spans = zip(ids.tolist(), scores.argmax(2), strict=True)
+        return [{"answer": tokenizer.decode(own[start : end + 1])} for own, (start, end) in spans]
 
     return answer
+
+
+def _our_beam(folder: Path, setup: Setup) -> Engine:
+    """Everlearn's beam search alone, with no verifier and no filling in."""
+    files = {path.name: path.read_bytes() for path in folder.glob("*.safetensors")}
+    generator = load_generator(files, torch.device(setup.device))
+    generator.settle()
+    return lambda batch: [{"text": "".join(beam[:1])} for beam in generator.propose(list(map(shape, batch)))]
+
+
+ENGINES: dict[str, Callable[[Path, Setup], Engine]] = {
+    "transformers": Transformers,
+    "ctranslate2": _ctranslate2,
+    "onnxruntime": _onnx_runtime,
+    "beam": _our_beam,
+}
+
+
+class Lit(litserve.LitAPI):  # type: ignore[misc]
+    def __init__(self, folder: Path, setup: Setup) -> None:
+        super().__init__(setup.batch_size, batch_timeout=0.005 if setup.batch_size > 1 else 0)
+        self._folder, self._setup = folder, setup
+
+    def setup(self, device: str) -> None:
+        self._answer = ENGINES[self._setup.engine](self._folder, self._setup)
+
+    def decode_request(self, request: dict[str, Any]) -> dict[str, Any]:
+        return request
+
+    def predict(self, given: Any) -> Any:
+        return self._answer(given) if isinstance(given, list) else self._answer([given])[0]
 
 
 class Bare:
@@ -172,13 +202,13 @@ class Bare:
 
 def main() -> None:
     folder, port, setup = Path(sys.argv[1]), int(sys.argv[2]), Setup(*json.loads(sys.argv[3]))
-    if setup.engine == "litserve":
+    if setup.server == "litserve":
         server = litserve.LitServer(
-            Transformers(folder, setup), "cpu", workers_per_device=setup.workers, timeout=False
+            Lit(folder, setup), "cpu", workers_per_device=setup.workers, timeout=False
         )
         server.run("127.0.0.1", port, num_api_servers=1, log_level="warning", generate_client_file=False)
     else:
-        answer = (_ctranslate2 if setup.model == "generator" else _onnx_runtime)(folder, setup)
+        answer = ENGINES[setup.engine](folder, setup)
         uvicorn.run(Bare(answer, setup), port=port, log_level="warning", lifespan="off")
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
-from benchmarks.generation import schema_guided, score, served_bleu
-from benchmarks.running import ask, learn_once, live_generator
+from benchmarks.generation import served_bleu
+from benchmarks.running import ask
 from benchmarks.speed.side_by_side import Figures
 from benchmarks.speed.workloads import Workloads
 from benchmarks.value_errors import names_in, value_errors
@@ -39,16 +39,6 @@ def scored(installation: Path, loads: Workloads, precision: str) -> dict[str, An
             "bleu": served_bleu("", acts, sentences),
         },
     }
-
-
-def trained(folder: Path, loads: Workloads, precision: str) -> Figures:
-    """One domain learned at this precision, and scored on its validation rows."""
-    train, valid = schema_guided(loads.data, 300, "valid")["restaurants"]
-    with LocalServer(folder, [], {"EVERLEARN_PRECISION": precision}) as server:
-        server.wait_for_log("waiting for tasks")
-        seconds = learn_once(server, "restaurants", train)["seconds"]
-        scores: Figures = score(server, live_generator(folder), "restaurants", train, valid, folder)
-    return scores | {"seconds_until_live": seconds}
 
 
 def compared(exact: dict[str, Any], fast: dict[str, Any]) -> Figures:

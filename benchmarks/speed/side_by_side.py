@@ -1,4 +1,4 @@
-"""Us and each peer, on the same requests in the same order, each in a freshly started server."""
+"""Us and each peer, on the same requests in the same order."""
 
 import json
 import os
@@ -6,9 +6,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import product
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any, NamedTuple
 
 import httpx
@@ -26,46 +27,87 @@ _WARM_UP = 4  # requests, from the end of the list, which no timed run gets to
 class Work(NamedTuple):
     route: str
     model: str
-    seconds: float  # for each run
-    engines: tuple[str, ...] = ()  # the bare engine's types of weights
+    seconds: float  # for each round
+    batches: tuple[int, int]  # the sizes that suit a peer with one worker, and with two
 
 
 WORKS = {
-    "test acts": Work("/generate", "generator", 12),
-    "new shapes": Work("/generate", "generator", 10, ("int8", "float32")),
-    "classify": Work("/classify", "classifier", 5, ("int8", "float32")),
-    "answer": Work("/answer", "reader", 6),
+    "new shapes": Work("/generate", "generator", 7, (32, 16)),
+    "classify": Work("/classify", "classifier", 3, (32, 16)),
+    "answer": Work("/answer", "reader", 5, (4, 1)),
 }
+_AROUND_ONNX = [("litserve", "transformers"), ("litserve", "onnxruntime"), ("bare", "onnxruntime")]
+_PEERS = {
+    "generator": [("litserve", "transformers"), ("bare", "ctranslate2"), ("bare", "beam")],
+    "classifier": _AROUND_ONNX,
+    "reader": _AROUND_ONNX,
+}
+_ROUNDS = 3
 
 
-def setups(work: Work, connections: int) -> dict[str, list[tuple[str, str, int, int]]]:
-    """Those worth trying for each peer, as in `peers.Setup`. The fastest counts."""
-    sizes = [(1, 1)] if connections == 1 else [(32, 1), (16 if work.model == "classifier" else 4, 2)]
-    bare = [(engine, work.model, *size) for engine in work.engines for size in ((32, 1), (16, 2))]
-    return {"litserve": [("litserve", work.model, *size) for size in sizes]} | (
-        {"bare": bare} if bare else {}
-    )
+class _Server(NamedTuple):
+    name: str
+    url: str
+    process_id: int
+    setup: tuple[Any, ...] = ()
 
 
-def ours(installation: Path, name: str, requests: Rows, connections: int) -> Figures:
-    """The test acts are all sent, since the cache warms as they go."""
+def compared(
+    installation: Path, exports: Path, name: str, requests: Rows, connections: int, device: str
+) -> Figures:
+    """The servers take turns, since speed drifts. Each peer's best setup counts, by its middle round."""
     work = WORKS[name]
-    with LocalServer(installation, ["--no-learner"]) as server:
-        seconds = 3600 if name == "test acts" else work.seconds
-        samples = back_to_back(server.url + work.route, requests, connections, seconds)
-        return summary(samples) | {"resident_mib": resident_mib(server.process.pid)}
+    sizes = [(1, 1)] if connections == 1 else list(zip(work.batches, (1, 2), strict=True))
+    with ExitStack() as running:
+        own = running.enter_context(LocalServer(installation, ["--no-learner"]))
+        servers = [_Server("everlearn", own.url + work.route, own.process.pid)]
+        for peer, size in product(_PEERS[work.model], sizes):
+            setup = (*peer, work.model, *size, device)
+            servers.append(_Server(" ".join(peer), *running.enter_context(_peer(exports, setup)), setup))
+        rounds: dict[_Server, list[Figures]] = {server: [] for server in servers}
+        for number, server in product(range(_ROUNDS), servers):
+            with _paused([one.process_id for one in servers if one is not server]):
+                rounds[server].append(_round(server, work, requests[number::_ROUNDS], connections))
+    figures = {}
+    for server, found in sorted(rounds.items(), key=lambda pair: median(map(_pace, pair[1]))):
+        found.sort(key=_pace)
+        figures[server.name] = found[_ROUNDS // 2] | {"rounds_per_second": list(map(_pace, found))}
+    return figures
 
 
 def theirs(exports: Path, name: str, requests: Rows, connections: int, setup: tuple[Any, ...]) -> Figures:
-    work = WORKS[name]
-    requests = as_prompts(requests) if work.model == "generator" else requests
     with _peer(exports, setup) as (url, process_id):
-        back_to_back(url, requests[-_WARM_UP:], min(connections, _WARM_UP))
-        samples = back_to_back(url, requests[:-_WARM_UP], connections, work.seconds)
-        figures = summary(samples) | {"resident_mib": resident_mib(process_id), "setup": setup}
-    if work.model == "generator":  # a peer that said nothing, or never stopped, would be no measure
+        return _round(_Server("", url, process_id, setup), WORKS[name], requests, connections)
+
+
+def _round(server: _Server, work: Work, requests: Rows, connections: int) -> Figures:
+    is_peer_writer = work.model == "generator" and server.setup
+    requests = as_prompts(requests) if is_peer_writer else requests
+    back_to_back(server.url, requests[-_WARM_UP:], min(connections, _WARM_UP))
+    samples = back_to_back(server.url, requests[:-_WARM_UP], connections, work.seconds)
+    figures = summary(samples) | {"resident_mib": resident_mib(server.process_id), "setup": server.setup}
+    if is_peer_writer:  # a peer that said nothing, or never stopped, would be no measure
         figures["words_a_reply"] = fmean(len(json.loads(one.body)["text"].split()) for one in samples)
     return figures
+
+
+def _pace(figures: Figures) -> float:
+    return float(figures["per_second"])
+
+
+@contextmanager
+def _paused(process_ids: list[int]) -> Iterator[None]:
+    """An idle server may still poll, which would cost the one that is being timed."""
+    processes = [
+        one for parent in map(psutil.Process, process_ids) for one in (parent, *parent.children(True))
+    ]
+    try:
+        for process in processes:
+            process.suspend()
+        yield
+    finally:
+        for process in processes:
+            process.resume()
 
 
 def resident_mib(process_id: int) -> float:
@@ -79,7 +121,9 @@ def _peer(exports: Path, setup: tuple[Any, ...]) -> Iterator[tuple[str, int]]:
     port = free_port()
     command = [sys.executable, "-m", "benchmarks.speed.peers", str(exports), str(port), json.dumps(setup)]
     with subprocess.Popen(
-        command, env=os.environ | {"HF_HUB_OFFLINE": "1"}, stdout=subprocess.DEVNULL
+        command,
+        env=os.environ | {"HF_HUB_OFFLINE": "1", "ORT_DISABLE_TELEMETRY": "1"},
+        stdout=subprocess.DEVNULL,
     ) as process:
         try:
             while not _is_ready(port):

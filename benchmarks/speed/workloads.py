@@ -28,7 +28,7 @@ def shape(row: dict[str, Any]) -> Shape:
 
 def as_prompts(requests: Rows) -> Rows:
     """The peers are spared reading the act and filling the values in."""
-    return [{"text": Prompt(shape(request)).text} for request in requests]
+    return [request | {"text": Prompt(shape(request)).text} for request in requests]
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -17,7 +17,7 @@ from everlearn.core.episodes import Array, Episode, Vectors
 from everlearn.core.examples import Row
 from everlearn.core.priority import yield_to_requests
 from everlearn.nn import pretrained
-from everlearn.nn.adaptation import Adaptation
+from everlearn.nn.adaptation import Adaptation, kept_features, stacked_features
 from everlearn.nn.encoder import Encoder
 from everlearn.nn.packing import pack, unpack
 
@@ -27,6 +27,12 @@ HEAD_STEPS = (10.0, 3.0, 1.0)  # those worth trying, best guess first
 
 Rows = Sequence[Row[ClassificationExample]]
 Episodes = Sequence[Episode[ClassificationExample]]
+
+
+class PooledEpisode(Episode[ClassificationExample]):
+    """Holds a row's pooled layers in place of its features, and so suits any head on that encoder."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True)
@@ -60,10 +66,26 @@ class Classifier:
         pooled = keyed if self.encoder is self.key_encoder else pooled_rows(self.encoder, rows, vectors)
         texts = texts_of(rows)
         starts = yield_to_requests(range(0, len(rows), 256))
-        parts = [
-            self.head.features(pooled[at : at + 256], texts[at : at + 256]).half().cpu() for at in starts
-        ]
-        return key_of(keyed), list(map(Episode, yield_to_requests(rows), torch.cat(parts).numpy()))
+        parts = (self.head.features(pooled[at : at + 256], texts[at : at + 256]) for at in starts)
+        features = [one for part in parts for one in kept_features(part)]
+        return key_of(keyed), list(map(Episode, yield_to_requests(rows), features))
+
+    def features_of(self, episodes: Episodes) -> Tensor:
+        features, head = [episode.features for episode in episodes], self.head
+        if places := [at for at, episode in enumerate(episodes) if isinstance(episode, PooledEpisode)]:
+            pooled = stacked_features([features[at] for at in places], head.weight)
+            computed = head.features(pooled, texts_of([episodes[at].row for at in places]))
+            for at, own in zip(places, kept_features(computed), strict=True):
+                features[at] = own
+        return stacked_features(features, head.weight)
+
+    def encodes_like(self, other: "Classifier") -> bool:
+        return (self.key_encoder.name, self.encoder.name) == (other.key_encoder.name, other.encoder.name)
+
+    @cached_property
+    def sizes(self) -> Tensor:
+        """`label_sizes`, beside the weights."""
+        return self.head.weight.new_tensor(self.label_sizes)
 
     def with_memory_labels(self, episodes: Episodes) -> "Classifier":
         """Keeps just the labels that the memory holds. A new one gets weights from its examples' mean."""
@@ -122,33 +144,36 @@ class MemoryLabels:
         self._classifier = classifier
         self._trained = dict(zip(classifier.head.labels, classifier.head.weight, strict=True))
         self._imprinted: dict[str, Tensor] = {}
-        self._features: dict[str, dict[int, Array]] = {}  # by label and by row
+        self._episodes: dict[str, dict[int, Episode[ClassificationExample]]] = {}  # by label and by row
         self._speller = Speller()
 
     def update(self, removed: Episodes, added: Episodes) -> Classifier:
         """Gives the classifier for the memory after this change."""
         for row, _ in removed:
-            del self._features[row.example.label][row.id]
+            del self._episodes[row.example.label][row.id]
             self._speller.remove(row.example.text)
-        for row, features in yield_to_requests(added):
-            self._features.setdefault(row.example.label, {})[row.id] = features
-            self._speller.add(row.example.text)
-        for label in {row.example.label for row, _ in (*removed, *added)}:
-            if not self._features[label]:
-                del self._features[label]
+        changed = {row.example.label for row, _ in removed}
+        for part in yield_to_requests(added[at : at + 64] for at in range(0, len(added), 64)):
+            for episode in part:
+                changed.add(label := episode.row.example.label)
+                self._episodes.setdefault(label, {})[episode.row.id] = episode
+            self._speller.add(*(row.example.text for row, _ in part))
+        for label in changed:
+            if not self._episodes[label]:
+                del self._episodes[label]
                 self._imprinted.pop(label, None)
             elif label not in self._trained:
-                self._imprinted[label] = self._imprinted_weight(list(self._features[label].values()))
+                self._imprinted[label] = self._imprinted_weight(list(self._episodes[label].values()))
 
-        labels = [label for label in self._trained if label in self._features] + sorted(self._imprinted)
+        labels = [label for label in self._trained if label in self._episodes] + sorted(self._imprinted)
         head, weights = self._classifier.head, self._trained | self._imprinted
         weight = torch.stack([weights[label] for label in labels]) if labels else head.weight[:0]
-        sizes = tuple(len(self._features[label]) for label in labels)
+        sizes = tuple(len(self._episodes[label]) for label in labels)
         head = replace(head, labels=labels, weight=weight)
         return replace(self._classifier, head=head, label_sizes=sizes, speller=self._speller)
 
-    def _imprinted_weight(self, features: list[Array]) -> Tensor:
-        mean = torch.from_numpy(np.stack(features)).to(self._classifier.head.weight).mean(0)
+    def _imprinted_weight(self, episodes: Episodes) -> Tensor:
+        mean = self._classifier.features_of(episodes).mean(0)
         return self._classifier.calibration.typical_logit * mean / mean.square().sum().clamp(min=0.1)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import torch
@@ -51,8 +52,11 @@ class Head:
 
     def indices(self, labels: Sequence[str]) -> Tensor:
         """Gives each label's row in `weight`."""
-        places = {label: index for index, label in enumerate(self.labels)}
-        return torch.tensor([places[label] for label in labels], dtype=torch.long, device=self.weight.device)
+        return self.weight.new_tensor([self._places[label] for label in labels], dtype=torch.long)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {label: index for index, label in enumerate(self.labels)}
 
     @classmethod
     def blank(cls, pooled: Tensor, labels: Sequence[str], characters: float = 0.0) -> Self:

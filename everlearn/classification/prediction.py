@@ -6,7 +6,6 @@ from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -46,13 +45,7 @@ def classify_texts(
     """Ranks the labels for each text, adapting as its mode says. `check` raises to stop slow work."""
     labels, calibration = classifier.head.labels, classifier.calibration
     corrected, features = _corrected_features(classifier, texts, encoded.pooled)
-    logits = head_logits(classifier, features, retrievals, None)
-    trust = features.new_ones(len(texts))
-    adapted = [index for index, mode in enumerate(modes) if mode == "head"]
-    if adapted:
-        near = [retrievals[index] for index in adapted]
-        logits[adapted] = head_logits(classifier, features[adapted], near, classifier.adaptation.head_step)
-        trust[adapted] = specialist_weights(classifier, features[adapted], near)
+    logits, trust = _logits_and_trust(classifier, features, retrievals, modes)
     log_probs = blend_specialists(labels, logits, classifier.specialists, _from_states(encoded.states), trust)
     for index, mode in enumerate(modes):
         if mode == "full":
@@ -71,6 +64,23 @@ def classify_texts(
     ]
     margins = familiarity(classifier, features, retrievals)
     return list(map(partial(_prediction, classifier), corrected, retrievals, rankings, margins))
+
+
+def _logits_and_trust(
+    classifier: Classifier, features: Tensor, retrievals: Retrievals, modes: Sequence[Mode]
+) -> tuple[Tensor, Tensor]:
+    """Gives the head's logits, adapted where the mode says so, and the weight of the specialists."""
+    adapted = [index for index, mode in enumerate(modes) if mode == "head"]
+    if len(adapted) == len(modes):
+        logits = head_logits(classifier, features, retrievals, classifier.adaptation.head_step)
+        return logits, specialist_weights(classifier, features, retrievals)
+    logits, trust = head_logits(classifier, features, retrievals, None), features.new_ones(len(modes))
+    if adapted:
+        near = [retrievals[index] for index in adapted]
+        logits[adapted], trust[adapted] = _logits_and_trust(
+            classifier, features[adapted], near, ["head"] * len(near)
+        )
+    return logits, trust
 
 
 def _corrected_features(
@@ -174,7 +184,7 @@ def override_with_stored(labels: list[str], probabilities: Tensor, retrievals: R
 
 def top_logits(classifier: Classifier, features: Tensor) -> Tensor:
     """Gives each text's top logit, scaled up for labels of few examples, which fit new texts less well."""
-    allowance = 1 + 2 / features.new_tensor(classifier.label_sizes).clamp(min=3)
+    allowance = 1 + 2 / classifier.sizes.clamp(min=3)
     return torch.amax(features @ classifier.head.weight.T * allowance, 1)
 
 
@@ -245,11 +255,10 @@ def _neighbourhoods(
     lists = [retrieval.neighbours for retrieval in retrievals]
     count = max(map(len, lists))
     padded = [episode for near in lists for episode in near + near[:1] * (count - len(near))]
-    stacked = torch.from_numpy(np.array([episode.features for episode in padded]))
-    features = stacked.to(queries).view(len(lists), count, -1)
+    features = classifier.features_of(padded).view(len(lists), count, -1)
     labels = classifier.head.indices([row.example.label for row, _ in padded]).view(-1, count)
     prior = [neighbour_weights(near) + [0.0] * (count - len(near)) for near in lists]
     # Each is weighted by 1 / its label's size, so that a large label can't outvote a small one.
-    shares = queries.new_tensor(prior) / queries.new_tensor(classifier.label_sizes)[labels]
+    shares = queries.new_tensor(prior) / classifier.sizes[labels]
     similarity = (features @ queries[..., None])[..., 0]
     return features, labels, (_SHARPNESS * similarity + shares.log()).softmax(1)

@@ -16,8 +16,8 @@ class Speller:
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
 
-    def add(self, text: str) -> None:
-        self._counts.update(_words(text))
+    def add(self, *texts: str) -> None:
+        self._counts.update(WORD.findall(" ".join(text[:MAX_CHARS] for text in texts).lower()))
 
     def remove(self, text: str) -> None:
         for word in _words(text):

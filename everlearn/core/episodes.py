@@ -16,7 +16,7 @@ class Episode(NamedTuple, Generic[ExampleT]):
     """One row of the episodic memory."""
 
     row: Row[ExampleT]
-    features: Array  # what adapting the head on this row needs
+    features: Any  # what adapting the head on this row needs: an array, or a tensor on a GPU
 
 
 class Retrieval(NamedTuple, Generic[ExampleT]):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -34,6 +35,17 @@ class Adaptation:
         return cls(options.neighbours, options.adaptation_steps, head_step, options.full_step)
 
 
+def kept_features(features: Tensor) -> Sequence[Any]:
+    """Gives each row's features as an episode keeps them. Those on a GPU stay there."""
+    halved = features.half()
+    return list(halved.numpy()) if halved.is_cpu else halved.unbind()
+
+
+def stacked_features(kept: Sequence[Any], like: Tensor) -> Tensor:
+    stacked = torch.stack(list(kept)) if isinstance(kept[0], Tensor) else torch.from_numpy(np.array(kept))
+    return stacked.to(like)
+
+
 def neighbour_weights(neighbours: Sequence[Episode[Any]]) -> list[float]:
     return [TAUGHT_WEIGHT if episode.row.taught_at else 1.0 for episode in neighbours]
 
@@ -59,7 +71,7 @@ def adapt_class_head(
     decay = (2 * L2_WEIGHT * rates)[:, None, None]
     targets = functional.one_hot(labels, len(head)).to(logits)
     constant = decay * logits - step_matrix[..., :-1] @ targets
-    retained = 1 - decay
+    retained = (1 - decay).expand_as(logits).contiguous()  # which spares each step the broadcasting
     for _ in range(steps):
         logits = torch.addcmul(constant, retained, logits).baddbmm_(step_matrix, logits.softmax(2))
     return logits[:, -1]

@@ -30,6 +30,11 @@ def set_up(settings: Settings) -> torch.device:
     return choose_device(settings.device)
 
 
+def batch_scale(device: torch.device) -> int:
+    """How many times a CPU's batch suits the device. A GPU spends a small one starting its kernels."""
+    return 1 if device.type == "cpu" else 16
+
+
 def uses_int8(device: torch.device) -> bool:
     return device.type == "cpu" and not _is_exact
 

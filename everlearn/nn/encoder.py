@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from everlearn.nn.device import in_bf16
+from everlearn.nn.device import batch_scale, in_bf16
 from everlearn.nn.pretrained import Pretrained
 
 MAX_TOKENS = 128
@@ -84,7 +84,8 @@ class Encoder:
     def _encoded(self, texts: Sequence[str]) -> Iterator[tuple[int, Tensor, Tensor, Tokens]]:
         """Yields each text's index, pooled layers, middle states and tokens, shortest first."""
         ids, offsets = zip(*map(self._tokenized, texts), strict=True)
-        for batch in batches_by_length([len(row) for row in ids]):
+        tokens = TOKENS_AT_ONCE * batch_scale(self.pretrained.device)
+        for batch in batches_by_length([len(row) for row in ids], tokens):
             for at, (pooled, middle, states) in zip(
                 batch, self._encode_batch([ids[at] for at in batch]), strict=True
             ):
@@ -96,8 +97,9 @@ class Encoder:
             texts = torch.stack(graph.states(ids)).split(list(map(len, ids)), 1)
             return [(text.mean(1).half(), text[1].half(), text) for text in texts]
         pooled, layers = self._run(ids)
-        texts = tuple(text[:, : len(own)] for text, own in zip(torch.stack(layers, 1), ids, strict=True))
-        return [(in_half(pooled[at]), in_half(text[1]), text) for at, text in enumerate(texts)]
+        # Whole batches are converted. What is left for each text is a view, which starts no kernel.
+        parts = zip(ids, in_half(pooled), in_half(layers[1]), torch.stack(layers, 1), strict=True)
+        return [(vectors, middle[: len(own)], text[:, : len(own)]) for own, vectors, middle, text in parts]
 
 
 def _in_order(encoded: Iterable[tuple[int, Tensor, Tensor]]) -> Encoding:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
 from everlearn.core.episodes import Array, Episode, Vectors
-from everlearn.nn.adaptation import Adaptation
+from everlearn.nn.adaptation import Adaptation, kept_features
 from everlearn.nn.encoder import Encoder
 from everlearn.nn.packing import pack, unpack
 from everlearn.nn.pretrained import Pretrained, load_file
@@ -50,10 +50,10 @@ class Answerer:
 
     def episodes(self, rows: Rows, vectors: Vectors) -> tuple[Array, list[Episode[QaExample]]]:
         """Turns rows into the memory's keys and episodes."""
-        features: list[Array] = []
+        features: list[Any] = []
         for start in range(0, len(rows), 1024):
             part = cached_span_features(self.reader, rows[start : start + 1024], vectors)
-            features.extend(part[:, :_POSITIONS_ADAPTED_ON].clone().numpy())
+            features += kept_features(part[:, :_POSITIONS_ADAPTED_ON].to(self.head.device, copy=True))
         keys = self.key_of(cached_query_vectors(self.key_encoder, rows, vectors))
         return keys, list(map(Episode, rows, features))
 

@@ -10,12 +10,17 @@ from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from everlearn.core.episodes import Retrieval
-from everlearn.nn.adaptation import Mode, adapt_every_weight, adapt_span_head, neighbour_weights
+from everlearn.nn.adaptation import (
+    Mode,
+    adapt_every_weight,
+    adapt_span_head,
+    neighbour_weights,
+    stacked_features,
+)
 from everlearn.qa.answerer import Answerer, Calibration
 from everlearn.qa.example import Answer, QaExample
 from everlearn.qa.features import SpanFeatures
@@ -199,12 +204,12 @@ def with_answer(answer: Answer | None, context: str, prediction: Prediction) -> 
 
 
 def _neighbourhoods(retrievals: Sequence[Retrieval[QaExample]], like: Tensor) -> tuple[SpanFeatures, Tensor]:
-    count = max(len(retrieval.neighbours) for retrieval in retrievals)
-    stored = np.zeros((len(retrievals), count, *retrievals[0].neighbours[0].features.shape), np.float16)
-    weights = like.new_zeros(len(retrievals), count)
-    for index, retrieval in enumerate(retrievals):
-        stored[index, : len(retrieval.neighbours)] = [episode.features for episode in retrieval.neighbours]
-        weights[index, : len(retrieval.neighbours)] = like.new_tensor(neighbour_weights(retrieval.neighbours))
-    near = SpanFeatures(*(part.to(like) for part in SpanFeatures.of(torch.from_numpy(stored))))
+    """Gives the neighbours' features and weights. Short lists are padded, with no weight."""
+    lists = [retrieval.neighbours for retrieval in retrievals]
+    count = max(map(len, lists))
+    kept = [episode.features for near in lists for episode in near + near[:1] * (count - len(near))]
+    weights = like.new_tensor([neighbour_weights(near) + [0.0] * (count - len(near)) for near in lists])
+    stored = stacked_features(kept, like).unflatten(0, weights.shape)
+    near = SpanFeatures(*(part.contiguous() for part in SpanFeatures.of(stored)))
     weights *= near.targets.flatten(2).any(2)
     return near, weights / weights.sum(1, keepdim=True).clamp(min=1)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from everlearn.nn.device import in_bf16
+from everlearn.nn.device import batch_scale, in_bf16
 from everlearn.nn.encoder import TOKENS_AT_ONCE, batches_by_length
 from everlearn.nn.pretrained import Pretrained
 from everlearn.nn.span_heads import span_layer, span_states
@@ -91,7 +91,9 @@ class Reader:
     def states(self, windows: Sequence[Window]) -> Iterator[tuple[int, Tensor]]:
         """Yields each window's index and final states, batch by batch, in no set order."""
         # A graph gains nothing from two full windows at once, and long work can pause only between batches.
-        tokens = 2 * _WINDOW - 1 if self.pretrained.graph else TOKENS_AT_ONCE
+        tokens = (
+            2 * _WINDOW - 1 if self.pretrained.graph else TOKENS_AT_ONCE * batch_scale(self.pretrained.device)
+        )
         for batch in batches_by_length([len(window.ids) for window in windows], tokens):
             ids, types = [windows[i].ids for i in batch], [windows[i].types for i in batch]
             yield from zip(batch, self._states(ids, types if self.pretrained.has_types else []), strict=True)

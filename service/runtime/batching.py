@@ -41,14 +41,14 @@ _Caller = asyncio.Future[InferenceReply]
 class Batcher:
     """A queue of short queries, answered `workers` batches at a time. Call it from the event loop only."""
 
-    def __init__(self, name: str, limits: Limits, workers: int = 1) -> None:
+    def __init__(self, name: str, limits: Limits, workers: int = 1, room: float = 1.0) -> None:
         self._name = name
         self._gauge = WAITING.labels(name)
         self._limits = limits
         self._waiting: dict[_Caller, float] = {}  # since when
         self._callers: dict[_Job, list[_Caller]] = {}  # equal queries share one job, until it is answered
         self._running: set[_Job] = set()
-        self._workers = workers
+        self._workers, self._room = workers, room
         self._draining: list[asyncio.Task[None]] = []
 
     def submit(self, runtime: Runtime, query: Any) -> asyncio.Future[InferenceReply]:
@@ -98,7 +98,7 @@ class Batcher:
     def _next_batch(self) -> list[_Job]:
         """Takes the oldest jobs that fit in a batch. One batch never spans two versions."""
         batch: list[_Job] = []
-        room = 1.0
+        room = self._room
         for job in self._callers:
             if job in self._running or not self._waiting_for(job):
                 continue

@@ -1,5 +1,6 @@
 """Gives a runtime one version's weights and memory from the store."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ class RuntimeContext:
     device: Device
     model: Model
     version: Version | None  # None is version 0
+    predecessor: Callable[[], object] = lambda: None  # a weak reference to the runtime that this replaces
 
     @property
     def number(self) -> int:

@@ -14,7 +14,7 @@ from everlearn.core.settings import Limits
 from everlearn.core.validation import validated
 from everlearn.core.wire.inference import InferenceReply
 from everlearn.kinds import KINDS
-from everlearn.nn.device import BATCHES_AT_ONCE
+from everlearn.nn.device import BATCHES_AT_ONCE, batch_scale
 from memory_store import scope
 from service.runtime.base import InferenceRequest, Runtime
 from service.runtime.batching import Batcher, CallerGone
@@ -142,7 +142,9 @@ class Dispatcher:
         waiting: list[asyncio.Future[InferenceReply]] = []
         try:
             for work in works:
-                batcher = self._batchers.get(work.model) or Batcher(work.model, self._limits, BATCHES_AT_ONCE)
+                batcher = self._batchers.get(work.model) or Batcher(
+                    work.model, self._limits, BATCHES_AT_ONCE, batch_scale(self._registry.device)
+                )
                 self._batchers[work.model] = batcher
                 waiting.append(batcher.submit(work.runtime, work.query))
             with serving_request():

@@ -13,7 +13,7 @@ from everlearn.core.wire.inference import Neighbour
 from everlearn.nn.adaptation import Mode
 from everlearn.nn.device import one_thread
 from memory_store.episodic import EpisodicMemory
-from memory_store.index import gpu_copier
+from memory_store.gpu_index import gpu_copier
 from memory_store.memory import Update
 from memory_store.vectors import VectorCache
 from service.runtime.base import InferenceRequest, Runtime
@@ -72,6 +72,7 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
         self._on_change: OnChange[ExampleT, NetworkT] | None = None
         self._network: NetworkT | None = None  # as it suits the memory at `memory_revision`
         self._lock = threading.Lock()
+        self._changing = threading.Lock()  # keeps a change out, but no query
 
     def _network_for(self, update: Update) -> NetworkT:
         """Gives the network that encodes the update's rows, which are all of the memory."""
@@ -84,6 +85,12 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
     def _episode_rows(self, update: Update, network: NetworkT) -> list[Row[Any]]:
         """Gives those of the update's rows that belong in the episodic memory."""
         return update.rows
+
+    def _memory_of(self, rows: list[Row[Any]], network: NetworkT) -> EpisodicMemory[ExampleT]:
+        memory = EpisodicMemory[ExampleT](self._to_gpu)
+        if rows:
+            memory.add(*network.episodes(rows, self._vectors))
+        return memory
 
     def _on_change_for(self, network: NetworkT) -> OnChange[ExampleT, NetworkT]:
         return lambda removed, added: network
@@ -110,7 +117,7 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
         with self._priority_for(update):
             rows = self._episode_rows(update, self._base)
             keys, added = self._base.episodes(rows, self._vectors) if rows else (None, [])
-        with self._lock:
+        with self._changing, self._lock:
             removed = self._memory.remove(changed)
             if keys is not None:
                 self._memory.add(keys, added)
@@ -121,8 +128,8 @@ class EpisodicRuntime(Generic[NetworkT, ExampleT]):
         memory = EpisodicMemory[ExampleT](self._to_gpu)
         with self._priority_for(update):
             base = self._network_for(update) if update.rows or self._context.version else None
-            if base and (rows := self._episode_rows(update, base)):
-                memory.add(*base.episodes(rows, self._vectors))
+            if base:
+                memory = self._memory_of(self._episode_rows(update, base), base)
             on_change = self._on_change_for(base) if base else None
             network = on_change([], memory.episodes()) if on_change else None
         with self._lock:

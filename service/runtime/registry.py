@@ -4,9 +4,10 @@ import asyncio
 import logging
 import threading
 import time
+import weakref
 from collections import defaultdict
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from everlearn.core.errors import (
     Conflict,
@@ -68,7 +69,7 @@ class Registry:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings
-        self._device = set_up(settings)
+        self.device = set_up(settings)
         self._live: dict[str, LoadedVersion] = {}
         self._failures: dict[str, LoadFailure] = {}
         self._numbered: dict[tuple[int, int], LoadedVersion] = {}  # those that requests asked for by number
@@ -247,7 +248,9 @@ class Registry:
     def _load(self, model: Model, number: int) -> LoadedVersion:
         with self._store.database.read() as connection:
             version = usable_version(connection, model, number)
-        context = RuntimeContext(self._store, self._settings, self._device, model, version)
+        context = RuntimeContext(self._store, self._settings, self.device, model, version)
+        if (live := self._live.get(model.name)) and live.model_id == model.id:
+            context = replace(context, predecessor=weakref.ref(live.runtime))
         return LoadedVersion(model.id, model.kind, number, SERVING[model.kind].load(context))
 
 

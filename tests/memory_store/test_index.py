@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from everlearn.core.errors import InvalidInput
-from memory_store.index import KeyIndex, gpu_copier
+from memory_store.gpu_index import gpu_copier
+from memory_store.index import KeyIndex
 
 COUNT = 3_000
 

@@ -15,6 +15,10 @@ from everlearn.generation.networks.decoders import Ids
 from everlearn.nn.graphs import T5Graph
 
 
+def _sent(array: Any, device: torch.device) -> Tensor:
+    return torch.from_numpy(array).to(device, non_blocking=True)
+
+
 class _Texts:
     """Where each token lies among the packed tokens, and among the padded ones."""
 
@@ -26,8 +30,8 @@ class _Texts:
         ids, places = np.zeros(is_real.shape, np.int64), np.zeros(is_real.shape, np.int64)
         ids[is_real], places[is_kept] = np.concatenate(texts), np.arange(is_kept.sum())
         parts = ids[is_kept], places, np.flatnonzero(is_kept), places[is_real]
-        self.ids, self.padded, self.packed, self.real = (torch.from_numpy(one).to(device) for one in parts)
-        self.mask = torch.from_numpy(np.where(is_real, 0, -np.inf)[:, None, None]).float().to(device)
+        self.ids, self.padded, self.packed, self.real = (_sent(one, device) for one in parts)
+        self.mask = _sent(np.where(is_real, 0, -np.inf).astype(np.float32)[:, None, None], device)
 
 
 class PackedT5:
@@ -48,7 +52,7 @@ class PackedT5:
         device, start = self._words.device, self._config["decoder_start_token_id"]
         keys = [(at * by_row, *prompt) for at, prompt in enumerate(prompts)]
         distinct = {key: at for at, key in enumerate(dict.fromkeys(keys))}
-        owners = torch.tensor([distinct[key] for key in keys]).to(device)
+        owners = _sent(np.array([distinct[key] for key in keys]), device)
         read = _Texts([key[1:] for key in distinct], by_row, device)
         written = _Texts([[start, *target[:-1]] for target in targets], by_row, device)
         return self._decoded(written, self._encoded(read), read.padded[owners], read.mask[owners])[
@@ -69,7 +73,9 @@ class PackedT5:
             layer = f"decoder.block.{number}.layer"
             states = self._self_attention(states, f"{layer}.0", texts, bias)
             asking = self._normed(states, f"{layer}.1.layer_norm")
-            states = states + self._attention(f"{layer}.1.EncDecAttention", asking, texts, memory, places, mask)
+            states = states + self._attention(
+                f"{layer}.1.EncDecAttention", asking, texts, memory, places, mask
+            )
             states = self._feed_forward(states, f"{layer}.2")
         return self._normed(states, "decoder.final_layer_norm")
 
@@ -112,4 +118,4 @@ class PackedT5:
         table = self._tensors[f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
         places = np.arange(width)
         buckets = T5Graph.position_buckets(self._config, side, places - places[:, None])
-        return table[torch.from_numpy(buckets).to(table.device)].permute(2, 0, 1)[None].contiguous()
+        return table[_sent(buckets, table.device)].permute(2, 0, 1)[None].contiguous()

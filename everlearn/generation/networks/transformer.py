@@ -24,7 +24,7 @@ from everlearn.generation.networks.prompts import Prompt, Spelling, spell
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
 from everlearn.nn import pretrained
-from everlearn.nn.device import in_bf16, one_thread
+from everlearn.nn.device import batch_scale, in_bf16, one_thread
 from everlearn.nn.graphs import T5Graph
 from everlearn.nn.packing import pack, unpack
 
@@ -161,7 +161,7 @@ class TransformerGenerator:
         lengths = torch.tensor([len(target) for target in targets])
         owners, wanted = torch.repeat_interleave(lengths), torch.tensor([*chain.from_iterable(targets)])
         columns = head.columns(wanted, owners)
-        lengths, owners, columns = (one.to(device) for one in (lengths, owners, columns))
+        lengths, owners, columns = (one.to(device, non_blocking=True) for one in (lengths, owners, columns))
         with in_bf16(device):
             if tensors := self._t5_weights:
                 states = PackedT5(self._base.config, tensors, self.trainable).states(prompts, targets, by_row)
@@ -190,7 +190,8 @@ class TransformerGenerator:
 
         prompts = [Prompt(shape) for shape in shapes]
         ids = [self._prompt_ids(prompt) for prompt in prompts]
-        order, size = sorted(range(len(ids)), key=lambda index: len(ids[index])), _SENTENCES_AT_ONCE // width
+        order = sorted(range(len(ids)), key=lambda index: len(ids[index]))
+        size = _SENTENCES_AT_ONCE * batch_scale(self._base.device) // width
         templates: list[list[str]] = [[] for _ in shapes]
         for batch in (order[first : first + size] for first in range(0, len(order), size)):
             with one_thread() if self._graph else nullcontext():  # the graph has threads of its own
@@ -227,7 +228,8 @@ class _Head:
         for row, prompt in zip(allowed, prompts, strict=True):
             row[torch.tensor(prompt)] = True
         self._allowed, self._tokens = allowed, allowed.any(0).nonzero()[:, 0]
-        self.tokens, self._barred = self._tokens.to(weight.device), ~allowed[:, self._tokens].to(weight.device)
+        self.tokens = self._tokens.to(weight.device, non_blocking=True)
+        self._barred = (~allowed[:, self._tokens]).to(weight.device, non_blocking=True)
         self._weight, self._logits = weight.index_select(0, self.tokens), logits
         self._bias = None if bias is None else bias[self.tokens]
 

@@ -16,7 +16,7 @@ from everlearn.classification.example import ClassificationExample
 from everlearn.classification.mentions import parse_expecting
 from everlearn.classification.prediction import Retrievals, classify_texts, fit_on_taught
 from everlearn.core.errors import Conflict, InvalidInput
-from everlearn.core.examples import Kind
+from everlearn.core.examples import Kind, Row
 from everlearn.core.fields import checked_text
 from everlearn.core.options import MbpaOptions
 from everlearn.core.settings import Limits
@@ -28,6 +28,8 @@ from memory_store.change_log import ids_of_small_changes
 from memory_store.classification import renamings_since
 from memory_store.memory import Update
 from memory_store.records import UncertainRequest
+from service.runtime.classification import large_memory
+from service.runtime.classification.large_memory import Memory
 from service.runtime.context import RuntimeContext
 from service.runtime.episodic import AdaptedRequest, EpisodicRuntime, OnChange, Query, neighbours_to_show
 from service.runtime.review_writer import ForReview
@@ -83,6 +85,15 @@ class ClassificationRuntime(EpisodicRuntime[Classifier, ClassificationExample]):
         self._unfitted = self._left_to_adaptation(update.revision, len(update.rows))
         rows: list[Any] = [row for row in update.rows if row.id not in self._unfitted]
         return fit_on_taught(encoder, rows, self._vectors, Adaptation.of(MbpaOptions(), HEAD_STEPS[0]))
+
+    def _memory_of(self, rows: list[Row[Any]], network: Classifier) -> Memory:
+        if len(rows) <= large_memory.LARGE_FROM:
+            return super()._memory_of(rows, network)
+        old, memory = self if self._base else self._context.predecessor(), Memory(self._to_gpu)
+        if isinstance(old, ClassificationRuntime) and old._base and old._base.encodes_like(network):
+            with old._changing:
+                memory = old._memory.copy()
+        return large_memory.refilled(memory, rows, network, self._vectors)
 
     def _keeps_network(self, update: Update) -> bool:
         if self._trained:
