@@ -1,6 +1,7 @@
 """Elastic weight consolidation, with ARPER's adaptive weight."""
 
 import math
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from everlearn.core.reports import Progress
 from everlearn.generation.networks.generator import Generator
 from everlearn.generation.templates import Aligned
+from learner.generation.parallel import in_parallel
 
 _FISHER_BATCH = 16
 
@@ -27,30 +29,42 @@ def fisher_of(
     """
     rows, network = sorted(generator.encode(exemplars), key=len), generator.trainable.eval()
     totals: dict[Tensor, Tensor] = {weights: torch.zeros_like(weights) for weights in network.parameters()}
-    for start in range(0, len(rows), _FISHER_BATCH):
-        on_progress(Progress(stage="consolidating", fraction=round(start / len(rows), 2)))
-        batch = rows[start : start + _FISHER_BATCH]
-        with _calls_of(network) as calls:
-            loss = generator.losses(batch, by_row=True).sum()
+    batches = [rows[start : start + _FISHER_BATCH] for start in range(0, len(rows), _FISHER_BATCH)]
+
+    def squares_of(batch: Sequence[Any]) -> list[tuple[Tensor, Tensor]]:
+        loss = generator.losses(batch, by_row=True).sum()
+        calls = by_thread.pop(threading.get_ident())
         gradients = iter(torch.autograd.grad(loss, [made for ran in calls.values() for _, made in ran]))
+        squares = []
         for layer, ran in calls.items():
             inputs = generator.by_row(torch.cat([given for given, _ in ran]), batch)
             errors = generator.by_row(torch.cat([next(gradients) for _ in ran]), batch)
-            for weights, each in _gradients(layer, inputs, errors):
-                totals[weights] += each.square_().sum(0)
+            squares += [
+                (weights, each.square_().sum(0)) for weights, each in _gradients(layer, inputs, errors)
+            ]
+        return squares
+
+    on_progress(Progress(stage="consolidating"))
+    with _calls_of(network) as by_thread:
+        for done, squares in enumerate(in_parallel(squares_of, batches, generator.batches_at_once), 1):
+            on_progress(Progress(stage="consolidating", fraction=round(done / len(batches), 2)))
+            for weights, square in squares:
+                totals[weights] += square
     return [total / max(len(rows), 1) for total in totals.values()]
 
 
 @contextmanager
-def _calls_of(network: nn.Module) -> Iterator[dict[Any, list[tuple[Tensor, Tensor]]]]:
-    """Each layer's input and output, each time that it runs."""
-    calls = defaultdict(list)
+def _calls_of(network: nn.Module) -> Iterator[dict[int, dict[Any, list[tuple[Tensor, Tensor]]]]]:
+    """Each layer's input and output, each time that it runs, by thread."""
+    calls: dict[int, Any] = defaultdict(lambda: defaultdict(list))
     with ExitStack() as hooks:
         for layer in network.modules():
             if isinstance(layer, nn.Linear | nn.Embedding):
                 hooks.enter_context(
                     layer.register_forward_hook(
-                        lambda ran, given, made: calls[ran].append((given[0].detach(), made))
+                        lambda ran, given, made: calls[threading.get_ident()][ran].append(
+                            (given[0].detach(), made)
+                        )
                     )
                 )
         yield calls

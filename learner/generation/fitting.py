@@ -4,24 +4,27 @@ import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import cycle, islice
-from typing import Any
+from operator import add
+from typing import Any, cast
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from everlearn.core.errors import InvalidInput
 from everlearn.core.reports import Progress
 from everlearn.generation.networks.generator import Generator
 from everlearn.generation.options import Training
 from learner.generation.ewc import Consolidation
+from learner.generation.parallel import in_parallel
 
 _CLIP_NORM = 0.5
 _MIN_STEPS_PER_EPOCH = 8  # patience counts epochs, so an epoch of a small task must not be one step
 _MIN_GAIN = 1e-3
 _WARM_UP = 0.1  # of a fixed course
 _BATCHES_SORTED_TOGETHER = 6
-_SCORED_AT_ONCE = 32
+_SCORED_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -57,25 +60,24 @@ def fit(
 
     for epoch, batches in enumerate(islice(_epochs(rows, training), training.epochs), 1):
         network.train()
-        total = 0.0
+        total: Tensor | float = 0.0
         for step, batch in enumerate(batches):
             if patience is None:
                 done = (epoch - 1 + (step + 0.5) / len(batches)) / training.epochs
                 optimizer.param_groups[0]["lr"] = training.learning_rate * min(done / _WARM_UP, 1 - done)
                 progress = progress.model_copy(update={"fraction": round(done, 2)})
             on_progress(progress)
-            loss = generator.losses(batch).mean()
-            optimizer.zero_grad()
-            loss.backward()
+            # Threads would draw dropout's random numbers in no set order.
+            total += _set_gradients(generator, batch, 1 if training.dropout else generator.batches_at_once)
             if consolidation:
                 consolidation.add_gradient(network.parameters())
             torch.nn.utils.clip_grad_norm_(network.parameters(), _CLIP_NORM)
             optimizer.step()
-            total += loss.item()
 
+        mean_loss = float(total) / len(batches)  # read once an epoch, since each reading waits for a GPU
         losses = row_losses(generator, rows.validation)
         validation_loss = math.fsum(losses) / len(losses) if losses else None
-        if not math.isfinite(total + (validation_loss or 0)):
+        if not math.isfinite(mean_loss + (validation_loss or 0)):
             raise InvalidInput("training diverged; try a lower learning_rate or ewc_weight")
         fraction = progress.fraction
         if patience is None or (validation_loss or 0) < (best.validation_loss or 0) - _MIN_GAIN:
@@ -89,12 +91,29 @@ def fit(
             stage="training",
             fraction=fraction,
             epoch=epoch,
-            loss=total / len(batches),
+            loss=mean_loss,
             validation_loss=validation_loss,
         )
 
     network.load_state_dict(best_weights)
     return Fit(epoch, best.best_epoch, best.validation_loss)
+
+
+def _set_gradients(generator: Generator, batch: Sequence[Any], threads: int) -> Tensor:
+    """Gives the batch's mean loss, and leaves its gradient on the weights."""
+    weights = list(generator.trainable.parameters())
+
+    def share_of(part: Sequence[Any]) -> tuple[Tensor, ...]:
+        loss = generator.losses(part).sum() / len(batch)
+        return loss.detach(), *torch.autograd.grad(loss, weights, materialize_grads=True)
+
+    parts: list[list[Any]] = [[] for _ in range(min(threads, len(batch)))]
+    for row in sorted(batch, key=len, reverse=True) if threads > 1 else batch:
+        min(parts, key=lambda part: sum(map(len, part))).append(row)
+    loss, *gradients = (reduce(add, one) for one in zip(*in_parallel(share_of, parts, threads), strict=True))
+    for one, gradient in zip(weights, gradients, strict=True):
+        one.grad = gradient.contiguous()
+    return cast(Tensor, loss)
 
 
 def _set_dropout(network: nn.Module, rate: float) -> None:
@@ -103,15 +122,20 @@ def _set_dropout(network: nn.Module, rate: float) -> None:
             layer.p = rate
 
 
-@torch.no_grad()
 def row_losses(
     generator: Generator, rows: Sequence[Any], check: Callable[[], None] = lambda: None
 ) -> list[float]:
     generator.trainable.eval()
     order, losses = sorted(range(len(rows)), key=lambda index: len(rows[index])), dict[int, float]()
-    for batch in (order[start : start + _SCORED_AT_ONCE] for start in range(0, len(rows), _SCORED_AT_ONCE)):
+    batches = [order[start : start + _SCORED_AT_ONCE] for start in range(0, len(rows), _SCORED_AT_ONCE)]
+
+    @torch.no_grad()
+    def scored(batch: list[int]) -> dict[int, float]:
+        return dict(zip(batch, generator.losses([rows[index] for index in batch]).tolist(), strict=True))
+
+    for found in in_parallel(scored, batches, generator.batches_at_once):
         check()
-        losses.update(zip(batch, generator.losses([rows[index] for index in batch]).tolist(), strict=True))
+        losses |= found
     return [losses[index] for index in range(len(rows))]
 
 

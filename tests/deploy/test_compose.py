@@ -81,7 +81,7 @@ def test_the_services_learn_a_domain_and_serve_it(folder, tmp_path):
 
         keys = found["server"]["environment"]
         client = {"EVERLEARN_URL": "http://server:8000", "EVERLEARN_KEY": keys["EVERLEARN_ADMIN_KEYS"]}
-        machine.start(["everlearn", "learn", ROOT / "examples/data/hotels.jsonl"], client).succeeds()
+        machine.start(["everlearn", "learn", ROOT / "examples/data/hotels.jsonl"], client).succeeds(600)
         reply = machine.http.post(
             machine.url(8000, "/generate"),
             json={"act": "inform(area=north)"},

@@ -22,6 +22,10 @@ class Generator(Protocol):
     def words(self) -> int:
         """How many it has learned to say."""
 
+    @property
+    def batches_at_once(self) -> int:
+        """How many threads should call `losses` at once. With 1, it spreads over the cores by itself."""
+
     def can_spell(self, row: Aligned) -> bool: ...
 
     def grow(self, rows: Sequence[Aligned]) -> None:

@@ -1,6 +1,7 @@
 """T5 with its adapters, for training. It computes what `transformers` does, with far less work.
 
 Texts lie end to end, so that only attention meets any padding, and rows with one prompt share its encoding.
+On a CPU the frozen layers run in 8 bits, as they do when served. The adapters stay in float32.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,11 +13,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from everlearn.generation.networks.decoders import Ids
-from everlearn.nn.graphs import T5Graph
+from everlearn.nn.graphs import FrozenLinear, T5Graph
 
 
 def _sent(array: Any, device: torch.device) -> Tensor:
     return torch.from_numpy(array).to(device, non_blocking=True)
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    return torch.cat(parts, 1) if len(parts) > 1 else parts[0]
 
 
 class _Texts:
@@ -38,11 +43,18 @@ class PackedT5:
     """Takes any config that `T5Graph` supports."""
 
     def __init__(
-        self, config: Mapping[str, Any], tensors: Mapping[str, Tensor], adapters: Iterable[Any]
+        self,
+        config: Mapping[str, Any],
+        tensors: Mapping[str, Tensor],
+        adapters: Iterable[Any],
+        in_8_bits: bool,
     ) -> None:
         self._config, self._tensors = config, tensors
         self._adapters = dict(zip(T5Graph.linear_layers(config), adapters, strict=True))
         self._words = tensors["shared.weight"]
+        layers = (tensors[f"{name}.weight"] for name in self._adapters)
+        self.in_8_bits = in_8_bits and all(map(FrozenLinear.supports, layers))
+        self._frozen: dict[tuple[str, ...], FrozenLinear] = {}
 
     def states(self, prompts: Sequence[Ids], targets: Sequence[Ids], by_row: bool = False) -> Tensor:
         """Gives the state before each token of each target, one target after another.
@@ -72,26 +84,33 @@ class PackedT5:
         for number in range(self._config["num_decoder_layers"]):
             layer = f"decoder.block.{number}.layer"
             states = self._self_attention(states, f"{layer}.0", texts, bias)
-            asking = self._normed(states, f"{layer}.1.layer_norm")
+            name = f"{layer}.1.EncDecAttention"
+            queries = self._linear(self._normed(states, f"{layer}.1.layer_norm"), f"{name}.q")
+            keys, values = self._in_heads(self._linear(memory, f"{name}.k", f"{name}.v"), places)
             states = states + self._attention(
-                f"{layer}.1.EncDecAttention", asking, texts, memory, places, mask
+                name, texts, *self._in_heads(queries, texts.padded), keys, values, mask
             )
             states = self._feed_forward(states, f"{layer}.2")
         return self._normed(states, "decoder.final_layer_norm")
 
     def _self_attention(self, states: Tensor, layer: str, texts: _Texts, bias: Tensor) -> Tensor:
         normed = self._normed(states, f"{layer}.layer_norm")
-        return states + self._attention(f"{layer}.SelfAttention", normed, texts, normed, texts.padded, bias)
+        name = f"{layer}.SelfAttention"
+        projected = self._linear(normed, *(f"{name}.{part}" for part in "qkv"))
+        return states + self._attention(name, texts, *self._in_heads(projected, texts.padded), bias)
 
-    def _attention(
-        self, name: str, states: Tensor, texts: _Texts, memory: Tensor, places: Tensor, bias: Tensor
-    ) -> Tensor:
-        def in_heads(rows: Tensor, part: str, padded: Tensor) -> Tensor:
-            projected = self._linear(rows, f"{name}.{part}").index_select(0, padded.flatten())
-            return projected.view(*padded.shape, self._config["num_heads"], -1).transpose(1, 2)
+    def _in_heads(self, rows: Tensor, padded: Tensor) -> tuple[Tensor, ...]:
+        """Pads packed rows, and gives [texts, heads, tokens, part] for each projection that they hold."""
+        sizes = self._config["num_heads"], self._config["d_kv"]
+        return (
+            rows.index_select(0, padded.flatten())
+            .view(*padded.shape, -1, *sizes)
+            .permute(2, 0, 3, 1, 4)
+            .unbind()
+        )
 
-        queries = in_heads(states, "q", texts.padded)
-        keys, values = in_heads(memory, "k", places), in_heads(memory, "v", places)
+    def _attention(self, name: str, texts: _Texts, *inputs: Tensor) -> Tensor:
+        queries, keys, values, bias = inputs
         output = functional.scaled_dot_product_attention(queries, keys, values, bias, scale=1.0)
         by_token = output.transpose(1, 2).reshape(texts.padded.numel(), -1)
         return self._linear(by_token.index_select(0, texts.packed), f"{name}.o")
@@ -105,10 +124,13 @@ class PackedT5:
             wide = self._linear(normed, f"{name}.wi").relu_()
         return states + self._linear(wide, f"{name}.wo")
 
-    def _linear(self, rows: Tensor, name: str) -> Tensor:
-        adapter = self._adapters[name]
-        change: Tensor = adapter.up(adapter.down(adapter.dropout(rows)))
-        return torch.addmm(change, rows, self._tensors[f"{name}.weight"].T)
+    def _linear(self, rows: Tensor, *names: str) -> Tensor:
+        """Runs layers on the same rows. Their outputs lie side by side."""
+        weights = [self._tensors[f"{name}.weight"] for name in names]
+        changes = [one.up(one.down(one.dropout(rows))) for one in map(self._adapters.__getitem__, names)]
+        if not self.in_8_bits:
+            return _joined([change.addmm(rows, one.T) for change, one in zip(changes, weights, strict=True)])
+        return self._frozen.setdefault(names, FrozenLinear(*weights))(rows) + _joined(changes)
 
     def _normed(self, states: Tensor, name: str) -> Tensor:
         gain = self._tensors[f"{name}.weight"]

@@ -36,6 +36,8 @@ class Encoded:
 
 
 class RecurrentGenerator:
+    batches_at_once = 1
+
     def __init__(self, backbone: str, lexicon: Lexicon, network: Sclstm) -> None:
         self._backbone = backbone
         self._lexicon = lexicon

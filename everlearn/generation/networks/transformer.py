@@ -24,7 +24,7 @@ from everlearn.generation.networks.prompts import Prompt, Spelling, spell
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
 from everlearn.nn import pretrained
-from everlearn.nn.device import batch_scale, in_bf16, one_thread
+from everlearn.nn.device import THREADS, batch_scale, in_bf16, one_thread
 from everlearn.nn.graphs import T5Graph
 from everlearn.nn.packing import pack, unpack
 
@@ -35,6 +35,7 @@ _BEAM_WIDTH = 4
 _SENTENCES_AT_ONCE = 128
 _MAX_PROMPT_TOKENS = 160
 _MAX_TOKENS = 160
+_MAX_THREADS = 4  # with more, they would wait for each other's Python
 _IGNORED = -100  # by torch's losses
 
 
@@ -111,6 +112,16 @@ class TransformerGenerator:
             return {}
         return self._base.tensors or dict(self._base.network.named_parameters())
 
+    @cached_property
+    def _packed(self) -> PackedT5 | None:
+        if not (tensors := self._t5_weights):
+            return None
+        return PackedT5(self._base.config, tensors, self.trainable, self._base.allows_graphs)
+
+    @property
+    def batches_at_once(self) -> int:
+        return min(THREADS, _MAX_THREADS) if self._packed and self._packed.in_8_bits else 1
+
     def _layer_sizes(self) -> list[torch.Size]:
         if tensors := self._t5_weights:
             return [tensors[f"{name}.weight"].shape for name in T5Graph.linear_layers(self._base.config)]
@@ -162,9 +173,9 @@ class TransformerGenerator:
         owners, wanted = torch.repeat_interleave(lengths), torch.tensor([*chain.from_iterable(targets)])
         columns = head.columns(wanted, owners)
         lengths, owners, columns = (one.to(device, non_blocking=True) for one in (lengths, owners, columns))
-        with in_bf16(device):
-            if tensors := self._t5_weights:
-                states = PackedT5(self._base.config, tensors, self.trainable).states(prompts, targets, by_row)
+        with nullcontext() if self._packed and self._packed.in_8_bits else in_bf16(device):
+            if self._packed:
+                states = self._packed.states(prompts, targets, by_row)
             else:
                 states = sentence_states(self._network, prompts, targets)
         token_losses = functional.nll_loss(head.log_probs(states.float(), owners), columns, reduction="none")

@@ -17,6 +17,7 @@ import os
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when ONNX Runtime is imported
 
 from everlearn.nn.graphs.bert import BertGraph
+from everlearn.nn.graphs.frozen import FrozenLinear
 from everlearn.nn.graphs.t5 import T5Graph
 
-__all__ = ["BertGraph", "T5Graph"]
+__all__ = ["BertGraph", "FrozenLinear", "T5Graph"]

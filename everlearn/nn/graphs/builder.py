@@ -120,8 +120,8 @@ class Graph:
         by_token = self.op("Transpose", self.op("MatMul", weights, values), perm=[0, 2, 1, 3])
         return self.op("Flatten", by_token, axis=2)
 
-    def compiled(self, outputs: Sequence[str]) -> Run:
-        """Gives a function that runs the graph on named inputs."""
+    def compiled(self, outputs: Sequence[str], is_small: bool = False) -> Run:
+        """Gives a function that runs the graph on named inputs. A small one keeps no threads or memory."""
         ends = [helper.make_empty_tensor_value_info(name) for name in sorted(set(outputs))]
         serialized = helper.make_model(
             helper.make_graph(self._nodes, "everlearn", self._inputs, ends, self._constants),
@@ -131,6 +131,8 @@ class Graph:
         options = onnxruntime.SessionOptions()
         # A narrow network gains little from more threads, and leaves a core to a second batch's own thread.
         options.intra_op_num_threads = THREADS if self._width >= _WIDE else THREADS - BATCHES_AT_ONCE + 1
+        if is_small:
+            options.intra_op_num_threads, options.enable_cpu_mem_arena = 1, False
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False  # it would keep a plan for every shape of input
         options.log_severity_level = 3
