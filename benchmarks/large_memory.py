@@ -52,7 +52,7 @@ def blends(real: Array, labels: list[str], count: int) -> Iterator[tuple[Array, 
 
 
 def grow(folder: Path, size: int) -> tuple[Array, Array]:
-    """Fills the live version's memory up to `size`. Returns all its keys, and those of held-out rows."""
+    """Fills the last two versions' memories up to `size`. Gives all keys, and those of held-out rows."""
     examples, vectors, database = tables.examples, tables.vectors, open_database(Settings(data_dir=folder))
     with database.write() as connection:
         model = get_model(connection, "classifier")
@@ -72,12 +72,14 @@ def grow(folder: Path, size: int) -> tuple[Array, Array]:
             ]
             ids_by_digest = insert_rows(connection, model.id, entries)
             ids = [ids_by_digest[entry.digest] for entry in entries]
-            place = {"model_id": model.id, "version": model.live_version, "domain": "made up", "priority": 0}
-            for table, rows in {
-                vectors: [{"encoder": found[0].encoder, "data": vector.tobytes()} for vector in made],
-                tables.task_examples: [{"task_id": 1}] * len(ids),
-                tables.exemplars: [place | {"position": count + n} for n in range(len(ids))],
-            }.items():
+            place = {"model_id": model.id, "domain": "made up", "priority": 0}
+            placed = [place | {"position": count + n} for n in range(len(ids))]
+            for table, rows in (
+                (vectors, [{"encoder": found[0].encoder, "data": vector.tobytes()} for vector in made]),
+                (tables.task_examples, [{"task_id": 1}] * len(ids)),
+                (tables.exemplars, [row | {"version": model.live_version} for row in placed]),
+                (tables.exemplars, [row | {"version": model.live_version - 1} for row in placed]),
+            ):
                 connection.execute(
                     sa.insert(table), [row | {"example_id": id} for row, id in zip(rows, ids, strict=True)]
                 )
@@ -105,6 +107,7 @@ def searched(keys: Array, queries: Array) -> dict[str, Any]:
 
 
 def served(folder: Path, texts: list[str]) -> dict[str, float]:
+    """Starts a server, and then swaps its version for another with the same rows."""
     started, times = time.perf_counter(), []
     with LocalServer(folder, ["--no-learner"]) as server:
         seconds = time.perf_counter() - started
@@ -112,14 +115,23 @@ def served(folder: Path, texts: list[str]) -> dict[str, float]:
             started = time.perf_counter()
             server.post("/classify", {"text": text})
             times.append(1000 * (time.perf_counter() - started))
-        status = Path(f"/proc/{server.process.pid}/status").read_text()
-    peak, resident = (int(size) / 2**20 for size in re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", status))
-    return {
-        "seconds_until_ready": seconds,
-        "ram_gib": resident,
-        "peak_ram_gib": peak,
-        "classify_p50_ms": median(times),
-    }
+        peak, resident = _peak_and_resident_gib(server)
+        started, live = time.perf_counter(), server.post("/classify", {"text": texts[0]})["version"]
+        server.post(f"/models/classifier/versions/{live - 1}/promote", {"force": True})
+        assert server.post("/classify", {"text": texts[0]})["version"] == live - 1
+        return {
+            "seconds_until_ready": seconds,
+            "seconds_a_swap": time.perf_counter() - started,
+            "ram_gib": resident,
+            "peak_ram_gib": peak,
+            "peak_ram_gib_in_a_swap": _peak_and_resident_gib(server)[0],
+            "classify_p50_ms": median(times),
+        }
+
+
+def _peak_and_resident_gib(server: LocalServer) -> list[float]:
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return [int(size) / 2**20 for size in re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", status)]
 
 
 def measure(work: Path, size: int, texts: list[str]) -> dict[str, Any]:

@@ -76,7 +76,7 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
             sys.setswitchinterval(_SWITCH_SECONDS)
             config = uvicorn.Config(
                 app,
-                http=Connections(_within_open_files(settings)).protocol(),
+                http=Connections(_within_open_files(settings), app.state.services.refusals).protocol(),
                 ws="none",
                 log_config=None,
                 access_log=False,

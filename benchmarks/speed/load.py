@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ import numpy as np
 import uvloop
 
 _MAX_CONNECTIONS = 4_000
+_TICK_SECONDS = 0.002
 
 
 class Sample(NamedTuple):
@@ -22,25 +24,35 @@ class Sample(NamedTuple):
 
 class _Connection(asyncio.Protocol):
     transport: Any
+    _on_reply: Callable[[int, bytes], object] | None = None
 
     def connection_made(self, transport: Any) -> None:
         self.transport, self._read = transport, b""
 
-    def ask(self, request: bytes) -> Awaitable[tuple[int, bytes]]:
-        self._reply: asyncio.Future[tuple[int, bytes]] = asyncio.get_running_loop().create_future()
+    def ask(self, request: bytes, on_reply: Callable[[int, bytes], object]) -> None:
+        """The status is 0 if the server hangs up."""
+        self._on_reply = on_reply
         self.transport.write(request)
-        return self._reply
 
     def data_received(self, data: bytes) -> None:
         self._read += data
         head, is_whole, body = self._read.partition(b"\r\n\r\n")
-        if is_whole and len(body) >= int(head.lower().partition(b"content-length:")[2].split()[0]):
+        if is_whole and len(body) >= int(head.lower().partition(b"content-length:")[2].split(None, 1)[0]):
             self._read = b""
-            self._reply.set_result((int(head[9:12]), body))
+            self._answer(int(head[9:12]), body)
 
     def connection_lost(self, error: Exception | None) -> None:
-        if hasattr(self, "_reply") and not self._reply.done():
-            self._reply.set_exception(ConnectionError("the server hung up"))
+        self._answer(0, b"the server hung up")
+
+    def _answer(self, status: int, body: bytes) -> None:
+        on_reply, self._on_reply = self._on_reply, None
+        if on_reply:
+            on_reply(status, body)
+
+    def reply_to(self, request: bytes) -> Awaitable[tuple[int, bytes]]:
+        reply: asyncio.Future[tuple[int, bytes]] = asyncio.get_running_loop().create_future()
+        self.ask(request, lambda *parts: reply.set_result(parts))
+        return reply
 
 
 async def _connect(url: str) -> _Connection:
@@ -48,7 +60,7 @@ async def _connect(url: str) -> _Connection:
     return (await asyncio.get_running_loop().create_connection(_Connection, parts.hostname, parts.port))[1]  # type: ignore[arg-type]
 
 
-def _encoded(url: str, body: Any) -> bytes:
+def encoded(url: str, body: Any) -> bytes:
     parts, content = urlsplit(url), b"" if body is None else json.dumps(body).encode()
     head = f"{'POST' if content else 'GET'} {parts.path} HTTP/1.1\r\nHost: {parts.netloc}\r\n"
     return (
@@ -58,12 +70,12 @@ def _encoded(url: str, body: Any) -> bytes:
 
 def back_to_back(url: str, bodies: Sequence[Any], connections: int, seconds: float = 3600) -> list[Sample]:
     """Each body once, in order, until they or the time run out. None is a GET."""
-    waiting, samples = iter([_encoded(url, body) for body in bodies]), []
+    waiting, samples = iter([encoded(url, body) for body in bodies]), []
 
     async def send(connection: _Connection, until: float) -> None:
         for request in waiting:
             sent = time.perf_counter()
-            reply = await connection.ask(request)
+            reply = await connection.reply_to(request)
             samples.append(Sample(sent, time.perf_counter() - sent, *reply))
             if time.perf_counter() > until:
                 break
@@ -80,28 +92,38 @@ def back_to_back(url: str, bodies: Sequence[Any], connections: int, seconds: flo
 
 
 def at_a_rate(
-    url: str, bodies: Iterator[Any], per_second: float, is_over: Callable[[], bool]
+    url: str, requests: Iterator[bytes], per_second: float, is_over: Callable[[], bool]
 ) -> list[Sample]:
-    """On time, however slow the replies are. It opens as many connections as that takes."""
-    idle, samples, room = list[_Connection](), [], asyncio.Semaphore(_MAX_CONNECTIONS)
+    """Sends `encoded` requests on time, however slow the replies. It opens connections as needed."""
+    idle, samples = list[_Connection](), list[Sample]()
 
-    async def send(request: bytes, due: float) -> None:
-        async with room:
-            connection = idle.pop() if idle else await _connect(url)
-            reply = await connection.ask(request)
-            samples.append(Sample(due, time.perf_counter() - due, *reply))
+    def on_reply(connection: _Connection, sent: float, status: int, _: bytes) -> None:
+        samples.append(Sample(sent, time.perf_counter() - sent, status, b""))
+        if status:
             idle.append(connection)
 
+    async def connect_and_send(request: bytes, sent: float) -> None:
+        connection = await _connect(url)
+        connection.ask(request, partial(on_reply, connection, sent))
+
     async def send_all() -> None:
-        started = time.perf_counter()
+        started, count = time.perf_counter(), 0
         async with asyncio.TaskGroup() as group:
-            for number, body in enumerate(bodies):
-                if is_over():
-                    break
-                due = started + number / per_second
-                is_early = due > time.perf_counter()
-                await asyncio.sleep(due - time.perf_counter())
-                group.create_task(send(_encoded(url, body), time.perf_counter() if is_early else due))
+            while not is_over():
+                now = time.perf_counter()
+                while (due := started + count / per_second) <= now and count - len(
+                    samples
+                ) < _MAX_CONNECTIONS:
+                    sent = now if now - due < 2 * _TICK_SECONDS else due
+                    if idle:
+                        connection = idle.pop()
+                        connection.ask(next(requests), partial(on_reply, connection, sent))
+                    else:
+                        group.create_task(connect_and_send(next(requests), sent))
+                    count += 1
+                await asyncio.sleep(max(due - time.perf_counter(), _TICK_SECONDS))
+        while len(samples) < count:
+            await asyncio.sleep(0.01)
         for connection in idle:
             connection.transport.close()
 

@@ -4,16 +4,17 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-from benchmarks.speed.load import Sample, at_a_rate, back_to_back, summary
+from benchmarks.speed.load import Sample, at_a_rate, back_to_back, encoded, summary
 from benchmarks.speed.side_by_side import Figures, resident_mib
 from benchmarks.speed.workloads import Workloads
 from service.local_server import LocalServer
 
-_SECONDS = 20
+_SECONDS = 15
 _KNOWN_ACTS = 200
 _RATES = {"/generate": 100, "/classify": 20}
 _MAX_WAITING = {"/classify": 1_024, "/answer": 64}  # the default, and what the manual advises
@@ -32,7 +33,9 @@ def disturbed(installation: Path, loads: Workloads) -> Figures:
         server.post("/generate", acts)
 
         def send(route: str, is_over: Callable[[], bool]) -> Figures:
-            samples = at_a_rate(server.url + route, requests[route], _RATES[route], is_over)
+            samples = at_a_rate(
+                server.url, map(partial(encoded, server.url + route), requests[route]), _RATES[route], is_over
+            )
             return summary(samples) | {"failed": sum(one.status != 200 for one in samples)}
 
         for route, model in _MODELS.items():
@@ -58,7 +61,8 @@ def overloaded(installation: Path, route: str, requests: Iterator[Any]) -> Figur
     with LocalServer(installation, ["--no-learner"], limits) as server:
         peak = summary(back_to_back(server.url + route, list(islice(requests, 5_000)), 32, 8))["per_second"]
         before = resident_mib(server.process.pid)
-        samples = at_a_rate(server.url + route, requests, 10 * peak, _timer())
+        flood = [encoded(server.url + route, one) for one in islice(requests, int(11 * peak * _SECONDS))]
+        samples = at_a_rate(server.url, iter(flood), 10 * peak, _timer())
         after = resident_mib(server.process.pid)
     served, refused = ([one for one in samples if one.status == status] for status in (200, 429))
     return {

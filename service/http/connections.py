@@ -11,6 +11,7 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from everlearn.core.settings import Limits
 from service.http.problems import problem
+from service.http.refusals import Refusals
 from service.metrics import REQUESTS
 
 _MAX_HEADERS = 200
@@ -22,8 +23,8 @@ _CHECKS_IN_A_STALL = 4
 class Connections:
     """What a server's connections share. Both records are in order of age."""
 
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
+    def __init__(self, limits: Limits, refusals: Refusals) -> None:
+        self.limits, self.refusals = limits, refusals
         self.idle: dict[BoundedProtocol, None] = {}  # with no request being answered
         self.unread: dict[BoundedProtocol, int] = {}  # the bytes of a reply that its client has not taken
 
@@ -50,6 +51,8 @@ class BoundedProtocol(HttpToolsProtocol):
         self._answering: RequestResponseCycle | None = None
         self._unsent, self._sent_at = 0, time.monotonic()
         self._is_ended = False
+        self._unstarted: tuple[RequestResponseCycle, Any] | None = None
+        self._is_parsing = False
         self._timer = self._next_check()
         self.shared.idle[self] = None
         if len(self.connections) > limits.max_connections:
@@ -70,7 +73,11 @@ class BoundedProtocol(HttpToolsProtocol):
             piece = data[at : at + self._room]  # so that the parser never gathers more than is allowed
             at += len(piece)
             self._room -= len(piece)
+            self._is_parsing = True
             super().data_received(piece)
+            self._is_parsing = False
+            if self._unstarted:
+                self._start_unless_refused(*self._unstarted)
             if self._room <= 0:
                 self._refuse(431, f"the headers have more bytes than {self._limits.cite('max_header_bytes')}")
 
@@ -114,7 +121,23 @@ class BoundedProtocol(HttpToolsProtocol):
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
         self._answering = cycle
         self.shared.idle.pop(self, None)
-        super()._start_asgi_task(cycle, app)
+        if self._is_parsing and self.shared.refusals.are_recent:
+            self._unstarted = cycle, app  # until the bytes that came with its headers are parsed
+        else:
+            super()._start_asgi_task(cycle, app)
+
+    def _start_unless_refused(self, cycle: RequestResponseCycle, app: Any) -> None:
+        self._unstarted = None
+        is_plain = cycle.keep_alive and not (cycle.more_body or self.pipeline or self.flow.write_paused)
+        reply = (
+            is_plain and not self._is_ended and self.shared.refusals.repeated(cycle.scope, bytes(cycle.body))
+        )
+        if reply:
+            self.transport.write(reply)
+            cycle.response_started = cycle.response_complete = True
+            self.on_response_complete()
+        else:
+            super()._start_asgi_task(cycle, app)
 
     def send_400_response(self, msg: str) -> None:
         self._refuse(400, "the request is not valid HTTP")

@@ -13,6 +13,7 @@ from everlearn.core.settings import Settings
 from memory_store.store import Store
 from service.evaluation.runner import EvaluationRunner
 from service.http.keyring import Keyring
+from service.http.refusals import Refusals
 from service.http.task_events import TaskEvents
 from service.runtime.dispatch import Dispatcher
 from service.runtime.registry import Registry
@@ -32,6 +33,7 @@ class Services:
     stopping: threading.Event
     flush_counts: Callable[[], None]  # writes to SQL what this server has counted of its replies
     draining: threading.Event = field(default_factory=threading.Event)  # still serving, but no longer ready
+    refusals: Refusals = field(default_factory=Refusals)
 
     @cached_property
     def evaluation_runner(self) -> EvaluationRunner:

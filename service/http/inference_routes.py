@@ -13,7 +13,9 @@ from everlearn.core.wire.keys import Role
 from service.http.access import allow, has_role
 from service.http.bodies import documented, is_large, json_body, json_response
 from service.http.context import services_of
+from service.http.problems import problem_for
 from service.runtime.base import InferenceRequest
+from service.runtime.batching import QueueFull
 from service.runtime.dispatch import Caller
 from service.runtime.kinds import SERVING
 
@@ -26,8 +28,15 @@ class _DirectRoute(APIRoute):
 
 
 async def _infer(form: type[InferenceRequest], request: Request) -> Response:
-    body = await json_body(request, (await services_of(request)).settings)
-    return await json_response(request, await permitted_reply(request, form, body))
+    services = await services_of(request)
+    body = await json_body(request, services.settings)
+    try:
+        return await json_response(request, await permitted_reply(request, form, body))
+    except QueueFull as error:
+        refusal = problem_for(error, request.scope["path"])
+        if error.holds() and not services.settings.log_every_request:
+            services.refusals.remember(request.scope, body, refusal, error.holds)
+        return refusal
 
 
 router = APIRouter(tags=["inference"], route_class=_DirectRoute)

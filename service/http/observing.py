@@ -1,8 +1,8 @@
 """Gives each request an id, counts and times it, and logs it by its route, which holds no user's text."""
 
 import logging
+import random
 import re
-import secrets
 import time
 
 from starlette.datastructures import Headers
@@ -13,8 +13,14 @@ from service.metrics import REQUEST_SECONDS, REQUESTS
 
 log = logging.getLogger(__name__)
 
+_draws = random.Random()
 _FIT_FOR_A_LOG = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _CHANGING = ("/tasks", "/models", "/memory", "/review", "/keys")
+
+
+def id_for(given: str) -> str:
+    """A new id is no secret. It is drawn with no system call, which would hand Python to another thread."""
+    return given if _FIT_FOR_A_LOG.fullmatch(given) else _draws.randbytes(16).hex()
 
 
 class ObservabilityMiddleware:
@@ -26,8 +32,7 @@ class ObservabilityMiddleware:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        given = Headers(scope=scope).get("x-request-id", "")
-        request_id.set(given if _FIT_FOR_A_LOG.fullmatch(given) else secrets.token_hex(16))
+        request_id.set(id_for(Headers(scope=scope).get("x-request-id", "")))
         started = time.perf_counter()
         status = 500
 

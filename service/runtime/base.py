@@ -38,6 +38,8 @@ class InferenceRequest(Strict):
 class Runtime(Protocol):
     """One loaded version of a model."""
 
+    caches_replies: ClassVar[bool]  # whether `cached_reply` ever gives one
+
     @property
     def memory_revision(self) -> int:
         """The revision of the memory that its replies show."""

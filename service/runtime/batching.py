@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from itertools import chain
@@ -18,6 +18,12 @@ from service.runtime.base import Runtime
 
 class CallerGone(Exception):
     """Nobody waits for the reply any more."""
+
+
+class QueueFull(Overloaded):
+    """`holds` tells whether any other request to the model would be refused now too."""
+
+    holds: Callable[[], bool]
 
 
 def worker_threads(count: int, name: str, cores_each: int) -> Executor:
@@ -53,10 +59,12 @@ class Batcher:
 
     def submit(self, runtime: Runtime, query: Any) -> asyncio.Future[InferenceReply]:
         """Queues a query, or raises a 429 if the queue is full. Cancel the future to drop the work."""
-        if len(self._waiting) >= self._limits.max_waiting:
-            raise Overloaded(
+        if self._is_full():
+            error = QueueFull(
                 f"as many requests wait for this model as {self._limits.cite('max_waiting')} allows"
             )
+            error.holds = (lambda: False) if runtime.caches_replies else self._is_full
+            raise error
         job = _Job(runtime, runtime.memory_revision, query)
         caller = asyncio.get_running_loop().create_future()
         self._callers.setdefault(job, []).append(caller)
@@ -67,6 +75,9 @@ class Batcher:
         if len(self._draining) < self._workers:
             self._draining.append(asyncio.create_task(self._drain()))
         return caller
+
+    def _is_full(self) -> bool:
+        return len(self._waiting) >= self._limits.max_waiting
 
     def _stop_waiting(self, caller: _Caller) -> float | None:
         since = self._waiting.pop(caller, None)

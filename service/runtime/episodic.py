@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from everlearn.core.episodes import Array, Episode, ExampleT, Retrieval, Vectors
 from everlearn.core.examples import Row
@@ -61,6 +61,8 @@ _MANY_ROWS = 16
 
 class EpisodicRuntime(Generic[NetworkT, ExampleT]):
     """A runtime with an episodic memory. A change is encoded outside the lock, so queries hardly wait."""
+
+    caches_replies: ClassVar[bool] = False
 
     def __init__(self, context: RuntimeContext) -> None:
         self.memory_revision = -1

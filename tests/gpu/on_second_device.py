@@ -10,6 +10,7 @@ from benchmarks.gpu.backbones import save_backbones
 from everlearn.core.settings import Settings
 from learner.classification.entities import fitting
 from learner.classification.entities.training import Schedule
+from learner.generation import fitting as generator_fitting
 from tests.gpu import second_device
 from tests.harness import Site
 
@@ -18,9 +19,20 @@ class WaitingSite(Site):
     wait = Site.finish
 
 
+def never_waiting(set_gradients):
+    def checked(generator, *given):
+        second_device.readings.clear()
+        loss = set_gradients(generator, *given)
+        assert not second_device.readings, second_device.readings
+        return loss
+
+    return checked
+
+
 def main(folder):
     device = second_device.install()
     fitting._schedule = lambda *_: Schedule(4, 4, 3e-3)  # each operation is slow here
+    generator_fitting._set_gradients = never_waiting(generator_fitting._set_gradients)
     backbones = save_backbones(folder, data.corpus(), is_small=True)
     settings = Settings(data_dir=folder / "data", precision="float32", **backbones)
     with patch("everlearn.nn.device.choose_device", return_value=device), WaitingSite(settings) as site:

@@ -15,6 +15,8 @@ aten = torch.ops.aten
 NAME = "second"
 _COPIES = (aten.copy_, aten._to_copy)
 _INDEXING = (aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_)
+_WAITING = (aten._local_scalar_dense, aten.nonzero, aten.equal, aten.bincount, aten.repeat_interleave)
+readings = []  # the operations that would have made the CPU wait for a GPU
 _kernels, _fallbacks = (torch.library.Library(name, "IMPL") for name in ("aten", "_"))
 
 
@@ -45,6 +47,7 @@ class DeviceTensor(torch.Tensor):
         return DeviceTensor(inner["held"])
 
     def tolist(self):
+        readings.append("tolist")
         return self.held.tolist()
 
     @classmethod
@@ -61,6 +64,8 @@ def _run(operator, args, kwargs):
     target = kwargs.get("device")
     if target is not None:
         held_kwargs["device"] = torch.device("cpu")
+    if operator.overloadpacket in _WAITING or (target is not None and torch.device(target).type == "cpu"):
+        readings.append(operator)
     result = operator(*held_args, **held_kwargs)
     if operator.overloadpacket is aten.copy_:
         return args[0]

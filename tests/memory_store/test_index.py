@@ -74,6 +74,24 @@ def test_after_deletes_and_writes_each_key_still_finds_its_own_id(index):
     assert not {id for hit in index.search(KEYS[:50], 32) for id in hit.ids} & set(IDS[:50])
 
 
+@pytest.mark.parametrize("approximate_from", [1, COUNT + 1])
+def test_the_gpus_copy_is_made_again_only_after_many_writes(approximate_from):
+    copies = []
+    index = KeyIndex(IDS, KEYS, lambda one: copies.append(GpuLimits(one)) or copies[-1], approximate_from)
+    for number, key in enumerate(clustered(300, 4)):
+        index.remove(IDS[number : number + 1])
+        index.add([-2 - number + 10**6], key[None])
+        assert index.search(key[None], 1)[0].ids == [-2 - number + 10**6]
+        assert IDS[number] not in index.search(KEYS[number][None], 8)[0].ids
+    assert len(copies) == 2
+
+
+def test_a_copy_changes_apart_from_its_original(index):
+    twin = index.copy()
+    twin.remove(IDS[:1])
+    assert [one.search(KEYS[:1], 1)[0].ids == IDS[:1] for one in (index, twin)] == [True, False]
+
+
 def test_an_id_written_again_is_held_once(index):
     index.add(IDS[:1], KEYS[:1])
     assert index.search(KEYS[:1], 32)[0].ids.count(IDS[0]) == 1

@@ -98,7 +98,7 @@ class RecurrentGenerator:
         owners = torch.tensor([index for size in inputs.batch_sizes.tolist() for index in order[:size]])
         owners = owners.to(device)
         totals = penalties[torch.tensor(order).argsort()].index_add(0, owners, token_losses)
-        means: Tensor = totals / torch.bincount(owners)
+        means: Tensor = totals / totals.new_tensor([len(row) - 1 for row in rows])
         return means
 
     def by_row(self, seen: Tensor, rows: Sequence[Encoded]) -> Tensor:

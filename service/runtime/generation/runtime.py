@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, cast
+from typing import Any, ClassVar, NamedTuple, cast
 
 from pydantic import Field
 
@@ -97,6 +97,8 @@ class _Memory:
 
 class GenerationRuntime:
     """Serves one version of a generation model."""
+
+    caches_replies: ClassVar[bool] = True
 
     def __init__(self, context: RuntimeContext) -> None:
         self._context = context

@@ -10,7 +10,8 @@ from torch import nn
 
 from everlearn.core.cpu_limit import cpu_limit
 from everlearn.generation.networks.adapters import adapted, layer_sizes, merging, new_adapters
-from everlearn.generation.networks.decoders import first_steps
+from everlearn.generation.networks.decoders import first_steps, sentence_states
+from everlearn.generation.networks.packed_t5 import PackedT5
 from everlearn.nn import pretrained
 from everlearn.nn.encoder import Encoder
 from everlearn.nn.graphs import T5Graph
@@ -60,6 +61,27 @@ def t5(request, backbone):
         nn.init.normal_(adapter.up.weight, std=0.02)
     graph = T5Graph(base.config, merging(base.tensors, T5Graph.linear_layers(base.config), adapters))
     return graph, adapted(base.network, adapters)
+
+
+@pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
+def test_packed_training_gives_the_states_and_gradients_of_transformers(backbone, name):
+    base = backbone(name, "writer")
+    torch.manual_seed(0)
+    adapters = new_adapters(layer_sizes(base.network), 4)
+    for adapter in adapters:
+        nn.init.normal_(adapter.up.weight, std=0.02)
+    prompts, targets = [PROMPTS[0], PROMPTS[2], PROMPTS[0]], [[94, 19, 1], [37, 1], [8, 1595, 19, 5, 1]]
+    direction = torch.randn(10, base.config["d_model"])
+
+    def with_gradient(states):
+        gradients = torch.autograd.grad((states * direction).sum(), list(adapters.parameters()))
+        return states, torch.cat([one.flatten() for one in gradients])
+
+    exact = with_gradient(sentence_states(adapted(base.network, adapters), prompts, targets))
+    for in_8_bits, by_row, tolerance in ((False, False, 1e-3), (False, True, 1e-3), (True, False, 0.3)):
+        packed = PackedT5(base.config, base.tensors, adapters, in_8_bits)
+        errors = list(map(error, with_gradient(packed.states(prompts, targets, by_row)), exact))
+        assert packed.in_8_bits == in_8_bits and max(errors) < tolerance, errors
 
 
 def states_of(steps, plan):
