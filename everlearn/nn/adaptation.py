@@ -85,13 +85,13 @@ def adapt_span_head(
     `states` [B, K, P, D] are P positions of each neighbour, where all zeros is padding. `targets` is
     [B, K, P, 2] and `weights` [B, K]. With more positions than dimensions, a Gram matrix would not help.
     """
-    flat = states.flatten(1, 2)
-    padding = torch.where(states.any(3, keepdim=True), 0.0, -1e9)
-    change = head.new_zeros(len(states), *head.shape)
+    flat, wanted = states.flatten(1, 2), targets.permute(0, 3, 1, 2).contiguous()  # [B, 2, K, P]
+    padding = torch.where(states.any(3), 0.0, -1e9)[:, None]
+    weights, change = weights[:, None, :, None], head.new_zeros(len(states), *head.shape)
     for _ in range(steps):
-        logits = (flat @ (head + change).mT).view_as(targets) + padding
-        errors = (logits.softmax(2) - targets) * weights[..., None, None]
-        change -= rate * (errors.flatten(1, 2).mT @ flat + 2 * L2_WEIGHT * change)
+        logits = ((head + change) @ flat.mT).view_as(wanted) + padding
+        errors = (logits.softmax(3) - wanted) * weights
+        change.baddbmm_(errors.flatten(2), flat, beta=1 - 2 * L2_WEIGHT * rate, alpha=-rate)
     return head + change
 
 

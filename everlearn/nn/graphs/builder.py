@@ -1,8 +1,6 @@
 """Builds an ONNX graph node by node. A value is known by its name."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -13,6 +11,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from everlearn.nn.device import BATCHES_AT_ONCE, THREADS
+from everlearn.nn.graphs.running import Runner, session_of
 
 Run = Callable[[Mapping[str, NDArray[Any]]], list[NDArray[np.float32]]]
 
@@ -128,35 +127,13 @@ class Graph:
             opset_imports=[helper.make_opsetid("", 23), helper.make_opsetid(_CONTRIBUTED, 1)],
             ir_version=11,
         ).SerializeToString()
-        options = onnxruntime.SessionOptions()
+        matrices = {
+            name: onnxruntime.OrtValue.ortvalue_from_numpy(one) for name, one in self._matrices.items()
+        }
         # A narrow network gains little from more threads, and leaves a core to a second batch's own thread.
-        options.intra_op_num_threads = THREADS if self._width >= _WIDE else THREADS - BATCHES_AT_ONCE + 1
-        if is_small:
-            options.intra_op_num_threads, options.enable_cpu_mem_arena = 1, False
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.enable_mem_pattern = False  # it would keep a plan for every shape of input
-        options.log_severity_level = 3
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # or idle threads hold cores
-        options.add_session_config_entry("session.set_denormal_as_zero", "1")
-        matrices = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, self._matrices.values()))
-        options.add_external_initializers(list(self._matrices), matrices)
-        with _without_denormals():  # the first session would switch them off in this thread for good
-            session = onnxruntime.InferenceSession(serialized, options, ["CPUExecutionProvider"])
-
-        def run(inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[np.float32]]:
-            with _without_denormals():
-                made: list[NDArray[np.float32]] = session.run(outputs, inputs)
-            return made
-
-        return run
-
-
-@contextmanager
-def _without_denormals() -> Iterator[None]:
-    """Flushes denormal floats to zero in this thread. Attention makes them, and they are slow."""
-    were_flushed = sys.float_info.min / 2 == 0
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(were_flushed)
+        beside_another = 1 if is_small else THREADS - BATCHES_AT_ONCE + 1
+        alone = THREADS if self._width >= _WIDE and not is_small else beside_another
+        sessions = {
+            count: session_of(serialized, matrices, count, not is_small) for count in {alone, beside_another}
+        }
+        return Runner(sessions[alone], sessions[beside_another], outputs)
