@@ -157,7 +157,7 @@ def _inverted_index(ids: Any, keys: Array) -> Any:
     # List by list, since lists that all grow at once leave the heap full of holes.
     for places in np.array_split(list_of.argsort(kind="stable"), math.ceil(len(keys) / _KEYS_AT_ONCE)):
         own_ids = ids[places]  # FAISS keeps only a pointer to them while it works
-        add_preassigned(index, _floats(keys[places]), list_of[places], own_ids)
+        add_preassigned(index, _floats(keys[places]), list_of[places], own_ids)  # type: ignore[no-untyped-call]
 
     # By distance, since equal keys tie. The slack is for half precision, and the +1 for the key itself.
     radius = (nearest.max(1) + np.square(sample).sum(1))[:, None] * 1.001 + 1e-5

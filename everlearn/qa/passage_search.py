@@ -129,7 +129,7 @@ class PassageSearch:
             parts = [tokenizer.encode(one, add_special_tokens=False) for one in (asked, text)]
             for part, share in zip(parts, (1, 4), strict=True):
                 part.truncate(min(share * room, network.max_tokens - room - 4))
-            pairs.append(tokenizer.post_process(*parts))
+            pairs.append(tokenizer.post_process(parts[0], parts[1]))
         logits: list[float] = pair_logits(network, pairs)[:, 0].tolist()
         self.check()
         return logits

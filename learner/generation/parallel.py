@@ -8,7 +8,8 @@ import torch
 
 from everlearn.nn.device import THREADS, use_threads
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def _set_up_thread() -> None:

@@ -126,10 +126,10 @@ def _reworded_entries(
     if not new or not lacking or 2 * len(new) > len(entries):  # then it adds to the FAQ
         return {}
     lacking, new = lacking[:_MAX_COMPARED], new[:_MAX_COMPARED]
-    overlaps = chance.overlaps(
-        *([f"{one.example.question} {one.example.answer}" for one in side] for side in (lacking, new)),
-        with_rare=True,
+    old_texts, new_texts = (
+        [f"{one.example.question} {one.example.answer}" for one in side] for side in (lacking, new)
     )
+    overlaps = chance.overlaps(old_texts, new_texts, with_rare=True)
     return {
         lacking[place].id: new[best].id
         for place, best in enumerate(overlaps.argmax(1).tolist())

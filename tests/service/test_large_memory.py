@@ -20,6 +20,9 @@ def test_it_answers_the_same_through_a_swap_a_correction_and_a_deletion(tmp_path
     def replies(site):
         return [site.classify(text, explain=True) for text in TEXTS]
 
+    def distances(reply):
+        return {one["id"]: one["distance"] for one in reply["neighbours"]}
+
     with monkeypatch.context() as patched, Site(settings) as site:
         patched.setattr(large_memory, "LARGE_FROM", 1)
         site.learn("travel", rows[:-3], {})
@@ -34,4 +37,5 @@ def test_it_answers_the_same_through_a_swap_a_correction_and_a_deletion(tmp_path
         for reply, expected in zip(found, replies(site), strict=True):
             assert (reply["version"], reply["label"]) == (2, expected["label"])
             assert reply["score"] == pytest.approx(expected["score"], abs=1e-3)
-            assert [one["id"] for one in reply["neighbours"]] == [one["id"] for one in expected["neighbours"]]
+            # A large memory rounds its keys to half precision, so near ties may change places.
+            assert distances(reply) == pytest.approx(distances(expected), abs=1e-3)

@@ -70,7 +70,7 @@ class T5Graph:
     ) -> NDArray[np.int64]:
         reach = config["relative_attention_max_distance"]
         buckets = _buckets(config["relative_attention_num_buckets"], reach, side == "encoder")
-        return buckets[distances.clip(-reach, reach) + reach]
+        return np.asarray(buckets[distances.clip(-reach, reach) + reach])
 
 
 @cache
