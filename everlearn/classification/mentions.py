@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from everlearn.classification.words import word_spans, words_under
 from everlearn.core.errors import InvalidInput, excerpt
-from everlearn.core.fields import WHOLE_OFFSET, checked_label, required
+from everlearn.core.fields import WHOLE_OFFSET, checked_label, is_absent, optional_name, required
 from everlearn.core.json_text import json_type, parse_json, scalar_text
 from everlearn.core.settings import Limits
 
@@ -47,7 +47,7 @@ def parse_mentions(given: Any, text: str, limits: Limits) -> tuple[Mention, ...]
 
     None stands for a row that says nothing of entities, as a table's empty cell does.
     """
-    if _is_absent(given):
+    if is_absent(given):
         return None
     indent = len(text) - len(text.lstrip())
     mentions: dict[tuple[int, int, str], Mention] = {}
@@ -63,7 +63,7 @@ def parse_mentions(given: Any, text: str, limits: Limits) -> tuple[Mention, ...]
 
 def parse_expecting(given: Any, limits: Limits) -> tuple[str, ...]:
     """Checks `expecting`: a list of entities' names or, as in a table's cell, names with commas between."""
-    if _is_absent(given):
+    if is_absent(given):
         return ()
     if isinstance(given, str):
         given = parse_json(given, limits) if given.lstrip().startswith("[") else given.split(",")
@@ -78,9 +78,9 @@ def parse_expecting(given: Any, limits: Limits) -> tuple[str, ...]:
 def parse_synonyms(given: Any, limits: Limits) -> tuple[Synonym, ...]:
     """Checks a row's `synonyms`."""
     synonyms = []
-    for number, one in enumerate([] if _is_absent(given) else _objects(given, "synonyms", limits), 1):
+    for number, one in enumerate([] if is_absent(given) else _objects(given, "synonyms", limits), 1):
         try:
-            text, entity, value = (_optional_text(one, field, limits) for field in Synonym._fields)
+            text, entity, value = (optional_name(one, field, limits) or None for field in Synonym._fields)
             if not text or not (entity or value):
                 raise InvalidInput("it needs a 'text', and an 'entity' or a 'value'")
         except InvalidInput as error:
@@ -111,17 +111,6 @@ def _objects(given: Any, field: str, limits: Limits) -> list[dict[str, Any]]:
     return given
 
 
-def _optional_text(given: Mapping[str, Any], field: str, limits: Limits) -> str | None:
-    if _is_absent(given.get(field)):
-        return None
-    return checked_label(scalar_text(given[field], repr(field)), field, limits)
-
-
-def _is_absent(given: Any) -> bool:
-    # NaN is how a data frame leaves a value out.
-    return given is None or given != given or (isinstance(given, str) and not given.strip())
-
-
 def _mention(given: Mapping[str, Any], text: str, limits: Limits) -> Mention:
     entity = checked_label(scalar_text(required(given, "entity"), "'entity'"), "entity", limits)
     start, end = _offset(given, "start"), _offset(given, "end")
@@ -136,7 +125,7 @@ def _mention(given: Mapping[str, Any], text: str, limits: Limits) -> Mention:
     if not (words := span.strip()):
         raise InvalidInput("it covers only spaces")
     start += span.index(words)
-    value = _optional_text(given, "value", limits)
+    value = optional_name(given, "value", limits) or None
     return Mention(start, start + len(words), entity, None if value == words else value)
 
 

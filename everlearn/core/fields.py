@@ -40,8 +40,11 @@ def checked_label(text: str, field: str, limits: Limits) -> str:
 
 
 def optional_name(row: Mapping[str, Any], field: str, limits: Limits) -> str:
-    """Takes a short field that may be absent or empty, or NaN as a data frame leaves it out."""
+    """Takes a short field, or gives the empty text if it is absent."""
     given = row.get(field)
-    if given is None or given != given or not (text := scalar_text(given, repr(field))).strip():
-        return ""
-    return checked_label(text, field, limits)
+    return "" if is_absent(given) else checked_label(scalar_text(given, repr(field)), field, limits)
+
+
+def is_absent(given: Any) -> bool:
+    """Tells whether a value is null, blank, or NaN, which is how a data frame leaves one out."""
+    return given is None or given != given or (isinstance(given, str) and not given.strip())
