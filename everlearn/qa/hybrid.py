@@ -1,7 +1,6 @@
 """Searches texts by their words and by their meaning together. Not for two threads at once."""
 
 import math
-import threading
 from array import array
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -9,16 +8,14 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import snowballstemmer
 
 from everlearn.core.episodes import Array
+from everlearn.core.stemming import english_stem
 from everlearn.qa.sentences import words
 
 _K1, _B = 1.2, 0.75  # BM25's usual values
 _CANDIDATES = 48  # from each of the two searches
 _LONGEST_STEMMED = 30
-
-_stemmer, _stemming = snowballstemmer.stemmer("english"), threading.Lock()
 
 
 class VectorIndex(Protocol):
@@ -48,8 +45,7 @@ def terms_of(text: str) -> Terms:
 
 @lru_cache(maxsize=20_000)
 def _term(word: str) -> int:
-    with _stemming:
-        return hash(_stemmer.stemWord(word))
+    return hash(english_stem(word))
 
 
 class HybridIndex:

@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any
 
 import lemminflect
-import snowballstemmer
 
+from everlearn.core.stemming import english_stem
 from everlearn.generation.caching import MIB, memoized
 
 
@@ -41,14 +41,12 @@ NUMERALS = word_set("""
     april june july august september october november december tomorrow yesterday noon midnight
 """)
 
-_stemmer, _stemming = snowballstemmer.stemmer("english"), threading.Lock()
 _looking_up = threading.Lock()  # lemminflect loads its tables on first use, with no lock of its own
 
 
 @memoized(3 * MIB)
 def stem(word: str) -> str:
-    with _stemming:  # the stemmer keeps the word in itself
-        return str(_stemmer.stemWord(word))
+    return english_stem(word)
 
 
 @memoized(4 * MIB)
