@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from everlearn.core.errors import Conflict, excerpt
+from everlearn.core.errors import Conflict, excerpt, excerpts
 from everlearn.core.examples import Example, Row
 from everlearn.core.reports import cite
 from everlearn.core.wire.tasks import Mode
@@ -140,8 +140,7 @@ def _replacement(
     lost = [label for label, _ in old.most_common() if label and label not in new]
     change = f"it replaces the {old.total()} rows of {name!r} by {new.total()}"
     if lost:
-        rest = f" and {len(lost) - _LABELS_LISTED} more" if len(lost) > _LABELS_LISTED else ""
-        change += f", which lack the labels {', '.join(map(excerpt, lost[:_LABELS_LISTED]))}{rest}"
+        change += f", which lack the labels {excerpts(lost, _LABELS_LISTED)}"
     if 2 * new.total() < old.total() or 2 * sum(old[label] for label in lost) > old.total():
         return [], [f"{change}: check that this is the whole file, or upload it without `replace` to add it"]
     return [change] if old else [], []

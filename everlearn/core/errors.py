@@ -1,6 +1,6 @@
 """One family of errors. Each message is written for the user, and each class knows its HTTP status."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -82,3 +82,9 @@ def safe_message(error: Exception) -> str:
 def excerpt(text: str, length: int = 60) -> str:
     """Quotes a user's text and cuts it short, so that it is safe in a message or a log."""
     return repr(text if len(text) <= length else text[:length] + "…")
+
+
+def excerpts(texts: Sequence[str], most: int) -> str:
+    """Quotes the first few texts, and counts the rest."""
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(map(excerpt, texts[:most])) + rest

@@ -7,7 +7,7 @@ from everlearn.classification.classifier import KEY_FILE, Rows, pooled_rows
 from everlearn.classification.entities.scores import entity_scores
 from everlearn.classification.entities.tagger import TAGGER_FILE, Tagger
 from everlearn.classification.example import ClassificationExample
-from everlearn.core.errors import excerpt
+from everlearn.core.errors import excerpts
 from everlearn.core.reports import Progress, Scores
 from everlearn.nn import pretrained
 from learner.classification.entities import objections
@@ -140,8 +140,7 @@ def _notes(rows: EntityRows, parent: Tagger | None) -> Iterator[str]:
     }
     for wording, names in notes.items():
         if names:
-            rest = f" and {len(names) - _NAMES_LISTED} more" if len(names) > _NAMES_LISTED else ""
-            yield wording.format(", ".join(map(excerpt, sorted(names)[:_NAMES_LISTED])) + rest)
+            yield wording.format(excerpts(sorted(names), _NAMES_LISTED))
 
 
 def _joined(labels: Audit, spans: Audit, memory: Rows) -> Audit:
