@@ -16,8 +16,8 @@ from everlearn.classification.words import word_spans, words_under
 from everlearn.core.errors import excerpt
 from everlearn.core.reports import Suspect, cite
 from learner import chance
+from learner.classification.entities.encoding import PassageEncoder
 from learner.classification.entities.evaluator import Outcome, outcomes
-from learner.classification.entities.reading import Reader
 from learner.classification.entities.rows import classes_in, spans_by_entity
 from learner.classification.heads import ClassificationInput
 from learner.training import Audit
@@ -30,7 +30,7 @@ _MIN_SWAPPED = 3  # spans each way
 _FEATURES = 128  # the states are projected to so many at random, which keeps a shuffle quick
 
 
-def audit(uploaded: Rows, parent: Tagger | None, parent_memory: Rows, reader: Reader) -> Audit:
+def audit(uploaded: Rows, parent: Tagger | None, parent_memory: Rows, encoder: PassageEncoder) -> Audit:
     """Finds reasons to reject the rows, and the rows to look at."""
     marking = [row for row in uploaded if row.example.entities]
     cut = [(row, cuts[0]) for row in marking if (cuts := _cutting_words(row.example))]
@@ -50,7 +50,7 @@ def audit(uploaded: Rows, parent: Tagger | None, parent_memory: Rows, reader: Re
 
     sample = random.Random(0).sample(marking, min(len(marking), _MAX_ROWS))
     cited = cite(*(row.id for row in sample))
-    states, classes = _words(sample, reader)
+    states, classes = _words(sample, encoder)
     is_marked = classes > 0
     spans = int(is_marked.sum())
     beats_chance = spans > 0 and _beats_chance(states, classes)
@@ -60,7 +60,7 @@ def audit(uploaded: Rows, parent: Tagger | None, parent_memory: Rows, reader: Re
     elif _can_tell_names(classes[is_marked]) and not _beats_chance(states[is_marked], classes[is_marked]):
         reasons = [f"its entities' names fit their spans no better than chance: check the names in {cited}"]
     elif parent:
-        reasons = list(_swaps(outcomes(parent, parent_memory, sample, reader)))
+        reasons = list(_swaps(outcomes(parent, parent_memory, sample, encoder)))
     return Audit(reasons, is_conclusive=beats_chance, suspects=suspects)
 
 
@@ -83,14 +83,14 @@ def _cutting_words(example: ClassificationExample) -> list[Mention]:
     return [one for one in example.entities or () if one.start not in starts or one.end not in ends]
 
 
-def _words(rows: Rows, reader: Reader) -> tuple[Tensor, Tensor]:
+def _words(rows: Rows, encoder: PassageEncoder) -> tuple[Tensor, Tensor]:
     """Gives each word's states beside its predecessor's, and the class of the span that it starts, or 0.
 
     A span's other words are left as 0, since neighbours are alike even in spans drawn at random.
     """
     numbers: dict[tuple[str, ...], int] = {}
     states, classes = [], []
-    for row, passages in zip(rows, reader.passages(rows), strict=True):
+    for row, passages in zip(rows, encoder.passages(rows), strict=True):
         for passage in passages[:1]:
             own = [0] * len(passage.words)
             for place, names in classes_in(row.example).items():

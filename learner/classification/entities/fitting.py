@@ -15,7 +15,7 @@ from everlearn.classification.entities.features import MAX_CHARS
 from everlearn.classification.entities.tagger import Tagger
 from learner.classification.entities import training
 from learner.classification.entities.augmentation import with_other_values
-from learner.classification.entities.reading import Reader
+from learner.classification.entities.encoding import PassageEncoder
 from learner.classification.entities.rows import EntityRows
 from learner.classification.entities.training import LEARNING_RATE, Sample, Schedule
 from learner.classification.heads import ClassificationInput
@@ -36,7 +36,9 @@ class Fits(NamedTuple):
     served: Tagger
 
 
-def fit(inputs: ClassificationInput, rows: EntityRows, parent: Tagger | None, reader: Reader) -> Fits | None:
+def fit(
+    inputs: ClassificationInput, rows: EntityRows, parent: Tagger | None, encoder: PassageEncoder
+) -> Fits | None:
     """Trains without the scored rows, and then briefly with them. None if no row has a word to learn from."""
     rng = random.Random(inputs.options.seed)
     columns = {names: at for at, names in enumerate(rows.classes)}
@@ -44,7 +46,7 @@ def fit(inputs: ClassificationInput, rows: EntityRows, parent: Tagger | None, re
     def samples(some: Rows) -> list[Sample]:
         return [
             training.sample_of(passage, row.example, columns, rows.unmarked_in(row))
-            for row, passages in zip(some, reader.passages(some), strict=True)
+            for row, passages in zip(some, encoder.passages(some), strict=True)
             for passage in passages
         ]
 

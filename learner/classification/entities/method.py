@@ -12,9 +12,9 @@ from everlearn.core.reports import Progress, Scores
 from everlearn.nn import pretrained
 from learner.classification.entities import objections
 from learner.classification.entities.audit import audit, thrown_away
+from learner.classification.entities.encoding import PassageEncoder
 from learner.classification.entities.evaluator import Outcome, outcomes, scored_outcomes
 from learner.classification.entities.fitting import Fits, bounded, fit
-from learner.classification.entities.reading import Reader
 from learner.classification.entities.rows import EntityRows, spans_by_entity
 from learner.classification.heads import ClassificationInput
 from learner.training import Audit, Scorer, TrainingResult
@@ -29,28 +29,28 @@ _NAMES_LISTED = 8
 
 def with_entities(learn: Callable[[ClassificationInput], Result], inputs: ClassificationInput) -> Result:
     """Trains a classifier with `learn`, and a tagger beside it if any row marks an entity."""
-    reader = _encoded_for_both(inputs)
+    encoder = _encoded_for_both(inputs)
     result = learn(inputs)
     rows, parent = EntityRows(inputs, list(result.exemplars)), _parent_fits(inputs)
     cases = [case for case in inputs.cases if case.example.entities is not None]
     if not (rows.classes or parent or cases):
         return result
-    reader = reader or _reader(inputs, inputs.parent or result.files)
+    encoder = encoder or _encoder(inputs, inputs.parent or result.files)
     start = parent.scored if parent else None
     if parent and parent.served.rows_digest == rows.digest:
         fits: Fits | None = parent
     else:
-        fits = fit(inputs, rows, start, reader) if rows.classes else None
+        fits = fit(inputs, rows, start, encoder) if rows.classes else None
     scored, served = fits or (None, None)
 
     inputs.on_progress(Progress(stage="scoring entities"))
-    after = scored_outcomes(scored, rows.memory, rows, reader)
-    before = scored_outcomes(start, inputs.parent_memory, rows, reader) if parent else {}
+    after = scored_outcomes(scored, rows.memory, rows, encoder)
+    before = scored_outcomes(start, inputs.parent_memory, rows, encoder) if parent else {}
     earlier = [(before[row.id], after[row.id]) for row in inputs.known_among(rows.scored) if parent]
-    failures = objections.failed_cases(outcomes(served, rows.memory, cases, reader))
+    failures = objections.failed_cases(outcomes(served, rows.memory, cases, encoder))
     audited_ids = {row.id for row in inputs.audited_rows}
     brought = [row for row in rows.uploaded if row.id in audited_ids]
-    audited = audit(brought, start, inputs.parent_memory, reader)
+    audited = audit(brought, start, inputs.parent_memory, encoder)
     audited = replace(audited, reasons=[*audited.reasons, *thrown_away(inputs, rows.uploaded)])
     return replace(
         result,
@@ -64,20 +64,20 @@ def with_entities(learn: Callable[[ClassificationInput], Result], inputs: Classi
     )
 
 
-def _encoded_for_both(inputs: ClassificationInput) -> Reader | None:
+def _encoded_for_both(inputs: ClassificationInput) -> PassageEncoder | None:
     """Encodes a large task's marked rows before the labels are learned, which then find them in the cache."""
     marked = [row for row in inputs.uploaded_rows if row.example.entities is not None]
     if len(marked) < _MANY_ROWS:
         return None
-    reader = _reader(
+    encoder = _encoder(
         inputs, inputs.parent or {KEY_FILE: pretrained.download(inputs.options.backbone, "encoder")}
     )
-    pooled_rows(reader, bounded(marked), inputs.vectors)
-    return reader
+    pooled_rows(encoder, bounded(marked), inputs.vectors)
+    return encoder
 
 
-def _reader(inputs: ClassificationInput, files: Mapping[str, bytes]) -> Reader:
-    return Reader(pretrained.load_file(files, KEY_FILE, inputs.device), inputs.on_progress)
+def _encoder(inputs: ClassificationInput, files: Mapping[str, bytes]) -> PassageEncoder:
+    return PassageEncoder(pretrained.load_file(files, KEY_FILE, inputs.device), inputs.on_progress)
 
 
 def _parent_fits(inputs: ClassificationInput) -> Fits | None:

@@ -11,7 +11,7 @@ from everlearn.nn.pretrained import Pretrained
 _TEXTS_AT_ONCE = 64
 
 
-class Reader(Encoder):
+class PassageEncoder(Encoder):
     """An encoder that keeps the passages of each text that it encodes."""
 
     def __init__(self, pretrained: Pretrained, on_progress: Callable[[Progress], None]) -> None:
