@@ -13,7 +13,7 @@ import httpx
 from everlearn.client import transport
 from everlearn.client.curating import Curating
 from everlearn.client.evaluating import Evaluating
-from everlearn.client.generation import Trust
+from everlearn.client.generation import Wordings
 from everlearn.client.inference import Inference
 from everlearn.client.keys import Keys
 from everlearn.client.steps import Call, CallbackResult, Pause, Steps, T
@@ -21,7 +21,7 @@ from everlearn.client.steps import Call, CallbackResult, Pause, Steps, T
 P = ParamSpec("P")
 
 
-class _Operations(Inference, Keys, Curating, Evaluating, Trust):
+class _Operations(Inference, Keys, Curating, Evaluating, Wordings):
     pass
 
 

@@ -11,7 +11,7 @@ from everlearn.core.wire.models import Model, ServedWording
 _PAGE_SIZE = 1_000
 
 
-class Trust(Caller):
+class Wordings(Caller):
     """A generation model's default sources, and what it has served."""
 
     def set_sources(self, model: str, sources: Iterable[str] | None) -> Steps[Model]:

@@ -190,17 +190,17 @@ class TemplateIndex:
 
     def _place(self, shape: Shape) -> Shape:
         """Gives the items that name no domain the one whose rows know most of them."""
-        homeless = {part for part in shape if not part.domain}
-        if not homeless or not self._by_domain:
+        unplaced = {part for part in shape if not part.domain}
+        if not unplaced or not self._by_domain:
             return shape
 
         def fitness(domain: str) -> tuple[int, int, bool, int]:
-            counts = [self._items[domain, part.intent, part.slot] for part in homeless]
-            slots = sum((domain, part.slot) in self._slots for part in homeless)
+            counts = [self._items[domain, part.intent, part.slot] for part in unplaced]
+            slots = sum((domain, part.slot) in self._slots for part in unplaced)
             return sum(map(bool, counts)), slots, any(part.domain == domain for part in shape), min(counts)
 
-        home = max(self._by_domain, key=fitness)
-        return tuple(part if part.domain else part._replace(domain=home) for part in shape)
+        best = max(self._by_domain, key=fitness)
+        return tuple(part if part.domain else part._replace(domain=best) for part in shape)
 
     def _read_domains(self, domains: tuple[str, ...], language: Language) -> DomainTemplates:
         rows = {id(row): row for domain in domains for row in self._by_domain[domain]}

@@ -172,8 +172,10 @@ class _Rows:
         # A label with one row is no better a guess than the row's own.
         scores, truth = probe.left_out[:count].masked_fill(probe.sizes == 1, -1), probe.truth[:count]
         guesses = scores.argmax(1)
-        doubts = probe.doubts(scores, truth) * (guesses != truth) * (probe.sizes[truth] >= _MIN_PEERS)
-        order = doubts.argsort(descending=True)[: int((doubts > _SUSPECT_FROM).sum())]
+        chances = (
+            probe.mislabel_chances(scores, truth) * (guesses != truth) * (probe.sizes[truth] >= _MIN_PEERS)
+        )
+        order = chances.argsort(descending=True)[: int((chances > _SUSPECT_FROM).sum())]
         found = ((self.new[at], probe.labels[guesses[at]]) for at in order.tolist())
         return [
             Suspect(id=row.id, reason=f"it is more like the rows of {excerpt(label)}", suggestion=label)

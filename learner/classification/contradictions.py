@@ -29,7 +29,7 @@ class Opinion:
         self.rows = [rows[at] for at in known]
         self._truth = torch.tensor([columns[row.example.label] for row in self.rows], dtype=torch.long)
         self._scores = probe.scores(pooled, texts_of(rows))[known]
-        self._doubts = probe.doubts(self._scores, self._truth)
+        self._mislabel_chances = probe.mislabel_chances(self._scores, self._truth)
 
     @property
     def agreed(self) -> int:
@@ -53,7 +53,7 @@ class Opinion:
 
     def wrong_labels(self) -> Iterator[str]:
         """Gives a reason if it is sure that most rows have the wrong label, or most rows of one label."""
-        is_wrong = self._doubts > _SURE
+        is_wrong = self._mislabel_chances > _SURE
         guesses = self._scores.argmax(1)
         pairs = Counter(zip(self._truth[is_wrong].tolist(), guesses[is_wrong].tolist(), strict=True))
         is_explained = False
@@ -64,12 +64,12 @@ class Opinion:
                 one, other = (excerpt(self._probe.labels[at]) for at in (given, guess))
                 yield (
                     f"{count} of {is_own.sum()} rows with the label {one} are like the earlier rows of "
-                    f"{other}: check the label in {self._cited(self._doubts * is_own)}"
+                    f"{other}: check the label in {self._cited(self._mislabel_chances * is_own)}"
                 )
         if not is_explained and is_wrong.sum() >= _MIN_WRONG and 2 * is_wrong.sum() > len(self.rows):
             yield (
                 f"{is_wrong.sum()} of {len(self.rows)} rows with known labels contradict the earlier rows, "
-                f"such as {self._cited(self._doubts)}: check that the labels belong to these texts"
+                f"such as {self._cited(self._mislabel_chances)}: check that the labels belong to these texts"
             )
 
     def _log_odds(self, one: int, other: int) -> Tensor:
@@ -84,5 +84,5 @@ class Opinion:
     def _likeliest(self, values: Tensor, above: float) -> Rows:
         return [self.rows[at] for at in values.argsort(descending=True).tolist() if values[at] > above]
 
-    def _cited(self, doubts: Tensor) -> str:
-        return cite(*(row.id for row in self._likeliest(doubts, _SURE)))
+    def _cited(self, chances: Tensor) -> str:
+        return cite(*(row.id for row in self._likeliest(chances, _SURE)))

@@ -38,7 +38,7 @@ class Probe:
         """Scores rows that it was not fitted on."""
         return self._head.features(pooled, texts) @ self._weight
 
-    def doubts(self, scores: Tensor, truth: Tensor) -> Tensor:
+    def mislabel_chances(self, scores: Tensor, truth: Tensor) -> Tensor:
         """Gives the probability that each row's label is one of the wrong ones."""
         right, wrong = self._cases(self._scale * scores, truth)
         return wrong / (right + wrong)
