@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from everlearn.generation.composition import GOING_ON, Composer, groups_of, resized
 from everlearn.generation.intents import Role, role_of
@@ -12,7 +12,7 @@ from everlearn.generation.template_index import Piece, TemplateIndex
 from everlearn.generation.verifier.reading import Author
 
 Source = Literal["model", "memory", "composed", "plain"]
-ALL_SOURCES: frozenset[Source] = frozenset(["model", "memory", "composed", "plain"])
+ALL_SOURCES: frozenset[Source] = frozenset(get_args(Source))
 
 MAX_WORDINGS = 16
 _ENOUGH = 3  # stored wordings. With as many, the network adds a hundred milliseconds and hardly any quality
