@@ -2,11 +2,13 @@
 
 import json
 import resource
+import socket
 import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import uvicorn
 from fastapi.testclient import TestClient
 
 from learner.worker import Worker
@@ -39,6 +41,23 @@ def files_limited_to(size):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@contextmanager
+def on_a_port(app, **options):
+    """Runs an application under uvicorn, in a thread, on a free loopback port. Gives its URL."""
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, **options))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            eventually(lambda: server.started)
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 class Site:

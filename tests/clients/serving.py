@@ -1,38 +1,27 @@
 """The real application on a loopback port, and a proxy in front of it that misbehaves when told to."""
 
-import socket
 import threading
 from collections import defaultdict, deque
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
-import uvicorn
 
 from memory_store.store import open_store
 from service.http.app import create_app
-from tests.harness import eventually
+from tests.harness import eventually, on_a_port
 
 
 @contextmanager
 def listening(settings):
     """Gives the URL. Unlike `everlearn serve`, it starts at once, and shares this process's backbones."""
     store = open_store(settings)
-    server = uvicorn.Server(
-        uvicorn.Config(create_app(settings, store, threading.Event()), log_config=None, access_log=False)
-    )
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            eventually(lambda: httpx.get(f"{url}/readyz", timeout=120, trust_env=False).is_success)
-            yield url
-        finally:
-            server.should_exit = True
-            thread.join()
-            store.database.close()
+    with (
+        closing(store.database),
+        on_a_port(create_app(settings, store, threading.Event()), access_log=False) as url,
+    ):
+        eventually(lambda: httpx.get(f"{url}/readyz", timeout=120, trust_env=False).is_success)
+        yield url
 
 
 class Proxy(ThreadingHTTPServer):

@@ -1,12 +1,10 @@
 """A site on a real port, for a browser."""
 
-import socket
-import threading
+from contextlib import ExitStack
 
 import httpx
-import uvicorn
 
-from tests.harness import Site, eventually
+from tests.harness import Site, on_a_port
 
 # Has a meaning in HTML and in a URL, and can still be a name, a file's name or an act's value.
 MARKUP = "<img src=x onerror=alert(1)>'&amp #?%41"
@@ -15,13 +13,10 @@ MARKUP = "<img src=x onerror=alert(1)>'&amp #?%41"
 class ServedSite(Site):
     def __enter__(self):
         self.answered = []  # each request's method, path and status, which a browser may hide from its page
-        listener = socket.create_server(("127.0.0.1", 0))
-        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        config = uvicorn.Config(self._noting, interface="asgi3", log_config=None, timeout_graceful_shutdown=1)
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
-        self._thread.start()
-        eventually(lambda: self._server.started)
+        self._serving = ExitStack()
+        self.url = self._serving.enter_context(
+            on_a_port(self._noting, interface="asgi3", timeout_graceful_shutdown=1)
+        )
         keys = self.settings.admin_keys
         headers = {"Authorization": f"Bearer {keys[0].get_secret_value()}"} if keys else {}
         self.http = httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
@@ -33,8 +28,7 @@ class ServedSite(Site):
         self.store.database.close()
 
     def stop(self):
-        self._server.should_exit = True
-        self._thread.join()
+        self._serving.close()
 
     async def _noting(self, scope, receive, send):
         async def sending(message):

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
-import uvicorn
 from prometheus_client import REGISTRY
 
 from everlearn.core.settings import Settings
@@ -15,7 +14,7 @@ from service.http.connections import Connections
 from service.metrics import REQUESTS
 from service.runtime.classification.runtime import ClassificationRuntime
 from service.runtime.dispatch import Dispatcher
-from tests.harness import Site, eventually
+from tests.harness import Site, eventually, on_a_port
 
 pytestmark = pytest.mark.threads
 
@@ -23,18 +22,11 @@ pytestmark = pytest.mark.threads
 @contextmanager
 def over_sockets(site):
     protocol = Connections(site.settings, site.app.state.services.refusals).protocol()
-    server = uvicorn.Server(uvicorn.Config(site.app, http=protocol, lifespan="off", log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            with httpx.Client(
-                base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", trust_env=False, timeout=60
-            ) as http:
-                yield http
-        finally:
-            server.should_exit = True
-            thread.join()
+    with (
+        on_a_port(site.app, http=protocol, lifespan="off") as url,
+        httpx.Client(base_url=url, trust_env=False, timeout=60) as http,
+    ):
+        yield http
 
 
 def test_a_full_queue_refuses_only_its_own_models_requests(tmp_path, monkeypatch, encoder):
