@@ -45,6 +45,10 @@ class Proxy(ThreadingHTTPServer):
         """What befalls the next such requests. A fault may call `forward`, and gives the reply or None."""
         self.faults[request].extend(faults)
 
+    def tasks_of(self, model):
+        """Asks the server itself, with no fault in between."""
+        return self.upstream.get("/tasks", params={"model": model}).json()["items"]
+
     def bodies(self, request):
         return [body for name, body in self.seen if name == request]
 

@@ -23,10 +23,6 @@ def everlearn(proxy, monkeypatch):
     return run
 
 
-def tasks_of(proxy, model):
-    return proxy.upstream.get("/tasks", params={"model": model}).json()["items"]
-
-
 def test_a_request_outlasts_faults_that_pass(everlearn, proxy):
     proxy.plan("POST /generate", lost_reply, refusing(429), refusing(503))
     assert "bye" in everlearn("generate", "bye").lower()
@@ -50,7 +46,7 @@ def test_a_lost_reply_to_an_upload_makes_no_further_task(
     proxy.plan(f"POST {route}", lost_request, lost_reply)
     printed = everlearn("learn", file, "--model", name, "-o", "epochs=1", *flags)
     assert len(proxy.bodies(f"POST {route}")) == 3
-    assert printed.count("published as version") == len(tasks_of(proxy, name)) == count
+    assert printed.count("published as version") == len(proxy.tasks_of(name)) == count
 
 
 def test_retraining_is_sent_again_only_if_it_was_surely_not_queued(everlearn, proxy, admin):
@@ -58,7 +54,7 @@ def test_retraining_is_sent_again_only_if_it_was_surely_not_queued(everlearn, pr
     proxy.plan("POST /models/retrained/retrain", refusing(429), lost_reply)
     with pytest.raises(Unavailable, match="can't reach"):
         everlearn("retrain", "retrained", "-o", "epochs=1")
-    assert [task["mode"] for task in tasks_of(proxy, "retrained")] == ["retrain", "add"]
+    assert [task["mode"] for task in proxy.tasks_of("retrained")] == ["retrain", "add"]
 
 
 def test_a_missing_key_says_where_to_put_one(everlearn, locked_url):

@@ -69,10 +69,6 @@ def changing(**fields):
     return lambda forward: httpx.Response(200, json=forward().json() | fields)
 
 
-def tasks_of(proxy, model):
-    return proxy.upstream.get("/tasks", params={"model": model}).json()["items"]
-
-
 def test_the_two_clients_have_the_same_methods():
     public = [{name for name in vars(kind) if not name.startswith("_")} for kind in (Client, AsyncClient)]
     assert public[0] == public[1] > {"learn", "rollback"}
@@ -176,7 +172,7 @@ def test_an_async_progress_callback_is_awaited(open_url, three_versions, proxy):
 
     async def follow():
         async with AsyncClient(open_url) as client:
-            await client.wait(tasks_of(proxy, "moving")[0]["id"], on_progress=note)
+            await client.wait(proxy.tasks_of("moving")[0]["id"], on_progress=note)
 
     asyncio.run(follow())
     assert seen == ["published"]
@@ -187,7 +183,7 @@ def test_a_newer_servers_fields_and_values_are_accepted(client, proxy, three_ver
     reply = client.generate("bye")
     assert (reply.source, reply.mood) == ("oracle", "sunny")
 
-    task_id = tasks_of(proxy, "moving")[0]["id"]
+    task_id = proxy.tasks_of("moving")[0]["id"]
     proxy.plan(f"GET /tasks/{task_id}", changing(status="paused", finished_at=None), *[lost_request] * 7)
     assert client.wait(task_id).status == "published"  # and it outlasts more faults than one request would
 
@@ -247,7 +243,7 @@ def test_a_lost_reply_never_makes_a_second_task(client, proxy, name, tmp_path, s
     proxy.plan("POST /tasks", lost_request, lost_reply, lost_reply)
     given = (sample("trains"), "rail") if source == "rows" else (path,)
     task = client.cancel(client.learn(*given, model=name, options={"epochs": 200}, stage=False, wait=False))
-    assert [one["id"] for one in tasks_of(proxy, name)] == [task.id]
+    assert [one["id"] for one in proxy.tasks_of(name)] == [task.id]
     assert (task.name, task.rows.accepted, task.options["epochs"]) == ("rail", 129, 200)
     sent = proxy.bodies("POST /tasks")
     assert len(sent) == 4 and (source == "rows" or all(content in body for body in sent))

@@ -17,7 +17,6 @@ from learner.generation.ewc import fisher_of
 from learner.generation.fitting import Rows, fit, row_losses
 from tests.harness import sample
 
-CPU = torch.device("cpu")
 PRETRAINED = ["google-t5/t5-small", "distilbert/distilgpt2"]
 
 
