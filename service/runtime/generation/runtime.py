@@ -31,6 +31,7 @@ from service.runtime.generation.plain_shapes import PlainShapes
 
 _WARMED_AT_ONCE = 16
 _MAX_DEMAND = 5_000  # shapes whose requests are counted
+_SWAPS_KEPT_WARM = 4  # after a shape's last request. Each swap halves its count
 
 
 class GenerationQuery(NamedTuple):
@@ -172,13 +173,16 @@ class GenerationRuntime:
         if not isinstance(old, GenerationRuntime):
             return
         until = time.monotonic() + self._context.settings.warm_seconds
-        wanted = old._demand.copy().most_common()
-        parts = (wanted[at : at + _WARMED_AT_ONCE] for at in range(0, len(wanted), _WARMED_AT_ONCE))
-        for part in yield_to_requests(parts):
-            if time.monotonic() >= until:
-                break
-            self.realizer.search([key for key, _ in part])
-            self._demand.update({key: count // 2 for key, count in part if count > 1})
+        warmed: set[Key] = set()
+        # Again and again, since the old version goes on being asked for new shapes.
+        while wanted := [one for one in old._demand.copy().most_common() if one[0] not in warmed]:
+            parts = (wanted[at : at + _WARMED_AT_ONCE] for at in range(0, len(wanted), _WARMED_AT_ONCE))
+            for part in yield_to_requests(parts):
+                if time.monotonic() >= until:
+                    return
+                self.realizer.search([key for key, _ in part])
+                warmed.update(key for key, _ in part)
+                self._demand.update({key: count // 2 for key, count in part if count > 1})
 
     def _read_memory(self, forgotten: dict[int, list[str]]) -> _Memory:
         update = self._context.memory_since(None)  # first, so that a change in between is seen again
@@ -206,7 +210,7 @@ class GenerationRuntime:
         shape, key = realization.shape, query.key(realization.shape)
         is_counted = key in self._demand or (len(self._demand) < _MAX_DEMAND and is_small(shape))
         if is_counted and not realization.is_pinned:
-            self._demand[key] += 1
+            self._demand[key] += 2**_SWAPS_KEPT_WARM
         if source == "plain":
             self.plain_shapes.count(shape)
         GENERATED.labels(self._context.model.name, source).inc()
