@@ -18,6 +18,7 @@ class EpisodicMemory(Generic[ExampleT]):
         self._to_gpu = to_gpu
         self._approximate_from = float("inf") if exact else APPROXIMATE_FROM
         self._index: KeyIndex | None = None
+        self.added_since_indexing = 0
         self._episodes: dict[int, Episode[ExampleT]] = {}
         self._by_query: dict[Hashable, Row[ExampleT]] = {}  # the store gives one row for each
 
@@ -47,8 +48,10 @@ class EpisodicMemory(Generic[ExampleT]):
         ids = [episode.row.id for episode in episodes]
         if self._index is None:
             self._index = KeyIndex(ids, keys, self._to_gpu, self._approximate_from)
+            self.added_since_indexing = 0
         else:
             self._index.add(ids, keys)
+            self.added_since_indexing += len(ids)
         for episode in yield_to_requests(episodes):
             self._episodes[episode.row.id] = episode
             self._by_query[episode.row.example.query] = episode.row

@@ -1,5 +1,6 @@
 """A FAISS index's copy on a GPU, which follows writes without being copied again for each."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 
 MAX_NEIGHBOURS = 2_048  # the GPU's limit on k and on the lists probed, kept everywhere
 _MAX_CHANGES = 512
+
+GPU_LOCK = threading.Lock()  # indexes share their GPU resources, which are not for two threads at once
 
 ToGpu = Callable[[Any], Any]
 

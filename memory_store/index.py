@@ -17,7 +17,7 @@ from faiss.contrib.ivf_tools import add_preassigned
 from everlearn.core.episodes import Array
 from everlearn.core.errors import InvalidInput
 from everlearn.core.priority import is_in_the_background
-from memory_store.gpu_index import MAX_NEIGHBOURS, GpuCopy, ToGpu
+from memory_store.gpu_index import GPU_LOCK, MAX_NEIGHBOURS, GpuCopy, ToGpu
 
 APPROXIMATE_FROM = 5_000
 _SMALL_BATCH, _KEYS_AT_ONCE = 64, 8_192
@@ -102,11 +102,12 @@ class KeyIndex:
     def _search_all(self, queries: Any, k: int) -> tuple[Any, Any]:
         if not self._to_gpu:
             return self._with_ids(*self._index.search(queries, k))
-        if not (self._on_gpu and self._on_gpu.can_search(k)):
-            self._on_gpu = None  # frees its memory first
-            ids = self._ids if self.is_exact else None
-            self._on_gpu = GpuCopy(self._to_gpu(self._index), queries.shape[1], ids)
-        return self._on_gpu.search(queries, k)
+        with GPU_LOCK:
+            if not (self._on_gpu and self._on_gpu.can_search(k)):
+                self._on_gpu = None  # frees its memory first
+                ids = self._ids if self.is_exact else None
+                self._on_gpu = GpuCopy(self._to_gpu(self._index), queries.shape[1], ids)
+            return self._on_gpu.search(queries, k)
 
     def _with_ids(self, squares: Any, found: Any) -> tuple[Any, Any]:
         return squares, np.where(found < 0, -1, self._ids[found]) if self.is_exact else found

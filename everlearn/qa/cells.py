@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from everlearn.qa.rows import FaqEntry, Passage
+
 _NAMED = re.compile(r"; ([^;\n]{1,120}?): (?=\S)")
 _MAX_KEY_CHARS = 200
 
@@ -14,8 +16,11 @@ class Cell(NamedTuple):
     alone: str  # the row with no other cell but its first, which says what the row is about
 
 
-def cells_of(passage: str) -> list[Cell]:
-    """Gives the cells after the first, or none if the passage is no row."""
+def cells_of(source: Passage | FaqEntry) -> list[Cell]:
+    """Gives the cells after the first, or none if the source is no row with named columns."""
+    if not isinstance(source, Passage) or not source.is_table_row:
+        return []
+    passage = source.passage
     line = passage.rfind("\n") + 1
     names = list(_NAMED.finditer(passage, line))
     if not names or names[0].start() - line > _MAX_KEY_CHARS:

@@ -123,8 +123,8 @@ def lookalikes(old: Sequence[Edition], new: Sequence[Edition]) -> Iterator[tuple
         yield from ((one, later) for one, _ in near.most_common(1) if one.is_worded_like(later))
 
 
-def overshadowed(rows: Iterable[Row[Any]], tasks: Mapping[str, Collection[int]]) -> dict[int, int]:
-    """Maps the ids of passages to that of a later page which reads the same, under another task's name.
+def overshadowed(rows: Iterable[Row[Any]], tasks: Mapping[str, Collection[int]]) -> dict[int, set[int]]:
+    """Maps the ids of passages to those of later pages which read the same, under other tasks' names.
 
     That may be a new edition in a renamed folder, or another country's page. So both stay in use, but a
     search that covers both takes the later, and never quotes an old price.
@@ -133,14 +133,15 @@ def overshadowed(rows: Iterable[Row[Any]], tasks: Mapping[str, Collection[int]])
     for edition in sorted(editions_of(rows), key=lambda one: -one.recency):
         if edition.first.file:
             by_page[PurePosixPath(edition.first.file).name, folded(edition.first.title)].append(edition)
-    found: dict[int, int] = {}
+    found = defaultdict(set)
     for alike in by_page.values():
         for new, old in combinations(alike[:_BOILERPLATE_FROM], 2):
             ids = old.rows[0].id, new.rows[0].id
             came_together = any(ids[0] in own and ids[1] in own for own in tasks.values())
             if not came_together and old.first.url == new.first.url and old.is_worded_like(new):
-                found |= {row.id: ids[1] for row in old.rows if row.id not in found}
-    return found
+                for row in old.rows:
+                    found[row.id].add(ids[1])
+    return dict(found)
 
 
 def faq_key(entry: FaqEntry) -> tuple[str, str]:

@@ -35,7 +35,8 @@ class Judges:
     def reranker(self) -> Pretrained | None:
         loaded = self._loaded(self._settings.reranker_backbone, "verifier")
         if loaded and len(loaded.config["id2label"]) != 1:
-            raise Unavailable("EVERLEARN_RERANKER_BACKBONE must be a cross-encoder that gives one score")
+            log.error("EVERLEARN_RERANKER_BACKBONE is not used: it must be a cross-encoder with one score")
+            return None
         return loaded
 
     def _loaded(self, name: str, role: Role) -> Pretrained | None:

@@ -118,7 +118,7 @@ class Library:
         self._by_question: defaultdict[str, set[int]] = defaultdict(set)
         self._targets: dict[int, Target | None] = {}  # of taught rows, as they are needed
         self._successors: dict[int, int] = {}
-        self._later_pages: dict[int, int] = {}
+        self._later_pages: dict[int, set[int]] = {}
         self._lock = threading.RLock()
 
     @property
@@ -190,6 +190,11 @@ class Library:
             )
             return next((row for row in near if text_of(row) == text), None)
 
+    def is_searched(self, source_id: int, among: Collection[int] | None) -> bool:
+        """Tells whether a search covers the source, and no later page that reads the same."""
+        later = self._later_pages.get(source_id, ())
+        return not later if among is None else source_id in among and not any(one in among for one in later)
+
     def search(self, question: str, vector: Array, among: Collection[int] | None = None) -> list[Hit]:
         """Finds passages, FAQ entries and taught questions, in no order. `among` limits the first two."""
         terms = terms_of(question)
@@ -198,10 +203,7 @@ class Library:
             entries = [hit.row.id for hit in asked if _is_source(hit.row)]
             by_text = {match.id: match for match in self._texts.search(vector, terms, among, entries)}
             found = [hit._replace(by_text=by_text.pop(hit.row.id, None)) for hit in asked]
-            later = self._later_pages
-            shown = (
-                one for one in by_text if one not in later or (among is not None and later[one] not in among)
-            )
+            shown = (one for one in by_text if self.is_searched(one, among))
             return found + [Hit(self._in_use[one], None, by_text[one]) for one in shown]
 
     def like_questions(self, question: str, vector: Array, among: Collection[int] | None = None) -> list[Hit]:

@@ -49,9 +49,11 @@ class Found(NamedTuple):
         start, end = sentence_around(text, self.start, self.end)
         if isinstance(self.source.example, FaqEntry):
             return text[start:end]
+        if self.source.example.is_table_row:
+            return text
         if (colon := text.rfind(":\n", 0, end + 1)) >= 0:
             return text[min(start, sentence_around(text, colon, colon + 1)[0]) :]
-        return text if "\n" not in text[start:] and cells_of(text) else text[start:end]
+        return text[start:end]
 
 
 class _Ranked(NamedTuple):
@@ -79,7 +81,7 @@ class PassageSearch:
             is_entry = isinstance(one.source.example, FaqEntry)
             if found and _chance_in_prose(one, math.inf, 1) < max(_HOPELESS, *(old.score for old in found)):
                 continue
-            if not is_entry and (cells := cells_of(text_of(one.source))):
+            if cells := cells_of(one.source.example):
                 new = self._in_row(question, one, cells)
             else:
                 new = self._in_prose(question, one)
@@ -93,7 +95,7 @@ class PassageSearch:
 
     def best_words(self, question: str, source: Source) -> Found | None:
         """Finds the answer in a passage that is known to have one, unless the reader sees none."""
-        if cells := cells_of(text_of(source)):
+        if cells := cells_of(source.example):
             return self._in_row(question, _Ranked(source, 0, 0, 0), cells)[0]
         spans, margin = self._spans(question, source)
         return spans[0] if spans and margin > 0 else None

@@ -52,6 +52,7 @@ class Passage(Reference):
     url: str = ""
     file: str = ""  # its path in the upload
     edition: str = ""  # shared by the passages of one state of the document
+    is_table_row: bool = False
 
     @property
     def text(self) -> str:
@@ -71,7 +72,9 @@ class Passage(Reference):
         if not page:
             raise InvalidInput("'page' must be a whole number")
         names = {name: optional_name(row, name, limits) for name in ("title", "section", "url", "file")}
-        return cls(text, page=int(page[1]), edition=optional_name(row, "edition", limits), **names)
+        edition = optional_name(row, "edition", limits)
+        is_table_row = optional_name(row, "is_table_row", limits).lower() == "true"
+        return cls(text, page=int(page[1]), edition=edition, is_table_row=is_table_row, **names)
 
 
 @dataclass(frozen=True, slots=True)

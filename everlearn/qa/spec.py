@@ -26,7 +26,7 @@ SPEC = KindSpec(
     optional_fields={
         "answer_start": ("answers_answer_start",),
         **dict.fromkeys(("document", "title", "url", "section", "page", "file", "edition"), ()),
-        **dict.fromkeys(("tied_to", "source_heading"), ()),
+        **dict.fromkeys(("is_table_row", "tied_to", "source_heading"), ()),
     },
     substitutes={"section": "label"},  # an FAQ's category tells apart two entries with one question
     other_forms=(("question", "answers"), ("question", "tied_to"), ("document",), ("context", "edition")),

@@ -33,7 +33,7 @@ def learn(inputs: QaInput) -> TrainingResult[Any]:
 
     notes, passed = references.notes, set()
     if pointers or any(map(is_reference, inputs.cases)):
-        library = _library(inputs, answerer, rows)
+        library = _library(inputs, answerer, rows, references.ids_by_task_name())
         lapsed = set(library.lapsed())
         lapsed -= set(_library(inputs, answerer, inputs.parent_memory).lapsed() if lapsed else ())
         if lapsed:
@@ -64,8 +64,10 @@ def learn(inputs: QaInput) -> TrainingResult[Any]:
     )
 
 
-def _library(inputs: QaInput, answerer: Answerer, rows: Sequence[Row[Any]]) -> Library:
-    library = Library(KeyIndex)
+def _library(
+    inputs: QaInput, answerer: Answerer, rows: Sequence[Row[Any]], tasks: dict[str, set[int]] | None = None
+) -> Library:
+    library = Library(KeyIndex, tasks)
     library.change((), rows, answerer.key_encoder, inputs.vectors)
     return library
 

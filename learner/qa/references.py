@@ -8,6 +8,7 @@ from typing import Any
 
 from everlearn.core.examples import Row
 from everlearn.core.reports import cite
+from everlearn.core.text import folded
 from everlearn.qa.editions import editions_of, faq_key, lookalikes, succeeded, superseded_in_memory
 from everlearn.qa.rows import FaqEntry, Passage, Reference
 from learner import chance
@@ -29,6 +30,12 @@ class References:
     exemplars: list[Exemplar]
     rows: list[Row[Any]]  # with the taught ones
     notes: list[str]
+
+    def ids_by_task_name(self) -> dict[str, set[int]]:
+        found = defaultdict(set)
+        for row_id, name, _ in self.exemplars:
+            found[name].add(row_id)
+        return dict(found)
 
     def counts(self) -> dict[str, int]:
         out = superseded_in_memory(self.rows)
@@ -123,8 +130,8 @@ def _reworded_entries(
     known = {faq_key(row.example) for row in earlier if isinstance(row.example, FaqEntry)}
     new = [row for row in entries if faq_key(row.example) not in known]
     lacking = [row for row in left if isinstance(row.example, FaqEntry) and series(row) & own]
-    if not new or not lacking or 2 * len(new) > len(entries):  # then it adds to the FAQ
-        return {}
+    if not new or not lacking or max(len(new), len(lacking)) > len(entries) - len(new):
+        return {}  # it repeats too little of the FAQ, so it adds to it
     lacking, new = lacking[:_MAX_COMPARED], new[:_MAX_COMPARED]
     old_texts, new_texts = (
         [f"{one.example.question} {one.example.answer}" for one in side] for side in (lacking, new)
@@ -133,7 +140,9 @@ def _reworded_entries(
     return {
         lacking[place].id: new[best].id
         for place, best in enumerate(overlaps.argmax(1).tolist())
-        if overlaps[place, best] >= _REWORDED and overlaps[:, best].argmax() == place
+        if overlaps[place, best] >= _REWORDED
+        and overlaps[:, best].argmax() == place
+        and folded(lacking[place].example.title) == folded(new[best].example.title)
     }
 
 

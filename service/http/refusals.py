@@ -15,7 +15,7 @@ from service.http.observing import id_for
 from service.metrics import REQUESTS
 
 _SECONDS = 1.0  # after which a caller's key is checked again
-_MAX_KEPT, _MAX_BODY_BYTES = 256, 16 * 1024
+_MAX_KEPT, _MAX_BODY_BYTES = 256, 2_000  # a longer request may be meant for another queue
 # All that decides whether a caller is let in.
 _IDENTIFYING = {b"authorization", b"host", b"origin", b"sec-fetch-site"}
 
@@ -51,7 +51,7 @@ class Refusals:
             self._kept[key] = _Refusal(head, bytes(response.body), is_still_full, self._until)
 
     def repeated(self, scope: Any, body: bytes) -> bytes | None:
-        """Gives the whole reply to a request, if it is sure to be refused."""
+        """Gives the whole reply to a request, if one like it was just refused and the queue is still full."""
         try:
             refusal = len(body) <= _MAX_BODY_BYTES and self._kept.get(_key(scope, from_json(body)))
         except ValueError:
@@ -66,6 +66,8 @@ class Refusals:
 
 def _key(scope: Any, fields: Any) -> Hashable:
     if not isinstance(fields, dict) or not isinstance(model := fields.get("model"), str | None):
+        return None
+    if "adaptation" in fields:  # `full` has a queue of its own
         return None
     caller = tuple(header for header in scope["headers"] if header[0] in _IDENTIFYING)
     return scope["method"], scope["path"], model, caller

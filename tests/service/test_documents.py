@@ -192,11 +192,14 @@ def test_a_changed_document_supersedes_the_old_one_on_every_replica_until_a_roll
 
 
 def test_a_renamed_folders_old_price_is_quoted_only_when_its_task_is_named(model):
-    for folder, price in (("help", "£5"), ("help-new", "£7")):
+    for folder, price in (("help", "£5"), ("help-2", "£6"), ("help-new", "£7")):
         task = model.upload((f"{folder}/fees.md", fees(price)["document"].encode()), name=folder)
         assert task["status"] == "published"
     assert "£5" not in [one["answer"] for one in model.ask(CARD, top_k=10)["answers"]]
     assert (model.says(CARD), model.says(CARD, tasks=["help"])) == ("£7", "£5")
+    assert "£5" not in [
+        one["answer"] for one in model.ask(CARD, top_k=10, tasks=["help", "help-2"])["answers"]
+    ]
 
 
 def test_an_faq_that_is_uploaded_again_loses_an_entry_whose_question_was_reworded(model):
@@ -211,6 +214,21 @@ def test_an_faq_that_is_uploaded_again_loses_an_entry_whose_question_was_reworde
     model.learn("faq-2026", *kept, new, {"question": "Is there a pool?", "answer": "Yes, and it is free."})
     assert not any("£5" in one["answer"] for one in model.ask(CARD, top_k=10)["answers"])
     assert model.says(other["question"]) == other["answer"]
+
+
+def test_a_small_addition_to_an_faq_retires_no_entry_that_it_resembles(model):
+    things = ("subscription", "newsletter", "insurance", "booking", "account", "card")
+    entries = [{"question": f"How do I cancel my {one}?", "answer": f"Use the {one} page."} for one in things]
+    model.learn("faq", *entries)
+    model.learn(
+        "faq", *entries[4:], {"question": "How do I cancel my order?", "answer": "Use the order page."}
+    )
+    assert [model.says(one["question"]) for one in entries] == [one["answer"] for one in entries]
+
+
+def test_prose_that_looks_like_a_tables_row_is_read_as_prose(model):
+    model.learn("help", {"document": "# Contact\n\nCall us on 0113 496 0000; opening hours: 9 to 5."})
+    assert model.says("What number can I call you on?") == "0113 496 0000"
 
 
 def test_a_tables_cell_is_found_by_its_row_and_its_column(model):

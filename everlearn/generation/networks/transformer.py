@@ -116,7 +116,8 @@ class TransformerGenerator:
     def _packed(self) -> PackedT5 | None:
         if not (tensors := self._t5_weights):
             return None
-        return PackedT5(self._base.config, tensors, self.trainable, self._base.allows_graphs)
+        in_8_bits = self._base.allows_graphs and THREADS <= 2 * _MAX_THREADS  # or most cores would be idle
+        return PackedT5(self._base.config, tensors, self.trainable, in_8_bits)
 
     @property
     def batches_at_once(self) -> int:

@@ -44,9 +44,9 @@ def passages_of(document: Document, file: str = "", title: str = "") -> list[Pas
         title = title or headings[0].text
     title = _name(title or document.title or PurePosixPath(file).stem.replace("_", " "))
     passages = [
-        Passage(unicodedata.normalize("NFC", part), title, section, block.page, document.url[:1_000], file)
+        Passage(part, title, section, block.page, document.url[:1_000], file, "", block.kind == "row")
         for section, block in _joined(list(_in_sections(blocks, title)))
-        for part in _parts(block.text)
+        for part in _parts(unicodedata.normalize("NFC", block.text))
     ]
     if not passages:
         raise InvalidInput("the document has no text")

@@ -17,7 +17,7 @@ Run = Callable[[Mapping[str, NDArray[Any]]], list[NDArray[np.float32]]]
 
 _CONTRIBUTED = "com.microsoft"
 _SMALLEST_RANGE = 1e-9
-_WIDE = 768
+_WIDE, _FEW_CORES = 768, 4
 
 BLOCK = 64  # the features that are rotated together
 _ROTATION = reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 6).astype(np.float32) / 8  # a Hadamard matrix
@@ -133,6 +133,8 @@ class Graph:
         # A narrow network gains little from more threads, and leaves a core to a second batch's own thread.
         beside_another = 1 if is_small else THREADS - BATCHES_AT_ONCE + 1
         alone = THREADS if self._width >= _WIDE and not is_small else beside_another
+        if THREADS > _FEW_CORES:  # one core less is not worth a second copy of the weights
+            beside_another = alone
         sessions = {
             count: session_of(serialized, matrices, count, not is_small) for count in {alone, beside_another}
         }

@@ -16,7 +16,7 @@ Memory = EpisodicMemory[ClassificationExample]
 
 LARGE_FROM = 100_000
 _ROWS_AT_ONCE = 16_384
-_MIN_SHARED = 0.8  # with fewer of the rows in common, the old index's lists would suit the new keys badly
+_MAX_ADDED = 0.2  # of the rows, since the index was built. Past that, its lists would suit the keys badly
 
 
 def refilled(memory: Memory, rows: Rows, classifier: Classifier, vectors: Vectors) -> Memory:
@@ -28,7 +28,7 @@ def refilled(memory: Memory, rows: Rows, classifier: Classifier, vectors: Vector
             kept.add(row.id)
         else:
             new.append(row)
-    if len(kept) < _MIN_SHARED * len(rows):
+    if memory.added_since_indexing + len(new) > _MAX_ADDED * len(rows):
         memory.clear()
         new = list(rows)
     memory.remove([row.id for row, _ in yield_to_requests(memory.episodes()) if row.id not in kept])
