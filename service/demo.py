@@ -34,14 +34,13 @@ def say(heading: str) -> None:
 def show_generation(server: LocalServer) -> None:
     say("Nothing is trained yet, so the reply is plain")
     run(server, "generate", HOTEL_ACTS[0])
-    say("Teach it hotels, on the backbone that learns in seconds. The default, T5, takes a minute or two")
-    run(server, "learn", "hotels.jsonl", "-o", "backbone=sclstm")
+    say("Teach it hotels. That takes under a minute on two cores")
+    run(server, "learn", "hotels.jsonl")
     run(server, "generate", HOTEL_ACTS[0])
-    say("Teach it trains, then parcels. Each report scores the earlier domains too")
-    run(server, "learn", "trains.jsonl", "parcels.jsonl")
+    say("Teach it trains. The report scores the earlier domain too")
+    run(server, "learn", "trains.jsonl")
     run(server, "generate", "inform(destination=Port Ellen; fare=£14.20) request(seats)")
-    run(server, "generate", "inform(parcel=ZX0071; day=Friday; time=9:45)")
-    say("Two domains later, it still speaks of hotels")
+    say("It still speaks of hotels")
     for act in HOTEL_ACTS:
         run(server, "generate", act)
 

@@ -23,6 +23,8 @@ Engine = Callable[[Batch], Batch]
 
 _BEAM, _MAX_TOKENS = 4, 160
 
+litserve.server._MCP_AVAILABLE = False  # it can't start where `mcp` is installed and `fastmcp` is not
+
 
 class Setup(NamedTuple):
     server: str  # `litserve` or `bare`

@@ -1,6 +1,6 @@
 # One NVIDIA GPU for each server and learner. It needs an image built with DEVICE=cuda.
 image:
-  tag: 0.1.0-cuda
+  tag: 0.2.0-cuda
 
 settings:
   GENERATOR_BACKBONE: google/flan-t5-base

@@ -1,5 +1,7 @@
 """Installing, upgrading and rolling back, against a real API server."""
 
+from importlib.metadata import version
+
 import pytest
 
 from tests.deploy.containers import environment, secrets_in
@@ -19,10 +21,10 @@ def test_upgrade_and_rollback_keep_the_secrets_and_leave_the_stores_running(clus
     helm("rollback", "demo", "1")
     third = cluster.objects(helm.namespace)
 
-    steps = (first, second, third)
+    steps, released = (first, second, third), f"everlearn:{version('everlearn')}"
     for name in ("server", "learner", "migrate"):
         images = [container(pods(objects)[name])["image"] for objects in steps]
-        assert images == ["everlearn:0.1.0", "everlearn:next", "everlearn:0.1.0"]
+        assert images == [released, "everlearn:next", released]
     assert len({one(objects, "Job")["metadata"]["uid"] for objects in steps}) == 3
     assert secrets_in(first) == secrets_in(second) == secrets_in(third)
     assert {store["metadata"]["generation"] for store in of_kind(third, "StatefulSet")} == {1}

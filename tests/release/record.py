@@ -26,7 +26,9 @@ _ACTS = [
 _TEXTS = ["Any rooms left for Thursday?", "Get me a human", "Where has my parcel got to?"]
 _QUESTIONS = ["When does check-in open?", "Who is welcome?", "What does breakfast cost?"]
 _LISTS = ["/models", "/tasks", "/memory?limit=1000", "/models/classifier/cases"]
-_MODELS = ["generator", "t5", "classifier", "mbpa", "reader"]
+_MODELS = ["generator", "t5", "classifier", "mbpa", "reader", "payments", "help"]
+_PAGE = "# Vans\n\nBook a day ahead.\n\n| Van | Day |\n|---|---|\n| Compact | £42 |\n| Luton | £87 |"
+_ENTRY = {"question": "Can I bring my dog?", "answer": "Dogs are welcome."}
 
 
 def fill(site):
@@ -48,6 +50,12 @@ def fill(site):
     site.learn("policies", sample("policies"), {"backbone": "bert", "question_backbone": "bert"})
     site.teach({"question": "Who is welcome?", "context": _PASSAGE, "answers": {"text": ["Dogs"]}})
 
+    site.learn("payments", sample("payments"), {"backbone": "bert"}, model="payments")
+    site.post("/memory/forget", {"contains": "Yuki"})
+    readers = {"backbone": "bert", "question_backbone": "bert"}
+    site.learn("help", [{"document": _PAGE}, _ENTRY], readers, model="help")
+    site.teach({"question": "Do you take pets?", "tied_to": _ENTRY["question"]}, model="help")
+
 
 def exchanges(site):
     requests = [
@@ -55,6 +63,11 @@ def exchanges(site):
         *(("/classify", {"text": text, "model": model}) for text in _TEXTS for model in _MODELS[2:4]),
         ("/classify", {"text": _TEXTS[2], "version": 2}),
         *(("/answer", {"question": question, "context": _PASSAGE}) for question in _QUESTIONS),
+        ("/classify", {"text": "send £70 to Zoë", "model": "payments"}),
+        *(
+            ("/answer", {"question": one, "model": "help"})
+            for one in (_ENTRY["question"], "Do you take pets?")
+        ),
         *((path, None) for path in (*_LISTS, *(f"/models/{name}/versions" for name in _MODELS))),
     ]
     return [

@@ -39,9 +39,10 @@ def stored(record, tmp_path):
 
 
 @pytest.fixture
-def as_typed(monkeypatch):
-    """The record's tiny tokenizer knows few words, and correcting the others would move its scores."""
-    monkeypatch.setattr(Speller, "corrected", lambda self, text, is_word: text)
+def as_typed(record, monkeypatch):
+    """The tiny tokenizer knows few words. Correcting the others would move a record made without that."""
+    if record.name == "0.1.0":
+        monkeypatch.setattr(Speller, "corrected", lambda self, text, is_word: text)
 
 
 def assert_holds(found, promised, place):

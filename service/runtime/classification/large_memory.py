@@ -14,7 +14,7 @@ from memory_store.episodic import EpisodicMemory
 
 Memory = EpisodicMemory[ClassificationExample]
 
-LARGE_FROM = 100_000
+LARGE_FROM = 50_000
 _ROWS_AT_ONCE = 16_384
 _MAX_ADDED = 0.2  # of the rows, since the index was built. Past that, its lists would suit the keys badly
 
