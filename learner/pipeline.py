@@ -19,6 +19,7 @@ from learner.domains import read_rows
 from learner.kinds import LEARNERS
 from learner.training import TrainingInput
 from memory_store import versions
+from memory_store.artifacts.claims import own_token
 from memory_store.cases import list_cases
 from memory_store.memory import update_since
 from memory_store.models import get_model
@@ -51,6 +52,7 @@ def train(
         rows = read_rows(connection, model, task, taught)
         cases = list_cases(connection, model)
         edits = spec.edits_since(connection, model.id, model.live_version)
+        token = own_token(connection)
 
     options = KINDS[task.kind].effective_options(task.options, parent.options if parent else {}, settings)
     builds_on_parent = parent and task.mode is not Mode.RETRAIN
@@ -92,7 +94,7 @@ def train(
         else {}
     )
     changed = {name: content for name, content in result.files.items() if name not in checksums}
-    checksums |= _retry_on_outage(partial(store.artifacts.put, task.model_id, changed), on_progress)
+    checksums |= _retry_on_outage(partial(store.artifacts.put, task.model_id, changed, token), on_progress)
     report = Report(
         tasks=scores,
         training=result.training,

@@ -12,7 +12,7 @@ from everlearn.kinds import DEFAULT_MODELS
 from memory_store import audit, scope
 from memory_store.database import Database, now, upsert
 from memory_store.records import Model, from_row
-from memory_store.tables import memory_changes, models, unswept
+from memory_store.tables import memory_changes, models, unswept, versions
 
 
 def all_models(connection: sa.Connection) -> list[Model]:
@@ -95,7 +95,9 @@ def mark_unswept(connection: sa.Connection, model_id: int) -> None:
 def delete_model(connection: sa.Connection, name: str) -> int:
     """Deletes a model with all that it has in SQL, and leaves its files to a sweep. Returns its id."""
     model = get_model(connection, name, lock=True)
+    files = connection.scalars(sa.select(versions.c.files).where(versions.c.model_id == model.id)).all()
     connection.execute(sa.delete(models).where(models.c.id == model.id))
     mark_unswept(connection, model.id)
+    connection.execute(sa.update(unswept).where(unswept.c.model_id == model.id).values(files=files))
     audit.record(connection, "delete_model", name)
     return model.id

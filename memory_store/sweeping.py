@@ -1,19 +1,19 @@
 """Deletes what killed or failed work has left: files that no version holds, and uploads that were cut short.
 
-Another database's weights may be in the same place, so a file goes only if this one can account for it.
+Another installation may use the same place, so a file goes only if this one alone claims or lists it.
 """
 
 import logging
-import re
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
 
 import sqlalchemy as sa
 
 from everlearn.core.errors import DatabaseUnavailable, Unavailable
 from everlearn.core.wire.tasks import Status
 from memory_store.artifacts import folder_of, key_of
-from memory_store.database import Database, in_utc, now
+from memory_store.artifacts.claims import claimants, own_token
+from memory_store.database import Database, now
 from memory_store.models import find_model
 from memory_store.store import Store
 from memory_store.tables import examples, task_examples, tasks, unswept, versions
@@ -21,8 +21,6 @@ from memory_store.tasks import CUT_SHORT, fail_uploads, is_abandoned_upload
 
 log = logging.getLogger(__name__)
 
-_WEIGHTS = re.compile(r"model-\d+/[0-9a-f]{64}(\.\w+)?")
-_CLOCK_STEP = timedelta(seconds=2)  # S3 and some file systems round a file's time down
 _WATCHED_FOR = timedelta(hours=1)  # a learner whose task was taken away may still be writing
 _ROWS_AT_ONCE = 1_000
 
@@ -30,7 +28,8 @@ _ROWS_AT_ONCE = 1_000
 def sweep_folders(store: Store) -> None:
     """Sweeps the folder of each model that has lately had a task, or was deleted."""
     with store.database.read() as connection:
-        marks = connection.execute(sa.select(unswept, unswept.c.since < now() - _WATCHED_FOR)).all()
+        query = sa.select(unswept.c.model_id, unswept.c.since, unswept.c.since < now() - _WATCHED_FOR)
+        marks = connection.execute(query).all()
     for model_id, since, is_old in marks:
         if sweep_folder(store, model_id) and is_old:
             with store.database.write() as connection:
@@ -68,19 +67,23 @@ def sweep_uploads(database: Database) -> None:
 
 
 def _sweep_folder(store: Store, model_id: int, lease_token: str) -> bool:
-    backend = store.artifacts.backend
     # In a write, which waits for an import: that may bring a model with this id.
-    if store.database.apply(find_model, model_id) is None:
-        store.artifacts.delete_model(model_id)
-        return True
+    token = store.database.apply(own_token)
     query = sa.select(versions.c.number, versions.c.files).where(versions.c.model_id == model_id)
     with store.database.read() as connection:
         pruned = {
             row.number: row.files for row in connection.execute(query.where(versions.c.pruned)) if row.files
         }
-        periods = _periods_of_tasks(connection, model_id)
-    found = {key for key, at in backend.keys(folder_of(model_id)) if _is_a_tasks_file(key, at, periods)}
-    found |= {key_of(model_id, *file) for files in pruned.values() for file in files.items()}
+        deleted = connection.scalar(sa.select(unswept.c.files).where(unswept.c.model_id == model_id)) or []
+        held = _held_keys(connection, model_id, lease_token)
+    if held is None:
+        return False
+    stored = set(store.artifacts.backend.keys(folder_of(model_id)))
+    claimed = {key for key, tokens in claimants(stored).items() if token in tokens}
+    for key in (held & stored) - claimed:  # an import or release 0.1.0 wrote it
+        store.artifacts.claim(key, token)
+    found = claimed | (_keys_of(model_id, [*pruned.values(), *deleted]) & stored)
+    found |= {key for key in stored if key.endswith(".partial")}  # whoever still writes one starts again
     while True:
         with store.database.read() as connection:  # before each deletion, since a new task may write any key
             held = _held_keys(connection, model_id, lease_token)
@@ -89,7 +92,7 @@ def _sweep_folder(store: Store, model_id: int, lease_token: str) -> bool:
         found -= held
         if not found:
             break
-        backend.delete(found.pop())
+        store.artifacts.release(model_id, found.pop(), token)
     if pruned:  # a pruned version lists its files until they are gone
         emptying = sa.update(versions).where(
             versions.c.model_id == model_id, versions.c.number.in_(list(pruned))
@@ -99,18 +102,8 @@ def _sweep_folder(store: Store, model_id: int, lease_token: str) -> bool:
     return True
 
 
-def _periods_of_tasks(connection: sa.Connection, model_id: int) -> list[tuple[datetime, datetime]]:
-    """Gives the times in which the model's tasks can have written files."""
-    query = sa.select(tasks.c.created_at, tasks.c.finished_at).where(tasks.c.model_id == model_id)
-    return [
-        (in_utc(start) - _CLOCK_STEP, in_utc(end or now()) + _WATCHED_FOR)
-        for start, end in connection.execute(query)
-    ]
-
-
-def _is_a_tasks_file(key: str, written_at: datetime, periods: Sequence[tuple[datetime, datetime]]) -> bool:
-    is_timely = any(start <= written_at <= end for start, end in periods)
-    return key.endswith(".partial") or (is_timely and bool(_WEIGHTS.fullmatch(key)))
+def _keys_of(model_id: int, of_versions: Iterable[Mapping[str, str]]) -> set[str]:
+    return {key_of(model_id, *file) for files in of_versions for file in files.items()}
 
 
 def _held_keys(connection: sa.Connection, model_id: int, lease_token: str) -> set[str] | None:
@@ -119,7 +112,7 @@ def _held_keys(connection: sa.Connection, model_id: int, lease_token: str) -> se
     if connection.scalar(sa.select(sa.exists().where(is_running, tasks.c.lease_token != lease_token))):
         return None
     unpruned = sa.select(versions.c.files).where(versions.c.model_id == model_id, ~versions.c.pruned)
-    return {key_of(model_id, *file) for files in connection.scalars(unpruned) for file in files.items()}
+    return _keys_of(model_id, connection.scalars(unpruned))
 
 
 def _drop_some_rows(connection: sa.Connection, model_id: int, task_id: int) -> bool:

@@ -280,7 +280,11 @@ unswept = sa.Table(
     metadata,
     sa.Column("model_id", Id, primary_key=True, autoincrement=False),
     sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("files", sa.JSON),  # those of each version, once the model is deleted
 )
+
+# One row, which an export carries along. Files in the artifact store are claimed with it.
+installation = sa.Table("installation", metadata, sa.Column("token", sa.Text, primary_key=True))
 
 # The running servers. Each counts how often it was asked to catch up with SQL, and how often it has.
 replicas = sa.Table(

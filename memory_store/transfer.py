@@ -17,6 +17,7 @@ from everlearn.core.errors import Conflict, InvalidInput, Unavailable
 from memory_store import audit, schema
 from memory_store.artifacts import Artifacts, key_of
 from memory_store.database import Database, in_utc
+from memory_store.models import all_models, mark_unswept
 from memory_store.store import Store
 from memory_store.tables import api_keys, metadata, replicas, review_undo, vectors, versions
 
@@ -72,6 +73,8 @@ def import_all(database: Database, artifacts: Artifacts, path: Path) -> dict[str
             for table in (table for table in tables if table.name in manifest["last_ids"]):
                 _set_last_id(connection, table.name, manifest["last_ids"][table.name])
             schema.upgrade(connection, "head")
+            for model in all_models(connection):  # the sweep claims its files
+                mark_unswept(connection, model.id)
             if own_keys:
                 connection.execute(sa.insert(api_keys), own_keys)
             audit.record(connection, "import", "", models=manifest["rows"]["models"])
@@ -149,6 +152,7 @@ def _add_table(archive: tarfile.TarFile, connection: sa.Connection, table: sa.Ta
 
 def _load_table(connection: sa.Connection, table: sa.Table, lines: IO[bytes]) -> int:
     moments = [column.name for column in table.columns if isinstance(column.type, sa.DateTime)]
+    connection.execute(sa.delete(table))  # what a migration has put there
     count = 0
     while chunk := [json.loads(line) for line in islice(lines, _ROWS_AT_ONCE)]:
         for row in chunk:

@@ -9,6 +9,7 @@ from everlearn.core.errors import DamagedArtifact, InvalidInput
 from everlearn.core.settings import Settings
 from everlearn.core.stored_files import StoredFiles
 from memory_store.artifacts.bucket import Bucket
+from memory_store.artifacts.claims import claim_of, claimants
 from memory_store.artifacts.folder import Folder
 
 
@@ -20,12 +21,24 @@ class Artifacts:
         is_s3 = location.startswith("s3://")
         self.backend = Bucket(location, settings) if is_s3 else Folder(location)
 
-    def put(self, model_id: int, files: Mapping[str, bytes]) -> dict[str, str]:
-        """Stores the files, and returns their checksums by name."""
+    def put(self, model_id: int, files: Mapping[str, bytes], token: str) -> dict[str, str]:
+        """Stores the files as the installation's with this token, and returns their checksums by name."""
         checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
         for name, content in files.items():
-            self.backend.write(key_of(model_id, name, checksums[name]), content)
+            key = key_of(model_id, name, checksums[name])
+            self.claim(key, token)
+            self.backend.write(key, content)
+            self.claim(key, token)  # if the task was cancelled meanwhile, a sweep has taken the first
         return checksums
+
+    def claim(self, key: str, token: str) -> None:
+        self.backend.write(claim_of(key, token), b"")
+
+    def release(self, model_id: int, key: str, token: str) -> None:
+        """Gives up a file, and deletes it unless another installation claims it."""
+        if claimants(self.backend.keys(folder_of(model_id)))[key] <= {token}:
+            self.backend.delete(key)
+        self.backend.delete(claim_of(key, token))
 
     def get(self, model_id: int, checksums: Mapping[str, str]) -> dict[str, bytes]:
         return dict(self.on_demand(model_id, checksums))
@@ -40,9 +53,6 @@ class Artifacts:
             place = self.backend.describe(key)
             raise DamagedArtifact(f"{name} at {place} is damaged: its checksum does not match")
         return content
-
-    def delete_model(self, model_id: int) -> None:
-        self.backend.delete(folder_of(model_id))
 
 
 def folder_of(model_id: int) -> str:

@@ -6,7 +6,6 @@ import io
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -79,7 +78,7 @@ class Bucket:
             except errors.NoSuchBucket:
                 self._create()
                 self._send(key, content, checksum)
-            # One model's tasks run in order, so no other upload to its folder is still wanted.
+            # A model's tasks run in order, so any other upload here is dead. Another installation retries.
             self._abort_uploads(_folder_of(key) or key)
 
     def read(self, key: str) -> bytes:
@@ -96,16 +95,15 @@ class Bucket:
         return content
 
     def delete(self, key: str) -> None:
-        """Deletes a file. A key that ends in a slash deletes all below it."""
         with self._reporting(key), suppress(self._client.exceptions.NoSuchBucket):
-            for found, _ in list(self._listing(key)):
-                self._client.delete_object(**self._place(found))
+            self._client.delete_object(**self._place(key))
             self._abort_uploads(key)
 
-    def keys(self, prefix: str) -> Iterator[tuple[str, datetime]]:
-        """Yields each key below the prefix, and when its file was last written."""
+    def keys(self, prefix: str) -> list[str]:
+        """Lists the keys below the prefix."""
         with self._reporting(prefix), suppress(self._client.exceptions.NoSuchBucket):
-            yield from self._listing(prefix)
+            return list(self._listing(prefix))
+        return []
 
     def describe(self, key: str) -> str:
         return f"s3://{self._bucket}/{self._prefix}{key}"
@@ -140,11 +138,11 @@ class Bucket:
                 log.warning("unfinished uploads can't be deleted from %s: %s", self.describe(""), error)
             self._has_warned = True
 
-    def _listing(self, prefix: str) -> Iterator[tuple[str, datetime]]:
+    def _listing(self, prefix: str) -> Iterator[str]:
         listing = self._client.get_paginator("list_objects_v2")
         for page in listing.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
             for found in page.get("Contents", ()):
-                yield found["Key"].removeprefix(self._prefix), found["LastModified"].astimezone(UTC)
+                yield found["Key"].removeprefix(self._prefix)
 
     def _place(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + key}

@@ -2,11 +2,8 @@
 
 import errno
 import os
-import shutil
 import uuid
-from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -39,23 +36,23 @@ class Folder:
             raise failure(f"can't read {path}: {error.strerror}") from error
 
     def delete(self, key: str) -> None:
-        """Deletes a file. A key that ends in a slash deletes all below it."""
+        """Deletes a file, and its folder if that is left empty."""
         path = self._root / key
         try:
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
         except OSError as error:
             raise Unavailable(f"can't delete {path}: {error.strerror}") from error
+        if path.parent != self._root:
+            with suppress(OSError):
+                path.parent.rmdir()
 
-    def keys(self, prefix: str) -> Iterator[tuple[str, datetime]]:
-        """Yields each key in the folder that the prefix names, and when its file was last written."""
+    def keys(self, prefix: str) -> list[str]:
+        """Lists the keys in the folder that the prefix names."""
         folder = self._root / prefix
         try:
-            for path in folder.iterdir() if folder.exists() else ():
-                with suppress(FileNotFoundError):  # it was renamed or deleted meanwhile
-                    yield prefix + path.name, datetime.fromtimestamp(path.stat().st_mtime, UTC)
+            return [prefix + path.name for path in folder.iterdir()]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
         except OSError as error:
             raise Unavailable(f"can't list {folder}: {error.strerror}") from error
 

@@ -3,7 +3,6 @@ import hashlib
 import random
 import re
 import time
-from datetime import UTC, datetime, timedelta
 
 import boto3
 import pytest
@@ -50,18 +49,16 @@ def cut():
 
 def test_keys_are_listed_as_they_were_written(s3):
     bucket = Bucket("s3://listed/a/b", Settings(**s3.settings))
-    assert list(bucket.keys("")) == []  # there is no such bucket yet
+    assert bucket.keys("") == []  # there is no such bucket yet
     for key in ("model-1/x.bin", "model-11/y.bin"):
         bucket.write(key, b"1")
     Bucket("s3://listed/a/bc", Settings(**s3.settings)).write("model-1/z.bin", b"1")
-    assert list(dict(bucket.keys(""))) == ["model-1/x.bin", "model-11/y.bin"]
-    [(key, written)] = bucket.keys("model-1/")
-    assert (key, written.tzinfo) == ("model-1/x.bin", UTC)
-    assert abs(datetime.now(UTC) - written) < timedelta(minutes=5)
+    assert bucket.keys("") == ["model-1/x.bin", "model-11/y.bin"]
+    assert bucket.keys("model-1/") == ["model-1/x.bin"]
     s3.stop()
     try:
         with pytest.raises(Outage, match="S3 can't be reached"):
-            list(bucket.keys(""))
+            bucket.keys("")
     finally:
         s3.start()
 
@@ -100,7 +97,7 @@ def test_every_body_has_the_checksum_that_object_lock_wants(s3, client, monkeypa
     assert found == [base64.b64encode(hashlib.md5(part).digest()) for part in parts]
 
 
-def test_a_killed_learners_parts_go_with_the_models_next_file_or_with_the_model(s3, client):
+def test_a_killed_learners_parts_go_with_the_models_next_file_or_with_their_own(s3, client):
     def unfinished():
         return sorted(one["Key"] for one in client.list_multipart_uploads(Bucket="parts").get("Uploads", ()))
 
@@ -111,5 +108,5 @@ def test_a_killed_learners_parts_go_with_the_models_next_file_or_with_the_model(
     bucket.write("doctor", b"1")
     bucket.write("model-1/y.bin", b"1")
     assert unfinished() == ["a/model-11/x.bin", "others/x.bin"]
-    bucket.delete("model-11/")
+    bucket.delete("model-11/x.bin")
     assert unfinished() == ["others/x.bin"]

@@ -73,15 +73,15 @@ def test_s3_keeps_checks_mends_and_deletes_files(s3):
         Artifacts(Settings(artifacts_url="s3://made-on-demand/a/b", **s3.settings)),
         {"w.bin": b"123"},
     )
-    checksums = artifacts.put(1, files)
-    assert artifacts.put(11, files) == checksums
+    checksums = artifacts.put(1, files, "own")
+    assert artifacts.put(11, files, "own") == checksums
     artifacts.backend.write(f"model-1/{checksums['w.bin']}.bin", b"12")
     with pytest.raises(DamagedArtifact, match="s3://made-on-demand/a/b/model-1/"):
         artifacts.get(1, checksums)
-    assert artifacts.get(1, artifacts.put(1, files)) == files
+    assert artifacts.get(1, artifacts.put(1, files, "own")) == files
     with pytest.raises(DamagedArtifact, match="missing"):
         artifacts.get(1, {"w.bin": "0" * 64})
-    artifacts.delete_model(1)
+    artifacts.release(1, f"model-1/{checksums['w.bin']}.bin", "own")
     with pytest.raises(Unavailable, match="model-1/ is empty"):
         artifacts.get(1, checksums)
     assert artifacts.get(11, checksums) == files

@@ -1,10 +1,8 @@
 """Nothing is left half done: deletions, exports, and work that was killed or ran out of room."""
 
-import os
 import shutil
 import sys
 import threading
-import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -18,6 +16,7 @@ from everlearn.ingest.upload import read_upload
 from learner import pipeline
 from memory_store import examples, intake, models, queue
 from memory_store.artifacts import Artifacts
+from memory_store.artifacts.claims import own_token
 from memory_store.store import open_database
 from memory_store.transfer import export_all, import_all
 from service.runtime.kinds import SERVING
@@ -29,7 +28,17 @@ MANY = [{"text": f"{n}" + " word" * 20, "label": f"l{n % 7}"} for n in range(2_5
 
 
 def stored_keys(site, model_id=1):
-    return {key for key, _ in site.store.artifacts.backend.keys(f"model-{model_id}/")}
+    return set(site.store.artifacts.backend.keys(f"model-{model_id}/"))
+
+
+def weights(site):
+    return {key for key in stored_keys(site) if key.endswith(".safetensors")}
+
+
+def drop_claims(site):
+    """Leaves the files as release 0.1.0 wrote them."""
+    for key in stored_keys(site) - weights(site):
+        site.store.artifacts.backend.delete(key)
 
 
 def refuse(*_):
@@ -64,14 +73,45 @@ def test_the_files_that_a_deletion_left_are_swept_at_the_next_start(tmp_path, s3
         assert site.generate("bye", model="other")["version"] == 1
 
 
-def test_a_server_on_another_database_sweeps_none_of_these_weights(sqlite_site, tmp_path):
+@pytest.mark.parametrize("place", ["folder", "s3"])
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_installations_that_share_a_place_delete_only_their_own_weights(tmp_path, s3, place, is_upgraded):
+    url = f"s3://shared/{is_upgraded}" if place == "s3" else str(tmp_path / "shared")
+    one, other = (Settings(data_dir=tmp_path / name, artifacts_url=url, **s3.settings) for name in "ab")
+    with Site(one) as first, Site(other) as second:
+        for site in (first, second):
+            site.learn("hotels", HOTELS)
+        assert len(weights(first)) == 1
+        first.learn("trains", TRAINS)
+        needed = weights(first)
+        second.learn("parcels", sample("parcels", 5))
+        if is_upgraded:
+            drop_claims(first)
+        for site in (second, first):
+            sweep(site.store, site.settings)
+        assert len(weights(first)) == 3
+        second.http.delete("/models/generator")
+        assert weights(first) == needed
+        first.http.delete("/models/generator")
+        assert not stored_keys(first)
+
+
+def test_a_deleted_model_takes_its_unclaimed_files_along_but_no_others(sqlite_site):
     sqlite_site.learn("hotels", HOTELS)
-    [key], a_minute_ago = stored_keys(sqlite_site), time.time() - 60
-    os.utime(tmp_path / "artifacts" / key, (a_minute_ago, a_minute_ago))
-    with Site(Settings(data_dir=tmp_path / "new", artifacts_url=str(tmp_path / "artifacts"))) as stranger:
-        stranger.learn("trains", TRAINS)
-        sweep(stranger.store, stranger.settings)
-    assert key in stored_keys(sqlite_site)
+    drop_claims(sqlite_site)
+    sqlite_site.store.artifacts.backend.write(strangers := f"model-1/{'0' * 64}.safetensors", b"weights")
+    sqlite_site.http.delete("/models/generator")
+    assert stored_keys(sqlite_site) == {strangers}
+
+
+def test_an_installation_that_has_moved_to_another_database_still_owns_its_files(sqlite_site, tmp_path):
+    sqlite_site.learn("hotels", HOTELS)
+    export_all(sqlite_site.store, tmp_path / "all.tar")
+    moved = Settings(data_dir=tmp_path / "new", artifacts_url=str(tmp_path / "artifacts"))
+    import_all(open_database(moved), Artifacts(moved), tmp_path / "all.tar")
+    with Site(moved) as site:
+        site.http.delete("/models/generator")
+        eventually(lambda: not stored_keys(site))
 
 
 def test_what_a_killed_learner_wrote_is_swept_but_not_while_its_task_runs(site):
@@ -80,10 +120,10 @@ def test_what_a_killed_learner_wrote_is_swept_but_not_while_its_task_runs(site):
     notes.touch()
     before, task = stored_keys(site), site.submit("trains", TRAINS)
     queue.claim(site.store.database, 60)
-    site.store.artifacts.put(1, {"new.safetensors": b"never published"})
+    site.store.artifacts.put(1, {"new.safetensors": b"never published"}, site.store.database.apply(own_token))
     notes.with_name(f"{'0' * 32}.partial").write_bytes(b"half")
     sweep(site.store, site.settings)
-    assert len(stored_keys(site) - before) == 2
+    assert len(stored_keys(site) - before) == 3
     site.call("DELETE", f"/tasks/{task['id']}")
     sweep(site.store, site.settings)
     assert stored_keys(site) == before
@@ -188,12 +228,12 @@ def test_an_export_is_whole_though_files_go_while_it_runs(settings, tmp_path, ch
         import_all(open_database(fresh), Artifacts(fresh), tmp_path / "all.tar")
         with Site(fresh) as moved:
             assert moved.get("/models") == site.get("/models")
-            assert stored_keys(moved) == stored_keys(site)
+            assert weights(moved) == weights(site)
 
 
 def test_an_export_fails_on_a_file_that_is_lost(sqlite_site, tmp_path):
     sqlite_site.learn("hotels", HOTELS)
-    sqlite_site.store.artifacts.backend.delete(stored_keys(sqlite_site).pop())
+    sqlite_site.store.artifacts.backend.delete(weights(sqlite_site).pop())
     with pytest.raises(DamagedArtifact):
         export_all(sqlite_site.store, tmp_path / "all.tar")
     assert not list(tmp_path.glob("all.tar*"))
@@ -203,7 +243,7 @@ def test_an_export_fails_on_a_file_that_is_lost(sqlite_site, tmp_path):
 def test_one_model_without_its_weights_leaves_the_others_ready(sqlite_site, other):
     sqlite_site.learn("hotels", HOTELS, model="broken")
     sqlite_site.learn("hotels", HOTELS) if other == "trained" else sqlite_site.teach(HOTELS[0])
-    sqlite_site.store.artifacts.delete_model(1)
+    shutil.rmtree(sqlite_site.settings.data_dir / "artifacts" / "model-1")
     with Site(sqlite_site.settings) as site:
         eventually(lambda: site.http.get("/readyz").is_success)
         assert site.generate("bye")["model"] == "generator"
