@@ -89,7 +89,7 @@ def search(connection: sa.Connection, wanted: Search, before: int | None, limit:
     if wanted.ids is not None:
         among &= examples.c.id.in_(nlargest(limit, (one for one in wanted.ids if one < (before or MAX_ID))))
     if wanted.words:
-        among = examples.c.id.in_(ids_holding(connection, Phrase(wanted.words), among, limit))
+        among = examples.c.id.in_(ids_holding(connection, Phrase(wanted.words, in_words=True), among, limit))
     return _stored(connection, newest_first(_LISTING.where(among), examples.c.id, None, limit))
 
 

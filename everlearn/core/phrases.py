@@ -4,20 +4,32 @@ import re
 import unicodedata
 import zlib
 
+import regex
+
+from everlearn.core.text import ATTACHING
+
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]|(?<=i)\u0307")
 _PLAIN_FORMS = {"‘’‚‛ʼ′´`": "'", "“”„‟″": '"', "‐‑‒–—―−": "-", "ı": "i", "\0": " "}
 _TO_PLAIN = str.maketrans({mark: plain for marks, plain in _PLAIN_FORMS.items() for mark in marks})
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)[ -](?=\d)")
+_LETTER = rf"[\p{{L}}--[{ATTACHING}]]\p{{M}}*"  # of a script whose words have edges
+# No whole word starts or ends between two letters, or between two digits.
+_IS_EDGE = regex.compile(rf"(?!(?<={_LETTER})(?:{_LETTER}|\p{{M}})|(?<=\d)\d)", regex.V1)
 _ESCAPE = re.compile(r"\\(?:[\\'nrt]|x[0-9a-f]{2}|u[0-9a-f]{4})")
 _CUT_MARK, _MIN_CUT_CHARS = "…", 4
 
 
 class Phrase:
-    """Matches in any case and spacing, with straight or curly quotes, and however its digits are grouped."""
+    """Matches in any case and spacing, with straight or curly quotes, and however its digits are grouped.
 
-    def __init__(self, typed: str) -> None:
-        self.text = _comparable(typed)
-        self._pattern = re.compile(" ?".join(map(re.escape, self.text.split(" "))))
+    It matches whole words and numbers, since `Ann` must not erase "cannot". A search sets `in_words`.
+    """
+
+    def __init__(self, typed: str, in_words: bool = False) -> None:
+        self.text = _BETWEEN_DIGITS.sub("", _comparable(typed))
+        pattern = " ?".join(map(re.escape, self.text.split(" ")))
+        self._pattern = re.compile(re.sub(r"(?<=\d)(?=\d)", "[ -]?", pattern))
+        self._in_words = in_words
 
     @property
     def letters(self) -> str:
@@ -30,7 +42,12 @@ class Phrase:
         return zlib.crc32(self.text.encode(errors="replace")) & 0xFFFF
 
     def is_in(self, text: str) -> bool:
-        return bool(self._pattern.search(_comparable(text)))
+        text, start = _comparable(text), 0
+        while start <= len(text) and (found := self._pattern.search(text, start)):
+            if self._in_words or all(_IS_EDGE.match(text, at) for at in found.span()):
+                return True
+            start = found.start() + 1
+        return False
 
     def is_quoted_in(self, message: str) -> bool:
         """Looks in a message, where `excerpt` has escaped users' text and may have cut the phrase short."""
@@ -39,7 +56,8 @@ class Phrase:
         return any(map(self.is_in, (message, unescaped))) or any(map(self._starts_at_end_of, cut_parts))
 
     def _starts_at_end_of(self, part: str) -> bool:
-        return any(self.text.startswith(part[start:]) for start in range(len(part) - _MIN_CUT_CHARS + 1))
+        starts = (at for at in range(len(part) - _MIN_CUT_CHARS + 1) if _IS_EDGE.match(part, at))
+        return any(self.text.startswith(_BETWEEN_DIGITS.sub("", part[at:])) for at in starts)
 
 
 def _comparable(text: str) -> str:
@@ -48,4 +66,4 @@ def _comparable(text: str) -> str:
         text = _INVISIBLE.sub(
             "", unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
         )
-    return _BETWEEN_DIGITS.sub("", " ".join(text.lower().split()))
+    return " ".join(text.lower().split())

@@ -45,7 +45,7 @@ class Forgetting(Strict):
     text: str | None = Field(
         None, min_length=1, description="A row's whole text, question or passage", examples=["Get me a human"]
     )
-    contains: str | None = Field(None, description="Or else a phrase, in any stored text")
+    contains: str | None = Field(None, description="Or else whole words, in any stored text")
     model: Name | None = None
     dry_run: bool = Field(False, description="Only says what would be forgotten")
     purge: bool = Field(False, description="Retrains the `trained_models`, and prunes their older versions")

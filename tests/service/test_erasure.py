@@ -302,3 +302,10 @@ def test_what_the_first_release_stored_can_be_erased_and_purged(settings, tmp_pa
         purge = site.post("/models/generator/retrain", {"options": BARELY, "purge": True})
         assert site.finish(purge)["status"] == "published", site.finish(purge)["error"]
         assert pruned(site) == [True, False]
+
+
+def test_a_name_takes_no_row_that_only_has_its_letters(sqlite_site):
+    rows = [{"act": "sorry", "text": "We cannot."}, {"act": "greet", "text": "Ann here."}]
+    kept, named = sqlite_site.teach(*rows, force=True)
+    assert sqlite_site.post("/memory/forget", {"contains": "ann"})["ids"] == [named]
+    assert [row["id"] for row in sqlite_site.get("/memory", q="ann")["items"]] == [kept]

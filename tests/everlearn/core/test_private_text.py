@@ -20,6 +20,11 @@ from everlearn.core.phrases import Phrase
         ("07700900123", "on 07700 900-123"),
         ("ＡＢ12", "ab12"),
         ("王伟", "我是王伟。"),
+        ("Ann", "I cannot reach Ann's ann_b84@example.org"),
+        ("ann", "❤️ann84"),
+        ("김민수", "김민수는"),
+        ("Ann", "我是Ann的朋友"),
+        ("900123", "07700 900123 4 times"),
         ("(a+b)*", "so (A+B)* it is"),
     ],
 )
@@ -29,6 +34,21 @@ def test_a_phrase_is_found_however_it_was_typed(typed, text):
 
 @pytest.mark.parametrize(("typed", "text"), [("Alice", "a real ice"), ("a.c", "abc"), ("José", "Josh")])
 def test_other_words_are_not_the_phrase(typed, text):
+    assert not Phrase(typed).is_in(text)
+
+
+@pytest.mark.parametrize(
+    ("typed", "text"),
+    [
+        ("Ann", "I cannot"),
+        ("Ann", "Annual planning"),
+        ("an agent", "Dylan agent"),
+        ("A77", "A771"),
+        ("राम", "रामायण"),
+    ],
+)
+def test_only_a_search_matches_inside_a_word_or_a_number(typed, text):
+    assert Phrase(typed, in_words=True).is_in(text)
     assert not Phrase(typed).is_in(text)
 
 
