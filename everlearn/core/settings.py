@@ -80,6 +80,7 @@ class Settings(Limits):
     reranker_backbone: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     warm_seconds: float = Field(default=5.0, ge=0, le=600)
     lease_seconds: PositiveFloat = 15.0
+    key_grace_seconds: float = Field(default=300.0, ge=5)
     rasa_mapping: Path | None = None
 
     gate_margin: float = Field(default=10.0, ge=0, le=100)

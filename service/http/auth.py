@@ -12,7 +12,7 @@ from starlette.datastructures import Headers, QueryParams
 from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from everlearn.core.errors import EverlearnError, Forbidden, InvalidInput, Unauthorized
+from everlearn.core.errors import EverlearnError, Forbidden, InvalidInput, Unauthorized, Unavailable
 from everlearn.core.settings import Settings
 from everlearn.core.text import checked_unicode
 from everlearn.core.wire.keys import Identity, Role
@@ -73,9 +73,11 @@ class AuthMiddleware:
         return path in PROBES or (is_page and self._keyring.is_required)
 
     def _identity(self, digest: str) -> Identity:
-        if (identity := self._keyring.find(digest)) is None:
-            raise Unauthorized("the key is not one of this server's")
-        return identity
+        if identity := self._keyring.find(digest):
+            return identity
+        if self._keyring.is_stale:
+            raise Unavailable("the key can't be checked, since the database has been out of reach too long")
+        raise Unauthorized("the key is not one of this server's")
 
     def _check_route(self, scope: Scope, identity: Identity) -> None:
         """Checks the route that the router will choose. If there is none, the router's refusal follows."""

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from time import monotonic
 
 from everlearn.core.errors import Outage, safe_message
 from everlearn.core.settings import Settings
@@ -28,20 +29,29 @@ class Keyring:
             for digest in (keys.digest_of(secret.get_secret_value()) for secret in secrets)
         }
         self._all: dict[str, Identity] = {}
+        self._grace_seconds = settings.key_grace_seconds
+        self._read_at = 0.0
         self.refresh()
 
+    @property
+    def is_stale(self) -> bool:
+        """Whether the stored keys were read too long ago to be trusted, since any may have been revoked."""
+        return monotonic() - self._read_at > self._grace_seconds
+
     def find(self, digest: str) -> Identity | None:
-        return self._all.get(digest)
+        found = self._all.get(digest)
+        return found if found is self._configured.get(digest) or not self.is_stale else None
 
     def refresh(self) -> None:
         """Reads the stored keys. One reading at a time, or an older could bring a revoked key back."""
         with self._lock, self._database.read() as connection:
             # A stored key comes last, so that it keeps its limits if it is also pasted into the settings.
             self._all = {**self._configured, **keys.by_digest(connection)}
+            self._read_at = monotonic()
             self.is_required |= bool(self._all)
 
     def follow(self, stop: threading.Event) -> None:
-        """Polls, for the changes that this server was not told of. An outage leaves the keys as they are."""
+        """Polls, for the changes that this server was not told of."""
         while not stop.wait(_POLL_SECONDS):
             try:
                 self.refresh()

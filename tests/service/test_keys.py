@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from typer.testing import CliRunner
 
 from everlearn import Client, Conflict, InvalidInput, NotFound, Unauthorized
+from everlearn.core.errors import DatabaseUnavailable
 from everlearn.core.settings import Settings
 from memory_store import keys, transfer
 from memory_store.store import open_store
@@ -111,6 +112,26 @@ def test_checking_a_key_takes_no_query_and_a_missed_change_is_found_by_polling(t
             connection.execute(sa.text("DROP TABLE api_keys"))
         assert site.http.get("/whoami", headers=bearer(key.key)).is_success
         assert site.http.get("/whoami", headers=bearer("wrong")).status_code == 401
+
+
+def test_a_server_that_cannot_read_the_keys_takes_stored_ones_only_for_a_while(tmp_path, monkeypatch):
+    def cut_off(_):
+        raise DatabaseUnavailable("it is away")
+
+    with Site(Settings(data_dir=tmp_path, admin_keys="root")) as site:
+        stored = bearer(make(site, headers=bearer("root"))["key"])
+        ring = site.app.state.services.keyring
+        with monkeypatch.context() as patch:
+            patch.setattr(keys, "by_digest", cut_off)
+            with pytest.raises(DatabaseUnavailable):  # after any reading that was under way
+                ring.refresh()
+            assert site.http.get("/whoami", headers=stored).is_success
+            later = keyring.monotonic() + site.settings.key_grace_seconds + 1
+            monkeypatch.setattr(keyring, "monotonic", lambda: later)
+            assert "can't be checked" in site.refusal(503, "GET", "/whoami", headers=stored)
+            assert site.http.get("/whoami", headers=bearer("root")).is_success
+        ring.refresh()
+        assert site.http.get("/whoami", headers=stored).is_success
 
 
 def test_no_file_holds_a_key_and_the_audit_trail_names_it(tmp_path):
