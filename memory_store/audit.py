@@ -33,7 +33,17 @@ def record(connection: sa.Connection, action: str, model: str, **details: Any) -
 def list_entries(
     connection: sa.Connection, model: str | None, before: int | None, limit: int
 ) -> list[AuditEntry]:
-    query = newest_first(sa.select(audit).where(scope.has_name(audit.c.model)), audit.c.id, before, limit)
+    query = newest_first(_in_scope(), audit.c.id, before, limit)
     if model is not None:
         query = query.where(audit.c.model == model if is_name(model) else sa.false())
     return [from_row(AuditEntry, row) for row in connection.execute(query)]
+
+
+def _in_scope() -> sa.Select[*tuple[Any, ...]]:
+    """A key for some models sees nothing of deleted ones, whose names another team may have had."""
+    if scope.names() is None:
+        return sa.select(audit)
+    last = sa.select(audit.c.model, sa.func.max(audit.c.id).label("id"))
+    deleted = last.where(audit.c.action == "delete_model").group_by(audit.c.model).subquery()
+    query = sa.select(audit).outerjoin(deleted, deleted.c.model == audit.c.model)
+    return query.where(scope.has_name(audit.c.model), audit.c.id > sa.func.coalesce(deleted.c.id, 0))

@@ -147,6 +147,22 @@ def test_no_file_holds_a_key_and_the_audit_trail_names_it(tmp_path):
     assert trail == [(root, "revoke_key"), (f"key {key['id']} (Dana <QA>)", "teach"), (root, "create_key")]
 
 
+def test_a_team_sees_no_entry_of_a_deleted_model_that_had_its_name(settings):
+    def actions(**arguments):
+        entries = site.call("GET", "/audit?model=bot", **arguments)["items"]
+        return [entry["action"] for entry in entries]
+
+    with Site(with_root(settings)) as site:
+        site.http.headers = bearer("root")
+        site.submit("a secret project", sample("hotels", 5), model="bot")
+        site.http.delete("/models/bot")
+        team = bearer(make(site, "admin", ["bot"])["key"])
+        assert site.call("GET", "/audit", headers=team)["items"] == []
+        site.teach({"act": "bye", "text": "Bye now."}, model="bot")
+        assert actions(headers=team) == ["teach"]
+        assert actions() == ["teach", "delete_model", "upload"]
+
+
 def test_an_export_holds_no_key_and_an_import_keeps_those_that_are_there(store, tmp_path):
     source = open_store(Settings(data_dir=tmp_path / "source"))
     theirs, own = (one.database.apply(keys.create, "root", "admin", None, False) for one in (source, store))
