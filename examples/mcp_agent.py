@@ -9,6 +9,7 @@ import asyncio
 import os
 import sys
 from typing import Any
+from urllib.parse import urljoin
 
 import httpx2
 from mcp import Client
@@ -48,7 +49,9 @@ async def main(url: str) -> None:
         Client(streamable_http_client(url, http_client=http)) as client,
     ):
         print("Tools:", ", ".join(tool.name for tool in (await client.list_tools()).tools))
-        await call(client, "teach", examples=ROWS, model=MODEL)
+        # The operator's part, which an agent has no need of.
+        taught = await http.post(urljoin(url, "memory"), json={"examples": ROWS, "model": MODEL})
+        taught.raise_for_status()
         for message in ("What does the sauna cost?", "Get me a human"):
             print(f"> {message}\n{await reply_to(client, message)}")
 

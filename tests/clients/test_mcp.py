@@ -92,6 +92,14 @@ def test_teaching_is_for_the_keys_that_may_and_for_their_models(site, name, mode
     assert [one["actor"] for one in site.get("/audit", model=name)["items"]] == [f"key {key['id']} (agent)"]
 
 
+def test_no_agent_teaches_on_a_server_with_no_keys(open_url, name):
+    door = Door(open_url, None)
+    tools, refused = session(door, ("teach", {"examples": [PIN], "model": name}))
+    assert tools.keys() == {"classify", "answer", "generate"}
+    assert "this server has no keys" in refusal(refused)
+    assert httpx2.get(f"{open_url}/models/{name}", trust_env=False).status_code == 404
+
+
 def test_an_agent_answers_from_documents(site, name, reader):
     document = {
         "title": "Fees",

@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
-from everlearn.core.errors import EverlearnError, unknown
+from everlearn.core.errors import EverlearnError, Forbidden, unknown
 from everlearn.core.examples import Kind
 from everlearn.core.json_text import MalformedJson
 from everlearn.core.validation import Name, Strict, validated
@@ -63,6 +63,15 @@ class _Tool:
     kinds: tuple[Kind, ...]  # of the models that it works on
     listing: types.Tool
     call: Callable[[Request, Any], Awaitable[BaseModel]]
+
+    def check_caller(self) -> None:
+        """A message can talk an agent into anything, so only a key that an operator gave lets it write."""
+        Access(self.role, all_models=False).check(caller.get())
+        if not self.is_offered():
+            raise Forbidden(f"this tool needs a key with the role {self.role}, and this server has no keys")
+
+    def is_offered(self) -> bool:
+        return has_role(self.role) and (self.role is Role.INFERENCE or caller.get().id is not None)
 
 
 # The request, and its message as our own parser read it: the SDK's would turn 12.50 into 12.5.
@@ -124,7 +133,7 @@ class _SdkResponse(Response):
 async def _list_tools(*_: object) -> types.ListToolsResult:
     services = await services_of(_current.get()[0])
     return types.ListToolsResult(
-        tools=[_listed(one, services) for one in _TOOLS.values() if has_role(one.role)]
+        tools=[_listed(one, services) for one in _TOOLS.values() if one.is_offered()]
     )
 
 
@@ -148,10 +157,10 @@ async def _call_tool(_: object, params: types.CallToolRequestParams) -> types.Ca
     """Gives a refusal as the tool's result, which the agent reads, and so can correct its call."""
     request, message = _current.get()
     if (tool := _TOOLS.get(params.name)) is None:
-        own = [name for name, one in _TOOLS.items() if has_role(one.role)]
+        own = [name for name, one in _TOOLS.items() if one.is_offered()]
         raise MCPError(types.INVALID_PARAMS, unknown("tool", params.name, own))
     try:
-        Access(tool.role, all_models=False).check(caller.get())
+        tool.check_caller()
         reply = await tool.call(request, message["params"].get("arguments") or {})
     except EverlearnError as error:
         return _refusal(str(error))
