@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from everlearn.core.errors import Forbidden, InvalidInput, TooLarge
+from everlearn.core.errors import InvalidInput
 from service.cli.display import describe_rows, print_json, print_table, progress_bar, write_file
 from service.cli.evaluation_report import print_results
 from service.cli.inference import AdaptationMode
@@ -55,6 +55,9 @@ def evaluate(
     fail_if_worse: Annotated[
         bool, typer.Option("--fail-if-worse", help="Exit with 1 if it is worse than --against, beyond noise.")
     ] = False,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Run it on the server, which stores the rows and the replies.")
+    ] = False,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
@@ -71,15 +74,13 @@ def evaluate(
     client = connect(url, _BATCH_SECONDS)
     fields: dict[str, Any] = {"version": version, "against": against}
     fields |= {"adaptation": adaptation, "out_of_scope_label": out_of_scope_label}
-    try:
+    if keep:
         queued = client.evaluate(model, file, columns=columns, encoding=encoding, wait=False, **fields)
-    except (Forbidden, TooLarge) as error:
-        typer.echo(f"The server will not keep this evaluation, since {error}.", err=True)
-        facts, results, rows = _evaluate_here(client, model, upload, **fields)
-    else:
         evaluation = _follow(client, queued)
         facts, results = _facts(evaluation), _results(evaluation)
         rows = client.evaluated_rows(model, evaluation.id, only) if failing else []
+    else:
+        facts, results, rows = _evaluate_here(client, model, upload, **fields)
     if not as_json and (upload.skipped or upload.repeats):
         print(f"{file}: {describe_rows(upload.counts())}")
     _show(facts, results, as_json)
@@ -155,7 +156,11 @@ def _evaluate_here(
         spec, model, versions, options, lambda asked: asyncio.to_thread(client.infer, spec.route, asked)
     )
     entries = list(upload.entries)
-    replies = [own for batch in asker.batches(entries) for own in asyncio.run(asker.replies(batch))]
+    replies = []
+    with progress_bar() as show:
+        for batch in asker.batches(entries):
+            replies += asyncio.run(asker.replies(batch))
+            show("running", len(replies) / len(entries))
     facts = {"id": None, "model": model, "version": version, "against": against, "known_rows": None}
     return facts | {"skipped": upload.skipped}, *judged(spec, entries, replies, options)
 

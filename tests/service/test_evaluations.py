@@ -177,8 +177,8 @@ def test_a_retried_upload_makes_one_evaluation(served):
 
 def test_the_command_is_a_step_of_ci_with_either_key(served, tmp_path):
     file, reports = as_file(tmp_path / "test.jsonl", TEST_ROWS), []
-    for key in ("admin", "bot"):
-        arguments = ("evaluate", file, "--against", 0, "--failing", tmp_path / f"{key}.csv", "--json")
+    for key, flags in (("admin", ["--keep"]), ("bot", [])):
+        arguments = ("evaluate", file, "--against", 0, "--failing", tmp_path / f"{key}.csv", "--json", *flags)
         result = everlearn(served, *arguments, "--fail-under", 90, key=key, status=1)
         assert "which is under 90" in result.stderr
         reports.append(json.loads(result.stdout))
@@ -191,6 +191,14 @@ def test_the_command_is_a_step_of_ci_with_either_key(served, tmp_path):
     assert f"accuracy {kept['accuracy']:.1f}" in everlearn(served, "evaluations", "classifier").stdout
     everlearn(served, "evaluate", file, "--fail-under", "out_of_scope_recall=100")
     assert "overwrite" in str(everlearn(served, "evaluate", file, "--failing", file, status=1).exception)
+
+
+def test_the_command_stores_nothing_unless_it_is_told_to(served, tmp_path):
+    file = as_file(tmp_path / "test.jsonl", [{"text": "I am Ottoline Brack", "label": "human_agent"}])
+    everlearn(served, "evaluate", file)
+    assert served.tables_holding("Ottoline") == set()
+    everlearn(served, "evaluate", file, "--keep")
+    assert served.tables_holding("Ottoline") == {"evaluation_rows"}
 
 
 def test_another_server_goes_on_from_where_a_dead_one_stopped(store, settings):
