@@ -152,6 +152,7 @@ def _find(connection: sa.Connection, model: Model, ids: Sequence[int], wanted: W
     was_forgotten = bool(wanted and purging.holds_forgotten(connection, model, wanted.phrase.short_hash))
     evaluated = evaluation_erasure.rows_holding(connection, model.id, texts, phrase)
     evaluated |= evaluation_erasure.rows_answered_from(connection, model.id, rows.keys())
+    evaluated |= generation.evaluation_rows_saying(connection, model, list(rows.values()))
     if wanted and not phrase:
         evaluated.update(wanted.evaluation_row_ids(connection, model))
     return _Found(

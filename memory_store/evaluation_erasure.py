@@ -1,7 +1,8 @@
 """Finds what a model's evaluations hold of a text that is to be forgotten. Their figures stay."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,6 +13,7 @@ from memory_store.matching import contains, ids_holding
 from memory_store.tables import evaluation_rows, evaluations
 
 _SOURCE = "source_id"
+_REPLIES = sa.func.coalesce(evaluation_rows.c.outcomes, evaluation_rows.c.replies)
 
 
 def of_model(model_id: int) -> sa.ColumnElement[bool]:
@@ -38,17 +40,19 @@ def rows_answered_from(connection: sa.Connection, model_id: int, example_ids: Co
     """Finds the rows whose reply quotes one of these stored rows."""
     if not example_ids:
         return set()
-    stored = sa.func.coalesce(evaluation_rows.c.outcomes, evaluation_rows.c.replies)
-    query = sa.select(evaluation_rows.c.id, stored).where(
-        of_model(model_id), contains(connection, stored, f'"{_SOURCE}"')
-    )
-    found = set()
-    for row_id, content in connection.execute(query):
-        replies = json.loads(content)
+    has_source = of_model(model_id) & contains(connection, _REPLIES, f'"{_SOURCE}"')
+    return {row.id for row, reply in replies_of(connection, has_source) if reply.get(_SOURCE) in example_ids}
+
+
+def replies_of(
+    connection: sa.Connection, among: sa.ColumnElement[bool]
+) -> Iterator[tuple[sa.Row[int, str, str], dict[str, Any]]]:
+    """Yields a row's `id` and `content` with each version's reply to it, or that reply's outcome."""
+    query = sa.select(evaluation_rows.c.id, evaluation_rows.c.content, _REPLIES.label("replies"))
+    for row in connection.execute(query.where(among, _REPLIES.is_not(None))):
+        replies = json.loads(row.replies)
         by_version = filter(None, replies.values() if isinstance(replies, dict) else replies)
-        if any(reply.get(_SOURCE) in example_ids for reply in by_version):
-            found.add(row_id)
-    return found
+        yield from ((row, reply) for reply in by_version)
 
 
 def delete_rows(connection: sa.Connection, ids: Sequence[int]) -> None:

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from everlearn.generation.served import RowSentences, ServedTemplate
 from everlearn.generation.shapes import PLACEHOLDER, Form, Part, Shape
 from everlearn.generation.surface import untokenized
 from everlearn.kinds import DEFAULT_MODELS
-from memory_store import audit, fingerprints
+from memory_store import audit, evaluation_erasure, fingerprints
 from memory_store.database import chunks, now, upsert
 from memory_store.models import find_model, get_model, lock_or_create_model, update_model
 from memory_store.records import Model
@@ -110,6 +111,23 @@ def wordings_holding(
         return has_phrase or any(row.are_in(served.template) for row in rows)
 
     return [(entry.digest, entry.source) for entry in listed if holds(_served(entry))]
+
+
+def evaluation_rows_saying(
+    connection: sa.Connection, model: Model, stored_rows: Sequence[dict[str, Any]]
+) -> set[int]:
+    """Finds the evaluations' rows whose reply has a sentence of these rows."""
+    if model.kind is not Kind.GENERATION or not stored_rows:
+        return set()
+    ids = defaultdict(set)  # by the reply without its values
+    for row, reply in evaluation_erasure.replies_of(connection, evaluation_erasure.of_model(model.id)):
+        text = reply.get("given") or reply.get("text", "")
+        values = (item.value for item in GenerationExample.from_json(json.loads(row.content)).act)
+        for value in sorted(filter(None, values), key=len, reverse=True):
+            text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", " ", text)
+        ids[text].add(row.id)
+    rows = [RowSentences(GenerationExample.from_json(stored)) for stored in stored_rows] if ids else []
+    return {one for text in ids if any(row.are_in(text) for row in rows) for one in ids[text]}
 
 
 def delete_wordings(connection: sa.Connection, model_id: int, keys: Sequence[WordingKey]) -> None:

@@ -127,6 +127,21 @@ def test_forgetting_reaches_rows_replies_and_notes(served):
     assert served.client.evaluation("greeter", done.id).results.scores == done.results.scores
 
 
+def test_a_forgotten_sentence_leaves_the_replies_and_a_deleted_model_takes_all_along(served):
+    pin = {"act": "inform(price=£5)", "text": "Ask Perpetua, who sells it for £5."}
+    [pinned] = served.teach(pin, model="seller", force=True)
+    rows = [{"act": "inform(price=£80)", "text": "It is £80."}, {"act": "bye", "text": "Bye, Crispin."}]
+    served.client.evaluate("seller", rows)
+    assert "evaluation_rows" in served.tables_holding("Perpetua")
+    assert served.client.forget(pinned).counts.evaluation_rows == 1
+    assert (served.tables_holding("Perpetua"), served.tables_holding("Crispin")) == (
+        set(),
+        {"evaluation_rows"},
+    )
+    assert served.http.delete("/models/seller").status_code == 204
+    assert served.tables_holding("Crispin") == set()
+
+
 def test_any_label_can_mean_out_of_scope_and_is_forgotten_with_its_rows(served):
     label = "headed elsewhere/other"
     rows = [TEST_ROWS[2] | {"label": label}]
