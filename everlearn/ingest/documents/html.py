@@ -19,7 +19,7 @@ from everlearn.ingest.documents.blocks import (
     unwrapped,
 )
 from everlearn.ingest.documents.html_panels import panels
-from everlearn.ingest.documents.html_styles import is_hidden, struck_out
+from everlearn.ingest.documents.html_styles import hidden_by_sheets, is_hidden, struck_out
 from everlearn.ingest.documents.html_tables import table_blocks
 from everlearn.ingest.documents.lists import with_parents
 
@@ -83,6 +83,8 @@ def _strip(root: Element) -> None:
     for element in root.iter():  # the parser lets characters through that the tree refuses in an edit
         if _UNSTORABLE.search(f"{element.text}{element.tail}"):
             element.text, element.tail = _storable(element.text or ""), _storable(element.tail or "")
+    for element in hidden_by_sheets(root):
+        element.set("hidden", "")
     _drop_struck_out(root)
     _name_pictures(root)
     controlled = {name for names in root.xpath("//@aria-controls") for name in names.split()}

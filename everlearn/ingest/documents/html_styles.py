@@ -18,43 +18,76 @@ def is_hidden(element: Element) -> bool:
     return bool(is_marked or _HIDDEN.search(element.get("style", "")))
 
 
+def hidden_by_sheets(root: Element) -> set[Element]:
+    """Finds what is hidden on every screen. What holds the whole content only waits for a script."""
+    hidden = _styled(root, ("display",), "none") | _styled(root, ("visibility",), "hidden")
+    around = {
+        one for part in root.xpath("(//h1)[1] | //main | //*[@role='main']") for one in part.iterancestors()
+    }
+    return hidden - around - set(root.xpath("//main | //*[@role='main']"))
+
+
 def struck_out(root: Element) -> set[Element]:
-    """Finds the elements for which the rule that wins draws a line through the text."""
-    sheets = [one.text or "" for one in root.iter("style") if one.get("media", "").strip() != "print"]
+    return _styled(root, ("text-decoration", "text-decoration-line"), "line-through", on_any_screen=True)
+
+
+def _styled(root: Element, names: tuple[str, ...], word: str, on_any_screen: bool = False) -> set[Element]:
+    """Finds the elements for which the rule that wins gives one of these properties this word."""
+    sheets = list(root.iter("style"))
+    is_used = any(word in (sheet.text or "").lower() for sheet in sheets)
+    classes = {name for given in root.xpath("//@class") for name in given.split()}
     found = []
-    if any("line-through" in sheet.lower() for sheet in sheets):
-        for rule in (rule for sheet in sheets for rule in _rules(tinycss2.parse_stylesheet(sheet))):
-            for is_important, is_struck in _decorations(rule.content):
-                matches = _matches(root, tinycss2.serialize(rule.prelude))
-                found += [((is_important, False, rank), one, is_struck) for rank, one in matches]
+    for sheet in sheets if is_used else ():
+        for rule, is_conditional in _rules(
+            tinycss2.parse_stylesheet(sheet.text or ""), sheet.get("media", "")
+        ):
+            for is_important, has_word in _declarations(rule.content, names, word):
+                if on_any_screen or not (has_word and is_conditional):
+                    matches = _matches(root, tinycss2.serialize(rule.prelude), classes)
+                    found += [((is_important, False, rank), one, has_word) for rank, one in matches]
     for one in root.xpath("//*[@style]"):
-        for is_important, is_struck in _decorations(one.get("style")):
-            found.append(((is_important, True, (0, 0, 0)), one, is_struck))
-    winners = {one: is_struck for _, one, is_struck in sorted(found, key=lambda match: match[0])}
-    return {one for one, is_struck in winners.items() if is_struck}
+        for is_important, has_word in _declarations(one.get("style"), names, word):
+            found.append(((is_important, True, (0, 0, 0)), one, has_word))
+    winners = {one: has_word for _, one, has_word in sorted(found, key=lambda match: match[0])}
+    return {one for one, has_word in winners.items() if has_word}
 
 
-def _rules(rules: list[Any]) -> Iterator[Any]:
+def _rules(rules: list[Any], condition: str, is_conditional: bool = False) -> Iterator[tuple[Any, bool]]:
+    """Yields the rules for screens, and whether each holds only on some, such as narrow ones."""
+    if condition.strip() == "print":
+        return
+    is_conditional |= "(" in condition
     for rule in rules:
         if rule.type == "qualified-rule":
-            yield rule
-        elif rule.type == "at-rule" and rule.content and tinycss2.serialize(rule.prelude).strip() != "print":
-            yield from _rules(tinycss2.parse_rule_list(rule.content))
+            yield rule, is_conditional
+        elif rule.type == "at-rule" and rule.content:
+            inner = tinycss2.parse_rule_list(rule.content)
+            yield from _rules(inner, tinycss2.serialize(rule.prelude), is_conditional)
 
 
-def _decorations(content: Any) -> Iterator[tuple[bool, bool]]:
+def _declarations(content: Any, names: tuple[str, ...], word: str) -> Iterator[tuple[bool, bool]]:
     for one in tinycss2.parse_blocks_contents(content):
-        if one.type == "declaration" and one.lower_name in ("text-decoration", "text-decoration-line"):
-            yield one.important, "line-through" in tinycss2.serialize(one.value).lower()
+        if one.type == "declaration" and one.lower_name in names:
+            yield one.important, word in tinycss2.serialize(one.value).lower()
 
 
-def _matches(root: Element, selectors: str) -> list[tuple[tuple[int, int, int], Element]]:
+def _matches(root: Element, selectors: str, classes: set[str]) -> list[tuple[tuple[int, int, int], Element]]:
     try:
         return [
             (selector.specificity(), element)
             for selector in cssselect.parse(selectors)
-            if not selector.pseudo_element
+            if not selector.pseudo_element and classes.issuperset(_classes_of(selector.parsed_tree))
             for element in root.xpath(cssselect.HTMLTranslator().selector_to_xpath(selector))
         ]
     except (cssselect.SelectorError, lxml.etree.XPathError, ValueError):  # as a browser skips such a rule
         return []
+
+
+def _classes_of(part: Any) -> Iterator[str]:
+    """Yields classes that a match needs. They rule out most of a framework's rules with no search."""
+    if isinstance(part, cssselect.parser.Class):
+        yield part.class_name
+    elif isinstance(part, cssselect.parser.CombinedSelector):
+        yield from _classes_of(part.subselector)
+    if hasattr(part, "selector"):
+        yield from _classes_of(part.selector)

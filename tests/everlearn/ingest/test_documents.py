@@ -250,13 +250,17 @@ def test_a_second_header_names_the_rows_below_it(row, last):
         ("", "<button class=accordion>{name}</button><div style='display:none'>"),
         ("", "<button class=accordion>{name}</button><div class=panel>"),
         ("", "<div class=head>{name}</div><div class=body hidden>"),
+        ("<button>{name}</button>", "<div class=closed>"),
+        ("<li><a href=#{id}>{name}</a></li>", "<div class=closed id={id}>"),
+        ("", "<div class=head>{name}</div><div class=closed>"),
     ],
 )
 def test_a_panel_is_read_under_its_own_label(tab, panel):
     places = [{"id": "a", "name": "UK", "fee": "£3"}, {"id": "b", "name": "Ireland", "fee": "£9"}]
     tabs = "".join(tab.format(**one) for one in places)
     panels = "".join((panel + "<h2>Post</h2><p>It costs {fee}.</p></div>").format(**one) for one in places)
-    assert sections_of(f"<ul>{tabs}</ul><div>{panels}</div><p>Returns are free.</p>") == [
+    sheet = "<style>.closed { display: none }</style>"
+    assert sections_of(f"{sheet}<ul>{tabs}</ul><div>{panels}</div><p>Returns are free.</p>") == [
         ("UK > Post", "It costs £3."),
         ("Ireland > Post", "It costs £9."),
         (None, "Returns are free."),
@@ -307,6 +311,14 @@ def test_notes_and_introduced_links_are_kept_and_other_links_are_not(name):
 @pytest.mark.parametrize(
     "rules",
     [
+        ".was { display: none }",
+        "@media screen { p .was { VISIBILITY: Hidden } }",
+        "span { display: none } .now { display: inline } .now::after, .now:hover { display: none }",
+        ".was { display: none !important } p span.was { display: inline } p:not(.absent) .was { color: red }",
+        ".was { display: none } @media print { .was { display: inline } .now { display: none } }",
+        ".was { display: none } @media (max-width: 600px) { .now { display: none } }",
+        "span { display: none } @media (min-width: 600px) { .now { display: inline } }",
+        "html, body, .was { display: none }",
         ".was { text-decoration: line-through }",
         "@media screen { .was { TEXT-DECORATION-LINE: line-through } }",
         "span.now { text-decoration: none } span { text-decoration: red line-through }",
@@ -314,9 +326,14 @@ def test_notes_and_introduced_links_are_kept_and_other_links_are_not(name):
         "a:unknown { text-decoration: line-through } p > :first-child { text-decoration: line-through",
     ],
 )
-def test_what_the_pages_style_sheet_strikes_out_is_left_out(rules):
+def test_what_the_pages_style_sheet_hides_or_strikes_out_is_left_out(rules):
     page = f"<style>{rules}</style><p>It costs <span class=was>£48</span><span class=now>£39</span>.</p>"
     assert sections_of(page) == [(None, "It costs £39.")]
+
+
+def test_a_page_that_is_hidden_until_its_script_has_run_is_read():
+    page = "<style>#app { display: none }</style><div id=app><h1>Fees</h1><p>It costs £39.</p></div>"
+    assert texts_of(page, "fees.html") == ["It costs £39."]
 
 
 def test_a_table_used_for_layout_gives_no_menu_and_no_logo():
