@@ -83,6 +83,20 @@ def succeeded(old: Sequence[Edition], new: Sequence[Edition]) -> dict[Edition, E
     return found
 
 
+def removed(known: Sequence[Edition], new: Sequence[Edition]) -> Iterator[Edition]:
+    """Yields the documents that a folder has lost. With up to half of its files, an upload only adds."""
+    by_folder = defaultdict(list)
+    for edition in known:
+        folder, slash, _ = edition.first.file.partition("/")
+        if slash:
+            by_folder[folder].append(edition)
+    paths = {one.first.file for one in new}
+    for editions in by_folder.values():
+        lacking = [one for one in editions if one.first.file not in paths]
+        if 2 * len(lacking) < len(editions):
+            yield from lacking
+
+
 def _by_name(editions: Sequence[Edition]) -> dict[tuple[str, str], list[Edition]]:
     found = defaultdict(list)
     for edition in editions:

@@ -9,7 +9,15 @@ from typing import Any
 from everlearn.core.examples import Row
 from everlearn.core.reports import cite
 from everlearn.core.text import folded
-from everlearn.qa.editions import editions_of, faq_key, lookalikes, succeeded, superseded_in_memory
+from everlearn.qa.editions import (
+    Edition,
+    editions_of,
+    faq_key,
+    lookalikes,
+    removed,
+    succeeded,
+    superseded_in_memory,
+)
 from everlearn.qa.rows import FaqEntry, Passage, Reference
 from learner import chance
 from learner.qa.heads import QaInput
@@ -80,7 +88,8 @@ def next_references(inputs: QaInput) -> References:
     editions, entries = succeeded(earlier, later), _succeeded_entries(old, uploaded)
     left_entries = [row for row in old if row.id not in entries]
     entries |= _reworded_entries(left_entries, uploaded, inputs.parent_memory, names)
-    out = {*entries, *(row.id for edition in editions for row in edition.rows)}
+    lost = _lost_by_folders(inputs, [one for one in earlier if one not in editions], later)
+    out = {*entries, *(row.id for edition in (*editions, *lost) for row in edition.rows)}
     kept = sorted(rows.keys() - out)
 
     notes = [
@@ -88,10 +97,11 @@ def next_references(inputs: QaInput) -> References:
         for one, new in editions.items()
     ]
     notes += [f"{cite(new)} supersedes another answer to that question" for new in set(entries.values())]
+    notes += [f"{cite(one.rows[0].id)} is out of use, since its folder no longer has it" for one in lost]
     known = {row.id for row in inputs.parent_memory}
     matched = set(editions.values())
     unmatched = [one for one in later if one not in matched and one.rows[0].id not in known]
-    left = [one for one in earlier if one not in editions]
+    left = [one for one in earlier if one not in editions and one not in lost]
     titled = {one.first.title: one for one in left if one.first.title}
     alike = {new: titled[new.first.title] for new in unmatched if new.first.title in titled}
     alike |= {new: one for one, new in lookalikes(left, unmatched)}
@@ -106,6 +116,15 @@ def next_references(inputs: QaInput) -> References:
         list(({one: rows[one] for one in kept} | {row.id: row for row in taught}).values()),
         [*_listed(notes, "are superseded"), *_listed(doubts, "read like others"), *_left_in_use(inputs, out)],
     )
+
+
+def _lost_by_folders(inputs: QaInput, earlier: Sequence[Edition], later: Sequence[Edition]) -> list[Edition]:
+    """Finds those of the `earlier` editions whose files have left a folder that is uploaded again."""
+    lost = set()
+    for domain in (one for one in inputs.domains if one.uploaded):
+        known = editions_of(row for row, _ in domain.remembered)
+        lost |= {(domain.name, one.first.edition) for one in removed(known, later)}
+    return [one for one in earlier if all((name, one.first.edition) in lost for name in one.tasks)]
 
 
 def _succeeded_entries(old: Sequence[Row[Any]], new: Sequence[Row[Any]]) -> dict[int, int]:

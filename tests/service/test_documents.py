@@ -191,6 +191,24 @@ def test_a_changed_document_supersedes_the_old_one_on_every_replica_until_a_roll
     assert model.ask("When does the bar shut?")["no_answer"]
 
 
+def test_a_file_that_has_left_its_folder_goes_out_of_use_with_the_folders_next_upload(model):
+    files = [
+        ("help/fees.md", fees("£5")["document"].encode()),
+        ("help/pets.md", b"# Pets\n\nDogs are welcome."),
+        ("help/spa.md", b"# Spa\n\nThe sauna costs 12 euros."),
+    ]
+    model.upload(*files, name="help")
+    model.upload(files[1], name="help")  # only a part of it
+    assert model.says(CARD) == "£5"
+    task = model.upload(*files[1:], name="help")
+    assert "its folder no longer has it" in str(task["report"]["notes"])
+    assert model.ask(CARD)["no_answer"] and "12" in model.says(SAUNA)
+    model.site.finish(model.post("retrain", {}))
+    assert model.ask(CARD)["no_answer"]
+    model.upload(*files, name="help")
+    assert model.says(CARD) == "£5"
+
+
 def test_a_renamed_folders_old_price_is_quoted_only_when_its_task_is_named(model):
     for folder, price in (("help", "£5"), ("help-2", "£6"), ("help-new", "£7")):
         task = model.upload((f"{folder}/fees.md", fees(price)["document"].encode()), name=folder)
