@@ -152,7 +152,7 @@ def _marked(text: str, written: str) -> dict[str, Any]:
 def forget(
     example_id: Annotated[int | None, typer.Argument(metavar="[ID]")] = None,
     text: Annotated[str | None, typer.Option(help="Forget every row whose whole text is this.")] = None,
-    contains: Annotated[str | None, typer.Option(help="Forget all that holds this phrase.")] = None,
+    contains: Annotated[str | None, typer.Option(help="Forget all that holds these whole words.")] = None,
     model: Annotated[str | None, typer.Option(help="Only from this model.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be forgotten.")] = False,
     purge: Annotated[

@@ -309,7 +309,7 @@ def test_teaching_and_forgetting_outlast_lost_replies(client, proxy, name):
     with pytest.raises(everlearn.NotFound):
         client.forget(fee)
 
-    assert client.forget(contains="ELLO", model=name, dry_run=True).ids == [hello]
+    assert client.forget(contains="HELLO", model=name, dry_run=True).ids == [hello]
     forgotten = client.forget(text="hello.", model=name)
     assert (forgotten.ids, forgotten.counts.rows, forgotten.all_listed) == ([hello], 1, True)
     proxy.plan("POST /memory/forget", lost_reply)

@@ -143,7 +143,7 @@ def test_a_forgotten_sentence_leaves_the_replies_and_a_deleted_model_takes_all_a
 
 
 def test_any_label_can_mean_out_of_scope_and_is_forgotten_with_its_rows(served):
-    label = "headed elsewhere/other"
+    label = "head elsewhere/other"
     rows = [TEST_ROWS[2] | {"label": label}]
     done = served.client.evaluate("classifier", rows, out_of_scope_label=label, adaptation="head")
     assert done.results.scores["out_of_scope_recall"] == 100

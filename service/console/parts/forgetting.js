@@ -20,7 +20,7 @@ export async function forgetPhrase(contains, model) {
   const wanted = { contains, model: model || null };
   const { counts, trained_models } = await call("POST", "memory/forget", { ...wanted, dry_run: true });
   if (!listed(counts).length && !trained_models.length) {
-    toast("Nothing that is stored holds this phrase.");
+    toast("Nothing that is stored holds this phrase as whole words.");
     return false;
   }
   const purge = h("input", { type: "checkbox" });
