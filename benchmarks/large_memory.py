@@ -72,7 +72,7 @@ def grow(folder: Path, size: int) -> tuple[Array, Array]:
             ]
             ids_by_digest = insert_rows(connection, model.id, entries)
             ids = [ids_by_digest[entry.digest] for entry in entries]
-            place = {"model_id": model.id, "domain": "made up", "priority": 0}
+            place: dict[str, Any] = {"model_id": model.id, "domain": "made up", "priority": 0}
             placed = [place | {"position": len(found) + count + n} for n in range(len(ids))]
             for table, rows in (
                 (vectors, [{"encoder": found[0].encoder, "data": vector.tobytes()} for vector in made]),

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 # Publishers of the usual backbones. A folder is not among them, or a task could read any on the machine.
 _USUAL_BACKBONES = (
-    "sclstm,scvae,none,t5-*,gpt2*,distilgpt2,google-t5/*,google/*,openai-community/*,distilbert/*,google-bert/*,"
+    "sclstm,scvae,t5-*,gpt2*,distilgpt2,google-t5/*,google/*,openai-community/*,distilbert/*,google-bert/*,"
     "FacebookAI/*,facebook/*,sentence-transformers/*,intfloat/*,BAAI/*,deepset/*,cross-encoder/*"
 )
 
@@ -107,7 +107,8 @@ class Settings(Limits):
     def check_backbones(self, options: dict[str, Any]) -> None:
         """Refuses options that name a backbone which is neither a default nor allowed."""
         defaults = [value for setting, value in self if setting.endswith("_backbone")]
-        for name in (value for option, value in options.items() if option.endswith("backbone")):
+        named = (one for one in options.items() if one != ("verifier_backbone", "none"))
+        for name in (value for option, value in named if option.endswith("backbone")):
             is_allowed = any(_path_matches(name, pattern) for pattern in self.allowed_backbones)
             if name not in defaults and not is_allowed:
                 raise InvalidInput(f"the backbone {excerpt(name, 200)} is not in EVERLEARN_ALLOWED_BACKBONES")

@@ -35,8 +35,9 @@ def fill(site):
     """Every kind of model and of weights file, and each thing that an operator can leave behind."""
     site.learn("hotels", sample("hotels", 70), {"backbone": "sclstm", "epochs": 20})
     site.teach({"act": "inform(price=£9)", "text": "A mere £9!"})
+    tiny = {"backbone": "t5", "epochs": 3, "verifier_backbone": "none"}  # a real one would add 300 MB
     for name in ("hotels", "trains"):
-        site.learn(name, sample(name, 20), {"backbone": "t5", "epochs": 3}, model="t5")
+        site.learn(name, sample(name, 20), tiny, model="t5")
 
     site.learn("travel", sample("travel_intents"), {"backbone": "bert"})
     site.learn("parcels", sample("parcel_intents"), {"write_probability": 0.5})
@@ -47,12 +48,13 @@ def fill(site):
     site.post("/models/classifier/cases", {"examples": [{"text": "Get me a human", "label": "human_agent"}]})
     site.learn("travel", sample("travel_intents"), {"backbone": "bert", "method": "mbpa"}, model="mbpa")
 
-    site.learn("policies", sample("policies"), {"backbone": "bert", "question_backbone": "bert"})
+    readers = {"backbone": "bert", "question_backbone": "bert"}
+    site.finish(site.submit("policies", sample("policies"), readers))
+    site.post("/models/reader/versions/1/promote", {"force": True})  # the gate trusts no untrained reader
     site.teach({"question": "Who is welcome?", "context": _PASSAGE, "answers": {"text": ["Dogs"]}})
 
     site.learn("payments", sample("payments"), {"backbone": "bert"}, model="payments")
     site.post("/memory/forget", {"contains": "Yuki"})
-    readers = {"backbone": "bert", "question_backbone": "bert"}
     site.learn("help", [{"document": _PAGE}, _ENTRY], readers, model="help")
     site.teach({"question": "Do you take pets?", "tied_to": _ENTRY["question"]}, model="help")
 

@@ -94,6 +94,13 @@ def test_listening_beyond_loopback_takes_keys_or_consent():
         assert _require_keys_if_public(address, Settings(**given)) is None
 
 
+def test_a_task_may_do_without_a_verifier_whatever_backbones_are_allowed():
+    settings = Settings(allowed_backbones="sclstm")
+    settings.check_backbones({"verifier_backbone": "none"})
+    with pytest.raises(InvalidInput, match="ALLOWED_BACKBONES"):
+        settings.check_backbones({"backbone": "none"})
+
+
 @pytest.mark.parametrize("name", ["/etc", "stranger/model", "google/..", "google/a/b", "./google"])
 def test_a_task_may_name_only_an_allowed_backbone(sqlite_site, name):
     body = {"name": "hotels", "examples": sample("hotels", 2), "options": {"backbone": name}}
