@@ -34,7 +34,7 @@ def say(heading: str) -> None:
 def show_generation(server: LocalServer) -> None:
     say("Nothing is trained yet, so the reply is plain")
     run(server, "generate", HOTEL_ACTS[0])
-    say("Teach it hotels. That takes under a minute on two cores")
+    say("Teach it hotels. That takes about a minute on two cores")
     run(server, "learn", "hotels.jsonl")
     run(server, "generate", HOTEL_ACTS[0])
     say("Teach it trains. The report scores the earlier domain too")

@@ -30,7 +30,8 @@ def save_backbones(folder: Path, texts: Iterable[str], is_small: bool) -> dict[s
     torch.manual_seed(0)
     for setting, (architecture, *sizes) in _DEFAULTS.items():
         if is_small:
-            sizes = [1 if setting == "generator_backbone" else 3, 32, 2, len(tokenizer)]
+            # A narrower T5 would not be trained on packed tokens, as the default is.
+            sizes = [*((1, 64) if setting == "generator_backbone" else (3, 32)), 2, len(tokenizer)]
         _network(architecture, *sizes).save_pretrained(folder / setting)
         tokenizer.save_pretrained(folder / setting)
     return {setting: str(folder / setting) for setting in _DEFAULTS}

@@ -106,7 +106,7 @@ def test_a_stored_export_gives_the_same_replies_on_either_database(stored, setti
 
 
 def test_a_stored_installation_goes_on_learning_with_no_backbone_to_download(stored):
-    with Site(Settings(data_dir=stored / "installation")) as site:
+    with Site(Settings(data_dir=stored / "installation", gate_margin=100)) as site:  # its encoder is random
         for model in ("generator", "t5"):
             site.learn("parcels", sample("parcels", 10), model=model)
         site.learn("parcels", sample("parcel_intents"), {})

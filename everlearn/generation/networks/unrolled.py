@@ -53,8 +53,8 @@ class Unrolled(torch.autograd.Function):
         sizes = ctx.sizes
         count, width = sizes[0], act_terms.shape[1]
         input_gate, forget_gate, output_gate, candidate, reading_gate = _each_gate(gates, width)
-        lengths = torch.tensor([count, *sizes], device=gates.device)
-        gaps = (lengths[:-1] - count).repeat_interleave(lengths[1:])
+        lengths = torch.tensor([count, *sizes])  # on the CPU, so that nothing here waits for a GPU
+        gaps = (lengths[:-1] - count).repeat_interleave(lengths[1:]).to(gates.device, non_blocking=True)
         before = torch.arange(len(gates), device=gates.device) - gaps  # each token's previous state
         is_left = remaining[count:].sign()
 

@@ -1,7 +1,7 @@
 """`/answer`: reads the request's passage, adapted on its neighbours, or else searches the model's own."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -27,13 +27,12 @@ from service.runtime.episodic import EpisodicRuntime, Query, neighbours_to_show
 from service.runtime.qa.replies import answer_of, quotation, quotation_of
 from service.runtime.qa.request import Search
 from service.runtime.review_writer import ForReview
+from service.runtime.turns import Check
 
 _BYTES_IN_A_BATCH = 2_400  # in scripts other than Latin, tokens follow bytes more than characters
 _QUESTION_CHARS_READ = 400
 _SEARCH_SHARE = 0.5  # of a batch: it reads one passage, or a few
 _REVIEW_DISTANCE = 0.7  # so that only near paraphrases are grouped, since one answer settles a group
-
-Check = Callable[[], None]
 
 
 class Unanswered(Answer, ForReview):
