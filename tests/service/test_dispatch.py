@@ -15,7 +15,7 @@ pytestmark = pytest.mark.threads
 class Echo:
     """Answers once its gate opens, and notes each batch."""
 
-    memory_revision = 0
+    memory_revision, caches_replies = 0, False
 
     def batch_share(self, query):
         return len(query) / 10

@@ -249,6 +249,16 @@ def test_prose_that_looks_like_a_tables_row_is_read_as_prose(model):
     assert model.says("What number can I call you on?") == "0113 496 0000"
 
 
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_a_tables_row_is_still_one_after_it_is_downloaded_and_uploaded_again(model, form):
+    model.learn("help", {"document": "# Vans\n\nBook early.\n\n| Van | Day |\n|---|---|\n| Luton | £87 |"})
+    rows = model.site.http.get(f"/models/{model.name}/rows", params={"format": form}).content
+    copy = Reader(model.site)
+    copy.upload((f"rows.{form}", rows))
+    again = model.site.http.get(f"/models/{copy.name}/rows").iter_lines()
+    assert [json.loads(line).get("is_table_row") for line in again] == [None, True]
+
+
 def test_a_tables_cell_is_found_by_its_row_and_its_column(model):
     plans = "| | Starter | Growth |\n|---|---|---|\n| Monthly price | $14 | $39 |\n| Seats | 2 | 8 |"
     vans = "| Van | Half day | Full day |\n|---|---|---|\n| Compact | £26 | £42 |\n| Luton | £52 | £87 |"
