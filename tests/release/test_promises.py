@@ -105,8 +105,10 @@ def test_a_stored_export_gives_the_same_replies_on_either_database(stored, setti
         assert_replies_as_before(site, stored)
 
 
-def test_a_stored_installation_goes_on_learning_with_no_backbone_to_download(stored):
-    with Site(Settings(data_dir=stored / "installation", gate_margin=100)) as site:  # its encoder is random
+def test_a_stored_installation_goes_on_learning_with_no_backbone_to_download(record, stored):
+    # This record's random encoder loses accuracy on the new labels, which the gate rightly rejects.
+    gate = {"gate_margin": 100} if record.name == "0.2.0" else {}
+    with Site(Settings(data_dir=stored / "installation", **gate)) as site:
         for model in ("generator", "t5"):
             site.learn("parcels", sample("parcels", 10), model=model)
         site.learn("parcels", sample("parcel_intents"), {})
