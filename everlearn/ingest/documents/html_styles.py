@@ -21,10 +21,9 @@ def is_hidden(element: Element) -> bool:
 def hidden_by_sheets(root: Element) -> set[Element]:
     """Finds what is hidden on every screen. What holds the whole content only waits for a script."""
     hidden = _styled(root, ("display",), "none") | _styled(root, ("visibility",), "hidden")
-    around = {
-        one for part in root.xpath("(//h1)[1] | //main | //*[@role='main']") for one in part.iterancestors()
-    }
-    return hidden - around - set(root.xpath("//main | //*[@role='main']"))
+    main = root.xpath("//main | //*[@role='main']")
+    around = (one for part in (*root.xpath("(//h1)[1]"), *main) for one in part.iterancestors())
+    return hidden.difference(main, around)
 
 
 def struck_out(root: Element) -> set[Element]:
@@ -34,10 +33,11 @@ def struck_out(root: Element) -> set[Element]:
 def _styled(root: Element, names: tuple[str, ...], word: str, on_any_screen: bool = False) -> set[Element]:
     """Finds the elements for which the rule that wins gives one of these properties this word."""
     sheets = list(root.iter("style"))
-    is_used = any(word in (sheet.text or "").lower() for sheet in sheets)
-    classes = {name for given in root.xpath("//@class") for name in given.split()}
+    if not any(word in (sheet.text or "").lower() for sheet in sheets):
+        sheets = []
+    classes = {name for given in root.xpath("//@class") for name in given.split()} if sheets else set()
     found = []
-    for sheet in sheets if is_used else ():
+    for sheet in sheets:
         for rule, is_conditional in _rules(
             tinycss2.parse_stylesheet(sheet.text or ""), sheet.get("media", "")
         ):
