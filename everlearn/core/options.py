@@ -6,7 +6,6 @@ from pydantic import Field
 
 from everlearn.core.validation import Strict
 
-NO_VERIFIER = "none"
 Backbone = Annotated[str, Field(min_length=1, max_length=1000)]
 
 

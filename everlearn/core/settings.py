@@ -12,6 +12,8 @@ from everlearn.core.errors import InvalidInput, excerpt
 MIB = 1024 * 1024
 T = TypeVar("T")
 
+NO_VERIFIER = "none"
+
 # Publishers of the usual backbones. A folder is not among them, or a task could read any on the machine.
 _USUAL_BACKBONES = (
     "sclstm,scvae,t5-*,gpt2*,distilgpt2,google-t5/*,google/*,openai-community/*,distilbert/*,google-bert/*,"
@@ -107,7 +109,7 @@ class Settings(Limits):
     def check_backbones(self, options: dict[str, Any]) -> None:
         """Refuses options that name a backbone which is neither a default nor allowed."""
         defaults = [value for setting, value in self if setting.endswith("_backbone")]
-        named = (one for one in options.items() if one != ("verifier_backbone", "none"))
+        named = (one for one in options.items() if one != ("verifier_backbone", NO_VERIFIER))
         for name in (value for option, value in named if option.endswith("backbone")):
             is_allowed = any(_path_matches(name, pattern) for pattern in self.allowed_backbones)
             if name not in defaults and not is_allowed:

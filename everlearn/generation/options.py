@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from everlearn.core.options import NO_VERIFIER, Backbone, Options
+from everlearn.core.options import Backbone, Options
+from everlearn.core.settings import NO_VERIFIER
 
 
 class Training(NamedTuple):

@@ -6,8 +6,7 @@ from functools import cached_property
 import torch
 
 from everlearn.core.errors import Unavailable
-from everlearn.core.options import NO_VERIFIER
-from everlearn.core.settings import Settings
+from everlearn.core.settings import NO_VERIFIER, Settings
 from everlearn.nn.encoder import Encoder
 from everlearn.nn.entailment import Entailment
 from everlearn.nn.pretrained import Pretrained, Role, default_backbone

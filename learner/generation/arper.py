@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from everlearn.core.errors import InvalidInput, Unavailable
-from everlearn.core.options import NO_VERIFIER
 from everlearn.core.reports import Progress
+from everlearn.core.settings import NO_VERIFIER
 from everlearn.generation.delexicalizer import Delexicalizer, TaskRow, stored_slots
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.networks.generator import Generator, load_generator, untrained_generator

@@ -1,8 +1,7 @@
 """Generation, as the service sees it."""
 
 from everlearn.core.errors import InvalidInput
-from everlearn.core.options import NO_VERIFIER
-from everlearn.core.settings import Settings
+from everlearn.core.settings import NO_VERIFIER, Settings
 from everlearn.core.wire.inference import Generation
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.networks.recurrent import NETWORKS

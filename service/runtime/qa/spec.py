@@ -5,8 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from everlearn.core.options import NO_VERIFIER
-from everlearn.core.settings import Limits, Settings
+from everlearn.core.settings import NO_VERIFIER, Limits, Settings
 from everlearn.core.validation import Strict, validated
 from everlearn.core.wire.inference import Answer, Span
 from everlearn.nn.pretrained import Role
