@@ -72,7 +72,9 @@ def hotel(shared):
 
 @pytest.fixture
 def model(shared):
-    return Reader(shared)
+    model = Reader(shared)
+    yield model
+    shared.http.delete(f"/models/{model.name}")  # its backbones take 420 MB of disk
 
 
 def test_an_answer_comes_with_its_sentence_and_its_source(hotel):
