@@ -8,11 +8,12 @@ from typing import NamedTuple
 import torch
 
 from everlearn.core.episodes import Retrieval, Vectors
+from everlearn.core.examples import Row
 from everlearn.core.reports import Progress, Scores
 from everlearn.qa.answerer import Answerer, Calibration
 from everlearn.qa.example import QaExample
 from everlearn.qa.features import Rows, cached_query_vectors
-from everlearn.qa.metrics import answer_f1
+from everlearn.qa.metrics import answer_f1, holds_answer
 from everlearn.qa.prediction import Prediction, familiarity_of, query_heads, score_spans, search
 from everlearn.qa.spans import Span
 from memory_store.episodic import EpisodicMemory
@@ -39,11 +40,13 @@ class Attempt(NamedTuple):
     def predict(self, calibration: Calibration) -> Prediction:
         return score_spans(self.spans, self.null_margin, self.familiarity, calibration)
 
-    def f1(self, calibration: Calibration | None) -> float:
-        """Scores the answer. With no calibration, that is the best span, however unlikely it is."""
+    def answer(self, calibration: Calibration | None) -> str:
+        """With no calibration, that is the best span, however unlikely it is."""
         abstains = not self.spans or (calibration and self.predict(calibration).no_answer)
-        answer = "" if abstains else self.example.context[self.spans[0].start : self.spans[0].end]
-        return answer_f1(answer, [reference.text for reference in self.example.answers])
+        return "" if abstains else self.example.context[self.spans[0].start : self.spans[0].end]
+
+    def f1(self, calibration: Calibration | None) -> float:
+        return answer_f1(self.answer(calibration), [reference.text for reference in self.example.answers])
 
 
 Attempts = dict[int, Attempt]  # by the rows' ids
@@ -83,6 +86,14 @@ def scores(answerer: Answerer, results: ByStep, rows: Rows) -> Scores:
         "unadapted_f1": mean_f1(results[None], rows, calibration),
         "no_answer": 100 * fmean(served[row.id].predict(calibration).no_answer for row in rows),
     }
+
+
+def case_scores(answerer: Answerer, results: ByStep, case: Row[QaExample]) -> Scores:
+    """Scores a must-pass case. F1 alone would take 15% for 1.5%, since it drops punctuation."""
+    answer = results[answerer.adaptation.head_step or None][case.id].answer(answerer.calibration)
+    references = [reference.text for reference in case.example.answers]
+    is_held = not references or any(holds_answer(answer, reference) for reference in references)
+    return {"f1": 100 * answer_f1(answer, references) * is_held}
 
 
 def _retrieve(candidate: Candidate, rows: Rows, vectors: Vectors) -> list[Retrieval[QaExample]]:

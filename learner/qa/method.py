@@ -1,17 +1,16 @@
 """Learns one question-answering task: its documents and FAQs, and its rows for the reader."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from everlearn.core.examples import Row
 from everlearn.core.reports import Scores, cite
-from everlearn.core.text import folded, is_edge
 from everlearn.qa.answerer import Answerer
 from everlearn.qa.judges import Judges
 from everlearn.qa.library import Library, points_into_documents, text_of, vectors_of
 from everlearn.qa.lookup import Lookup
+from everlearn.qa.metrics import holds_answer
 from everlearn.qa.prediction import read_alone
 from learner.qa.heads import QaInput
 from learner.qa.reading import learn_to_read
@@ -78,11 +77,6 @@ def _passes(lookup: Lookup, case: Row[Any]) -> bool:
     if outcome.no_answer:
         return False
     _, source, start, end = found = outcome.answers[0]
-    text, wanted = text_of(source), folded(case.example.answer)
-    given, sentence = folded(text[start:end]), folded(found.sentence)
-    return _holds(sentence, wanted) and (_holds(given, wanted) or _holds(wanted, given))
-
-
-def _holds(text: str, part: str) -> bool:
-    """Tests for whole words and numbers: £50 does not hold £5."""
-    return any(all(is_edge(text, at) for at in match.span()) for match in re.finditer(re.escape(part), text))
+    given, wanted = text_of(source)[start:end], case.example.answer
+    overlaps = holds_answer(given, wanted) or holds_answer(wanted, given)
+    return overlaps and holds_answer(found.sentence, wanted)

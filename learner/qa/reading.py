@@ -13,7 +13,7 @@ from learner.mbpa.writing import without, write_memory
 from learner.qa import heads
 from learner.qa.audit import audit
 from learner.qa.calibration import chosen_on_held_out, measured_on_memory
-from learner.qa.evaluator import Candidate, evaluate, scores
+from learner.qa.evaluator import Candidate, case_scores, evaluate, scores
 from learner.qa.heads import QaInput
 from learner.qa.unanswerable import largest_safe_bias
 from learner.training import TrainingResult
@@ -70,7 +70,9 @@ def learn_to_read(inputs: QaInput) -> tuple[Answerer, TrainingResult[QaExample]]
         files=files | answerer.save_learned(),
         exemplars=exemplars,
         before=lambda rows, _: scores(parent, before, rows),
-        after=lambda rows, domain: scores(answerer, after if domain else on_cases, rows),
+        after=lambda rows, domain: (
+            scores(answerer, after, rows) if domain else case_scores(answerer, on_cases, rows[0])
+        ),
         training={
             "method": "mbpa" if trains_reader else "auto",
             "rows": len(inputs.uploaded_rows),
@@ -108,7 +110,7 @@ def _unchanged(
         files=files | answerer.save_learned(),
         exemplars=exemplars,
         before=None,
-        after=lambda rows, _: scores(answerer, on_cases, rows),
+        after=lambda rows, _: case_scores(answerer, on_cases, rows[0]),
         training={},
         keeps_scores=True,
     )

@@ -151,6 +151,17 @@ def test_a_sheet_whose_texts_were_sorted_by_themselves_is_rejected(sqlite_site):
     assert (task["status"], "one column was sorted" in task["error"]) == ("rejected", True)
 
 
+def test_a_readers_case_tells_numbers_apart_by_their_marks(sqlite_site, reader):
+    context = "The fee for cash abroad is 15%. It used to be 1.5% for a deposit."
+    cases = [
+        {"question": "What is the fee for cash abroad?", "context": context, "answer": answer}
+        for answer in ("15%", "1.5%")
+    ]
+    _, wrong_id = sqlite_site.post("/models/reader/cases", {"examples": cases})["ids"]
+    task = sqlite_site.finish(sqlite_site.submit("policies", sample("policies"), {}))
+    assert task["report"]["gate"]["reasons"] == [f"it fails the must-pass case {wrong_id}"]
+
+
 def test_a_reader_must_answer_its_cases(sqlite_site, reader):
     def case(answer):
         return {"question": "Who wrote it?", "context": "Ada wrote it in May.", "answers": [answer]}
