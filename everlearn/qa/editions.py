@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -18,6 +17,7 @@ from everlearn.qa.sentences import sentences
 _SHARED_SENTENCES = 0.5
 _SAME_PATH = 10  # outweighs all other signs
 _BOILERPLATE_FROM = 20  # documents that have the same sentence
+_NAMESAKES_COMPARED = 20
 _NUMBER = re.compile(r"\d[\d.,:]*")
 
 
@@ -143,19 +143,30 @@ def overshadowed(rows: Iterable[Row[Any]], tasks: Mapping[str, Collection[int]])
     That may be a new edition in a renamed folder, or another country's page. So both stay in use, but a
     search that covers both takes the later, and never quotes an old price.
     """
-    by_page = defaultdict(list)
-    for edition in sorted(editions_of(rows), key=lambda one: -one.recency):
-        if edition.first.file:
-            by_page[PurePosixPath(edition.first.file).name, folded(edition.first.title)].append(edition)
     found = defaultdict(set)
-    for alike in by_page.values():
-        for new, old in combinations(alike[:_BOILERPLATE_FROM], 2):
-            ids = old.rows[0].id, new.rows[0].id
-            came_together = any(ids[0] in own and ids[1] in own for own in tasks.values())
-            if not came_together and old.first.url == new.first.url and old.is_worded_like(new):
-                for row in old.rows:
-                    found[row.id].add(ids[1])
+    for old, new in _namesakes(editions_of(rows)):
+        ids = old.rows[0].id, new.rows[0].id
+        came_together = any(ids[0] in own and ids[1] in own for own in tasks.values())
+        if not came_together and old.first.url == new.first.url and old.is_worded_like(new):
+            for row in old.rows:
+                found[row.id].add(ids[1])
     return dict(found)
+
+
+def _namesakes(editions: Iterable[Edition]) -> set[tuple[Edition, Edition]]:
+    """Pairs each page with the newest, and the next few, of those that have its file name and title."""
+    by_page = defaultdict(list)
+    for edition in sorted(editions, key=lambda one: one.recency):
+        parts = PurePosixPath(edition.first.file).parts
+        # By its path in its folder too, since all of a site's pages may be an `index.html` with one title.
+        for path in {parts[-1:], parts[1:]} - {()}:
+            by_page[path, folded(edition.first.title)].append(edition)
+    return {
+        (old, new)
+        for alike in by_page.values()
+        for at, old in enumerate(alike[:-1], 1)
+        for new in (*alike[at : at + _NAMESAKES_COMPARED], alike[-1])
+    }
 
 
 def faq_key(entry: FaqEntry) -> tuple[str, str]:

@@ -100,9 +100,10 @@ class HybridIndex:
         shares = by_words[[self._slots[one] for one in ids]]
         return list(map(Match, ids, cosines.tolist(), shares.tolist()))
 
-    def with_words(self, terms: Terms, count: int) -> list[int]:
+    def with_words(self, terms: Terms, count: int, among: Collection[int] | None = None) -> list[int]:
         """Finds the texts that share most with these terms."""
-        return self._best(self._by_words(terms, None), count) if self._slots else []
+        allowed = None if among is None else list(among)
+        return self._best(self._by_words(terms, allowed), count) if self._slots else []
 
     def _best(self, scores: Array, count: int) -> list[int]:
         slots = np.flatnonzero(scores)

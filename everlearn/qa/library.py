@@ -119,6 +119,7 @@ class Library:
         self._targets: dict[int, Target | None] = {}  # of taught rows, as they are needed
         self._successors: dict[int, int] = {}
         self._later_pages: dict[int, set[int]] = {}
+        self._latest: set[int] | None = None  # the rows with no later page, unless that is all of them
         self._lock = threading.RLock()
 
     @property
@@ -162,6 +163,7 @@ class Library:
                 self._by_question[question_key(row.example.question)].add(row.id)
             self._rows, self._in_use, self._successors = rows, in_use, out
             self._later_pages = later_pages
+            self._latest = in_use.keys() - later_pages.keys() if later_pages else None
             self._targets = (
                 {} if moves_sources else {one: self._targets[one] for one in self._targets.keys() - gone}
             )
@@ -195,16 +197,19 @@ class Library:
         later = self._later_pages.get(source_id, ())
         return not later if among is None else source_id in among and not any(one in among for one in later)
 
+    def _searched(self, among: Collection[int] | None) -> Collection[int] | None:
+        return self._latest if among is None else [one for one in among if self.is_searched(one, among)]
+
     def search(self, question: str, vector: Array, among: Collection[int] | None = None) -> list[Hit]:
         """Finds passages, FAQ entries and taught questions, in no order. `among` limits the first two."""
         terms = terms_of(question)
         with self._lock:
             asked = self.like_questions(question, vector, among)
             entries = [hit.row.id for hit in asked if _is_source(hit.row)]
-            by_text = {match.id: match for match in self._texts.search(vector, terms, among, entries)}
+            matches = self._texts.search(vector, terms, self._searched(among), entries)
+            by_text = {match.id: match for match in matches}
             found = [hit._replace(by_text=by_text.pop(hit.row.id, None)) for hit in asked]
-            shown = (one for one in by_text if self.is_searched(one, among))
-            return found + [Hit(self._in_use[one], None, by_text[one]) for one in shown]
+            return found + [Hit(self._in_use[one], None, match) for one, match in by_text.items()]
 
     def like_questions(self, question: str, vector: Array, among: Collection[int] | None = None) -> list[Hit]:
         """Finds FAQ entries and taught rows by their questions."""
@@ -220,28 +225,39 @@ class Library:
             )
             return [Hit(self._in_use[match.id], match, None) for match in exact]
 
-    def target_of(self, taught: Pointer) -> Target | None:
-        """Finds what a taught row points at. None if it has lapsed, or was never about these documents."""
+    def target_of(self, taught: Pointer, among: Collection[int] | None = None) -> Target | None:
+        """Finds what a taught row points at. None if it has lapsed, or was never about these documents.
+
+        If a search of `among` takes a later page in place of the row's own, the row must hold on that page.
+        """
         with self._lock:
-            if taught.id not in self._in_use:
-                return None
-            if taught.id not in self._targets:
-                self._targets[taught.id] = self._find(taught.example)
-            return self._targets[taught.id]
+            target = self._target_anywhere(taught)
+            if target is None or self.is_searched(target.source.id, among):
+                return target
+            later = self._later_pages.get(target.source.id, ())
+            is_replaced = any(among is None or one in among for one in later)
+            return self._find(taught.example, self._searched(among)) if is_replaced else target
 
     def lapsed(self) -> list[int]:
         """Lists the taught rows that pointed into the documents, and whose words are no longer there."""
         pointers = (row for row in self._in_use.values() if points_into_documents(row))
         return [row.id for row in pointers if not self.target_of(row)]
 
-    def _find(self, taught: Tie | QaExample) -> Target | None:
+    def _target_anywhere(self, taught: Pointer) -> Target | None:
+        if taught.id not in self._in_use:
+            return None
+        if taught.id not in self._targets:
+            self._targets[taught.id] = self._find(taught.example, None)
+        return self._targets[taught.id]
+
+    def _find(self, taught: Tie | QaExample, among: Collection[int] | None) -> Target | None:
         old = taught.tied_to if isinstance(taught, Tie) else taught.context
         if isinstance(taught, Tie):
             named = map(self._in_use.__getitem__, sorted(self._by_question.get(question_key(old), ())))
             if entries := [row for row in named if _is_source(row)]:
                 return Target(max(entries, key=lambda row: place_of(row) == taught.source_heading))
         ids = self._texts.with_words(
-            terms_of(f"{taught.source_heading}\n{old[:_CHARS_COMPARED]}"), _PLACES_TRIED
+            terms_of(f"{taught.source_heading}\n{old[:_CHARS_COMPARED]}"), _PLACES_TRIED, among
         )
         near = [row for row in map(self._in_use.__getitem__, ids) if _may_be_meant(row, taught, old)]
         near.sort(key=lambda row: (text_of(row) != old, -kept_share(old, text_of(row))))

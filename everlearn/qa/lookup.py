@@ -183,7 +183,7 @@ class Lookup:
                 continue
             if isinstance(hit.row.example, FaqEntry):
                 break  # it is nearer, or newer, than any taught question that is left
-            target = self.library.target_of(hit.row)
+            target = self.library.target_of(hit.row, among)
             if target is None or not self.library.is_searched(target.source.id, among):
                 outcome.lapsed += [hit.row.id] if not target and points_into_documents(hit.row) else []
             elif isinstance(hit.row.example, QaExample) and not target.answer:

@@ -222,6 +222,39 @@ def test_a_renamed_folders_old_price_is_quoted_only_when_its_task_is_named(model
     ]
 
 
+def test_many_dated_copies_of_a_folder_neither_bring_an_old_price_back_nor_hide_the_new(model):
+    def upload(week, price):
+        parts = [f"## {kind.title()} cards\n\nA replacement {kind} card costs {price}." for kind in kinds]
+        page = "\n\n".join(["# Fees", *parts]).encode()
+        assert model.upload((f"week-{week}/fees.md", page), name=f"week-{week}")["status"] == "published"
+
+    kinds = ("debit", "credit", "travel", "prepaid")
+    for week in range(25):
+        upload(week, f"£{week + 5}")
+    for kind in kinds:
+        question = f"How much does a replacement {kind} card cost?"
+        assert model.says(question) == model.says(question, tasks=["week-0", "week-24"]) == "£29"
+        assert model.says(question, tasks=["week-0"]) == "£5"
+        searched = model.ask(question, explain=True)["neighbours"]
+        assert ["£29" in one["example"]["passage"] for one in searched] == [True] * len(kinds)
+
+
+def test_a_taught_answer_follows_its_page_to_a_renamed_folder(model):
+    def upload(folder, price):
+        model.upload((f"{folder}/fees.md", fees(price)["document"].encode()), name=folder)
+
+    upload("help", "£5 plus postage")
+    source = model.ask(CARD)["source"]["id"]
+    [taught] = model.teach({"question": CARD, "source": source, "answer": "costs £5 plus postage"})
+    upload("help-2", "£5 plus postage")
+    for scope in ({}, {"tasks": ["help"]}, {"tasks": ["help-2"]}):
+        assert model.ask(CARD, **scope)["taught_by"] == taught
+    upload("help-3", "£7 plus postage")
+    reply = model.ask(CARD)
+    assert ("£7" in reply["answer"], reply["taught_by"], reply["lapsed"]) == (True, None, [taught])
+    assert model.ask(CARD, tasks=["help"])["taught_by"] == taught
+
+
 def test_an_faq_that_is_uploaded_again_loses_an_entry_whose_question_was_reworded(model):
     kept = [
         {"question": "Can I bring my dog?", "answer": "Dogs are welcome."},
