@@ -30,7 +30,8 @@ log = logging.getLogger(__name__)
 
 _FINISH_SECONDS = 10  # for the requests that are open
 _OTHER_FILES = 1_024  # the database, uploads and weights
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+# A collection stops every request. So the young generations are kept small, and a full one is rare.
+_COLLECTION_THRESHOLDS = (2_000, 1, 500)
 _SWITCH_SECONDS = 0.0005  # the longest that a busy thread keeps the event loop waiting
 _M_ARENA_MAX, _ARENAS = -8, 2
 
@@ -72,7 +73,7 @@ def serve(settings: Settings, host: str, port: int, with_learner: bool) -> None:
 
             app = create_app(settings, store, threading.Event())
             gc.freeze()  # or each full collection would stop the server to go through all that was imported
-            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            gc.set_threshold(*_COLLECTION_THRESHOLDS)
             sys.setswitchinterval(_SWITCH_SECONDS)
             config = uvicorn.Config(
                 app,

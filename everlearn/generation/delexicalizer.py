@@ -26,7 +26,7 @@ class Delexicalizer:
     def __init__(self, rows: Sequence[TaskRow] = (), slots: Mapping[Slot, bool] | None = None) -> None:
         self.expressed = ExpressedValues(slots or {}, (with_domain(row.act, name) for name, row in rows))
         texts: dict[str, list[str]] = defaultdict(list)
-        for name, row in rows:
+        for name, row in yield_to_requests(rows):
             sample = texts[normal_name(row.act[0].domain or name)]
             if len(sample) < _LANGUAGE_SAMPLE:
                 sample.append(_without_values(row))

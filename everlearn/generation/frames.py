@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from everlearn.core.priority import yield_to_requests
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.lang import Clause, Description, Frame, Language
 from everlearn.generation.lists import ValueLists, matched
@@ -48,7 +49,7 @@ class FrameIndex:
     ) -> None:
         self._language, self._verifier, self._lists = language, verifier, lists
         self._kinds = _kinds(rows, language)
-        found = [pair for row in rows for pair in self._described(row)]
+        found = [pair for row in yield_to_requests(rows) for pair in self._described(row)]
         self._namings = _namings([one for one, _, _ in found if one.topic not in self._kinds], rows)
         entries = [entry for one in found if (entry := self._entry(*one))]
         counts = Counter(entry.frame for entry in entries)
@@ -186,7 +187,7 @@ def _namings(described: list[Description], rows: Sequence[Aligned]) -> dict[str,
     for description in described:
         namings[description.topic][description.naming] += 1
     worded = Counter[str]()  # "your £5 deposit" is an amount, and no thing
-    for row in rows:
+    for row in yield_to_requests(rows):
         quoted = [part for part in row.shape if part.placeholder]
         for part, value in zip(quoted, row.values, strict=True) if len(quoted) == len(row.values) else ():
             worded[part.slot] += 1 if value[:1].isalpha() else -1

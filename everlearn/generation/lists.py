@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from statistics import fmean
 
+from everlearn.core.priority import yield_to_requests
 from everlearn.generation.lang import Language
 from everlearn.generation.shapes import Form, Part, Shape, as_quoted
 from everlearn.generation.templates import Aligned
@@ -20,7 +21,7 @@ class ValueLists:
         self._language = language
         spaced, uses, as_given = Counter[str](), Counter[str](), Counter[str]()
         places: dict[str, list[float]] = defaultdict(list)
-        for row in rows:
+        for row in yield_to_requests(rows):
             for run, found in _lists(row.template, row.shape):
                 uses[run[0].slot] += 1
                 as_given[run[0].slot] += bool(found)

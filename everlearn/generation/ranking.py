@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
+from everlearn.core.priority import yield_to_requests
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
 from everlearn.generation.words import without_intent, words
@@ -22,7 +23,7 @@ class Usage:
 
     def __init__(self, rows: Sequence[Aligned]) -> None:
         self._templates: dict[Shape, list[str]] = defaultdict(list)
-        for row in rows:
+        for row in yield_to_requests(rows):
             self._templates[tuple(sorted(row.shape))].append(row.template)
         self._grams_of = cache(self._count_grams)  # of stored shapes alone
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
+from everlearn.core.priority import note_arrival
 from everlearn.core.settings import Limits
 from service.http.problems import problem
 from service.http.refusals import Refusals
@@ -68,6 +69,7 @@ class BoundedProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
+        note_arrival()
         at = 0
         while at < len(data) and not self._is_ended:
             piece = data[at : at + self._room]  # so that the parser never gathers more than is allowed

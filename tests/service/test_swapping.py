@@ -46,6 +46,16 @@ def test_a_load_waits_for_a_request_and_other_work_does_not(monkeypatch):
     eventually(lambda: done == ["a", "b"])
 
 
+def test_a_load_waits_for_a_request_that_has_just_arrived(monkeypatch):
+    monkeypatch.setattr(priority, "_MOMENT_SECONDS", 2)
+    monkeypatch.setattr(priority, "_held_until", 0.0)
+    done = []
+    priority.note_arrival()
+    loading(done).join(0.2)
+    assert done == []
+    eventually(lambda: done == ["a", "b"])
+
+
 def test_a_load_ends_though_requests_never_do():
     done = []
     with priority.serving_request():

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from everlearn.core.priority import yield_to_requests
 from everlearn.generation.lang import Language, Term
 from everlearn.generation.templates import Aligned
 from everlearn.generation.verifier.regression import fit, indicators, sigmoid
@@ -23,7 +24,7 @@ class ItemModel:
 
     def __init__(self, rows: Sequence[Aligned], language: Language, words: WordModel) -> None:
         self._causes = [cause for cause in words.causes if cause.kind in ("intent", "question", "statement")]
-        read = [_features(language.terms(row.template)) for row in rows]
+        read = [_features(language.terms(row.template)) for row in yield_to_requests(rows)]
         counts = Counter(feature for found in read for feature in found)
         known = list(words.columns)
         repeated = (feature for feature, count in counts.items() if count > 1)

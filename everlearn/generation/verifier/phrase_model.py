@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from everlearn.core.priority import yield_to_requests
 from everlearn.generation.lang import Language
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
@@ -23,9 +24,11 @@ class PhraseModel:
 
     def __init__(self, rows: Sequence[Aligned], language: Language) -> None:
         self._language = language
-        self._runs = {run for row in rows for run in self._runs_of(row.template, row.shape)}
+        self._runs = {
+            run for row in yield_to_requests(rows) for run in self._runs_of(row.template, row.shape)
+        }
         self._repeats = Counter[str]()  # the most times that a sentence has each word
-        for row in rows:
+        for row in yield_to_requests(rows):
             self._repeats |= self._word_counts(row.template)
 
     def unattested(self, template: str, shape: Shape) -> str | None:

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import groupby
 
+from everlearn.core.priority import yield_to_requests
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.lang import Language, Term
 from everlearn.generation.shapes import PLACEHOLDER, Form, Part, Shape, placeholders
@@ -64,7 +65,7 @@ class Knowledge:
         self.intents_of: dict[str, set[str]] = defaultdict(set)  # that the rows have each slot under
         self.statements_with: dict[str, set[str]] = {}  # the unquoted slots that all of a word's rows have
         self.asking = Counter[str]()  # for each intent, its rows that have a question
-        for row in rows:
+        for row in yield_to_requests(rows):
             self.asking.update(
                 {part.intent for part in row.shape if any(map(is_question, sentences(row.template)))}
             )

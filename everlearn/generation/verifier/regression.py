@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from everlearn.core.priority import yield_to_requests
+
 Floats = NDArray[np.floating[Any]]
 
 _STEPS, _LEARNING_RATE = 60, 0.5
@@ -14,7 +16,7 @@ _STEPS, _LEARNING_RATE = 60, 0.5
 def indicators(rows: Sequence[Iterable[Hashable]], columns: Mapping[Any, int]) -> Floats:
     """Gives a matrix with a 1 for each row's known features."""
     matrix = np.zeros((len(rows), len(columns)), np.float32)
-    for at, row in enumerate(rows):
+    for at, row in enumerate(yield_to_requests(rows)):
         matrix[at, [columns[feature] for feature in row if feature in columns]] = 1
     return matrix
 
@@ -25,7 +27,7 @@ def fit(
     """Finds the weights by AdaGrad. `link` turns the rows' logits into probabilities."""
     weights = prior.astype(np.float32)
     squares = np.full_like(weights, 1e-2)
-    for _ in range(_STEPS):
+    for _ in yield_to_requests(range(_STEPS)):
         errors = (link(inputs @ weights) - targets).astype(np.float32)
         gradient = inputs.T @ errors + l2 * (weights - prior)
         squares += gradient**2

@@ -6,6 +6,7 @@ from itertools import combinations, takewhile
 
 import numpy as np
 
+from everlearn.core.priority import yield_to_requests
 from everlearn.generation.lang import Language, Term
 from everlearn.generation.shapes import Shape
 from everlearn.generation.templates import Aligned
@@ -27,7 +28,7 @@ class RoleModel:
 
     def __init__(self, rows: Sequence[Aligned], language: Language) -> None:
         self._language = language
-        seen = [found for row in rows for found in self.contexts(row.template, row.shape)]
+        seen = [found for row in yield_to_requests(rows) for found in self.contexts(row.template, row.shape)]
         self.slots = Counter(slot for slot, _ in seen)
         self._seen = Counter((slot, cue) for slot, cues in seen for cue in cues)
         self._cues = {cue: at for at, cue in enumerate(dict.fromkeys(c for _, cues in seen for c in cues))}
@@ -62,7 +63,9 @@ class RoleModel:
 
     def _fit(self, seen: list[tuple[str, Context]]) -> None:
         """The names and the slots' frequencies are fixed offsets, so the weights learn the rest."""
-        offsets = np.array([[self._named(slot, context) for slot in self.slots] for _, context in seen])
+        offsets = np.array(
+            [[self._named(slot, context) for slot in self.slots] for _, context in yield_to_requests(seen)]
+        )
         offsets = offsets + np.log(list(self.slots.values()))
         inputs = indicators([context for _, context in seen], self._cues)
         targets = indicators([[slot] for slot, _ in seen], {slot: at for at, slot in enumerate(self.slots)})
@@ -88,7 +91,7 @@ def exchanged_rows(rows: Sequence[Aligned], language: Language) -> dict[str, tup
     found = {}
     for fold in range(_FOLDS):
         model = RoleModel([row for at, row in enumerate(rows) if at % _FOLDS != fold], language)
-        for row in rows[fold::_FOLDS]:
+        for row in yield_to_requests(rows[fold::_FOLDS]):
             lead, one, other = min(model.exchanges(row.template, row.shape), default=(0.0, "", ""))
             if lead < -_SURELY_EXCHANGED:
                 found[row.template] = one, other

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from everlearn.core.priority import yield_to_requests
 from everlearn.generation.lang import Language
 from everlearn.generation.shapes import PLACEHOLDER, Shape, placeholders, placeholders_in, readable
 from everlearn.generation.templates import Aligned
@@ -48,7 +49,9 @@ class KnownValues:
             if len("".join(phrase)) > 1 and any(term.is_content for term in language.terms(" ".join(phrase))):
                 self._by_first_word[phrase[0]].add(phrase)
         # "Hotel" is no value where it is far more often a plain word.
-        as_text = Counter(phrase for row in rows for phrase in self._phrases_in(row.template))
+        as_text = Counter(
+            phrase for row in yield_to_requests(rows) for phrase in self._phrases_in(row.template)
+        )
         for phrase, count in as_text.items():
             if count > 3 * as_value[phrase] and len(phrase) == 1:
                 self._by_first_word[phrase[0]].remove(phrase)

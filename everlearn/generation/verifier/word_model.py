@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from everlearn.core.priority import yield_to_requests
 from everlearn.generation.intents import BAD_NEWS, role_of
 from everlearn.generation.lang import Language, Term
 from everlearn.generation.shapes import Form, Part, Shape
@@ -180,7 +181,7 @@ class WordModel:
     def _fit(self, rows: Sequence[Aligned], named: list[tuple[Cause, Feature]]) -> None:
         # One entry for each word of each row, and each cause that the row has.
         words, cells, weights = list[int](), list[tuple[int, int]](), list[float]()
-        for row in rows:
+        for row in yield_to_requests(rows):
             terms = self._language.terms(row.template)
             causes = [
                 (self._place[cause], _nearness(cause, row.shape, terms)) for cause in causes_of(row.shape)
@@ -204,7 +205,7 @@ class WordModel:
         flat = np.array([place * size[1] + column for place, column in cells], dtype=np.int64)
         word_of, weight_of = np.array(words, dtype=np.int64), np.array(weights)
         rates, counts = np.ones(size), np.zeros(size)
-        for _ in range(_ITERATIONS):
+        for _ in yield_to_requests(range(_ITERATIONS)):
             shares = weight_of * rates.ravel()[flat]
             shares /= np.bincount(word_of, shares)[word_of]
             counts = np.bincount(flat, shares, prior.size).reshape(size).astype(np.float64)

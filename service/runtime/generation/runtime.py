@@ -11,7 +11,7 @@ from pydantic import Field
 from everlearn.acts import parse_act, with_domain
 from everlearn.core.errors import Conflict, InvalidInput
 from everlearn.core.examples import Kind, Row
-from everlearn.core.priority import yield_to_requests
+from everlearn.core.priority import pause_for_requests
 from everlearn.core.settings import Limits
 from everlearn.core.wire.inference import Generation, Wording
 from everlearn.generation.example import GenerationExample
@@ -177,10 +177,10 @@ class GenerationRuntime:
         # Again and again, since the old version goes on being asked for new shapes.
         while wanted := [one for one in old._demand.copy().most_common() if one[0] not in warmed]:
             parts = (wanted[at : at + _WARMED_AT_ONCE] for at in range(0, len(wanted), _WARMED_AT_ONCE))
-            for part in yield_to_requests(parts):
+            for part in parts:
                 if time.monotonic() >= until:
                     return
-                self.realizer.search([key for key, _ in part])
+                self.realizer.search([key for key, _ in part], pause_for_requests)
                 warmed.update(key for key, _ in part)
                 self._demand.update({key: count // 2 for key, count in part if count > 1})
 
