@@ -2,20 +2,22 @@
 
 import hashlib
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
+from everlearn.acts import Act
 from everlearn.core.errors import InvalidInput
 from everlearn.core.examples import Kind
 from everlearn.core.phrases import Phrase
 from everlearn.generation.example import GenerationExample
+from everlearn.generation.lang import ENGLISH
 from everlearn.generation.served import RowSentences, ServedTemplate
-from everlearn.generation.shapes import PLACEHOLDER, Form, Part, Shape
+from everlearn.generation.shapes import CLOSE, OPEN, PLACEHOLDER, Form, Part, Shape, shape_of
 from everlearn.generation.surface import untokenized
+from everlearn.generation.templates import align
 from everlearn.kinds import DEFAULT_MODELS
 from memory_store import audit, evaluation_erasure, fingerprints
 from memory_store.database import chunks, now, upsert
@@ -103,7 +105,7 @@ def wordings_holding(
     listed = connection.execute(sa.select(wordings).where(wordings.c.model_id == model.id)).all()
     if not listed:
         return []
-    rows = [RowSentences(GenerationExample.from_json(stored)) for stored in stored_rows]
+    rows = _sentences_of(stored_rows)
 
     def holds(served: ServedTemplate) -> bool:
         texts = [*PLACEHOLDER.split(served.template), *(part.value for part in served.shape)]
@@ -122,11 +124,8 @@ def evaluation_rows_saying(
     ids = defaultdict(set)  # by the reply without its values
     for row, reply in evaluation_erasure.replies_of(connection, evaluation_erasure.of_model(model.id)):
         text = reply.get("given") or reply.get("text", "")
-        values = (item.value for item in GenerationExample.from_json(json.loads(row.content)).act)
-        for value in sorted(filter(None, values), key=len, reverse=True):
-            text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", " ", text)
-        ids[text].add(row.id)
-    rows = [RowSentences(GenerationExample.from_json(stored)) for stored in stored_rows] if ids else []
+        ids[_template(GenerationExample.from_json(json.loads(row.content)).act, text)].add(row.id)
+    rows = _sentences_of(stored_rows) if ids else []
     return {one for text in ids if any(row.are_in(text) for row in rows) for one in ids[text]}
 
 
@@ -140,6 +139,22 @@ def fingerprints_of(model: Model, stored_rows: Sequence[dict[str, Any]]) -> list
     if model.kind is not Kind.GENERATION:
         return []
     return sorted(fingerprints.of_rows(map(GenerationExample.from_json, stored_rows)))
+
+
+def _sentences_of(stored_rows: Sequence[dict[str, Any]]) -> list[RowSentences]:
+    rows = map(GenerationExample.from_json, stored_rows)
+    return [
+        RowSentences(GenerationExample(row.act, text))
+        for row in rows
+        for text in (row.text, _template(row.act, row.text))
+    ]
+
+
+def _template(act: Act, text: str) -> str:
+    """Takes the values out as a generator does. A word that depends on one, such as "an", gets one form."""
+    shape = shape_of(act)
+    *befores, last = PLACEHOLDER.split(align(act, shape, text, ENGLISH).template)
+    return (OPEN + CLOSE).join([*(ENGLISH.fitted(one, "X", "", shape[0])[0] for one in befores), last])
 
 
 def _last_forgetting(connection: sa.Connection, model_id: int, since: int) -> int:

@@ -142,6 +142,18 @@ def test_a_forgotten_sentence_leaves_the_replies_and_a_deleted_model_takes_all_a
     assert served.tables_holding("Crispin") == set()
 
 
+@pytest.mark.parametrize(
+    ("taught", "text", "asked"),
+    [("box", "Philippa sells a box.", "apple"), ("5", "Philippa lifts 5kg.", "8")],
+)
+def test_a_forgotten_sentence_is_known_however_its_value_was_fitted_in(served, taught, text, asked):
+    [pinned] = served.teach({"act": f"inform(load={taught})", "text": text}, model="porter", force=True)
+    served.client.evaluate("porter", [{"act": f"inform(load={asked})", "text": "Some."}, ACTS[0]])
+    served.generate(f"inform(load={asked})", model="porter")
+    counts = served.client.forget(pinned).counts
+    assert (counts.evaluation_rows, counts.wordings, served.tables_holding("Philippa")) == (1, 1, set())
+
+
 def test_any_label_can_mean_out_of_scope_and_is_forgotten_with_its_rows(served):
     label = "head elsewhere/other"
     rows = [TEST_ROWS[2] | {"label": label}]
