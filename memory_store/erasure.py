@@ -14,7 +14,7 @@ from everlearn.core.wire.memory import Erasure, TextCounts
 from everlearn.kinds import KINDS
 from memory_store import audit, evaluation_erasure, generation, purging, review, review_undo, scope, traffic
 from memory_store.database import MAX_ID, Database, chunks, shared_now
-from memory_store.matching import contains, ids_holding
+from memory_store.matching import PhraseBesideLabels, contains, ids_holding
 from memory_store.models import all_models, find_model, get_model, log_memory_change, update_model
 from memory_store.overruling import with_rivals
 from memory_store.records import Model
@@ -48,6 +48,10 @@ class Wanted:
     def models(self, connection: sa.Connection) -> list[Model]:
         return [get_model(connection, self.model)] if self.model else all_models(connection)
 
+    def phrase_for(self, connection: sa.Connection, model: Model) -> Phrase:
+        own = sa.select(examples.c.label).where(examples.c.model_id == model.id).distinct()
+        return PhraseBesideLabels(self.text, filter(None, connection.scalars(own)))
+
     def row_ids(self, connection: sa.Connection, model: Model) -> list[int]:
         """Searches a model's rows. A second call reads only those that have been stored since."""
         after, found = self._searched.get(model.id, (0, []))
@@ -55,7 +59,7 @@ class Wanted:
         last = connection.scalar(sa.select(sa.func.max(examples.c.id)).where(own)) or after
         among = own & (examples.c.id > after)
         if self.is_phrase:
-            found = found + ids_holding(connection, self.phrase, among)
+            found = found + ids_holding(connection, self.phrase_for(connection, model), among)
         else:
             query = sa.select(examples.c.id).where(among, self._is_whole_text(connection, model, examples))
             found = found + list(connection.scalars(query))
@@ -144,7 +148,7 @@ def _find(connection: sa.Connection, model: Model, ids: Sequence[int], wanted: W
     ]
     rows = {row.id: json.loads(row.content) for row in stored}
     texts = [row.text for row in stored] + ([wanted.text] if wanted else [])
-    phrase = wanted.phrase if wanted and wanted.is_phrase else None
+    phrase = wanted.phrase_for(connection, model) if wanted and wanted.is_phrase else None
     spec = KINDS[model.kind]
     passages = {row[name] for row in rows.values() for name in spec.passage_fields if name in row}
     learned = [one for one, row in rows.items() if not spec.is_reference(spec.example.from_json(row))]

@@ -1,7 +1,8 @@
 """Finds the stored rows that hold a phrase in any of their texts."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -12,7 +13,24 @@ from memory_store.tables import examples
 
 # An operator's schema. The surname Price must not take every price.
 _NAMES = ("domain", "intent", "slot", "entity", "expecting", "verdict", "edition")
+_JOINED_WORDS = re.compile(r"\w+(?:[./-]\w+)+|\w+_\w+", re.ASCII)
 _ROWS_AT_ONCE = 1_000
+
+
+class PhraseBesideLabels(Phrase):
+    """Takes a label such as `pay_bill` for one word. The name Bill must not take every row that has it."""
+
+    def __init__(self, typed: str, labels: Iterable[str]) -> None:
+        super().__init__(typed)
+        phrase = Phrase(typed)
+        joined = (label for label in labels if _JOINED_WORDS.fullmatch(label))
+        longer = (label for label in joined if phrase.is_in(label) and Phrase(label).text != self.text)
+        self._labels = sorted(longer, key=len, reverse=True)
+
+    def is_in(self, text: str) -> bool:
+        for label in self._labels:
+            text = text.replace(label, " ")
+        return super().is_in(text)
 
 
 def ids_holding(

@@ -309,3 +309,17 @@ def test_a_name_takes_no_row_that_only_has_its_letters(sqlite_site):
     kept, named = sqlite_site.teach(*rows, force=True)
     assert sqlite_site.post("/memory/forget", {"contains": "ann"})["ids"] == [named]
     assert [row["id"] for row in sqlite_site.get("/memory", q="ann")["items"]] == [kept]
+
+
+def test_a_name_takes_no_row_whose_label_has_it_as_a_part(tmp_path, encoder):
+    with Site(Settings(data_dir=tmp_path, review_size=9, review_below=1)) as site:
+        rows = [{"text": "Settle up", "label": "pay_bill"}, {"text": "Hi", "label": "greet"}]
+        paying, _, named = site.teach(*rows, {"text": "I am Bill.", "label": "pay_bill"})
+        site.classify("Settle my account")
+        evaluation = site.post("/models/classifier/evaluations", {"examples": rows})
+        path = f"/models/classifier/evaluations/{evaluation['id']}"
+        results = eventually(lambda: site.get(path)["results"])
+        erased = forget(site, "Bill")
+        assert (erased["ids"], erased["counts"]) == ([named], NOTHING | {"rows": 1})
+        assert (site.get(path)["results"], len(site.get("/review")["items"])) == (results, 1)
+        assert forget(site, "PAY_BILL")["ids"] == [paying]
