@@ -189,6 +189,7 @@ def _delete(connection: sa.Connection, found: _Found, phrase_hash: int | None) -
     generation.delete_wordings(connection, model.id, found.wordings)
     review.delete(connection, found.review_ids)
     evaluation_erasure.delete_rows(connection, found.evaluation_rows)
+    generation.erase_from_reasons(connection, model, list(found.rows.values()))
     review_undo.drop_all(connection, model.id)
     update_model(connection, model.id, erased_at=shared_now(connection))
     if found.review_ids:

@@ -1,7 +1,8 @@
 """Finds what a model's evaluations hold of a text that is to be forgotten. Their figures stay."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,8 +12,11 @@ from everlearn.core.text import folded
 from memory_store.database import chunks
 from memory_store.matching import contains, ids_holding
 from memory_store.tables import evaluation_rows, evaluations
+from memory_store.task_notes import ERASED
 
 _SOURCE = "source_id"
+_REASONS = ("reason", "reasons", "detail")
+_QUOTATION = re.compile(r"""(?<!\w)(['"]).+?\1(?!\w)|\w*\d\w*""")  # a number has no marks around it
 _REPLIES = sa.func.coalesce(evaluation_rows.c.outcomes, evaluation_rows.c.replies)
 
 
@@ -53,6 +57,32 @@ def replies_of(
         replies = json.loads(row.replies)
         by_version = filter(None, replies.values() if isinstance(replies, dict) else replies)
         yield from ((row, reply) for reply in by_version)
+
+
+def erase_quotations(connection: sa.Connection, model_id: int, is_wanted: Callable[[str], bool]) -> None:
+    """Erases words that the verifier's reasons quote from the sentences which it refused."""
+
+    def erased(stored: Any, name: str = "") -> Any:
+        if isinstance(stored, dict):
+            return {key: erased(part, key) for key, part in stored.items()}
+        if isinstance(stored, list):
+            return [erased(part, name) for part in stored]
+        if name not in _REASONS:
+            return stored
+        return _QUOTATION.sub(lambda quoted: ERASED if is_wanted(quoted[0]) else quoted[0], stored)
+
+    own = sa.select(evaluations.c.id, evaluations.c.results).where(evaluations.c.model_id == model_id)
+    for evaluation_id, results in connection.execute(own).all():
+        if (left := erased(results)) != results:
+            connection.execute(
+                sa.update(evaluations).where(evaluations.c.id == evaluation_id), {"results": left}
+            )
+    for column in (evaluation_rows.c.replies, evaluation_rows.c.outcomes):
+        query = sa.select(evaluation_rows.c.id, column).where(of_model(model_id), column.is_not(None))
+        for row_id, text in connection.execute(query).all():
+            if (left := erased(stored := json.loads(text))) != stored:
+                change = {column.name: json.dumps(left, ensure_ascii=False)}
+                connection.execute(sa.update(evaluation_rows).where(evaluation_rows.c.id == row_id), change)
 
 
 def delete_rows(connection: sa.Connection, ids: Sequence[int]) -> None:

@@ -12,12 +12,14 @@ from everlearn.acts import Act
 from everlearn.core.errors import InvalidInput
 from everlearn.core.examples import Kind
 from everlearn.core.phrases import Phrase
+from everlearn.core.text import folded
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.lang import ENGLISH
 from everlearn.generation.served import RowSentences, ServedTemplate
 from everlearn.generation.shapes import CLOSE, OPEN, PLACEHOLDER, Form, Part, Shape, shape_of
 from everlearn.generation.surface import untokenized
 from everlearn.generation.templates import align
+from everlearn.generation.words import tokens
 from everlearn.kinds import DEFAULT_MODELS
 from memory_store import audit, evaluation_erasure, fingerprints
 from memory_store.database import chunks, now, upsert
@@ -129,6 +131,17 @@ def evaluation_rows_saying(
     return {one for text in ids if any(row.are_in(text) for row in rows) for one in ids[text]}
 
 
+def erase_from_reasons(
+    connection: sa.Connection, model: Model, stored_rows: Sequence[dict[str, Any]]
+) -> None:
+    """Erases these rows' words from the evaluations' reasons, such as "it states the number 0123"."""
+    if model.kind is Kind.GENERATION and stored_rows:
+        own = {word for row in stored_rows for word in _plain_words(row["text"])}
+        evaluation_erasure.erase_quotations(
+            connection, model.id, lambda quoted: not own.isdisjoint(_plain_words(quoted))
+        )
+
+
 def delete_wordings(connection: sa.Connection, model_id: int, keys: Sequence[WordingKey]) -> None:
     for chunk in chunks(keys, 500):
         connection.execute(sa.delete(wordings).where(wordings.c.model_id == model_id, _KEY.in_(chunk)))
@@ -139,6 +152,10 @@ def fingerprints_of(model: Model, stored_rows: Sequence[dict[str, Any]]) -> list
     if model.kind is not Kind.GENERATION:
         return []
     return sorted(fingerprints.of_rows(map(GenerationExample.from_json, stored_rows)))
+
+
+def _plain_words(text: str) -> set[str]:
+    return {word.lstrip("'") for word in tokens(folded(text)) if word[-1].isalnum()}
 
 
 def _sentences_of(stored_rows: Sequence[dict[str, Any]]) -> list[RowSentences]:

@@ -164,6 +164,17 @@ def test_any_label_can_mean_out_of_scope_and_is_forgotten_with_its_rows(served):
     assert served.client.evaluation("classifier", done.id).options["adaptation"] == "head"
 
 
+def test_the_verifiers_reasons_quote_no_forgotten_row(served):
+    rows = [{"act": "inform(desk=Sales)", "text": "Ring Sales on 07700900123."}, *ACTS[:3]]
+    served.learn("desks", rows, model="phones")
+    done = served.client.evaluate("phones", [{"act": "inform(desk=Repairs)", "text": "Try Repairs."}])
+    assert served.tables_holding("07700900123") == {"examples", "evaluations", "evaluation_rows"}
+    served.client.forget(text=rows[0]["text"])
+    assert served.tables_holding("07700900123") == set()
+    [row] = served.client.evaluated_rows("phones", done.id, "all")
+    assert "the number [erased]" in row.outcome.detail
+
+
 def test_what_cant_be_evaluated_is_refused_with_its_cause(served):
     def refusal(status, path=PATH, **fields):
         return served.refusal(status, "POST", path, {"examples": TEST_ROWS} | fields)
