@@ -193,8 +193,9 @@ def _make_room(connection: sa.Connection, model: Model) -> None:
 
 
 def _count_known(connection: sa.Connection, model: Model, entries: list[dict[str, Any]]) -> int:
-    """Counts the rows whose text is that of a stored row."""
-    stored = sa.select(examples.c.text).where(examples.c.model_id == model.id, ~examples.c.must_pass)
+    """Counts the rows whose text is that of a stored row, unless that is only a must-pass case."""
+    is_only_a_case = examples.c.must_pass & examples.c.held_out
+    stored = sa.select(examples.c.text).where(examples.c.model_id == model.id, ~is_only_a_case)
     known: set[str] = set()
     for chunk in chunks([entry["text_hash"] for entry in entries]):
         known.update(connection.scalars(stored.where(examples.c.text_hash.in_(chunk))))

@@ -175,6 +175,14 @@ def test_the_verifiers_reasons_quote_no_forgotten_row(served):
     assert "the number [erased]" in row.outcome.detail
 
 
+def test_a_case_is_a_known_row_once_it_is_taught(served):
+    served.post("/models/classifier/cases", {"examples": TEST_ROWS[:1]})
+    assert served.client.evaluate("classifier", TEST_ROWS[:1]).known_rows == 0
+    [taught] = served.teach(TEST_ROWS[0])
+    assert served.client.evaluate("classifier", TEST_ROWS[:1]).known_rows == 1
+    served.client.forget(taught)
+
+
 def test_what_cant_be_evaluated_is_refused_with_its_cause(served):
     def refusal(status, path=PATH, **fields):
         return served.refusal(status, "POST", path, {"examples": TEST_ROWS} | fields)
