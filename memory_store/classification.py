@@ -13,7 +13,7 @@ from everlearn.classification.example import ClassificationExample
 from everlearn.core.entries import Entry
 from everlearn.core.errors import InvalidInput, NotFound, unknown
 from everlearn.core.examples import Kind
-from memory_store import audit, review, review_undo
+from memory_store import audit, review, review_undo, traffic
 from memory_store.examples import ids_by_digest, to_row
 from memory_store.memory import in_use, memory_query, teach
 from memory_store.models import get_model, log_memory_change
@@ -77,6 +77,7 @@ def rename_label(connection: sa.Connection, name: str, old: str, new: str) -> No
     )
     restart_running(connection, model.id)
     _rename_suggestions(connection, model, old, new)
+    traffic.rename_label(connection, model.id, old, new)
     review_undo.drop_all(connection, model.id)  # their suggestions have the old name
     log_memory_change(connection, model, [None])
     action = "merge_label" if new in labels else "rename_label"

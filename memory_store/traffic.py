@@ -55,6 +55,15 @@ def drop_lost_labels(connection: sa.Connection, model_id: int) -> None:
         connection.execute(sa.delete(traffic).where(is_label, traffic.c.name.in_(chunk)))
 
 
+def rename_label(connection: sa.Connection, model_id: int, old: str, new: str) -> None:
+    """Adds a label's counts to those of its new name."""
+    is_old = (traffic.c.model_id == model_id) & (traffic.c.measure == "label")
+    is_old &= traffic.c.name == old[:LABEL_CHARS]
+    taken = connection.execute(sa.delete(traffic).where(is_old).returning(traffic))
+    if counts := {Series(row.hour, row.version, "label", new[:LABEL_CHARS]): row.times for row in taken}:
+        add_counts(connection, model_id, counts)
+
+
 def by_version(connection: sa.Connection, model_id: int, since: datetime) -> list[VersionTraffic]:
     """Adds up the hours from `since`, newest version first."""
     keys = (traffic.c.version, traffic.c.measure, traffic.c.name)

@@ -28,5 +28,6 @@ class Renaming(Strict):
 def rename_label(services: Context, name: str, form: Annotated[Renaming, json_form(Renaming)]) -> Model:
     """Renames a label in every row and version, or merges it into another."""
     new = checked_label(form.to, "to", services.settings)
+    services.flush_counts()
     services.store.change(classification.rename_label, name, form.old, new)
     return get_model(services, name)

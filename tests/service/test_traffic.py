@@ -64,6 +64,17 @@ def test_all_servers_counts_add_up_and_outlive_them(site, settings, encoder):
     assert [one.version for one in kept] == [7, 0]
 
 
+def test_a_renamed_label_keeps_its_counts(site, encoder):
+    labels = {"Hello there": "greet", "Hi": "hi", "See you": "bye"}
+    site.teach(*({"text": text, "label": label} for text, label in labels.items()))
+    [spare] = site.teach({"text": "Oops", "label": "greet"})
+    site.post("/classify", [{"text": text} for text in labels])
+    for old, new in (("hi", "greet"), ("bye", "leave")):
+        site.call("PATCH", "/models/classifier/labels", {"from": old, "to": new})
+    site.call("DELETE", f"/memory/{spare}")  # which drops the counts of labels that no row has
+    assert site.get("/models/classifier/traffic")["versions"][0]["labels"] == {"greet": 2, "leave": 1}
+
+
 def test_each_kinds_outcomes(tmp_path, reader):
     with Site(Settings(data_dir=tmp_path, review_below=1)) as site:
         passage = "Ada wrote it in 1843."
