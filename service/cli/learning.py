@@ -50,10 +50,8 @@ def learn(
     """Upload examples, follow the training, and print the report."""
     from everlearn.ingest.upload import task_name_for
 
-    if split and replace and len(files) > 1:
-        raise InvalidInput(
-            "--split with --replace takes one file, or a later one could replace an earlier one"
-        )
+    if split and replace:
+        _check_split_replacement(files, dry_run)
     client = connect(url)
     shared = {"model": model, "kind": kind, "columns": columns, "encoding": encoding}
     options = {"options": _parse_options(option), "stage": stage or None}
@@ -77,6 +75,17 @@ def learn(
                 source = f"{file}, {inert(task.name)}" if split else file
                 print(f"{source}: {describe_rows(task.rows)}", flush=True)
         report_each(client, queued, wait, as_json)
+
+
+def _check_split_replacement(files: list[Path], dry_run: bool) -> None:
+    if len(files) > 1:
+        raise InvalidInput(
+            "--split with --replace takes one file, or a later one could replace an earlier one"
+        )
+    if dry_run:
+        raise InvalidInput(
+            "--dry-run can't say what --split with --replace would drop; check each domain's rows with --name"
+        )
 
 
 def _distinct_path(file: Path, files: list[Path]) -> str:

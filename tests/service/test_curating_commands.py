@@ -2,7 +2,10 @@
 
 import json
 
+from typer.testing import CliRunner
+
 from everlearn.core.settings import Settings
+from service.cli import app
 from tests.console.serving import ServedSite
 from tests.harness import eventually
 from tests.service.test_forgetting_commands import everlearn
@@ -37,3 +40,10 @@ def test_a_replacement_is_previewed_and_the_review_queue_is_settled_and_undone(t
 
         site.post("/models/classifier/rollback")
         assert "published, then rolled back" in everlearn(site, "tasks")
+
+
+def test_a_dry_run_that_cant_count_what_is_dropped_is_refused(tmp_path):
+    (file := tmp_path / "bot.csv").write_text("text,label,domain\nHi,greet,chat\nPay,pay,bank")
+    with ServedSite(Settings(data_dir=tmp_path)) as site:
+        arguments = ["learn", str(file), "--split", "--replace", "--dry-run", "--url", site.url]
+        assert "what --split with --replace would drop" in str(CliRunner().invoke(app, arguments).exception)
