@@ -12,6 +12,11 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]|(
 _PLAIN_FORMS = {"‘’‚‛ʼ′´`": "'", "“”„‟″": '"', "‐‑‒–—―−": "-", "ı": "i", "\0": " "}
 _TO_PLAIN = str.maketrans({mark: plain for marks, plain in _PLAIN_FORMS.items() for mark in marks})
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)[ -](?=\d)")
+# A phone or account number is grouped by any of these marks. In a short number, a dot changes the value.
+_GROUPING = r"[ ().-]{0,3}"
+_LONG_NUMBER = re.compile(rf"\(?\d(?:{_GROUPING}\d){{6,}}")
+_GROUPING_MARKS = re.compile(rf"\((?=\d)|(?<=\d){_GROUPING}(?=\d)")
+_DIGITS = re.compile(r"\d+")
 _LETTER = rf"[\p{{L}}--[{ATTACHING}]]\p{{M}}*"  # of a script whose words have edges
 # No whole word starts or ends between two letters, or between two digits.
 _IS_EDGE = regex.compile(rf"(?!(?<={_LETTER})(?:{_LETTER}|\p{{M}})|(?<=\d)\d)", regex.V1)
@@ -26,9 +31,9 @@ class Phrase:
     """
 
     def __init__(self, typed: str, in_words: bool = False) -> None:
-        self.text = _BETWEEN_DIGITS.sub("", _comparable(typed))
+        self.text = _ungrouped(_comparable(typed))
         pattern = " ?".join(map(re.escape, self.text.split(" ")))
-        self._pattern = re.compile(re.sub(r"(?<=\d)(?=\d)", "[ -]?", pattern))
+        self._pattern = re.compile(_DIGITS.sub(_in_any_groups, pattern))
         self._in_words = in_words
 
     @property
@@ -57,7 +62,16 @@ class Phrase:
 
     def _starts_at_end_of(self, part: str) -> bool:
         starts = (at for at in range(len(part) - _MIN_CUT_CHARS + 1) if _IS_EDGE.match(part, at))
-        return any(self.text.startswith(_BETWEEN_DIGITS.sub("", part[at:])) for at in starts)
+        whole = _GROUPING_MARKS.sub("", self.text)
+        return any(whole.startswith(_GROUPING_MARKS.sub("", part[at:])) for at in starts)
+
+
+def _ungrouped(text: str) -> str:
+    return _BETWEEN_DIGITS.sub("", _LONG_NUMBER.sub(lambda found: _GROUPING_MARKS.sub("", found[0]), text))
+
+
+def _in_any_groups(digits: re.Match[str]) -> str:
+    return rf"\(?{_GROUPING.join(digits[0])}" if _LONG_NUMBER.match(digits[0]) else "[ -]?".join(digits[0])
 
 
 def _comparable(text: str) -> str:

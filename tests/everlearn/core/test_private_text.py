@@ -18,6 +18,9 @@ from everlearn.core.phrases import Phrase
         ("José Straße", "JOSE\u0301 STRASSE"),
         ("İpek Yılmaz", "IPEK YILMAZ"),
         ("07700900123", "on 07700 900-123"),
+        ("415-555-0134", "ring (415) 555-0134"),
+        ("ring (415) 555-0134", "Ring 415.555.0134."),
+        ("ring 4155550134", "ring (415) 555 0134"),
         ("ＡＢ12", "ab12"),
         ("王伟", "我是王伟。"),
         ("Ann", "I cannot reach Ann's ann_b84@example.org"),
@@ -32,7 +35,17 @@ def test_a_phrase_is_found_however_it_was_typed(typed, text):
     assert Phrase(typed).is_in(text)
 
 
-@pytest.mark.parametrize(("typed", "text"), [("Alice", "a real ice"), ("a.c", "abc"), ("José", "Josh")])
+@pytest.mark.parametrize(
+    ("typed", "text"),
+    [
+        ("Alice", "a real ice"),
+        ("a.c", "abc"),
+        ("José", "Josh"),
+        ("1250", "12.50"),
+        ("12.50", "1250"),
+        ("1/12/1990", "11/2/1990"),
+    ],
+)
 def test_other_words_are_not_the_phrase(typed, text):
     assert not Phrase(typed).is_in(text)
 
@@ -50,6 +63,10 @@ def test_other_words_are_not_the_phrase(typed, text):
 def test_only_a_search_matches_inside_a_word_or_a_number(typed, text):
     assert Phrase(typed, in_words=True).is_in(text)
     assert not Phrase(typed).is_in(text)
+
+
+def test_a_phone_number_is_found_in_an_excerpt_that_cuts_it_short():
+    assert Phrase("(415) 555-0134").is_quoted_in("can't read 'ring (415) 55…' as an act")
 
 
 @given(st.integers(0, 50), st.sampled_from([" ", "\n", "\u00a0", "\u200b "]))
