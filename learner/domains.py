@@ -14,7 +14,7 @@ from memory_store import examples, versions
 from memory_store.database import Connection
 from memory_store.overruling import completed, overruled
 from memory_store.records import Exemplar, Model, Task
-from memory_store.references import superseded_ids
+from memory_store.references import dropped_ids
 from memory_store.tasks import check_backbone
 
 _OVERRULINGS_LISTED, _LABELS_LISTED = 10, 8
@@ -72,8 +72,8 @@ def read_rows(connection: Connection, model: Model, task: Task, taught: list[Row
     later = overruled(connection, task.kind, rows.values(), set(task_ids))
     uploaded = {row.id for domain in domains for row in domain.uploaded}
     pairs = [(rows[one], rows[other]) for one, other in later.items() if {one, other} & uploaded]
-    superseded = superseded_ids(connection, model, model.live_version) if task.mode is Mode.RETRAIN else ()
-    in_use = [domain.without({*later, *superseded}) for domain in domains]
+    dropped = dropped_ids(connection, model, model.live_version) if task.mode is Mode.RETRAIN else ()
+    in_use = [domain.without({*later, *dropped}) for domain in domains]
     if not any(domain.new for domain in in_use):
         raise Conflict(
             "no row is left to train on: each was deleted, retired, overruled by a taught example, "

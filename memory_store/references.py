@@ -27,8 +27,16 @@ def superseded_ids(connection: sa.Connection, model: Model, version: int) -> set
     spec = KINDS[model.kind]
     if not spec.other_forms:
         return set()
+    rows = [to_row(model.kind, *row) for row in connection.execute(memory_query(model, version))]
+    return {*spec.superseded(rows), *dropped_ids(connection, model, version)}
+
+
+def dropped_ids(connection: sa.Connection, model: Model, version: int) -> set[int]:
+    """Finds those that a later upload took out of use. One that a taught row supersedes can come back."""
+    spec = KINDS[model.kind]
+    if not spec.other_forms:
+        return set()
     in_memory = memory_query(model, version)
-    rows = [to_row(model.kind, *row) for row in connection.execute(in_memory)]
     brought = in_memory.with_only_columns(examples.c.id).order_by(None)
     dropped = sa.select(*in_memory.selected_columns).where(
         examples.c.model_id == model.id,
@@ -36,4 +44,4 @@ def superseded_ids(connection: sa.Connection, model: Model, version: int) -> set
         examples.c.id.not_in(brought.correlate(None)),
     )
     left = (to_row(model.kind, *row) for row in connection.execute(dropped))
-    return {*spec.superseded(rows), *(row.id for row in left if spec.is_reference(row.example))}
+    return {row.id for row in left if spec.is_reference(row.example)}

@@ -352,6 +352,17 @@ def test_a_taught_answer_holds_for_paraphrases_and_through_edits_and_then_lapses
     assert "is no passage" in model.site.refusal(422, "POST", "/memory", stale)
 
 
+def test_an_upload_that_a_taught_row_supersedes_outlasts_a_retraining(model):
+    entry = {"question": "Can I bring my dog?", "answer": "Dogs are welcome."}
+    model.learn("help", entry, fees("£5"))
+    taught = model.teach(entry | {"answer": "We take no dogs."}, fees("£7"))
+    assert model.site.finish(model.post("retrain"))["status"] == "published"
+    assert (model.says(entry["question"]), model.says(CARD)) == ("We take no dogs.", "£7")
+    for row_id in taught:
+        model.site.http.delete(f"/memory/{row_id}").raise_for_status()
+    assert (model.says(entry["question"]), model.says(CARD)) == (entry["answer"], "£5")
+
+
 def test_a_tie_follows_its_source_and_a_source_can_be_ruled_out(model):
     entry = {"question": "How do I close my account?", "answer": "Ring us."}
     *_, entry_id = model.teach(fees("£5"), entry)
