@@ -19,6 +19,7 @@ from everlearn.qa.example import Answer, QaExample
 from everlearn.qa.hybrid import HybridIndex, MakeIndex, Match, terms_of
 from everlearn.qa.messages import question_key
 from everlearn.qa.rows import FaqEntry, Passage, Reference, Tie
+from everlearn.qa.sentences import words
 
 _TOKENS_ENCODED = 256
 _BELOW_ONE = 0.999  # a cosine of 1 is kept for the very same question
@@ -236,7 +237,7 @@ class Library:
                 return target
             later = self._later_pages.get(target.source.id, ())
             is_replaced = any(among is None or one in among for one in later)
-            return self._find(taught.example, self._searched(among)) if is_replaced else target
+            return self._find(taught, self._searched(among)) if is_replaced else target
 
     def lapsed(self) -> list[int]:
         """Lists the taught rows that pointed into the documents, and whose words are no longer there."""
@@ -247,10 +248,11 @@ class Library:
         if taught.id not in self._in_use:
             return None
         if taught.id not in self._targets:
-            self._targets[taught.id] = self._find(taught.example, None)
+            self._targets[taught.id] = self._find(taught, None)
         return self._targets[taught.id]
 
-    def _find(self, taught: Tie | QaExample, among: Collection[int] | None) -> Target | None:
+    def _find(self, pointer: Pointer, among: Collection[int] | None) -> Target | None:
+        taught = pointer.example
         old = taught.tied_to if isinstance(taught, Tie) else taught.context
         if isinstance(taught, Tie):
             named = map(self._in_use.__getitem__, sorted(self._by_question.get(question_key(old), ())))
@@ -259,7 +261,9 @@ class Library:
         ids = self._texts.with_words(
             terms_of(f"{taught.source_heading}\n{old[:_CHARS_COMPARED]}"), _PLACES_TRIED, among
         )
-        near = [row for row in map(self._in_use.__getitem__, ids) if _may_be_meant(row, taught, old)]
+        found = [self._in_use[one] for one in ids]
+        near = [row for row in found if place_of(row) == taught.source_heading]
+        near = near or [row for row in found if _may_have_moved_to(row, pointer, old)]
         near.sort(key=lambda row: (text_of(row) != old, -kept_share(old, text_of(row))))
         return next(filter(None, (_target_in(source, taught) for source in near)), None)
 
@@ -276,14 +280,15 @@ def place_of(source: Source) -> str:
     return heading_of(source)[:_HEADING_CHARS].strip() or "untitled"
 
 
-def _may_be_meant(source: Source, taught: Tie | QaExample, old: str) -> bool:
-    if not taught.source_heading:
+def _may_have_moved_to(source: Source, pointer: Pointer, old: str) -> bool:
+    """Tells a source whose heading was edited from another product's, which may have the same words."""
+    heading, place = pointer.example.source_heading, place_of(source)
+    if not heading:
         return bool(kept_share(old, text_of(source)))
+    subject = set(words(heading)).intersection(words(pointer.example.question))
+    is_renamed = source.recency > pointer.recency and subject.issubset(words(place))
     # An edit may have changed the heading or the text, but hardly both.
-    is_same_place = place_of(source) == taught.source_heading
-    return is_same_place or (
-        text_of(source) == old and bool(kept_share(taught.source_heading, place_of(source)))
-    )
+    return is_renamed and text_of(source) == old and bool(kept_share(heading, place))
 
 
 def _target_in(source: Source, taught: Tie | QaExample) -> Target | None:

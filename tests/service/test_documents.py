@@ -416,3 +416,26 @@ def test_documents_and_rows_for_the_reader_share_a_model(hotel):
     row = sample("policies")[3]
     assert hotel.site.answer(row["question"], row["context"], model="hotel")["answer"] == "£14.50"
     assert (hotel.says(CARD), hotel.says(SAUNA)) == ("£5", "£12.50 an hour")
+
+
+@pytest.mark.parametrize("question", ["What is the yearly fee of the Gold card?", "What does the best cost?"])
+@pytest.mark.parametrize("is_one_page", [False, True])
+def test_a_correction_never_passes_to_another_product_with_the_same_words(model, question, is_one_page):
+    def upload(heading="Fees", **prices):
+        pages = {
+            f"help/{name}.md": f"# {name} card\n\n## {heading}\n\nThe yearly fee is {price}."
+            for name, price in prices.items()
+        }
+        pages = {"help/cards.md": "\n\n".join(pages.values())} if is_one_page else pages
+        model.upload(*pages.items(), name="help")
+
+    upload(Gold="£20", Silver="£20", Plain="£20")
+    source = model.ask("What is the yearly fee of the Gold card?")["answers"][0]["source"]["id"]
+    [taught] = model.teach({"question": question, "source": source, "answer": "£20"})
+    upload(Gold="£30", Silver="£20", Plain="£20")
+    assert model.ask(question)["lapsed"] == [taught]
+    if "Gold" in question or not is_one_page:  # or else nothing tells this from a new name
+        upload(Silver="£20", Plain="£20")
+        assert model.ask(question)["lapsed"] == [taught]
+    upload("All fees", Gold="£20", Silver="£25", Plain="£25")
+    assert model.ask(question)["taught_by"] == taught
