@@ -257,7 +257,7 @@ class Library:
         if isinstance(taught, Tie):
             named = map(self._in_use.__getitem__, sorted(self._by_question.get(question_key(old), ())))
             if entries := [row for row in named if _is_source(row)]:
-                return Target(max(entries, key=lambda row: place_of(row) == taught.source_heading))
+                return _tied_entry(taught, entries)
         ids = self._texts.with_words(
             terms_of(f"{taught.source_heading}\n{old[:_CHARS_COMPARED]}"), _PLACES_TRIED, among
         )
@@ -278,6 +278,15 @@ def points_into_documents(row: Row[Any]) -> bool:
 def place_of(source: Source) -> str:
     """Names a source in a taught row, so that the row does not pass to a like passage of another document."""
     return heading_of(source)[:_HEADING_CHARS].strip() or "untitled"
+
+
+def _tied_entry(tie: Tie, entries: Sequence[Source]) -> Target | None:
+    """Chooses among the entries with the tied question. Another title makes it another entry."""
+    place = question_key(tie.source_heading or tie.tied_to)
+    own = [row for row in entries if question_key(place_of(row)) == place]
+    if not own and len(entries) == 1 and (place == question_key(tie.tied_to) or not entries[0].example.title):
+        return Target(entries[0])
+    return Target(own[0]) if own else None
 
 
 def _may_have_moved_to(source: Source, pointer: Pointer, old: str) -> bool:

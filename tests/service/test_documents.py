@@ -439,3 +439,16 @@ def test_a_correction_never_passes_to_another_product_with_the_same_words(model,
         assert model.ask(question)["lapsed"] == [taught]
     upload("All fees", Gold="£20", Silver="£25", Plain="£25")
     assert model.ask(question)["taught_by"] == taught
+
+
+def test_a_tie_never_passes_to_another_categorys_entry(model):
+    def entry(title, answer):
+        return {"question": "How long is the contract?", "answer": answer, "title": title}
+
+    question = "When can I drop the telly?"
+    first, _ = model.teach(entry("TV", "A year."), entry("Mobile", "A month."))
+    [taught] = model.teach({"question": question, "source": first})
+    model.site.call("DELETE", f"/memory/{first}")
+    assert model.ask(question)["lapsed"] == [taught]
+    model.teach(entry("tv", "Two years."))
+    assert model.says(question) == "Two years."
