@@ -230,6 +230,7 @@ class Library:
         """Finds what a taught row points at. None if it has lapsed, or was never about these documents.
 
         If a search of `among` takes a later page in place of the row's own, the row must hold on that page.
+        It can't tell pages with the same headings apart, so it holds on the one that is searched.
         """
         with self._lock:
             target = self._target_anywhere(taught)
@@ -237,7 +238,9 @@ class Library:
                 return target
             later = self._later_pages.get(target.source.id, ())
             is_replaced = any(among is None or one in among for one in later)
-            return self._find(taught, self._searched(among)) if is_replaced else target
+            found = self._find(taught, self._searched(among))
+            is_namesake = found and place_of(found.source) == place_of(target.source)
+            return found if is_replaced or is_namesake else target
 
     def lapsed(self) -> list[int]:
         """Lists the taught rows that pointed into the documents, and whose words are no longer there."""
@@ -264,7 +267,7 @@ class Library:
         found = [self._in_use[one] for one in ids]
         near = [row for row in found if place_of(row) == taught.source_heading]
         near = near or [row for row in found if _may_have_moved_to(row, pointer, old)]
-        near.sort(key=lambda row: (text_of(row) != old, -kept_share(old, text_of(row))))
+        near.sort(key=lambda row: (text_of(row) != old, -kept_share(old, text_of(row)), -row.recency))
         return next(filter(None, (_target_in(source, taught) for source in near)), None)
 
 

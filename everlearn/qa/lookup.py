@@ -16,8 +16,10 @@ from everlearn.qa.judges import Judges
 from everlearn.qa.library import (
     Hit,
     Library,
+    Source,
     Target,
     encode_texts,
+    place_of,
     points_into_documents,
     text_of,
 )
@@ -70,6 +72,12 @@ def _cosine(hit: Hit) -> float:
 
 def _within(ranked: list[Hit], score: Callable[[Hit], float], distance: float) -> list[Hit]:
     return [hit for hit in ranked if score(hit) > score(ranked[0]) - distance]
+
+
+def _copies(source: Source, hits: Sequence[Hit]) -> list[int]:
+    """Finds the hits that have the source's text under its heading, as on another country's page."""
+    rows = (hit.row for hit in hits if hit.by_text)
+    return [row.id for row in rows if (place_of(row), text_of(row)) == (place_of(source), text_of(source))]
 
 
 def _nearest_first(hits: Sequence[Hit]) -> list[Hit]:
@@ -188,7 +196,7 @@ class Lookup:
                 outcome.lapsed += [hit.row.id] if not target and points_into_documents(hit.row) else []
             elif isinstance(hit.row.example, QaExample) and not target.answer:
                 outcome.taught_by = hit.row.id
-                ruled_out.add(target.source.id)
+                ruled_out |= {target.source.id, *_copies(target.source, hits)}
             elif target.source.id not in ruled_out and not self._reader_objects(
                 outcome.question, hit, text_of(target.source), target.answer
             ):

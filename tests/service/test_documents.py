@@ -452,3 +452,22 @@ def test_a_tie_never_passes_to_another_categorys_entry(model):
     assert model.ask(question)["lapsed"] == [taught]
     model.teach(entry("tv", "Two years."))
     assert model.says(question) == "Two years."
+
+
+def test_a_correction_holds_on_its_own_page_where_another_countrys_reads_the_same(model):
+    def upload(country, price):
+        page = f"---\nurl: https://example.org/{country}\n---\n{fees(price)['document']}"
+        model.upload((f"{country}/fees.md", page), name=country)
+        return model.ask(CARD, tasks=[country])["source"]["id"]
+
+    question = "The dog ate my plastic"
+    upload("us", "$6")
+    model.teach({"question": question, "source": upload("uk", "£5")})
+    upload("uk", "£7")
+    assert "£7" in model.says(question) and "£7" in model.says(question, tasks=["uk"])
+
+    upload("us", "£8")
+    source = upload("uk", "£8")
+    upload("ie", "£8")
+    model.teach({"question": CARD, "source": source, "answers": []})
+    assert model.ask(CARD, tasks=["uk"])["no_answer"] and model.ask(CARD)["no_answer"]
