@@ -273,9 +273,7 @@ class Library:
 
 def points_into_documents(row: Row[Any]) -> bool:
     example = row.example
-    return isinstance(example, Tie) or (
-        isinstance(example, QaExample) and bool(example.source_heading and example.answers)
-    )
+    return isinstance(example, Tie) or (isinstance(example, QaExample) and bool(example.source_heading))
 
 
 def place_of(source: Source) -> str:

@@ -471,3 +471,12 @@ def test_a_correction_holds_on_its_own_page_where_another_countrys_reads_the_sam
     upload("ie", "£8")
     model.teach({"question": CARD, "source": source, "answers": []})
     assert model.ask(CARD, tasks=["uk"])["no_answer"] and model.ask(CARD)["no_answer"]
+
+
+def test_a_ruled_out_source_that_is_rewritten_is_reported(model):
+    model.learn("help", fees("£5"))
+    [taught] = model.teach({"question": CARD, "source": model.ask(CARD)["source"]["id"], "answers": []})
+    model.learn("help", fees("£7"))
+    assert model.ask(CARD)["taught_by"] == taught
+    task = model.learn("help", fees("£7. It comes by post"))
+    assert model.ask(CARD)["lapsed"] == [taught] and "lapse" in str(task["report"]["notes"])
