@@ -80,6 +80,12 @@ def _copies(source: Source, hits: Sequence[Hit]) -> list[int]:
     return [row.id for row in rows if (place_of(row), text_of(row)) == (place_of(source), text_of(source))]
 
 
+def _of_first_questions(hits: list[Hit]) -> list[Hit]:
+    """Limits the questions to judge, and not the rows, since one question may rule many sources out."""
+    first = list(dict.fromkeys(hit.row.example.question for hit in hits))[:_QUESTIONS_JUDGED]
+    return [hit for hit in hits if hit.row.example.question in first]
+
+
 def _nearest_first(hits: Sequence[Hit]) -> list[Hit]:
     """Gives the hits whose questions are near. Of those that are as near, the newest comes first."""
     return sorted(
@@ -96,7 +102,7 @@ class Lookup:
     judges: Judges
     read: Read
     check: Callable[[], None] = lambda: None
-    _judged: defaultdict[str, dict[int, float]] = field(default_factory=lambda: defaultdict(dict))
+    _judged: defaultdict[str, dict[str, float]] = field(default_factory=lambda: defaultdict(dict))
 
     def answer(self, message: str, among: Collection[int] | None = None, wanted: int = 1) -> Outcome:
         """Tries the parts of the message that may be its question, until one is answered."""
@@ -150,11 +156,11 @@ class Lookup:
 
     def _chance(self, question: str, hit: Hit) -> float:
         """Scores whether the hit's question is this one in other words."""
-        if hit.row.id not in (judged := self._judged[question]):
-            asked, stored = in_usual_case(question, ""), in_usual_case(hit.row.example.question, "")
-            judged[hit.row.id] = paraphrase_chance(self.judges, asked, stored, _cosine(hit))
+        if (own := hit.row.example.question) not in (judged := self._judged[question]):
+            asked, stored = in_usual_case(question, ""), in_usual_case(own, "")
+            judged[own] = paraphrase_chance(self.judges, asked, stored, _cosine(hit))
             self.check()
-        return judged[hit.row.id]
+        return judged[own]
 
     def _answered(
         self, outcome: Outcome, hits: list[Hit], among: Collection[int] | None, wanted: int
@@ -183,7 +189,7 @@ class Lookup:
     ) -> tuple[list[Found], set[int]]:
         """Gives the nearest taught question's answer, and the sources that were taught to have none."""
         ruled_out: set[int] = set()
-        near = _nearest_first(hits)[:_QUESTIONS_JUDGED]
+        near = _of_first_questions(_nearest_first(hits))
         while near and isinstance(near[-1].row.example, FaqEntry):
             near.pop()
         for hit in near:

@@ -480,3 +480,10 @@ def test_a_ruled_out_source_that_is_rewritten_is_reported(model):
     assert model.ask(CARD)["taught_by"] == taught
     task = model.learn("help", fees("£7. It comes by post"))
     assert model.ask(CARD)["lapsed"] == [taught] and "lapse" in str(task["report"]["notes"])
+
+
+def test_every_source_that_was_ruled_out_for_a_question_stays_so(model):
+    kinds = ("debit", "credit", "travel", "prepaid", "fuel", "gift", "store")
+    ids = model.teach(*({"document": f"# {one}\n\nA replacement {one} card costs £5."} for one in kinds))
+    model.teach(*({"question": CARD, "source": one, "answers": []} for one in ids))
+    assert model.ask(CARD)["answers"] == model.ask("What does a replacement card cost?")["answers"] == []
