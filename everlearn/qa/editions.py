@@ -188,9 +188,23 @@ def superseded_in_memory(rows: Sequence[Row[Any]]) -> dict[int, int]:
         later = [other for other in named if other.recency > one.recency and other not in taught]
         for old, new in (succeeded(earlier, [one]) | succeeded([one], later)).items():
             found |= {row.id: new.rows[0].id for row in old.rows}
-    latest: dict[tuple[str, str], Row[FaqEntry]] = {}
-    entries = sorted((row for row in rows if isinstance(row.example, FaqEntry)), key=lambda row: -row.recency)
-    for row in entries:
-        if (last := latest.setdefault(faq_key(row.example), row)) is not row:
-            found[row.id] = last.id
+    return found | _superseded_entries([row for row in rows if isinstance(row.example, FaqEntry)])
+
+
+def _superseded_entries(entries: Sequence[Row[FaqEntry]]) -> dict[int, int]:
+    """An entry that is taught with no title takes its question's title, if that has only one."""
+    keys = {row.id: faq_key(row.example) for row in entries}
+    titles: defaultdict[str, set[str]] = defaultdict(set)
+    for question, title in keys.values():
+        titles[question] |= {title} - {""}
+    found = {}
+    latest: dict[tuple[str, str], int] = {}
+    for row in sorted(entries, key=lambda row: -row.recency):
+        question, title = keys[row.id]
+        is_correction = row.taught_at and not title and len(titles[question]) == 1
+        own = [(question, one) for one in (title, *(titles[question] if is_correction else ()))]
+        if later := next((latest[key] for key in own if key in latest), None):
+            found[row.id] = later
+        else:
+            latest |= dict.fromkeys(own, row.id)
     return found

@@ -487,3 +487,23 @@ def test_every_source_that_was_ruled_out_for_a_question_stays_so(model):
     ids = model.teach(*({"document": f"# {one}\n\nA replacement {one} card costs £5."} for one in kinds))
     model.teach(*({"question": CARD, "source": one, "answers": []} for one in ids))
     assert model.ask(CARD)["answers"] == model.ask("What does a replacement card cost?")["answers"] == []
+
+
+def test_a_taught_answer_overrules_an_entry_with_a_category_that_it_doesnt_name(model):
+    def says():
+        return {model.says(CARD), model.says("What does a new card cost?"), model.says(CARD, tasks=["faq"])}
+
+    contracts = [
+        {"question": "How long is the contract?", "answer": f"The {name} one is {time}.", "title": name}
+        for name, time in (("TV", "a year"), ("Mobile", "a month"))
+    ]
+    entry = {"question": CARD, "answer": "A replacement card costs £5.", "title": "Cards"}
+    model.learn("faq", entry, *contracts)
+    answer = "Since March it is £7, which we take from your account with the next monthly statement."
+    model.teach({"question": CARD, "answer": answer})
+    assert says() == {answer}
+    model.learn("faq", entry | {"answer": "It is £9."})
+    assert says() == {"It is £9."}
+
+    model.teach({"question": "How long is the contract?", "answer": "That depends."})
+    assert model.says("How long is the TV contract?", tasks=["faq"]) == contracts[0]["answer"]
