@@ -182,7 +182,7 @@ def superseded_in_memory(rows: Sequence[Row[Any]]) -> dict[int, int]:
     editions = editions_of(rows)
     taught = dict.fromkeys(one for one in editions if any(row.taught_at for row in one.rows))
     by_name = _by_name(editions if taught else [])
-    for one in taught:
+    for one in sorted(taught, key=lambda one: one.recency):
         named = dict.fromkeys(other for name in one.names for other in by_name.get(name, ()))
         earlier = [other for other in named if other.recency < one.recency]
         later = [other for other in named if other.recency > one.recency and other not in taught]

@@ -507,3 +507,11 @@ def test_a_taught_answer_overrules_an_entry_with_a_category_that_it_doesnt_name(
 
     model.teach({"question": "How long is the contract?", "answer": "That depends."})
     assert model.says("How long is the TV contract?", tasks=["faq"]) == contracts[0]["answer"]
+
+
+def test_an_edition_that_is_taught_again_keeps_its_place_in_a_task_after_a_reload(model):
+    model.learn("help", fees("£5"))
+    for price in ("£6", "£7", "£6"):
+        model.teach(fees(price))
+    model.learn("bar", {"document": "# Bar\n\nThe bar shuts at 1 am."})
+    assert model.says(CARD, tasks=["help"]) == "£6"
