@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import lxml.etree
@@ -47,10 +47,12 @@ _INLINE = {
 }
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _HEADINGS |= dict.fromkeys(("summary", "dt", "caption", "legend", "button"), MINOR_HEADING)
+_NAMED_BY = {"details": "summary", "dl": "dt | div/dt"}
 _UNSTORABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LINE_BREAK = "\u2028"
 _LABEL = "data-everlearn-label"  # the attribute in which a panel is given its label
 _PART_LEVEL = MINOR_HEADING + 1  # of the label of a panel or a card, which is below every heading around it
+_TERM_LEVEL = _PART_LEVEL + 1  # of a summary or a term, which a card may hold
 _CARD_BLOCKS = 30
 _LINK_SHARE, _ASIDE_LINK_SHARE = 0.8, 0.5
 
@@ -166,12 +168,32 @@ def _blocks(element: Element, depth: int = 0, in_cell: bool = False) -> Iterator
     blocks = _own_blocks(element, depth, in_cell)
     if element.get(_LABEL) or element.tag == "aside":
         return _part(Block(element.get(_LABEL, ""), "heading", _PART_LEVEL), list(blocks))
-    return blocks
+    return _named_parts(element, list(blocks)) if element.tag in _NAMED_BY else blocks
+
+
+def _named_parts(element: Element, blocks: list[Block]) -> Iterator[Block]:
+    """Reads what a summary or a term names as a part of its own."""
+    names = {_heading_text(one) for one in element.xpath(_NAMED_BY[element.tag])}
+    starts = [
+        at
+        for at, one in enumerate(blocks)
+        if one.text in names and one == Block(one.text, "heading", MINOR_HEADING)
+    ]
+    yield from blocks[: min(starts, default=len(blocks))]
+    for start, end in pairwise([*starts, len(blocks)]):
+        name, *named = blocks[start:end]
+        yield from (
+            _part(name._replace(level=_TERM_LEVEL), named) if named else [name._replace(kind="text", level=0)]
+        )
+
+
+def _heading_text(element: Element) -> str:
+    return tidy(element.text_content()).rstrip(" ¶#§")
 
 
 def _own_blocks(element: Element, depth: int, in_cell: bool) -> Iterator[Block]:
     if element.tag in _HEADINGS:
-        if text := tidy(element.text_content()).rstrip(" ¶#§"):
+        if text := _heading_text(element):
             yield Block(text, "heading", _HEADINGS[element.tag])
     elif element.tag == "table" and not element.xpath(".//table | .//h1 | .//h2 | .//h3"):  # or it is layout
         yield from (row._replace(level=depth and depth + 1) for row in table_blocks(element, _cell_text))
@@ -235,7 +257,7 @@ def _card(element: Element, blocks: list[Block]) -> list[Block]:
     is_box = element.tag in ("div", "section", "article", "li", "a") and len(blocks) <= _CARD_BLOCKS
     if (
         not is_box
-        or any(one.kind == "end" for one in blocks)
+        or any(one.kind == "end" and one.level < _TERM_LEVEL for one in blocks)
         or not any(is_price(one.text) for one in blocks)
     ):
         return []

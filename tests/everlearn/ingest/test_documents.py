@@ -291,6 +291,12 @@ def test_a_price_card_keeps_its_name_and_its_price_together(name, card):
     ]
 
 
+def test_a_price_card_may_hold_a_closed_part():
+    card = "<div><h2>{1}</h2><h3>{0}</h3><details><summary>More</summary>Ask us.</details></div>"
+    found = sections_of(card.format("Basic", "£10") + card.format("Pro", "£30"))
+    assert found[2:] == [("Pro", "£30"), ("Pro > More", "Ask us.")]
+
+
 def test_headings_that_name_amounts_stay_headings():
     source = "# Post\n## Orders over £50\nIt is free.\n## Orders under £50\nIt costs £3."
     assert [section for section, _ in sections_of(source, "post.md")] == [
@@ -398,3 +404,20 @@ def test_stored_rows_upload_again_as_they_are():
         {"question": "Cost?", "tied_to": "Fee?", "source_heading": "Fee?"},
     ]
     assert rows_of("\n".join(map(json.dumps, rows))) == rows
+
+
+@pytest.mark.parametrize(
+    "item",
+    ["<details><summary>{}</summary>{}</details>", "<dl><dt>{}</dt><dd>{}</dd></dl>"],
+    ids=["details", "dl"],
+)
+@pytest.mark.parametrize("heading", ["<h3>Post</h3>", "<p><b>Post</b></p>"])
+def test_a_summary_or_a_term_names_all_that_is_under_it_and_nothing_after(item, heading):
+    items = "".join(
+        item.format(name, f"{heading}<p>It costs {fee}.</p>") for name, fee in (("UK", "£3"), ("EU", "£9"))
+    )
+    assert sections_of(f"<p><b>Abroad</b></p>{items}<p>Returns are free.</p>") == [
+        ("Abroad > UK > Post", "It costs £3."),
+        ("Abroad > EU > Post", "It costs £9."),
+        ("Abroad", "Returns are free."),
+    ]
