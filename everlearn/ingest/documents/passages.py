@@ -24,7 +24,7 @@ from everlearn.qa.sentences import sentence_spans
 _SHORT_CHARS = 120  # a paragraph this short is seldom understood alone
 _JOINED_CHARS = 500
 _NAME_CHARS = 200
-_SECTION_DEPTH = 3
+_SECTION_CHARS = 600
 
 
 def passages_of_row(row: Mapping[str, Any], limits: Limits) -> list[Passage]:
@@ -92,7 +92,7 @@ def _in_sections(blocks: Sequence[Block], title: str) -> Iterator[tuple[str, Blo
             open_headings = [one for one in open_headings if one.level < block.level]
             open_headings += [block] if block.kind == "heading" else []
             names = [name for one in open_headings if (name := _name(one.text)) != title]
-            section = " > ".join(names[-_SECTION_DEPTH:])
+            section = " > ".join(name[: _SECTION_CHARS // len(names)].strip() for name in names)
         else:
             yield section, block
 

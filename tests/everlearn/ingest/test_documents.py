@@ -421,3 +421,11 @@ def test_a_summary_or_a_term_names_all_that_is_under_it_and_nothing_after(item, 
         ("Abroad > EU > Post", "It costs £9."),
         ("Abroad", "Returns are free."),
     ]
+
+
+def test_a_deep_section_keeps_its_outermost_heading():
+    part = "## {}\n### Parcels\n#### Large\n##### Express\nIt costs {}.\n"
+    assert sections_of("# Post\n" + part.format("UK", "£3") + part.format("EU", "£9"), "post.md") == [
+        ("UK > Parcels > Large > Express", "It costs £3."),
+        ("EU > Parcels > Large > Express", "It costs £9."),
+    ]
