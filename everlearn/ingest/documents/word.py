@@ -48,7 +48,10 @@ def read_word(file: IO[bytes]) -> Document:
 
 
 def _as_shown(file: IO[bytes]) -> IO[bytes]:
-    """Copies the file's XML without its hidden and struck-out text, most of which the library would keep."""
+    """Copies the file's XML without its hidden and struck-out text, most of which the library would keep.
+
+    The library would also drop what a simple field shows, such as a linked price, so those are unwrapped.
+    """
     copy = io.BytesIO()
     with zipfile.ZipFile(file) as source, zipfile.ZipFile(copy, "w") as target:
         parts = [_parsed(source.read(name)) for name in source.namelist() if name == "word/styles.xml"]
@@ -56,8 +59,9 @@ def _as_shown(file: IO[bytes]) -> IO[bytes]:
         styles = "".join(f"|{one}|" for part in parts for one in part.xpath(unseen, namespaces=_NAMESPACES))
         for name in filter(lambda name: name.endswith((".xml", ".rels")), source.namelist()):
             content = source.read(name)
-            if styles or b"vanish" in content or b"dstrike" in content:
+            if styles or any(tag in content for tag in (b"vanish", b"dstrike", b"fldSimple")):
                 root = _parsed(content)
+                lxml.etree.strip_tags(root, "{*}fldSimple")
                 for run in root.xpath(_UNSEEN_RUNS, namespaces=_NAMESPACES, styles=styles):
                     run.getparent().remove(run)
                 content = lxml.etree.tostring(root)

@@ -429,3 +429,14 @@ def test_a_deep_section_keeps_its_outermost_heading():
         ("UK > Parcels > Large > Express", "It costs £3."),
         ("EU > Parcels > Large > Express", "It costs £9."),
     ]
+
+
+def test_word_gives_what_a_field_shows():
+    document = docx.Document()
+    paragraph = document.add_paragraph("It costs ")
+    shown = paragraph.add_run("£5")._r
+    field = docx.oxml.OxmlElement("w:fldSimple", {docx.oxml.ns.qn("w:instr"): "DOCPROPERTY Price"})
+    shown.addprevious(field)
+    field.append(shown)
+    paragraph.add_run(" a day.")
+    assert texts_of(saved(document), "fees.docx") == ["It costs £5 a day."]
