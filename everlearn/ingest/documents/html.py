@@ -195,7 +195,7 @@ def _own_blocks(element: Element, depth: int, in_cell: bool) -> Iterator[Block]:
     if element.tag in _HEADINGS:
         if text := _heading_text(element):
             yield Block(text, "heading", _HEADINGS[element.tag])
-    elif element.tag == "table" and not element.xpath(".//table | .//h1 | .//h2 | .//h3"):  # or it is layout
+    elif element.tag == "table" and not _is_layout(element):
         yield from (row._replace(level=depth and depth + 1) for row in table_blocks(element, _cell_text))
     elif element.tag == "pre":
         yield Block("\n".join(filter(None, map(tidy, element.text_content().splitlines()))))
@@ -211,6 +211,12 @@ def _own_blocks(element: Element, depth: int, in_cell: bool) -> Iterator[Block]:
             yield from [Block("\n".join(one.text for one in run), kind, level)] if is_own else run
     else:
         yield from _content(element, depth, in_cell)
+
+
+def _is_layout(table: Element) -> bool:
+    """Headings show that a table only places a page's parts, unless they name its columns."""
+    name = "ancestor::th or (count(../../td[h2 or h3]) > 1 and normalize-space(..) = normalize-space())"
+    return bool(table.xpath(f".//table | .//h1 | (.//h2 | .//h3)[not({name})]"))
 
 
 def _cell_text(cell: Element) -> str:

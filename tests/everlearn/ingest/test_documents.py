@@ -440,3 +440,12 @@ def test_word_gives_what_a_field_shows():
     field.append(shown)
     paragraph.add_run(" a day.")
     assert texts_of(saved(document), "fees.docx") == ["It costs £5 a day."]
+
+
+@pytest.mark.parametrize("cell", ["<th><h3>{}</h3>", "<td><h2>{}</h2>"])
+def test_headings_that_name_a_tables_columns_leave_it_a_table(cell):
+    header = "<td>" + cell.format("Basic") + cell.format("Pro")
+    assert sections_of(f"<table><tr>{header}<tr><td>Price<td>£5<td>£9</table>") == [
+        (None, "Price; Basic: £5; Pro: £9")
+    ]
+    assert sections_of("<table><tr><td><h2>Post</h2><tr><td>It is £3.</table>") == [("Post", "It is £3.")]
