@@ -3,6 +3,8 @@
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile
+from operator import not_
 from typing import Literal, NamedTuple
 
 from everlearn.core.errors import InvalidInput
@@ -113,14 +115,21 @@ def table_rows(
             group = filled[0]  # a row across the table, which heads those below it
         elif filled and list(cells) != list(header):
             yield Block(
-                lead * bool(at) + f"{group}. " * bool(group) + _worded(header, cells), "row", page=page
+                lead * bool(at) + f"{group}. " * bool(group) + _worded(header, cells, bool(lead)),
+                "row",
+                page=page,
             )
 
 
-def _worded(header: Sequence[str], cells: Sequence[str]) -> str:
+def _worded(header: Sequence[str], cells: Sequence[str], keeps_places: bool = False) -> str:
+    """`keeps_places` marks empty cells, for a row whose values are known only by their order."""
     if not any(header):
-        first, *others = (cell for at, cell in enumerate(cells) if cell and cell not in cells[at - 1 : at])
-        return f"{first.rstrip(':')}: {'; '.join(others)}" if others else first
+        first, *others = dropwhile(not_, cells)
+        others = list(dropwhile(first.__eq__, others))  # a merged cell is in each of its places
+        if len(set(others)) == 1:
+            others = others[:1]
+        values = "; ".join(cell or "–" for cell in others if cell or keeps_places)
+        return f"{first.rstrip(':')}: {values}" if any(others) else first
     names = [*header, *[""] * (len(cells) - len(header))]
     named = (
         f"{name.rstrip(':')}: {cell}" if name else cell

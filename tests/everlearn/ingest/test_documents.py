@@ -449,3 +449,16 @@ def test_headings_that_name_a_tables_columns_leave_it_a_table(cell):
         (None, "Price; Basic: £5; Pro: £9")
     ]
     assert sections_of("<table><tr><td><h2>Post</h2><tr><td>It is £3.</table>") == [("Post", "It is £3.")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "last"),
+    [
+        ("<td>2<td>2<td>8", "Seats: 2; 2; 8"),
+        ("<td><td><td>8", "Seats: –; –; 8"),
+        ("<td colspan=3>Any", "Seats: Any"),
+    ],
+)
+def test_values_keep_their_places_in_a_table_with_no_header(cells, last):
+    table = f"<table><tr><th>Plan<td>Basic<td>Plus<td>Pro<tr><th>Seats{cells}</table>"
+    assert texts_of(table, "plans.html")[-1] == f"Plan: Basic; Plus; Pro\n{last}"
