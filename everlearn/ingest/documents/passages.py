@@ -19,7 +19,7 @@ from everlearn.ingest.documents.blocks import Block, Document, is_price
 from everlearn.ingest.documents.html import is_html, read_html
 from everlearn.ingest.documents.text import read_markdown
 from everlearn.qa.rows import MAX_PASSAGE_CHARS, Passage
-from everlearn.qa.sentences import sentence_spans
+from everlearn.qa.sentences import sentence_spans, sentences
 
 _SHORT_CHARS = 120  # a paragraph this short is seldom understood alone
 _JOINED_CHARS = 500
@@ -87,12 +87,14 @@ def _with_bare_headings_as_text(blocks: list[Block]) -> list[Block]:
 def _in_sections(blocks: Sequence[Block], title: str) -> Iterator[tuple[str, Block]]:
     open_headings: list[Block] = []
     section = ""
-    for block in blocks:
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         if block.kind in ("heading", "end"):
             open_headings = [one for one in open_headings if one.level < block.level]
             open_headings += [block] if block.kind == "heading" else []
             names = [name for one in open_headings if (name := _name(one.text)) != title]
             section = " > ".join(name[: _SECTION_CHARS // len(names)].strip() for name in names)
+            if block.text.endswith(":") and following and following.kind == "item":
+                yield section, block._replace(kind="text")  # a reply that quotes the list needs it too
         else:
             yield section, block
 
@@ -104,7 +106,7 @@ def _joined(blocks: Sequence[tuple[str, Block]]) -> list[tuple[str, Block]]:
     for section, block in blocks:
         last = joined[-1][1] if joined and joined[-1][0] == section else None
         if block.kind == "text" or last is None:
-            lead = block.text if block.text.endswith(":") and len(block.text) <= 2 * _SHORT_CHARS else ""
+            lead = _introduction(block.text)
         if last and _may_join(last, block):
             joined[-1] = section, last._replace(text=f"{last.text}\n{block.text}")
         elif lead and last and block.kind != "text":
@@ -114,6 +116,12 @@ def _joined(blocks: Sequence[tuple[str, Block]]) -> list[tuple[str, Block]]:
         else:
             joined.append((section, block))
     return joined
+
+
+def _introduction(text: str) -> str:
+    """Gives a paragraph that ends in a colon, or its last sentence if it is long."""
+    options = (text, sentences(text)[-1]) if text.endswith(":") else ()
+    return next((one for one in options if len(one) <= 2 * _SHORT_CHARS), "")
 
 
 def _may_join(last: Block, block: Block) -> bool:

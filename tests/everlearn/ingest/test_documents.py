@@ -462,3 +462,16 @@ def test_headings_that_name_a_tables_columns_leave_it_a_table(cell):
 def test_values_keep_their_places_in_a_table_with_no_header(cells, last):
     table = f"<table><tr><th>Plan<td>Basic<td>Plus<td>Pro<tr><th>Seats{cells}</table>"
     assert texts_of(table, "plans.html")[-1] == f"Plan: Basic; Plus; Pro\n{last}"
+
+
+def test_a_table_keeps_the_sentence_that_introduces_it_at_the_end_of_a_long_paragraph():
+    source = f"# Post\n\n{documents.LONG * 2} Firms pay:\n\n|Size|Price|\n|-|-|\n|Small|£3|"
+    assert texts_of(source, "post.md")[1:] == ["Firms pay:\nSize: Small; Price: £3"]
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [("cover.md", "**{}**"), ("cover.md", "## {}"), ("cover.txt", "{}")]
+)
+def test_a_list_keeps_its_introduction_where_that_is_a_heading(name, line):
+    source = f"Read this.\n\n{line.format('We do not cover:')}\n\n- Floods\n- Theft"
+    assert texts_of(source, name)[-1].replace("- ", "") == "We do not cover:\nFloods\nTheft"
