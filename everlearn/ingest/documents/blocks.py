@@ -1,6 +1,7 @@
 """What every reader of a document gives: its headings, paragraphs and table rows, in order."""
 
 import re
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import dropwhile
@@ -100,7 +101,7 @@ def table_rows(
 
     `groups` are the rows that head those below them, where the format tells.
     """
-    group, rows = "", list(rows)
+    group, rows = "", _with_names_repeated(list(rows))
     # With no header, a first row of plain words may still be one. Repeating it is true either way.
     is_plain = not header and len(rows) > 1 and all(map(may_be_heading, rows[0])) and all(rows[0])
     lead = _worded([], rows[0]) + "\n" if is_plain and not _VALUE.search(" ".join(rows[0][1:])) else ""
@@ -119,6 +120,15 @@ def table_rows(
                 "row",
                 page=page,
             )
+
+
+def _with_names_repeated(rows: list[Sequence[str]]) -> list[Sequence[str]]:
+    """An empty first cell stands for the one above, if the row could not be told from another without it."""
+    seconds = Counter(cells[1] for cells in rows if len(cells) > 2 and cells[1])
+    for at, cells in enumerate(rows):
+        if at and len(cells) > 2 and not cells[0] and seconds[cells[1]] > 1:
+            rows[at] = [rows[at - 1][0], *cells[1:]]
+    return rows
 
 
 def _worded(header: Sequence[str], cells: Sequence[str], keeps_places: bool = False) -> str:

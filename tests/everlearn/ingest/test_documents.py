@@ -475,3 +475,14 @@ def test_a_table_keeps_the_sentence_that_introduces_it_at_the_end_of_a_long_para
 def test_a_list_keeps_its_introduction_where_that_is_a_heading(name, line):
     source = f"Read this.\n\n{line.format('We do not cover:')}\n\n- Floods\n- Theft"
     assert texts_of(source, name)[-1].replace("- ", "") == "We do not cover:\nFloods\nTheft"
+
+
+def test_a_name_that_is_written_once_for_several_rows_is_in_each():
+    header = "# Post\n\n|Zone|Size|Price|\n|-|-|-|\n"
+    assert texts_of(f"{header}|UK|Small|£3|\n||Large|£6|\n|EU|Small|£9|\n||Large|£12|", "post.md")[1::2] == [
+        "Zone: UK; Size: Large; Price: £6",
+        "Zone: EU; Size: Large; Price: £12",
+    ]
+    assert texts_of(f"{header}|UK|Small|£3|\n|EU|Small|£9|\n||Both|£12|", "post.md")[-1] == (
+        "Size: Both; Price: £12"
+    )
