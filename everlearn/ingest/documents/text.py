@@ -22,7 +22,7 @@ from everlearn.ingest.documents.blocks import (
 from everlearn.ingest.documents.html import read_html
 from everlearn.ingest.documents.lists import with_parents
 
-_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(\w+ ?[:=].*?)\n\1[ \t]*\n", re.S)
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?:#[^\n]*\n)*[\w-]+ ?[:=].*?)\n\1[ \t]*\n", re.S)
 _SETTING = re.compile(r"""^(title|url) ?[:=] *(["']?)(.*?)\2 *$""", re.M)
 _MARKDOWN = re.compile(r"^(?:#{1,6} \S|\|? ?:?-{3,}:? ?\|)", re.M)
 _UNDERLINE = re.compile(r"\s*(?:={3,}|-{3,})\s*")

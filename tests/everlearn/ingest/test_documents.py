@@ -486,3 +486,9 @@ def test_a_name_that_is_written_once_for_several_rows_is_in_each():
     assert texts_of(f"{header}|UK|Small|£3|\n|EU|Small|£9|\n||Both|£12|", "post.md")[-1] == (
         "Size: Both; Price: £12"
     )
+
+
+@pytest.mark.parametrize("first", ["last-updated: 2026", "# Not shown"])
+def test_front_matter_is_no_content_however_it_starts(first):
+    source = f"---\n{first}\ntitle: Fees\nwas: £9\n---\n\nIt costs £3."
+    assert rows_of(source, "page.md") == rows_of("# Fees\n\nIt costs £3.", "page.md")
