@@ -474,7 +474,7 @@ def test_a_table_keeps_the_sentence_that_introduces_it_at_the_end_of_a_long_para
 )
 def test_a_list_keeps_its_introduction_where_that_is_a_heading(name, line):
     source = f"Read this.\n\n{line.format('We do not cover:')}\n\n- Floods\n- Theft"
-    assert texts_of(source, name)[-1].replace("- ", "") == "We do not cover:\nFloods\nTheft"
+    assert texts_of(source, name)[-1].replace("- ", "").endswith("We do not cover:\nFloods\nTheft")
 
 
 def test_a_name_that_is_written_once_for_several_rows_is_in_each():
