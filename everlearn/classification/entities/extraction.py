@@ -6,8 +6,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from everlearn.classification.entities.features import MAX_CHARS, Passage
-from everlearn.classification.entities.tagger import Tagger
-from everlearn.classification.entities.values import KnownValues, Match
+from everlearn.classification.entities.tagger import EntityClass, Tagger
+from everlearn.classification.entities.values import KnownValues, Match, numbers_in, over_whole
 from everlearn.classification.example import ClassificationExample
 from everlearn.classification.mentions import respelled
 from everlearn.classification.words import folded_words, word_spans
@@ -29,6 +29,15 @@ class Found(NamedTuple):
 
     def overlaps(self, other: "Found") -> bool:
         return self.start < other.end and other.start < self.end
+
+
+class _Span(NamedTuple):
+    """One of the tagger's spans, in characters."""
+
+    start: int
+    end: int
+    entities: EntityClass
+    score: float
 
 
 @dataclass(frozen=True)
@@ -64,16 +73,37 @@ class Extractor:
         flat = [passage for own in passages for passage in own]
         expecting = [request.expecting for request, own in zip(requests, passages, strict=True) for _ in own]
         tagged = zip(flat, tagger.tag(flat, expecting), strict=True)
-        return [
+        places = (
             [
-                Found(passage.words[span.words[0]][0], passage.words[span.words[-1]][1], entity, span.score)
+                _Span(passage.words[words[0]][0], passage.words[words[-1]][1], tagger.classes[column], score)
                 for passage, spans in islice(tagged, len(own))
-                for span in spans
-                for entity in tagger.classes[span.column]
-                if self.values.marks(entity) or entity in tagger.dropped  # or its rows are retired or deleted
+                for words, column, score in spans
             ]
             for own in passages
+        )
+        return [
+            [
+                Found(start, end, entity, score)
+                for start, end, entities, score in self._with_whole_numbers(request.text, own)
+                for entity in entities
+                if self.values.marks(entity) or entity in tagger.dropped  # or its rows are retired or deleted
+            ]
+            for request, own in zip(requests, places, strict=True)
         ]
+
+    def _with_whole_numbers(self, text: str, spans: list[_Span]) -> list[_Span]:
+        """Widens the spans that cut a number. A tagger that has seen only "£12" finds it in "£12.50" too."""
+        numbers = numbers_in(text[:MAX_CHARS])
+        kept: list[_Span] = []
+        for one in spans:
+            if not any(map(self.values.cuts_numbers, one.entities)):
+                one = _Span(*over_whole(numbers, one.start, one.end), one.entities, one.score)
+            while kept and one.start < kept[-1].end:
+                last = kept.pop()
+                joined = _Span(last.start, one.end, one.entities, min(last.score, one.score))
+                one = joined if last.entities == one.entities else max(last, one, key=lambda span: span.score)
+            kept.append(one)
+        return kept
 
     def _with_known_values(self, request: ClassificationExample, tagged: list[Found]) -> list[Found]:
         """Adds the values that an operator taught or listed, which the tagger may never have seen."""

@@ -1,5 +1,6 @@
 """What the memory's rows say of the values of entities. It follows each change, so no training is needed."""
 
+import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
@@ -8,7 +9,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from everlearn.classification.example import ClassificationExample
-from everlearn.classification.words import folded_words
+from everlearn.classification.words import Span, folded_words, words_under
 from everlearn.core.examples import Row
 from everlearn.core.priority import yield_to_requests
 
@@ -19,6 +20,7 @@ _TAUGHT_WEIGHT = 3  # a correction counts for this many uploaded rows
 _SHARED_VALUES = 0.1
 _MAX_WORDS = 16  # of a value that is looked for
 _CACHED_COUNTS = 4_096
+_NUMBER_IN_PARTS = re.compile(r"(?<!\d)\d++(?:[:.,/]\d++)++")  # to the tagger, 12.50 is three words
 
 
 class _Use(NamedTuple):
@@ -57,6 +59,7 @@ class KnownValues:
         self._lengths: dict[str, Counter[int]] = defaultdict(Counter)  # of the given values, by first word
         self._texts: tuple[dict[int, str], dict[int, str]] = ({}, {})  # uploaded and taught, as `_spaced`
         self._spans = Counter[str]()  # of each entity
+        self._cuts = Counter[str]()  # each entity's spans that cut a number, less those that hold a whole one
         self._queries: set[Hashable] = set()
         self._forget_counts()
 
@@ -78,6 +81,10 @@ class KnownValues:
     def marks(self, entity: str) -> bool:
         """Tells whether any row marks the entity."""
         return self._spans[entity] > 0
+
+    def cuts_numbers(self, entity: str) -> bool:
+        """Tells whether the rows mostly mark the entity as a part of a number, such as the 4 of 4/5."""
+        return self._cuts[entity] > 0
 
     def has_row_for(self, example: ClassificationExample) -> bool:
         """Tells whether a row has the text and the `expecting` of an example that expects something."""
@@ -152,6 +159,7 @@ class KnownValues:
 
     def _add(self, row: Row[ClassificationExample]) -> None:
         self._spans.update(one.entity for one in row.example.entities or ())
+        self._cuts.update(_cuts_in(row.example))
         if row.example.expecting:
             self._queries.add(row.example.query)
         if row.example.entities is not None:
@@ -165,6 +173,7 @@ class KnownValues:
 
     def _remove(self, row: Row[ClassificationExample]) -> None:
         self._spans.subtract(one.entity for one in row.example.entities or ())
+        self._cuts.subtract(_cuts_in(row.example))
         self._queries.discard(row.example.query)
         self._texts[bool(row.taught_at)].pop(row.id, None)
         for words, use in _uses_of(row):
@@ -175,6 +184,26 @@ class KnownValues:
                     del self._lengths[words[0]]
             if use.value:
                 _drop(self._canonical, folded_words(use.value), row.id)
+
+
+def numbers_in(text: str) -> list[Span]:
+    """Gives the places of the numbers that are several words."""
+    return [number.span() for number in _NUMBER_IN_PARTS.finditer(text)]
+
+
+def over_whole(numbers: Sequence[Span], start: int, end: int) -> Span:
+    """Widens a span to the ends of the numbers that it cuts."""
+    under = words_under(numbers, start, end)
+    return (min(start, numbers[under[0]][0]), max(end, numbers[under[-1]][1])) if under else (start, end)
+
+
+def _cuts_in(example: ClassificationExample) -> Counter[str]:
+    cuts = Counter[str]()
+    numbers = numbers_in(example.text) if example.entities else []
+    for start, end, entity, _ in example.entities or ():
+        if words_under(numbers, start, end):
+            cuts[entity] += -1 if over_whole(numbers, start, end) == (start, end) else 1
+    return cuts
 
 
 def _uses_of(row: Row[ClassificationExample]) -> Iterator[tuple[Words, _Use]]:
