@@ -11,6 +11,7 @@ from everlearn.core.json_text import json_type, parse_json, scalar_text
 from everlearn.core.settings import Limits
 
 MAX_EXPECTED = 64
+ROLE_MARK = ":"  # `city:to` is the entity `city` in the role `to`
 
 _FORMS = {
     "entities": '[{"entity": "city", "start": 7, "end": 12}]',

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from everlearn.classification.mentions import ROLE_MARK
 from everlearn.core.errors import InvalidInput
 from everlearn.core.settings import Limits
 from everlearn.export.tables import Json
 from everlearn.ingest.annotations import unambiguous_label
 from everlearn.ingest.bots.rasa import FALLBACK_INTENT, METADATA_KEY, literal_row
-from everlearn.ingest.spans import ROLE_MARK
 
 # What YAML does not allow in a block, or reads as a line break.
 _UNPRINTABLE = re.compile(

@@ -3,11 +3,10 @@
 from itertools import accumulate, chain
 from typing import Any
 
+from everlearn.classification.mentions import ROLE_MARK
 from everlearn.core.errors import InvalidInput
 from everlearn.core.fields import WHOLE_OFFSET
 from everlearn.core.text import is_edge
-
-ROLE_MARK = ":"  # `city:to` is the entity `city` in the role `to`
 
 _OFFSETS = ("start", "end", "start_offset", "end_offset", "startPos", "endPos", "offset", "length")
 

@@ -9,6 +9,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from everlearn.classification.example import ClassificationExample
+from everlearn.classification.mentions import ROLE_MARK
 from everlearn.classification.words import Span, folded_words, words_under
 from everlearn.core.examples import Row
 from everlearn.core.priority import yield_to_requests
@@ -116,6 +117,8 @@ class KnownValues:
 
     def share_values(self, one: str, other: str) -> bool:
         """Tells whether only the context can tell two entities apart, as with an origin and a destination."""
+        if one.partition(ROLE_MARK)[0] == other.partition(ROLE_MARK)[0]:
+            return True
         with self._lock:
             sizes = self._shared()
         return sizes[one, other] >= max(_SHARED_VALUES * min(sizes[one, one], sizes[other, other]), 2)

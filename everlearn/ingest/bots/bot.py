@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle
 from typing import Any
 
+from everlearn.classification.mentions import ROLE_MARK
 from everlearn.core.errors import InvalidInput, TooLarge, excerpt
 from everlearn.core.json_text import json_type, scalar_text
 from everlearn.core.settings import Limits
 from everlearn.core.text import folded
 from everlearn.ingest.bots.matching import ValueMatcher
 from everlearn.ingest.record import Record, Records, Remark
-from everlearn.ingest.spans import ROLE_MARK, Span, in_our_form
+from everlearn.ingest.spans import Span, in_our_form
 
 _SYNONYMS_IN_A_ROW = 100
 _MAX_SPELLING_CHARS = 1_000
@@ -117,32 +118,34 @@ class Bot:
 
     def _unused_values(self, rows: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
         shown = _shown_values(rows)
-        marked = [entity for entity in shown if entity is not None]
-        unmarked = sorted(self.matched_lists - set(map(self._list_of, marked)))
+        unmarked = sorted(self.matched_lists - set(map(self._list_of, shown)))
         by_value: defaultdict[str, Spellings] = defaultdict(dict)
         for spelling, (text, value) in self._lists[None].items():
             by_value[folded(value or "")][spelling] = (text, value)
-        for entity in (*marked, *unmarked, None):
-            spellings = dict(self._lists[entity and self._list_of(entity)])
-            if entity:  # Rasa's synonyms name no entity, so each counts for those that have its value
-                values = (folded(value or spelling) for spelling, value in shown[entity].items())
-                for known in dict.fromkeys((*spellings, *values)):
-                    spellings |= by_value.get(known, {})
+        values: defaultdict[str, list[str]] = defaultdict(list)  # by list, so that roles share them
+        for entity, own in shown.items():
+            values[self._list_of(entity)] += (folded(value or spelling) for spelling, value in own.items())
+        for entity in (*shown, *unmarked):
+            spellings, own = dict(self._lists[name := self._list_of(entity)]), shown.get(entity, {})
+            # Rasa's synonyms name no entity, so each counts for those that have its value.
+            for known in dict.fromkeys((*spellings, *values[name])):
+                spellings |= by_value.get(known, {})
             for spelling, (text, value) in spellings.items():
-                if spelling not in shown[entity] or (value and not shown[entity][spelling]):
-                    synonym = {"entity": entity, "text": text, "value": value}
-                    yield {name: given for name, given in synonym.items() if given}
+                if spelling not in own or (value and not own[spelling]):
+                    yield {"entity": entity, "text": text} | ({"value": value} if value else {})
+        # A row that shows one of these gives its value only to its own entity.
+        yield from ({"text": text, "value": value} for text, value in self._lists[None].values() if value)
 
 
-def _shown_values(rows: list[dict[str, Any]]) -> defaultdict[str | None, dict[str, str | None]]:
-    """Gives each entity's spellings in the rows, with their canonical values. Under None are those of all."""
-    shown: defaultdict[str | None, dict[str, str | None]] = defaultdict(dict)
+def _shown_values(rows: list[dict[str, Any]]) -> dict[str, dict[str, str | None]]:
+    """Gives each entity's spellings in the rows, with their canonical values."""
+    shown: dict[str, dict[str, str | None]] = {}
     for row in rows:
         for span in row["entities"] or ():
             spelling = folded(words := _words(row, span))
             value = None if span.get("value") in (None, words) else str(span["value"])  # as the row is stored
-            for entity in (span["entity"], None):
-                shown[entity][spelling] = value or shown[entity].get(spelling)
+            own = shown.setdefault(span["entity"], {})
+            own[spelling] = value or own.get(spelling)
     return shown
 
 

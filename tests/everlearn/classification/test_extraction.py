@@ -15,7 +15,10 @@ from tests.service.test_entities import row
 
 
 def example(written, **fields):
-    return ClassificationExample.parse(row(written, **fields), Limits())
+    """Makes an example as `row` does, in which `city_to` is the city in the role `to`."""
+    given = row(written, **fields)
+    spans = [span | {"entity": span["entity"].replace("_", ":")} for span in given["entities"]]
+    return ClassificationExample.parse(given | {"entities": spans}, Limits())
 
 
 def extracted(tagged, *memory):
@@ -54,3 +57,8 @@ def test_an_entity_is_never_a_part_of_a_number(tagged, wanted):
 def test_an_entity_that_the_rows_mark_inside_numbers_stays_there():
     rows = [Row(1, example("I give it [4](stars)/5")), Row(2, example("[£2](fee).50, [£3.50](fee)"))]
     assert extracted("[3](stars)/5 for [£1](fee).20", *rows) == [("stars", "3"), ("fee", "£1.20")]
+
+
+def test_a_sure_tagger_keeps_its_choice_between_the_roles_of_an_entity():
+    taught = Row(1, example("to [Bonn](city_to)"), taught_at=1)
+    assert extracted("from [Bonn](city_from)", taught) == [("city:from", "Bonn")]

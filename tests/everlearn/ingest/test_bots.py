@@ -146,6 +146,17 @@ def test_a_lookup_table_lists_values_for_each_role_and_what_is_left_out_is_said(
     assert "without its regexes (1)" in read(content).format
 
 
+def test_a_synonym_holds_for_each_role_and_for_any_other_entity():
+    more = "- synonym: New York\n  examples: |\n    - NYC\n    - Gotham\n"
+    lines = ('to [NYC]{"entity": "city", "role": "to"}', 'from [Ely]{"entity": "city", "role": "from"}')
+    listed = synonyms(examples(rasa(*lines, more=more)))
+    assert {one["value"] for one in listed} == {"New York"}
+    assert {(one.get("entity"), one["text"]) for one in listed} == {
+        *((entity, "Gotham") for entity in ("city:to", "city:from", None)),
+        *((entity, "NYC") for entity in ("city:from", None)),
+    }
+
+
 @pytest.mark.parametrize("seam", ["", "---\n", "\ufeff"])
 def test_a_rasa_bots_files_may_be_joined(seam):
     files = [

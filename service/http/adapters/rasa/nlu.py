@@ -7,13 +7,13 @@ from typing import Any
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
+from everlearn.classification.mentions import ROLE_MARK
 from everlearn.core.errors import InvalidInput
 from everlearn.core.json_text import parse_json
 from everlearn.core.settings import Limits
 from everlearn.core.validation import Strict
 from everlearn.core.wire.inference import Classification, Entity, LabelScore
 from everlearn.core.wire.keys import Role
-from everlearn.ingest.spans import ROLE_MARK
 from service.http.access import allow
 from service.http.adapters.translating import envelope, replies_to
 from service.http.bodies import documented, json_body
