@@ -26,7 +26,6 @@ class Bot:
     def __init__(self, format_name: str) -> None:
         # The framework finds their values itself, so no example marks them.
         self.matched_lists: set[str] = set()
-        self.list_names: dict[str, str] = {}  # by entity, where its list has another name
         self.left_out: Counter[str] = Counter()  # what we have no use for, by its name in the plural
         self._format_name = format_name
         self._examples: list[Record] = []
@@ -78,21 +77,18 @@ class Bot:
                 del row["entities"]
         yield from self._examples
 
-    def _list_of(self, entity: str) -> str:
-        return self.list_names.get(entity) or entity.partition(ROLE_MARK)[0]
-
     def _mark_listed_values(self, rows: list[dict[str, Any]]) -> None:
         if not self.matched_lists:
             return
         matcher = ValueMatcher({name: self._lists[name] for name in sorted(self.matched_lists)})
         for row in rows:
-            marked = {self._list_of(span["entity"]) for span in row["entities"]}
+            marked = set(map(_list_of, row["entities"]))
             row["entities"] += [
                 span for span in matcher.spans_in(row["text"]) if span["entity"] not in marked
             ]
 
     def _set_value(self, span: Span, spelling: str) -> None:
-        for name in (self._list_of(span["entity"]), None):
+        for name in (_list_of(span), None):
             if span.get("value") is None or folded(str(span["value"])) == spelling:
                 _, value = self._lists[name].get(spelling, ("", None))
                 span["value"] = value or span.get("value")
@@ -118,15 +114,16 @@ class Bot:
 
     def _unused_values(self, rows: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
         shown = _shown_values(rows)
-        unmarked = sorted(self.matched_lists - set(map(self._list_of, shown)))
+        unmarked = sorted(self.matched_lists - {name for _, name in shown})
+        shown |= {(name, name): {} for name in unmarked}
         by_value: defaultdict[str, Spellings] = defaultdict(dict)
         for spelling, (text, value) in self._lists[None].items():
             by_value[folded(value or "")][spelling] = (text, value)
         values: defaultdict[str, list[str]] = defaultdict(list)  # by list, so that roles share them
-        for entity, own in shown.items():
-            values[self._list_of(entity)] += (folded(value or spelling) for spelling, value in own.items())
-        for entity in (*shown, *unmarked):
-            spellings, own = dict(self._lists[name := self._list_of(entity)]), shown.get(entity, {})
+        for (_, name), own in shown.items():
+            values[name] += (folded(value or spelling) for spelling, value in own.items())
+        for (entity, name), own in shown.items():
+            spellings = dict(self._lists[name])
             # Rasa's synonyms name no entity, so each counts for those that have its value.
             for known in dict.fromkeys((*spellings, *values[name])):
                 spellings |= by_value.get(known, {})
@@ -137,14 +134,19 @@ class Bot:
         yield from ({"text": text, "value": value} for text, value in self._lists[None].values() if value)
 
 
-def _shown_values(rows: list[dict[str, Any]]) -> dict[str, dict[str, str | None]]:
-    """Gives each entity's spellings in the rows, with their canonical values."""
-    shown: dict[str, dict[str, str | None]] = {}
+def _list_of(span: Span) -> str:
+    """Names the list that a span's value comes from. It is the entity's own, unless the span has a `list`."""
+    return str(span.get("list") or span["entity"].partition(ROLE_MARK)[0])
+
+
+def _shown_values(rows: list[dict[str, Any]]) -> dict[tuple[str, str], dict[str, str | None]]:
+    """Gives the spellings in the rows with their canonical values, by entity and list."""
+    shown: dict[tuple[str, str], dict[str, str | None]] = {}
     for row in rows:
         for span in row["entities"] or ():
             spelling = folded(words := _words(row, span))
             value = None if span.get("value") in (None, words) else str(span["value"])  # as the row is stored
-            own = shown.setdefault(span["entity"], {})
+            own = shown.setdefault((span["entity"], _list_of(span)), {})
             own[spelling] = value or own.get(spelling)
     return shown
 

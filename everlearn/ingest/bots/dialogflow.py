@@ -85,14 +85,14 @@ def _read_phrases(
         return
     label = OUT_OF_SCOPE if intent.get("fallbackIntent") else intent["name"]
     for phrase in phrases:
-        text, spans = _joined(bot, objects_in(phrase, "data"))
+        text, spans = _joined(objects_in(phrase, "data"))
         if phrase.get("isTemplate") and "@" in text:  # it has entities' names where their values would be
             bot.left_out["templates"] += 1
         else:
             bot.add(text, label, spans, domain=language)
 
 
-def _joined(bot: Bot, parts: list[dict[str, Any]]) -> tuple[str, list[Span]]:
+def _joined(parts: list[dict[str, Any]]) -> tuple[str, list[Span]]:
     """Joins a phrase's parts. An entity is named by its parameter, which tells `from` from `to`."""
     text, spans = "", []
     for part in parts:
@@ -100,8 +100,8 @@ def _joined(bot: Bot, parts: list[dict[str, Any]]) -> tuple[str, list[Span]]:
         entity_type = str(part.get("meta") or "").removeprefix("@")
         entity = str(part.get("alias") or entity_type)
         if entity and entity_type != "sys.ignore" and words.strip():
-            spans.append({"entity": entity, "start": len(text), "end": len(text) + len(words)})
-            bot.list_names.setdefault(entity, entity_type)
+            place = {"start": len(text), "end": len(text) + len(words)}
+            spans.append({"entity": entity, "list": entity_type, **place})
         text += words
     return text, spans
 

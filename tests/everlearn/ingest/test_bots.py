@@ -269,6 +269,17 @@ def test_an_agents_languages_are_domains_and_ignored_intents_are_left_out():
     assert set(read(BOTS["Dialogflow ES"]).domains) == {""}
 
 
+def test_parameters_of_one_name_each_take_their_values_from_their_own_entity():
+    files = {"agent.json": {}}
+    for name, value, spare in (("pizza", "14in", "family"), ("shirt", "L", "large")):
+        big = {"text": "big", "meta": f"@{name}", "alias": "size"}
+        files[f"intents/{name}_usersays_en.json"] = [phrase("a ", big, f" {name}")]
+        files[f"entities/{name}_entries_en.json"] = [{"value": value, "synonyms": ["big", spare]}]
+    rows = examples(zipped(files))
+    assert list(map(marked, rows)) == [[("size", "big", "14in")], [("size", "big", "L")]]
+    assert {("family", "14in"), ("large", "L")} <= {(one["text"], one["value"]) for one in synonyms(rows)}
+
+
 DAMAGED = zipped(DIALOGFLOW, zipfile.ZIP_STORED).replace(b"my parcel", b"my barrel")
 MANY_ROLES = rasa(
     *(f'[a]{{"entity": "x", "role": "r{n}"}}' for n in range(30)),
