@@ -18,6 +18,7 @@ _SYNONYMS_IN_A_ROW = 100
 _MAX_SPELLING_CHARS = 1_000
 
 Spellings = dict[str, tuple[str, str | None]]  # by folded text: as it was written, and its canonical value
+_Shown = dict[tuple[str, str], dict[str, str | None]]  # by entity and list: the rows' spellings, with values
 
 
 class Bot:
@@ -60,10 +61,6 @@ class Bot:
 
     def records(self, limits: Limits) -> Records:
         yield Remark(self._format_name)
-        if left_out := +self.left_out:
-            yield Remark(
-                "without its " + " and ".join(f"{what} ({count:,})" for what, count in left_out.items())
-            )
         literal = [self._examples[at].fields for at in sorted(self._literal)]
         others = (record.fields for at, record in enumerate(self._examples) if at not in self._literal)
         rows = list(filter(_is_whole, others))
@@ -75,6 +72,10 @@ class Bot:
         if not any(row["entities"] for row in rows):
             for row in rows:  # such a bot says nothing of the entities that another task teaches
                 del row["entities"]
+        if left_out := +self.left_out:
+            yield Remark(
+                "without its " + " and ".join(f"{what} ({count:,})" for what, count in left_out.items())
+            )
         yield from self._examples
 
     def _mark_listed_values(self, rows: list[dict[str, Any]]) -> None:
@@ -99,7 +100,12 @@ class Bot:
         """Stores with some of the rows the spellings that no row shows, since a task holds only rows."""
         held = {folded(str(one.get("text"))) for row in literal for one in objects_in(row, "synonyms")}
         rows = rows + [row for row in literal if _is_whole(row | {"entities": row["entities"] or []})]
-        unused = (one for one in self._unused_values(rows) if folded(one["text"]) not in held)
+        shown = _shown_values(rows)
+        used = {None, *self.matched_lists, *(name for _, name in shown)}
+        self.left_out["values of lists that no example marks"] = sum(
+            len(spellings.keys() - held) for name, spellings in self._lists.items() if name not in used
+        )
+        unused = (one for one in self._unused_values(shown) if folded(one["text"]) not in held)
         # Of two rows with one text, only the later is in use.
         counts = Counter(folded(row["text"]) for row in rows)
         usable = [row for row in rows if counts[folded(row["text"])] == 1] or rows[-1:]
@@ -112,10 +118,9 @@ class Bot:
                 row = next(carriers)
             row.setdefault("synonyms", []).append(synonym)
 
-    def _unused_values(self, rows: list[dict[str, Any]]) -> Iterator[dict[str, str]]:
-        shown = _shown_values(rows)
+    def _unused_values(self, shown: _Shown) -> Iterator[dict[str, str]]:
         unmarked = sorted(self.matched_lists - {name for _, name in shown})
-        shown |= {(name, name): {} for name in unmarked}
+        shown = shown | {(name, name): {} for name in unmarked}
         by_value: defaultdict[str, Spellings] = defaultdict(dict)
         for spelling, (text, value) in self._lists[None].items():
             by_value[folded(value or "")][spelling] = (text, value)
@@ -139,9 +144,8 @@ def _list_of(span: Span) -> str:
     return str(span.get("list") or span["entity"].partition(ROLE_MARK)[0])
 
 
-def _shown_values(rows: list[dict[str, Any]]) -> dict[tuple[str, str], dict[str, str | None]]:
-    """Gives the spellings in the rows with their canonical values, by entity and list."""
-    shown: dict[tuple[str, str], dict[str, str | None]] = {}
+def _shown_values(rows: list[dict[str, Any]]) -> _Shown:
+    shown: _Shown = {}
     for row in rows:
         for span in row["entities"] or ():
             spelling = folded(words := _words(row, span))

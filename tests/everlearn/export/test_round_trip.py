@@ -116,7 +116,7 @@ def written(rows, form):
 def read(text, to_evaluate=False):
     records = file_records(io.BytesIO(text.encode()), NO_COLUMNS, LIMITS)
     upload = read_upload(records, None, LIMITS, to_evaluate=to_evaluate)
-    assert upload.problems == []
+    assert upload.problems == [] and "without its" not in upload.format
     return [json.loads(entry.content) for entry in upload.entries]
 
 

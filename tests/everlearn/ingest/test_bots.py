@@ -146,6 +146,12 @@ def test_a_lookup_table_lists_values_for_each_role_and_what_is_left_out_is_said(
     assert "without its regexes (1)" in read(content).format
 
 
+def test_a_list_that_no_example_marks_is_counted_as_left_out():
+    more = "- lookup: cities\n  examples: |\n    - Ely\n    - Diss\n"
+    assert "values of lists that no example marks (2)" in read(rasa("to [Ely](city)", more=more)).format
+    assert "without" not in read(rasa("to [Ely](cities)", more=more)).format
+
+
 def test_a_synonym_holds_for_each_role_and_for_any_other_entity():
     more = "- synonym: New York\n  examples: |\n    - NYC\n    - Gotham\n"
     lines = ('to [NYC]{"entity": "city", "role": "to"}', 'from [Ely]{"entity": "city", "role": "from"}')
