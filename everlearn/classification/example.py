@@ -1,7 +1,7 @@
 """A text, its label, and its entities."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from everlearn.classification.mentions import (
@@ -28,6 +28,7 @@ class ClassificationExample:
     entities: tuple[Mention, ...] | None = None  # None says nothing of them; () says that there are none
     expecting: tuple[str, ...] = ()  # the entities that the bot has just asked for
     synonyms: tuple[Synonym, ...] = ()
+    has_old_synonyms: bool = field(default=False, compare=False)  # those of a row that it overrules
 
     @property
     def query(self) -> Hashable:
@@ -62,4 +63,6 @@ class ClassificationExample:
         entities = self.entities
         if entities is None and other.entities is not None:
             entities = respelled(other.entities, other.text, self.text)
-        return replace(self, entities=entities, synonyms=self.synonyms or other.synonyms)
+        if self.synonyms:
+            return replace(self, entities=entities)
+        return replace(self, entities=entities, synonyms=other.synonyms, has_old_synonyms=True)

@@ -31,6 +31,7 @@ class _Use(NamedTuple):
     entity: str | None
     value: str | None
     is_listed: bool
+    is_old: bool = False  # whether it comes from an overruled row, and so is earlier than `order` says
 
     @property
     def is_given(self) -> bool:
@@ -112,7 +113,9 @@ class KnownValues:
             for index in (self._uses, self._canonical):
                 uses = (use for of_row in index.get(words, {}).values() for use in of_row)
                 if giving := [use for use in uses if use.value and use.entity in (entity, None)]:
-                    return max(giving, key=lambda use: (use.entity == entity, use.order)).value
+                    return max(
+                        giving, key=lambda use: (not use.is_old, use.entity == entity, use.order)
+                    ).value
         return None
 
     def share_values(self, one: str, other: str) -> bool:
@@ -215,7 +218,10 @@ def _uses_of(row: Row[ClassificationExample]) -> Iterator[tuple[Words, _Use]]:
         (example.text[one.start : one.end], _Use(order, one.entity, one.value, False))
         for one in example.entities or ()
     )
-    listed = ((one.text, _Use(order, one.entity, one.value, True)) for one in example.synonyms)
+    listed = (
+        (one.text, _Use(order, one.entity, one.value, True, example.has_old_synonyms))
+        for one in example.synonyms
+    )
     for text, use in (*marked, *listed):
         if 0 < len(words := folded_words(text)) <= _MAX_WORDS:
             yield words, use

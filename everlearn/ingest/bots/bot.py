@@ -109,7 +109,8 @@ class Bot:
         # Of two rows with one text, only the later is in use.
         counts = Counter(folded(row["text"]) for row in rows)
         usable = [row for row in rows if counts[folded(row["text"])] == 1] or rows[-1:]
-        carriers = cycle([row for row in usable if row["entities"]] or usable)
+        # From the end, so that a changed value also comes after the old one in a download.
+        carriers = cycle(reversed([row for row in usable if row["entities"]] or usable))
         row = None
         for count, synonym in enumerate(unused if rows else ()):
             if count >= limits.max_json_values:

@@ -62,3 +62,12 @@ def test_an_entity_that_the_rows_mark_inside_numbers_stays_there():
 def test_a_sure_tagger_keeps_its_choice_between_the_roles_of_an_entity():
     taught = Row(1, example("to [Bonn](city_to)"), taught_at=1)
     assert extracted("from [Bonn](city_from)", taught) == [("city:from", "Bonn")]
+
+
+@pytest.mark.parametrize("taught_at", [None, 1], ids=["uploaded again", "given another label"])
+def test_a_changed_synonym_wins_over_one_that_a_later_row_took_from_the_row_it_overrules(taught_at):
+    old = example("to [Ely](city)", synonyms=[{"text": "Gotham", "entity": "city", "value": "New York"}])
+    new = example("to [Diss](city)", synonyms=[{"text": "Gotham", "value": "JFK"}])
+    later = Row(3, example("to [Ely](city)").completed_by(old), taught_at)
+    assert extracted("to [Gotham](city)", later) == [("city", "New York")]
+    assert extracted("to [Gotham](city)", Row(2, new), later) == [("city", "JFK")]

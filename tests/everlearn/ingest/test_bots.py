@@ -174,6 +174,13 @@ def test_a_rasa_bots_files_may_be_joined(seam):
     assert (len(rows), marked(rows[0])) == (4, [("city", "NYC", "New York")])
 
 
+def test_synonyms_come_last_so_that_they_follow_those_of_an_earlier_upload():
+    rows = examples(
+        rasa("to [Ely](city)", "to [Diss](city)", "off", more="- synonym: Ely\n  examples: '- Eley'\n")
+    )
+    assert [row["text"] for row in rows if "synonyms" in row] == ["to Diss"]
+
+
 def test_synonyms_are_not_stored_with_a_row_that_a_later_one_overrules():
     more = "- intent: stay\n  examples: |\n    - To [Ely](city)\n    - in [Diss](city)\n"
     rows = examples(rasa("to [Ely](city)", more=more + "- synonym: Ely\n  examples: |\n    - Eley\n"))
