@@ -81,6 +81,7 @@ def _quoting(text: IO[str], separator: str, limits: Limits) -> dict[str, Any]:
 def _lines(text: IO[str], separator: str, limits: Limits, **quoting: Any) -> Iterator[Line]:
     text.seek(0)
     chars = separators = 0  # of the row that is being read
+    source: list[str] = []
 
     def measured() -> Iterator[str]:
         nonlocal chars, separators
@@ -92,13 +93,15 @@ def _lines(text: IO[str], separator: str, limits: Limits, **quoting: Any) -> Ite
                     raise _UnendingRow
                 cited = limits.cite("max_json_values")
                 raise TooLarge(f"line {at}: the row has more separators than {cited}")
-            yield line.lstrip("\ufeff")  # files that were joined carry a mark at each seam
+            source.append(line.lstrip("\ufeff"))  # files that were joined carry a mark at each seam
+            yield source[-1]
 
     reader = csv.reader(measured(), delimiter=separator, skipinitialspace=True, strict=True, **quoting)
     while True:
         number, chars, separators = reader.line_num + 1, 0, 0
+        source.clear()
         try:
-            cells = next(reader)
+            cells = _with_own_spaces(next(reader), source, separator, quoting)
         except StopIteration:
             return
         except _UnendingRow:
@@ -119,3 +122,18 @@ def _lines(text: IO[str], separator: str, limits: Limits, **quoting: Any) -> Ite
         else:
             is_too_wide = len(cells) > MAX_COLUMNS
             yield number, InvalidInput(f"it has more than {MAX_COLUMNS:,} cells") if is_too_wide else cells
+
+
+def _with_own_spaces(
+    cells: list[str], source: list[str], separator: str, quoting: dict[str, Any]
+) -> list[str]:
+    """Gives back the spaces that cells start with, which offsets count, unless they only pad the row."""
+    if not any(line.startswith(" ") or f"{separator} " in line for line in source):
+        return cells
+    exact = next(csv.reader(source, delimiter=separator, **quoting))
+    is_padded = all(cell.startswith(" ") for cell in exact[1:] if cell)
+    return (
+        exact
+        if not is_padded and [one.lstrip(" ") for one in exact] == [one.lstrip(" ") for one in cells]
+        else cells
+    )

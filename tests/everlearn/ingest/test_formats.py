@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from everlearn.core.errors import EverlearnError
 from everlearn.ingest.upload import split_by_domain
-from tests.everlearn.ingest.reading import examples, read
+from tests.everlearn.ingest.reading import examples, marked, read
 
 PAIRS = [
     ['Is it "open", or not; yes?', "007"],
@@ -106,6 +106,24 @@ def test_each_kind_of_table_gives_the_same_rows(form):
 def test_any_text_survives_any_separator(texts, separator):
     content = delimited([HEADER, *([text, "x"] for text in texts)], separator)
     assert [row["text"] for row in examples(content)] == texts
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize("names", [["text", "label", "entities"], ["label", "text", "entities"]])
+def test_offsets_count_the_spaces_that_a_text_starts_with_but_not_those_after_each_separator(
+    separator, names
+):
+    cells = {"text": " send £50 now", "label": "pay", "entities": '[[6, 9, "amount"]]'}
+    [row] = examples(delimited([names, [cells[name] for name in names]], separator))
+    assert marked(row) == [("amount", "£50")]
+    cells = {"text": "send £50 now", "label": "pay", "entities": '"[[5, 8, ""amount""]]"'}
+    assert examples("\n".join(f"{separator} ".join(line) for line in (names, map(cells.get, names)))) == [row]
+
+
+def test_a_passage_keeps_the_spaces_that_its_offset_counts():
+    lines = ["question,context,answer,answer_start", "Who?, Ada or Ada,Ada,8", "Who?, Bo or Bo, Bo, 6"]
+    found = [(row["context"], row["answers"]["answer_start"]) for row in examples("\n".join(lines))]
+    assert found == [(" Ada or Ada", [8]), ("Bo or Bo", [6])]
 
 
 def test_a_cell_of_200000_characters_is_read():
