@@ -164,7 +164,8 @@ class _Table:
     def is_decoration(self, cells: list[str]) -> bool:
         """Tells whether a row is a comment, a Markdown fence, a rule, or the header again."""
         if len(cells) == 1:
-            return cells[0].startswith(("#", "```")) or not cells[0].strip("-+=\x1a ")
+            is_comment = self._width > 1 and cells[0].startswith("#")
+            return is_comment or cells[0].startswith("```") or not cells[0].strip("-+=\x1a ")
         if all(_RULE.fullmatch(cell) for cell in cells if cell.strip()):
             return True
         if max(self._used) >= len(cells):

@@ -120,6 +120,12 @@ def test_offsets_count_the_spaces_that_a_text_starts_with_but_not_those_after_ea
     assert examples("\n".join(f"{separator} ".join(line) for line in (names, map(cells.get, names)))) == [row]
 
 
+@pytest.mark.parametrize("write", [delimited, xlsx], ids=["csv", "xlsx"])
+def test_in_a_table_of_one_column_a_hashtag_is_no_comment(write):
+    rows = examples(write([["text"], ["#fail again"], ["hello"]]), "default_label=tweet")
+    assert [row["text"] for row in rows] == ["#fail again", "hello"]
+
+
 def test_a_passage_keeps_the_spaces_that_its_offset_counts():
     lines = ["question,context,answer,answer_start", "Who?, Ada or Ada,Ada,8", "Who?, Bo or Bo, Bo, 6"]
     found = [(row["context"], row["answers"]["answer_start"]) for row in examples("\n".join(lines))]
