@@ -14,6 +14,7 @@ class _Task(NamedTuple):
     fields: dict[str, Any]  # what was shown to the annotator
     choices: dict[str, list[Any]]  # by the name of their control
     spans: list[Any]
+    is_annotated: bool = True
 
 
 def recognises(row: Any) -> bool:
@@ -48,19 +49,19 @@ def _row(task: _Task, controls: set[str], has_spans: bool) -> dict[str, Any]:
         row["label"] = row[next(iter(controls))]
     if len(task.fields) == 1:
         row["text"] = next(iter(task.fields.values()))
-    return row | {"entities": task.spans} if has_spans else row
+    return row | {"entities": task.spans} if has_spans and task.is_annotated else row
 
 
 def _task(row: dict[str, Any]) -> _Task:
     if not isinstance(row.get("data"), dict):  # JSON-MIN
         spans = [span for value in row.values() if is_span_list(value) for span in value]
         return _Task({name: value for name, value in row.items() if not is_span_list(value)}, {}, spans)
-    task = _Task(row["data"], {}, [])
     done = [
         one
         for one in _objects(row.get("annotations", row.get("completions")))
         if not one.get("was_cancelled")
     ]
+    task = _Task(row["data"], {}, [], bool(done))
     for annotation in [one for one in done if one.get("ground_truth")] or done:
         task.spans.clear()  # the last annotator's stand, and a disagreement on the label is reported
         for result in _objects(annotation.get("result")):

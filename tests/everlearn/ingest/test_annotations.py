@@ -107,3 +107,9 @@ def test_of_several_controls_only_one_gives_the_labels():
     tasks = [task("a", annotation(intent=["buy"], mood=["glad"])), task("b", annotation(mood=["sad"]))]
     assert [entry.label for entry in read(json.dumps(tasks)).entries] == ["buy"]
     assert [row["label"] for row in examples(json.dumps(tasks), "label=mood")] == ["glad", "sad"]
+
+
+def test_a_task_that_nobody_has_annotated_says_nothing_of_entities():
+    tasks = [task(FLY, annotation(*QUOTED)), task("to Ely"), task("to Diss", annotation(was_cancelled=True))]
+    rows = examples(json.dumps([*tasks, task(TRACK, annotation())]), "default_label=book")
+    assert [row.get("entities") for row in rows[1:]] == [None, None, []]
