@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from statistics import mode
 from typing import Any
 
@@ -55,7 +55,13 @@ def table_records(
     header = list(columns.in_order) or find_header(rows, columns)
     if any(map(is_escaped_column, header)):
         yield from _exported_records(header, rows, limits, is_delimited)
-        return
+    else:
+        yield from _records_below(header, rows, columns, is_delimited)
+
+
+def _records_below(
+    header: list[str], rows: Iterator[Line], columns: Columns, is_delimited: bool, is_top: bool = True
+) -> Records:
     first = list(islice(rows, ROWS_TO_JUDGE_BY))
     spans_at = None if columns.in_order else _column_of_spans(header, first, columns)
     if spans_at is not None:
@@ -71,9 +77,12 @@ def table_records(
     named = source_names(places, names)
     usual_width = mode([len(cells) for _, cells in first if isinstance(cells, list)] or [0])
     table = _Table(header, places, usual_width if is_delimited else None, bool(columns.in_order))
-    for number, cells in chain(first, rows):
+    may_gain_spans = is_top and "label" in places and "entities" not in places
+    for number, cells in (rows := chain(first, rows)):
         if isinstance(cells, InvalidInput):
             yield _unread_record(cells, number)
+        elif may_gain_spans and table.has_unused_spans(cells):  # the first rows had none
+            yield from _records_below(header, chain([(number, cells)], rows), columns, is_delimited, False)
         elif not table.is_decoration(cells):
             if spans_at is not None and spans_at < len(cells):
                 cells[spans_at] = cells[spans_at] or "[]"  # the annotator saw none
@@ -159,6 +168,7 @@ class _Table:
         self._usual_width = usual_width  # None in a workbook, where no separator can shift a cell
         self._is_headless = is_headless
         self._used = [at for where in places.values() for at in where]
+        self._unused = sorted(set(range(len(header))).difference(self._used))
         self._names = {at: plain_name(header[at]) for at in self._used}
 
     def is_decoration(self, cells: list[str]) -> bool:
@@ -173,6 +183,9 @@ class _Table:
         if self._is_headless:
             return names_its_fields(picked(self._places, cells))
         return all(plain_name(cells[at][:1000]) == name for at, name in self._names.items())
+
+    def has_unused_spans(self, cells: list[str]) -> bool:
+        return any(_SPANS.match(cells[at]) for at in takewhile(len(cells).__gt__, self._unused))
 
     def fault(self, cells: list[str]) -> InvalidInput | None:
         if len(cells) > self._width and self._is_shifted(cells):

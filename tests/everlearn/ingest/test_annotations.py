@@ -113,3 +113,14 @@ def test_a_task_that_nobody_has_annotated_says_nothing_of_entities():
     tasks = [task(FLY, annotation(*QUOTED)), task("to Ely"), task("to Diss", annotation(was_cancelled=True))]
     rows = examples(json.dumps([*tasks, task(TRACK, annotation())]), "default_label=book")
     assert [row.get("entities") for row in rows[1:]] == [None, None, []]
+
+
+def test_a_column_of_spans_is_found_however_late_its_first_span_is():
+    greetings = ([f"hello {number}", "greet", ""] for number in range(40))
+    content = table(
+        ["text", "intent", "ner"], *greetings, [FLY, "fly", json.dumps(QUOTED)], [TRACK, "track", ""]
+    )
+    rows = examples(content)
+    assert (len(rows), list(map(marked, rows[-2:]))) == (42, [SPANS, []])
+    assert "entities from 'ner'" in read(content).format
+    assert not any("entities" in row for row in examples(content, "entities=-"))
