@@ -150,6 +150,6 @@ def _markdown_entries(content: str) -> Iterator[tuple[str, str, int, str]]:
     heading = None
     for number, line in enumerate(map(str.strip, content.split("\n")), 1):
         if line.startswith("##"):
-            heading = _HEADING.match(line)
+            heading = _HEADING.match("##" + line.lstrip("#"))
         elif heading and line.strip("-") and not line.startswith(("#", "```")):
             yield heading[1].lower(), heading[2].strip(), number, line

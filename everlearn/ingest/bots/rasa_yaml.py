@@ -35,15 +35,23 @@ def records(text: IO[str], limits: Limits) -> Records:
         raise InvalidInput("the YAML has no list called `nlu`, as Rasa's training data does")
     bot = Bot("Rasa NLU YAML")
     for block in (block for blocks in lists for block in blocks.value):
-        ours, examples = _field(_field(block, "metadata"), METADATA_KEY), _field(block, "examples")
-        for section in SECTIONS:
-            if not isinstance(name := _field(block, section), yaml.ScalarNode):
-                continue
-            if section == "intent" and isinstance(ours, yaml.ScalarNode):
-                read_exported(bot, name.value, ours.value, _examples(examples), limits)
-            else:
-                read_section(bot, section, name.value, _examples(examples), limits)
+        _read_block(block, bot, limits)
     return bot.records(limits)
+
+
+def _read_block(block: Any, bot: Bot, limits: Limits) -> None:
+    keys = [key.value for key, _ in _pairs(block)]
+    sections = [key for key in keys if key in SECTIONS and isinstance(_field(block, key), yaml.ScalarNode)]
+    if len(sections) != 1 or (keys != sections and keys.count("examples") != 1):
+        form = f"one of {', '.join(SECTIONS)}, and one 'examples'"
+        bot.skip(f"a block needs its own '- ', {form}", block.start_mark.line + 1)
+        return
+    name, examples = _field(block, sections[0]).value, _examples(_field(block, "examples"))
+    ours = _field(_field(block, "metadata"), METADATA_KEY)
+    if sections == ["intent"] and isinstance(ours, yaml.ScalarNode):
+        read_exported(bot, name, ours.value, examples, limits)
+    else:
+        read_section(bot, sections[0], name, examples, limits)
 
 
 def _composed(text: IO[str], limits: Limits) -> list[Any]:

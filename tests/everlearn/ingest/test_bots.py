@@ -196,6 +196,13 @@ def test_synonyms_are_not_stored_with_a_row_that_a_later_one_overrules():
             "the entity's markup '[Ely]{entity: city}' is not valid",
         ),
         (rasa(*"abcd", 'to [Ely]{"role": "to"}'), 8, "'entity' is missing"),
+        (rasa(*"abcd", more="- intent: stay\n  example: |\n    - e\n"), 8, "one 'examples'"),
+        (rasa(*"abcd", more="- intents: stay\n  examples: |\n    - e\n"), 8, "one of intent, synonym"),
+        (
+            rasa(*"abcd", more="- intent: new\n- intent: x\n  examples: '- e'\n  intent: y\n"),
+            9,
+            "its own '- '",
+        ),
         ("## intent:go\n- a\n- b\n<!--\n-->\n- c\n- d\nforgot the dash", 8, "must start with '- '"),
         (
             json.dumps(LUIS | {"utterances": [*LUIS["utterances"] * 2, {"text": "to Ely"}]}),
@@ -203,11 +210,15 @@ def test_synonyms_are_not_stored_with_a_row_that_a_later_one_overrules():
             "'label' is missing, in 'to Ely'",
         ),
     ],
-    ids=["markup", "no entity", "markdown", "luis"],
+    ids=["markup", "no entity", "no examples", "no intent", "no dash", "markdown", "luis"],
 )
 def test_a_bad_example_is_skipped_with_its_place(content, line, reason):
     [problem] = read(content).problems
     assert problem.line == line and reason in problem.reason
+
+
+def test_a_markdown_heading_may_be_deeper_as_in_rasa():
+    assert [row["label"] for row in examples("## intent:go\n- a\n### intent:stay\n- b\n")] == ["go", "stay"]
 
 
 def test_luis_gives_roles_and_children():
