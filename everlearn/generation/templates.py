@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import combinations, islice, pairwise
 
 from everlearn.acts import Act
 from everlearn.core.text import is_edge
@@ -17,8 +17,10 @@ Span = tuple[int, int]
 _SPLIT_SUFFIX = re.compile(r"(?<![a-z])([a-z]*) -(s|ly|er|est)\b")
 _LIST_LINK = re.compile(r"[,、]? ?(?:(?:and|or|und|oder|et|ou|y|o|e) )?|[とや和或]")
 _WORD = re.compile(r"\b[^\W\d]+")
+_CLAUSE_END = re.compile(r"[.,;!?] |[、。，；]")
 _MAX_REPEATS = 8  # more would change no verdict, and a long text would take long
 _REACH = 20  # characters between a value and the name of its slot
+_UNNAMED = 2 * _REACH + 1  # the distance of a name that is out of reach
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,33 +138,62 @@ def _occurrences(value: str, text: str) -> list[Span]:
 def _assign(
     spans: list[Span], parts: list[Part], text: str, language: Language
 ) -> tuple[dict[Span, str], list[str]]:
-    """Shares equal values out by the slots' names: "4 people ... 4 stars". Also gives the slots left over."""
+    """Shares equal values out by the slots' names: "4 people ... 4 stars". Also gives the slots in doubt."""
+    names = _telling_names({part.slot for part in parts}, language) if len(set(parts)) > 1 else {}
+    distances = {
+        (span, slot): _distance_to_name(span, *name, text, language)
+        for span in spans
+        for slot, name in names.items()
+    }
     spans, waiting = list(spans), list(parts)
-    assigned = {}
-    pairs = [(span, part) for span in spans for part in set(parts)] if len(set(parts)) > 1 else []
-    for distance, span, part in sorted((_distance_to_name(*pair, text, language), *pair) for pair in pairs):
-        if distance <= _REACH and span in spans and part in waiting:
-            assigned[span] = part.placeholder
+    assigned: dict[Span, Part] = {}
+    pairs = [(distances[span, part.slot], span, part) for span in spans for part in set(parts) if names]
+    for distance, span, part in sorted(pairs):
+        if distance < _UNNAMED and span in spans and part in waiting:
+            assigned[span] = part
             spans.remove(span)
             waiting.remove(part)
     for index, span in enumerate(spans):
-        assigned[span] = (waiting[index] if index < len(waiting) else parts[-1]).placeholder
-    slots = sorted({part.slot for part in waiting})
-    return assigned, slots if len(slots) > 1 else []
+        assigned[span] = waiting[index] if index < len(waiting) else parts[-1]
+    places = [(span, part.slot) for span, part in sorted(assigned.items())]
+    # Two slots are in doubt if each other's places would suit them as well as their own.
+    doubts = (
+        sorted([one, other])
+        for (here, one), (there, other) in combinations(places, 2)
+        if one != other
+        and distances[here, other] + distances[there, one] <= distances[here, one] + distances[there, other]
+    )
+    return {span: part.placeholder for span, part in assigned.items()}, next(doubts, [])
 
 
-def _distance_to_name(span: Span, part: Part, text: str, language: Language) -> float:
-    stems = [stem for stem in language.name_stems(part.slot) if len(stem) > 2 and stem != "number"]
-    meant = frozenset().union(*map(language.synonyms, stems))
+def _telling_names(slots: set[str], language: Language) -> dict[str, tuple[set[str], set[str]]]:
+    """Gives each slot's stems and their synonyms. A stem that all the slots have tells nothing."""
+    stems = {
+        slot: {stem for stem in language.name_stems(slot) if len(stem) > 2 and stem != "number"}
+        for slot in slots
+    }
+    shared = set.intersection(*stems.values()) if len(slots) > 1 else set()
+    named = set().union(*stems.values())
+    telling = {slot: own - shared for slot, own in stems.items()}
+    return {
+        slot: (own, set().union(*map(language.synonyms, own)) - (named - own))
+        for slot, own in telling.items()
+    }
+
+
+def _distance_to_name(span: Span, stems: set[str], meant: set[str], text: str, language: Language) -> int:
+    """A name in another clause is further than any in the value's own: "Adults: 2, children: 2"."""
     beginnings = tuple(stem[:4] for stem in stems)
     start, end = span
-    # A number's noun usually follows it, so that side wins a tie.
-    distances = [
-        word.start() - end if word.start() >= end else start - word.end() + 1
-        for word in _WORD.finditer(text, max(start - _REACH, 0), end + _REACH)
-        if meant.intersection(language.name_stems(word[0])) or word[0].lower().startswith(beginnings)
-    ]
-    return min(distances, default=float("inf"))
+    distances = [_UNNAMED]
+    for word in _WORD.finditer(text, max(start - _REACH, 0), end + _REACH):
+        if meant.intersection(language.name_stems(word[0])) or word[0].lower().startswith(beginnings):
+            follows = word.start() >= end
+            between = text[end : word.start()] if follows else text[word.end() : start]
+            is_apart = bool(_CLAUSE_END.search(between)) or any(map(language.is_link, between.split()))
+            # A number's noun usually follows it, so that side wins a tie.
+            distances.append(len(between) + (not follows) + _REACH * is_apart)
+    return min(distances)
 
 
 def _times(count: int) -> str:

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -83,6 +84,35 @@ def test_values_become_placeholders(act, text, template):
 )
 def test_a_text_that_does_not_say_a_value_once_is_faulted(text, fault):
     assert fault in aligned("inform(rooms=2)", text).fault
+
+
+@pytest.mark.parametrize(
+    ("act", "template"),
+    [
+        ("inform(adults=2; children=2)", "Adults: [inform:adults], children: [inform:children]."),
+        ("inform(fee=2; deposit=2)", "The fee is [inform:fee] and deposit is [inform:deposit]."),
+        ("inform(fee=2; price=2)", "The price is [inform:price] and the fee is [inform:fee]."),
+        (
+            "inform(old_price=2; new_price=2)",
+            "The old price is [inform:old_price]. The new price is [inform:new_price].",
+        ),
+    ],
+)
+def test_equal_values_go_to_the_slot_that_their_own_clause_names(act, template):
+    row = aligned(act, re.sub(r"\[.*?\]", "2", template))
+    assert (readable(row.template), row.fault) == (template, None)
+
+
+@pytest.mark.parametrize(
+    ("act", "text"),
+    [
+        ("inform(min_price=£5; max_price=£5)", "The lowest price is £5 and the highest price is £5."),
+        ("inform(check_in=12:00; check_out=12:00)", "Check-out is at 12:00. Check-in is at 12:00."),
+        ("inform(adults=2; children=2)", "Adults 2 children 2"),
+    ],
+)
+def test_equal_values_that_could_be_exchanged_are_faulted(act, text):
+    assert "does not tell them apart" in (aligned(act, text).fault or "")
 
 
 @pytest.mark.parametrize("value", AWKWARD)
