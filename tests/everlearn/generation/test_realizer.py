@@ -128,6 +128,17 @@ def test_a_language_without_spaces_is_composed_with_every_value():
         ("confirm(n=2) | You want 2 rooms.", "confirm(n=1)", "You want 1 room."),
         ("inform(wait=30) | Please wait 30s.", "inform(wait=45)", "Please wait 45s."),
         ("inform(city=Lima) | Vuelo a Lima.", "inform(city=Oslo)", "Vuelo a Oslo."),
+        (
+            "inform(price=20) | The tickets are 20 pounds each.",
+            "inform(price=25)",
+            "The tickets are 25 pounds each.",
+        ),
+        ("inform(card=1234) | The last digits are 1234.", "inform(card=4821)", "The last digits are 4821."),
+        (
+            "inform(shops=5) | The shops are 5 minutes away.",
+            "inform(shops=9)",
+            "The shops are 9 minutes away.",
+        ),
         ("inform(n=3) | Es gibt 3 Autos.", "inform(n=1)", "Es gibt 1 Autos."),
     ],
 )

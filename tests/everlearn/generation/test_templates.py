@@ -199,6 +199,8 @@ def test_tokens_join_to_the_same_sentence(act, text):
         ("inform(roaming_included=yes)", "Roaming is included."),
         ("inform(not_refundable=yes; never_used=no)", "It is not refundable. Never used: no."),
         ("select(parking=yes; parking=no)", "Would you prefer that it has parking, or not?"),
+        ("inform(fees=12.50)", "The fees are 12.50."),
+        ("inform(guests=0; rooms=2)", "The number of guests is 0 and the number of rooms is 2."),
         ("cancel_order(id=007)", "This is to cancel the order. The ID is 007."),
         ([{"intent": "inform", "slot": "bar", "value": "None", "literal": True}], "The bar is None."),
     ],

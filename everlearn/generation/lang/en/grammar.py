@@ -23,6 +23,8 @@ _MARKS = ".,;:!?)"
 _ARTICLE = re.compile(r"\b(an?|An?) $")
 _THERE = re.compile(r"\b([Tt]here)(?: (is|are|was|were)|('s))((?: \w+ly| only| just)? )$")
 _PLURAL_SUBJECT = re.compile(r"\b([Tt]he|[Ii]ts) ((?:[a-z]+ ){1,3}?)are $")
+_WHOLE_NUMBER = re.compile(r"0|[1-9]\d*")
+_CLAUSE_END = re.compile(r"$|[.;!?]|(?:,| and| or) (?!\ue000)")
 _PLURAL_VERBS = {"is": "are", "was": "were"}
 _SINGULAR_VERBS = {"are": "is", "were": "was"}
 _ABOUT_A_DATE = re.compile("date|day|time|check|when")
@@ -70,8 +72,7 @@ def fitted(before: str, value: str, after: str, part: Part) -> tuple[str, str]:
     after = _without_doubled_unit(value, _without_overlap(value, after))
     if value[:1].islower() and " " not in value and not any(map(str.isdigit, value)):
         before = _before_a_state(before, part.slot)
-    if value.replace(".", "").isdecimal() and not re.match(r"(?:,| and| or) \ue000", after):
-        before = _PLURAL_SUBJECT.sub(r"\1 number of \2is ", before)
+    before = _before_a_count(before, value, after, part.slot)
     if is_one(value):
         before, after = _in_singular(before, after)
         after = _after_one_match(after) if part.is_count else after
@@ -157,6 +158,14 @@ def _before_a_date(before: str, value: str) -> str:
     needs_the = re.match(r"day after|\d\d?(?:st|nd|rd|th)(?: of |$)", value)
     if needs_the and re.search(r"\b(?:on|in|out|for|is|until|till|from|to|by|be) $", before):
         return before + "the "
+    return before
+
+
+def _before_a_count(before: str, value: str, after: str, slot: str) -> str:
+    """It is "the number of tickets is 2" for the slot `tickets`, but "the tickets are 20 pounds"."""
+    subject = _PLURAL_SUBJECT.search(before) if _WHOLE_NUMBER.fullmatch(value) else None
+    if subject and slot.endswith(subject[2].split()[-1]) and _CLAUSE_END.match(after):
+        return _PLURAL_SUBJECT.sub(r"\1 number of \2is ", before)
     return before
 
 
