@@ -6,9 +6,11 @@ from collections import defaultdict, deque
 from everlearn.acts import Act
 from everlearn.generation.lang import Language
 from everlearn.generation.shapes import PLACEHOLDER, Shape
+from everlearn.generation.surface import is_currency_sign
 
 _OPENING = re.compile(rf"(?:^|[.!?] )({PLACEHOLDER.pattern})")
-_CURRENCY = re.compile(r"[$£€]|dollar|bucks|pound|euro")
+_CURRENCY = re.compile(r"dollar|bucks|pound|euro")
+_SIGN_AFTER = re.compile(r" ?(\S)(?![\w\ue000])")
 
 
 def fill(template: str, act: Act, shape: Shape, language: Language) -> str:
@@ -43,8 +45,11 @@ def misfit(template: str, act: Act, shape: Shape, language: Language) -> int:
 
 def _without_doubled_signs(before: str, value: str, after: str) -> tuple[str, str]:
     """One row writes "$[price]" for 40, and the next value is "$55"."""
-    if before.endswith(("$", "£", "€")) and _CURRENCY.search(value):
+    has_a_sign = any(map(is_currency_sign, value))
+    if before and is_currency_sign(before[-1]) and (has_a_sign or _CURRENCY.search(value)):
         before = before[:-1]
+    elif has_a_sign and (sign := _SIGN_AFTER.match(after)) and is_currency_sign(sign[1]):
+        after = after[sign.end() :]
     if value.endswith("%"):
         after = re.sub(r"^ ?%", "", after)
     if value.endswith((".", "!", "?")) and after.startswith("."):

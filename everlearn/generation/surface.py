@@ -1,6 +1,7 @@
 """Case, spacing and punctuation, for text that a corpus has tokenized or a writer has left rough."""
 
 import re
+import unicodedata
 
 from everlearn.core.text import UNSPACED
 from everlearn.generation.shapes import CLOSE, OPEN
@@ -34,6 +35,10 @@ def sentences(template: str) -> list[str]:
 
 def is_question(sentence: str) -> bool:
     return sentence.endswith(("?", "？", "؟", "か。", "吗。"))
+
+
+def is_currency_sign(char: str) -> bool:
+    return unicodedata.category(char) == "Sc"
 
 
 def joined(parts: list[str]) -> str:

@@ -139,6 +139,11 @@ def test_a_language_without_spaces_is_composed_with_every_value():
             "inform(shops=9)",
             "The shops are 9 minutes away.",
         ),
+        ("inform(price=40) | It is £40.", "inform(price=¥500)", "It is ¥500."),
+        ("inform(price=40) | It is ₹40.", "inform(price=$5)", "It is $5."),
+        ("inform(price=40) | It is 40 pounds.", "inform(price=₹500)", "It is ₹500."),
+        ("inform(price=40) | Es kostet 40 €.", "inform(price=$55)", "Es kostet $55."),
+        ("inform(fee=1) | There is a £1 booking fee.", "inform(fee=5)", "There is a £5 booking fee."),
         ("inform(n=3) | Es gibt 3 Autos.", "inform(n=1)", "Es gibt 1 Autos."),
     ],
 )

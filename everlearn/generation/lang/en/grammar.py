@@ -17,6 +17,7 @@ from everlearn.generation.lang.en.lexicon import (
     word_set,
 )
 from everlearn.generation.shapes import PLACEHOLDER, Part
+from everlearn.generation.surface import is_currency_sign
 
 _BEFORE_A_VERB = word_set("i you we they to will would can could shall should please only also still")
 _MARKS = ".,;:!?)"
@@ -85,6 +86,8 @@ def fitted(before: str, value: str, after: str, part: Part) -> tuple[str, str]:
 
 def _counts(before: str) -> bool:
     """Neither "a 1 star hotel" nor "platform 1" counts what follows it, but "you want 1" does."""
+    if before and is_currency_sign(before[-1]):  # "a £1 booking fee"
+        return False
     *_, earlier, last = ["", "", *before.lower().split()]
     is_a_verb = "VERB" in lemmas(last) and (earlier in _BEFORE_A_VERB or earlier.endswith(("'ll", "'d")))
     is_a_label = lemmas(last).get("NOUN") == last and last not in FUNCTION_WORDS and not is_a_verb
@@ -193,7 +196,7 @@ def _without_doubled_unit(value: str, after: str) -> str:
     last = value.rpartition(" ")[2].lower()
     if " " in value and last.isalpha() and (value[0].isdigit() or _is_noun(last)):
         units.append(f"{re.escape(singular(last))}s?")
-    if value[:1] in _CURRENCIES:
+    if any(map(is_currency_sign, value)):
         units += _CURRENCIES.values()
     if value.endswith("%"):
         units.append("percent")
