@@ -82,7 +82,7 @@ class Composer:
         """Words one intent: a head that shows it and then the other items, or else all of it by rule."""
         heads = [] if has_records(group) else self._verified(group, opens, shows_intent=True)
         found = [one for head in heads[:_HEADS_TRIED] for one in self._completed(head, group)]
-        if has_records(group) and group[0].intent == "inform":
+        if len(records(group)) > 1 and group[0].intent == "inform":
             parts = [self._group(one, opens and not at)[:1] for at, one in enumerate(records(group))]
             found = [_in_turn([best for (best,) in parts])] if all(parts) else []
         found += self._by_rule(group)

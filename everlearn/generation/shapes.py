@@ -6,7 +6,7 @@ Networks and caches see only shapes, so they can neither garble a quoted value n
 import re
 from collections import Counter
 from enum import StrEnum
-from itertools import groupby
+from itertools import combinations, groupby
 from typing import NamedTuple
 
 from everlearn.acts import Act, Item
@@ -118,7 +118,17 @@ def placeholders(shape: Shape) -> Counter[str]:
 
 def has_records(shape: Shape) -> bool:
     """Tells whether the items' order has a meaning, as in `name=A; price=1; name=B`."""
-    return len(records(shape)) > 1
+    return len(records(shape)) > 1 or _has_paired_lists(shape)
+
+
+def _has_paired_lists(shape: Shape) -> bool:
+    """In `name=A; name=B; parking=yes; parking=no`, only the order says which of them has parking."""
+    runs = [list(run) for key, run in groupby(shape, key=lambda part: part[:3]) if key[2]]
+    # Two lists of expressed values, such as genres and platforms, both describe one thing.
+    return any(
+        len(one) == len(other) and len({*one}) + len({*other}) > 2 and not (one[0].value and other[0].value)
+        for one, other in combinations((run for run in runs if len(run) > 1), 2)
+    )
 
 
 def records(shape: Shape) -> list[Shape]:

@@ -230,3 +230,19 @@ def test_a_pin_that_quotes_a_code_serves_every_value_and_one_that_rewords_it_onl
         "We cancelled B1.",
         "We have just received order B1.",
     ]
+
+
+def pinned_reply(act, text, asked):
+    example = GenerationExample(act_of(act, None), text)
+    realizer = realizer_of([]).with_pins([Row(1, example, 1)])
+    return next(iter(realizer.realize([Query(act_of(asked, None))])[0].wordings))
+
+
+def test_a_wording_of_paired_lists_serves_only_their_order():
+    act = "inform(name=Oak; name=Elm; parking=yes; parking=no)"
+    text = "Oak has parking, but Elm has no parking."
+    exchanged = "inform(name=Oak; name=Elm; parking=no; parking=yes)"
+    assert pinned_reply(act, text, act) == text
+    assert pinned_reply(act, text, exchanged) != text
+    assert (text, "memory") in replies(act, lines=f"{act} | {text}")
+    assert text not in dict(replies(exchanged, lines=f"{act} | {text}"))
