@@ -1,5 +1,6 @@
 """Wordings that an operator has taught. Each serves its shape with any quoted values, before all else."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -105,7 +106,10 @@ def _as_pinned(act: Act, shape: Shape, pinned: Shape) -> Shape:
 
 
 def _key(shape: Shape) -> Shape:
-    return items_of(tuple(part._replace(domain="", value=normal_name(part.value)) for part in shape))
+    """Keeps a domain only where it tells two items apart, as for a hotel's and a restaurant's parking."""
+    domains = Counter(name[1:] for name in {part[:3] for part in shape})
+    parts = (part if domains[part[1:3]] > 1 else part._replace(domain="") for part in shape)
+    return items_of(tuple(part._replace(value=normal_name(part.value)) for part in parts))
 
 
 def _domains_agree(pin: Pin, shape: Shape) -> bool:

@@ -246,3 +246,13 @@ def test_a_wording_of_paired_lists_serves_only_their_order():
     assert pinned_reply(act, text, exchanged) != text
     assert (text, "memory") in replies(act, lines=f"{act} | {text}")
     assert text not in dict(replies(exchanged, lines=f"{act} | {text}"))
+
+
+def parking(**domains):
+    return [{"domain": name, "intent": "inform", "slots": {"parking": has}} for name, has in domains.items()]
+
+
+def test_a_pin_keeps_each_yes_and_no_with_its_domain():
+    act, text = parking(hotel=True, pub=False), "The hotel has parking, but the pub has no parking."
+    assert pinned_reply(act, text, parking(pub=False, hotel=True)) == text
+    assert pinned_reply(act, text, parking(hotel=False, pub=True)) != text
