@@ -256,3 +256,9 @@ def test_a_pin_keeps_each_yes_and_no_with_its_domain():
     act, text = parking(hotel=True, pub=False), "The hotel has parking, but the pub has no parking."
     assert pinned_reply(act, text, parking(pub=False, hotel=True)) == text
     assert pinned_reply(act, text, parking(hotel=False, pub=True)) != text
+
+
+def test_plain_wording_says_which_domain_a_yes_or_a_no_is_of():
+    assert replies(parking(hotel=False, pub=True), lines=[]) == [
+        ("For the hotel, it has no parking. For the pub, it has parking.", "plain")
+    ]

@@ -31,7 +31,7 @@ def plain(shape: Shape, spellings: Spellings, frames: Sequence[Frame] = ()) -> s
     sentences = [
         sentence
         for _, group in groupby(statements, key=lambda part: (part.domain, part.intent))
-        for sentence in _intent(tuple(group), frames)
+        for sentence in _placed(tuple(group), shape, frames)
     ]
     if questions:
         sentences.append(f"could you tell me {listed(matters(questions), 'and')}?")
@@ -57,6 +57,16 @@ def _with_domain_named(part: Part) -> Part:
     is_a_noun = part.slot and part.form is not Form.ACTION and noun_phrase(words_of(part))
     named = "_".join([*name_words(part.domain), *name_words(part.slot)])
     return part._replace(slot=named) if is_a_noun and not part.is_flag else part
+
+
+def _placed(group: Shape, shape: Shape, frames: Sequence[Frame]) -> list[str]:
+    """Names the domain if another one has the same slot, since "it" could then be either."""
+    first, *rest = _intent(group, frames)
+    domain, slots = group[0].domain, {part.slot for part in group if part.slot}
+    if domain and any(part.slot in slots and part.domain != domain for part in shape):
+        opening = first if first.startswith("I ") else first[0].lower() + first[1:]
+        first = f"for the {' '.join(name_words(domain))}, {opening}"
+    return [first, *rest]
 
 
 def _is_open_question(part: Part) -> bool:
