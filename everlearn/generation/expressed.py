@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from everlearn.acts import Act, Item
-from everlearn.generation.shapes import CLOSE, OPEN, Form, Part, Shape, normal_name, shape_of
+from everlearn.generation.shapes import CLOSE, OPEN, Form, Part, Shape, normal_value, shape_of
 from everlearn.generation.templates import quotes
 
 Slot = tuple[str, str]  # its domain and its name
@@ -38,8 +38,8 @@ def find_expressed(rows: Iterable[tuple[Act, str]]) -> dict[Slot, bool]:
                 mentions[part.domain, part.slot].append(_Mention(item.value, text))
     found = {}
     for slot, seen in mentions.items():
-        entries = [normal_name(entry) for mention in seen for entry in _entries(mention.value, True)]
-        wholes = {normal_name(mention.value) for mention in seen}
+        entries = [normal_value(entry) for mention in seen for entry in _entries(mention.value, True)]
+        wholes = {normal_value(mention.value) for mention in seen}
         is_list = len(entries) > len(seen) and len(set(entries)) <= len(wholes)
         if _is_expressed(seen, is_list):
             found[slot] = is_list
@@ -57,7 +57,7 @@ class ExpressedValues:
                 slot = part.domain, part.slot
                 if slot in slots and _may_be_expressed(item, part):
                     for entry in _entries(item.value or "", slots[slot]):
-                        key = slot, normal_name(entry)
+                        key = slot, normal_value(entry)
                         self._spellings[key] = min(entry, self._spellings.get(key, entry))
 
     def applied(self, act: Act, shape: Shape) -> tuple[Act, Shape]:
@@ -72,7 +72,7 @@ class ExpressedValues:
         if slot not in self.slots or not _may_be_expressed(item, part):
             return [(item, part)]
         entries = _entries(item.value or "", self.slots[slot])
-        values = [self._spellings.get((slot, normal_name(entry)), "") for entry in entries]
+        values = [self._spellings.get((slot, normal_value(entry)), "") for entry in entries]
         if not values or not all(values) or len(set(values)) < len(values):
             return [(item, part)]
         expressed = part._replace(form=Form.EXPRESSED, placeholder="")
@@ -99,7 +99,7 @@ def _entries(value: str, is_list: bool) -> list[str]:
 
 
 def _is_expressed(seen: list[_Mention], is_list: bool) -> bool:
-    counts = Counter(normal_name(entry) for mention in seen for entry in _entries(mention.value, is_list))
+    counts = Counter(normal_value(entry) for mention in seen for entry in _entries(mention.value, is_list))
     if len(counts) > _MAX_VALUES:
         return False
     values = {mention.value for mention in seen}

@@ -9,7 +9,7 @@ from everlearn.core.examples import Row
 from everlearn.generation.example import GenerationExample
 from everlearn.generation.expressed import is_code, may_be_reworded
 from everlearn.generation.lang import Language, language_of
-from everlearn.generation.shapes import Form, Shape, form_of, items_of, normal_name, shape_of
+from everlearn.generation.shapes import Form, Shape, form_of, items_of, normal_value, shape_of
 from everlearn.generation.surface import is_question, sentences
 from everlearn.generation.template_index import TemplateIndex
 from everlearn.generation.templates import Aligned, align, quotes
@@ -109,7 +109,7 @@ def _key(shape: Shape) -> Shape:
     """Keeps a domain only where it tells two items apart, as for a hotel's and a restaurant's parking."""
     domains = Counter(name[1:] for name in {part[:3] for part in shape})
     parts = (part if domains[part[1:3]] > 1 else part._replace(domain="") for part in shape)
-    return items_of(tuple(part._replace(value=normal_name(part.value)) for part in parts))
+    return items_of(tuple(part._replace(value=normal_value(part.value)) for part in parts))
 
 
 def _domains_agree(pin: Pin, shape: Shape) -> bool:

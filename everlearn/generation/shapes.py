@@ -192,6 +192,11 @@ def normal_name(name: str | None) -> str:
     return re.sub(rf"[\s_.:#\-{OPEN}{CLOSE}]+", "_", (name or "").lower()).strip("_")
 
 
+def normal_value(value: str) -> str:
+    """Gives one spelling for `IN_TRANSIT` and `in transit`. But `A-` is not `A`, and `C#` is not `C`."""
+    return normal_name(value) + value[len(value.rstrip("-#")) :]
+
+
 def spaced_names(act: Act) -> Names:
     """Gives each name in camel case with its words apart, since a shape has lost where they began."""
     names = (item.value if form_of(item) is Form.ACTION else item.slot for item in act)

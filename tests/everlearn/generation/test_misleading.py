@@ -262,3 +262,12 @@ def test_plain_wording_says_which_domain_a_yes_or_a_no_is_of():
     assert replies(parking(hotel=False, pub=True), lines=[]) == [
         ("For the hotel, it has no parking. For the pub, it has parking.", "plain")
     ]
+
+
+def test_a_closing_sign_makes_another_value():
+    rows = "inform(grade=A) | You got top marks.\ninform(grade=B) | You did well.\n" * 2
+    assert replies("inform(grade=a)", lines=rows) == [("You got top marks.", "memory")]
+    assert replies("inform(grade=A-)", lines=rows) == [("The grade is A-.", "plain")]
+    assert (
+        pinned_reply("inform(blood=O-)", "You are a universal donor.", "inform(blood=O)") == "The blood is O."
+    )
