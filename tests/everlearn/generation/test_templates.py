@@ -201,6 +201,16 @@ def test_tokens_join_to_the_same_sentence(act, text):
         ("select(parking=yes; parking=no)", "Would you prefer that it has parking, or not?"),
         ("inform(fees=12.50)", "The fees are 12.50."),
         ("inform(guests=0; rooms=2)", "The number of guests is 0 and the number of rooms is 2."),
+        (
+            "inform_count(count=3; area=north) inform_count(count=2; area=south)",
+            "There are 3 matches where the area is north. There are 2 matches where the area is south.",
+        ),
+        ("inform_count(count=3; count=2)", "I found some matches where there are 3 and 2 matches."),
+        (
+            "nooffer(day=Monday; pool=yes) nooffer(day=Friday; pool=no)",
+            "Sorry, I found no match with a pool where the day is Monday. "
+            "Sorry, I found no match with no pool where the day is Friday.",
+        ),
         ("cancel_order(id=007)", "This is to cancel the order. The ID is 007."),
         ([{"intent": "inform", "slot": "bar", "value": "None", "literal": True}], "The bar is None."),
     ],

@@ -83,7 +83,7 @@ def _intent(group: Shape, frames: Sequence[Frame]) -> list[str]:
     if act.alone.endswith(" on that.") and not any(map(value_of, facts)):
         return [f"{act.alone.removesuffix('that.')}{listed(matters(facts), 'or')}."]
     if act.role in CONDITIONAL:
-        return _matches(facts, act, frames)
+        return [sentence for search in _searches(facts) for sentence in _matches(search, act, frames)]
     if act.role in (Role.SELECT, Role.REQUEST) and (choice := _choice(facts)):
         return [choice]
     if role_of(group[0].intent) is Role.OFFER and all(_is_of_a_thing(one, frames) for one in records(facts)):
@@ -114,10 +114,16 @@ def _offers(facts: Shape, frames: Sequence[Frame]) -> Iterator[str]:
         yield from _described("it", tuple(part for part in record if part not in names), frames)
 
 
+def _searches(facts: Shape) -> list[Shape]:
+    """Takes records apart only if each has all the slots. One with fewer may share the others' conditions."""
+    found = records(facts)
+    return found if len({frozenset(part.slot for part in record) for record in found}) == 1 else [facts]
+
+
 def _matches(facts: Shape, act: SpeechAct, frames: Sequence[Frame]) -> list[str]:
     """Words a count or a search, whose other items are its conditions."""
     heads = (part for part in facts if part.placeholder and (part.slot in COUNTED or part.is_subject))
-    head = next(heads, None)
+    head = next((part for part in heads if facts.count(part) == 1), None)
     if head and act.role is not Role.NO_MATCH:
         facts = facts[: facts.index(head)] + facts[facts.index(head) + 1 :]
         if head.is_subject:
