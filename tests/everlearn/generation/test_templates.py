@@ -211,6 +211,9 @@ def test_tokens_join_to_the_same_sentence(act, text):
             "Sorry, I found no match with a pool where the day is Monday. "
             "Sorry, I found no match with no pool where the day is Friday.",
         ),
+        ("notify_not_delivered(order=5)", "That has not been delivered. The order is 5."),
+        ("payment_not_yet_received()", "The payment has not yet been received."),
+        ("inform(not_available_on=Monday)", "Not available on: Monday."),
         ("cancel_order(id=007)", "This is to cancel the order. The ID is 007."),
         ([{"intent": "inform", "slot": "bar", "value": "None", "literal": True}], "The bar is None."),
     ],

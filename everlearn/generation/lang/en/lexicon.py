@@ -20,6 +20,7 @@ PREPOSITIONS = word_set("""
 """)
 CONJUNCTIONS = word_set("and but or so however though although while whereas yet because then also otherwise")
 NEGATIONS = word_set("no not none never without neither nor non nothing lack lacks lacking")
+DENIALS = word_set("not never")  # the negations that go with a verb, and with no noun
 QUESTION_WORDS = word_set("what when where which who whom whose why how")
 # Words that state no fact of their own.
 FUNCTION_WORDS = (

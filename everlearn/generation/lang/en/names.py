@@ -9,6 +9,7 @@ from everlearn.generation.caching import MIB, memoized
 from everlearn.generation.lang.base import Clause
 from everlearn.generation.lang.en.grammar import article
 from everlearn.generation.lang.en.lexicon import (
+    DENIALS,
     INTRANSITIVE_PARTICIPLES,
     NEGATIONS,
     PREPOSITIONS,
@@ -90,6 +91,8 @@ def _unglued(word: str) -> list[str]:
 
 def noun_phrase(words: Sequence[str]) -> str | None:
     """Gives the name as it would follow "the", or None if it is no noun."""
+    if words[-1] in DENIALS:
+        return None
     if len(words) == 1 and words[0] not in PREPOSITIONS and _may_be_a_noun(words[0]):
         return words[0]
     if words[-1] in ("in", "out", "off", "up") and len(words) == 2 and _is_base_verb(words[0]):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from everlearn.generation.intents import Role, role_of
 from everlearn.generation.lang.en.grammar import article
 from everlearn.generation.lang.en.lexicon import (
+    DENIALS,
     FUNCTION_WORDS,
     INTRANSITIVE_PARTICIPLES,
     PREPOSITIONS,
@@ -128,9 +129,7 @@ def _named(words: tuple[str, ...], role: Role) -> str | None:
     if not topic:
         return None
     if is_participle(topic[-1]):
-        subject = " ".join(["the", *topic[:-1]]) if len(topic) > 1 else "that"
-        have = "have" if takes_plural_verb(subject) else "has"
-        return f"{subject} {have} {'' if topic[-1] in INTRANSITIVE_PARTICIPLES else 'been '}{topic[-1]}."
+        return _event(topic)
     noun = None if FUNCTION_WORDS.issuperset(topic) else noun_phrase(topic)
     if words[0] in _ABOUT and noun:
         return f"{_ABOUT[words[0]]} the {noun}."
@@ -143,6 +142,16 @@ def _named(words: tuple[str, ...], role: Role) -> str | None:
         Role.OFFER: f"I can offer you this {noun}.",
         Role.INFORM: f"here {'are' if takes_plural_verb(noun) else 'is'} the {noun}.",
     }.get(role)
+
+
+def _event(words: tuple[str, ...]) -> str:
+    """States a name that ends in a participle, such as `order_shipped` or `order_not_yet_shipped`."""
+    *owner, verb = words
+    at = next((at for at, word in enumerate(owner) if word in DENIALS), len(owner))
+    subject = " ".join(["the", *owner[:at]]) if at else "that"
+    have = "have" if takes_plural_verb(subject) else "has"
+    been = [] if verb in INTRANSITIVE_PARTICIPLES else ["been"]
+    return " ".join([subject, have, *owner[at:], *been, verb]) + "."
 
 
 def _of_any_name(words: tuple[str, ...], noun: str | None) -> str:
