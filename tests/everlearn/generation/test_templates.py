@@ -214,6 +214,8 @@ def test_tokens_join_to_the_same_sentence(act, text):
         ("notify_not_delivered(order=5)", "That has not been delivered. The order is 5."),
         ("payment_not_yet_received()", "The payment has not yet been received."),
         ("inform(not_available_on=Monday)", "Not available on: Monday."),
+        ("request_denied(order=5)", "The request has been denied. The order is 5."),
+        ("request_not_approved(order=5)", "The request has not been approved. The order is 5."),
         ("cancel_order(id=007)", "This is to cancel the order. The ID is 007."),
         ([{"intent": "inform", "slot": "bar", "value": "None", "literal": True}], "The bar is None."),
     ],

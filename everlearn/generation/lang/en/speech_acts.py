@@ -93,7 +93,9 @@ def speech_act(intent: str) -> SpeechAct:
         return SpeechAct(role, *said)
     named = None
     if role is Role.OTHER and words:
-        role = _VERBS.get(words[0], role)
+        # In `request_denied`, the first word is a noun, and nothing is asked.
+        is_an_outcome = words[0] == "request" and is_participle(words[-1]) and DENIALS.issuperset(words[1:-1])
+        role = role if is_an_outcome else _VERBS.get(words[0], role)
         named = _named(words, role)
     opening = "" if role in _SHOWN_BY_ITEMS else _BY_ROLE[role]
     return SpeechAct(
