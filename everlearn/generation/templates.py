@@ -1,7 +1,7 @@
 """A template is a sentence with placeholders. This takes the values out of a sentence."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import combinations, islice, pairwise
 
@@ -139,7 +139,9 @@ def _assign(
     spans: list[Span], parts: list[Part], text: str, language: Language
 ) -> tuple[dict[Span, str], list[str]]:
     """Shares equal values out by the slots' names: "4 people ... 4 stars". Also gives the slots in doubt."""
-    names = _telling_names({part.slot for part in parts}, language) if len(set(parts)) > 1 else {}
+    domains = Counter(slot for _, slot in {(part.domain, part.slot) for part in parts})
+    slots = {part: f"{part.domain}_{part.slot}" if domains[part.slot] > 1 else part.slot for part in parts}
+    names = _telling_names(set(slots.values()), language) if len(slots) > 1 else {}
     distances = {
         (span, slot): _distance_to_name(span, *name, text, language)
         for span in spans
@@ -147,7 +149,7 @@ def _assign(
     }
     spans, waiting = list(spans), list(parts)
     assigned: dict[Span, Part] = {}
-    pairs = [(distances[span, part.slot], span, part) for span in spans for part in set(parts) if names]
+    pairs = [(distances[span, slots[part]], span, part) for span in spans for part in slots if names]
     for distance, span, part in sorted(pairs):
         if distance < _UNNAMED and span in spans and part in waiting:
             assigned[span] = part
@@ -155,7 +157,7 @@ def _assign(
             waiting.remove(part)
     for index, span in enumerate(spans):
         assigned[span] = waiting[index] if index < len(waiting) else parts[-1]
-    places = [(span, part.slot) for span, part in sorted(assigned.items())]
+    places = [(span, slots[part]) for span, part in sorted(assigned.items())]
     # Two slots are in doubt if each other's places would suit them as well as their own.
     doubts = (
         sorted([one, other])

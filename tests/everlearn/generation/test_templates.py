@@ -130,6 +130,8 @@ def test_a_repeated_slot_is_filled_in_order(limits):
 
 def test_two_domains_cannot_swap_their_prices():
     taxi, hotel = Item("inform", "price", "£9", "taxi"), Item("inform", "price", "£80", "hotel")
+    equal = align((Item("inform", "price", "£9", "hotel"), taxi), "The taxi is £9 and the room £9.")
+    assert filled(equal.template, (hotel, taxi)) == "The taxi is £9 and the room £80."
     template = align((taxi, hotel), "The taxi is £9 and the room £80.").template
     assert filled(template, (hotel, taxi)) == "The taxi is £9 and the room £80."
 
