@@ -39,7 +39,7 @@ def align(act: Act, shape: Shape, text: str, language: Language) -> Aligned:
     owners: dict[str, list[Part]] = defaultdict(list)
     for item, part in zip(act, shape, strict=True):
         if part.placeholder and item.value:
-            owners[_comparable(item.value).lower()].append(part)
+            owners[_sought(item.value)].append(part)
     taken: dict[Span, str] = {}
     value_at: dict[Span, str] = {}
     faults = []
@@ -66,7 +66,7 @@ def align(act: Act, shape: Shape, text: str, language: Language) -> Aligned:
 
 def quotes(text: str, value: str) -> bool:
     """Tells whether the text has the value as it stands, or with a plural's "s"."""
-    text, value = _comparable(text), _comparable(value).lower()
+    text, value = _comparable(text), _sought(value)
     return bool(_occurrences(value, text) or _occurrences(value + "s", text))
 
 
@@ -108,7 +108,7 @@ def _out_of_order(
         spans = sorted(span for span, placeholder in taken.items() if placeholder == part.placeholder)
         given = [item.value or "" for item, other in zip(act, shape, strict=True) if other == part]
         is_a_list = not has_records(shape) and all(_is_link(text[a[1] : b[0]]) for a, b in pairwise(spans))
-        if not is_a_list and [value_at[span] for span in spans] != [_comparable(v).lower() for v in given]:
+        if not is_a_list and [value_at[span] for span in spans] != list(map(_sought, given)):
             return f"the text has the values of {part.slot!r} in another order than the act"
     return None
 
@@ -121,6 +121,12 @@ def _comparable(text: str) -> str:
     return untokenized(re.sub(f"[\0{OPEN}{CLOSE}]", "", text))
 
 
+def _sought(value: str) -> str:
+    """Lower case matches any case. A short code keeps its capitals, or "it's" would quote the size `S`."""
+    value = _comparable(value)
+    return value if len(value) <= 2 and value.isalpha() and value.isupper() else value.lower()
+
+
 def _occurrences(value: str, text: str) -> list[Span]:
     if not value:
         return []
@@ -131,7 +137,8 @@ def _occurrences(value: str, text: str) -> list[Span]:
     else:
         # Tokenized corpora space a value one way in the act, and another in the text.
         pattern = " ?".join(re.escape(piece) for piece in re.findall(r"\w+|\S", value))
-        spans = [match.span() for match in re.finditer(pattern, text, re.IGNORECASE)]
+        flags = re.IGNORECASE if value == value.lower() else re.NOFLAG
+        spans = [match.span() for match in re.finditer(pattern, text, flags)]
     return [(start, end) for start, end in spans if is_edge(text, start) and is_edge(text, end)]
 
 

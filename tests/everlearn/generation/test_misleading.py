@@ -271,3 +271,10 @@ def test_a_closing_sign_makes_another_value():
     assert (
         pinned_reply("inform(blood=O-)", "You are a universal donor.", "inform(blood=O)") == "The blood is O."
     )
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [("S", "It's small."), ("A", "That is a top grade."), ("US", "Call us from America.")]
+)
+def test_a_word_that_is_spelled_like_a_short_code_does_not_quote_it(value, text):
+    assert pinned_reply(f"inform(kind={value})", text, "inform(kind=XL)") == "The kind is XL."

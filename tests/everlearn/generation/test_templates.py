@@ -69,6 +69,7 @@ def aligned(act, text):
         ("inform(city=서울)", "호텔은 서울에 있습니다.", "호텔은 [inform:city]에 있습니다."),
         ("inform(rooms=2)", "It has two rooms.", "It has [inform:rooms] rooms."),
         ("inform(weight=5)", "It weighs 5kg.", "It weighs [inform:weight]kg."),
+        ("inform(size=M)", "I'm sending size M.", "I'm sending size [inform:size]."),
         ("inform(parking=no)", "There is no parking.", "There is no parking."),
         ("offer_intent(intent=BookTable)", "Shall I book?", "Shall I book?"),
     ],
