@@ -13,6 +13,8 @@ _SPLIT_OFF = re.compile(r" (?=(?:[.,!?;:%)]+|['’](?:s|m|d|re|ve|ll)|n['’]t)(
 _SENTENCE_BREAK = re.compile(
     r"(?<=[.!?؟])(?<!(?<!')\b\w\.)(?<! [A-Z][a-z]\.)(?<!\bMrs\.)(?<!\betc\.) |(?<=[。！？]) ?(?=.)"
 )
+# An email address or a link, which a space would break.
+_ADDRESS = re.compile(r"(?<!\S)((?=\S*?(?:\w@\w|\w\.[a-z]{2,24}/))\S+)")
 _MENDS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -53,9 +55,10 @@ def capitalized(template: str) -> str:
 
 def punctuated(template: str, closing: str) -> str:
     """Mends the spaces and marks, and adds `closing` if a sentence in a European script has no end."""
-    template = untokenized(template)
+    parts = _ADDRESS.split(untokenized(template))
     for pattern, replacement in _MENDS:
-        template = pattern.sub(replacement, template)
+        parts[::2] = [pattern.sub(replacement, part) for part in parts[::2]]
+    template = "".join(parts)
     is_open = re.search(rf"(?![{UNSPACED}])[\w%{CLOSE})]$", template)
     is_european = not re.search(r"[^\0-\u052f\u2000-\u20cf\ue000\ue001]", template)
     return template + closing if is_open and is_european else template

@@ -144,6 +144,16 @@ def test_a_language_without_spaces_is_composed_with_every_value():
         ("inform(price=40) | It is 40 pounds.", "inform(price=₹500)", "It is ₹500."),
         ("inform(price=40) | Es kostet 40 €.", "inform(price=$55)", "Es kostet $55."),
         ("inform(fee=1) | There is a £1 booking fee.", "inform(fee=5)", "There is a £5 booking fee."),
+        (
+            "inform(order=A1) | About A1,email Jane.Doe@shop.com.",
+            "inform(order=B2)",
+            "About B2, email Jane.Doe@shop.com.",
+        ),
+        (
+            "inform(order=A1) | Track it here: shop.com/track?id=A1 today.",
+            "inform(order=B2)",
+            "Track it here: shop.com/track?id=B2 today.",
+        ),
         ("inform(n=3) | Es gibt 3 Autos.", "inform(n=1)", "Es gibt 1 Autos."),
     ],
 )
