@@ -92,13 +92,13 @@ class Classifier:
         return MemoryLabels(self).update([], episodes)
 
     def renamed(self, renamings: Sequence[tuple[str, str]]) -> Self:
-        """Renames labels. Two that merge get the mean of their weights, until a task refits the head."""
+        """Renames labels. Two that merge get one weight vector for both, until a task refits the head."""
         weights = dict(zip(self.head.labels, self.head.weight, strict=True))
         specialists = self.specialists
         for old, new in renamings:
             is_merged = old in weights and new in weights
             if is_merged:
-                weights[new] = (weights[new] + weights.pop(old)) / 2
+                weights[new] = _merged(weights[new], weights.pop(old))
             weights = {new if label == old else label: weight for label, weight in weights.items()}
             specialists = tuple(
                 replace(specialist, labels=[new if label == old else label for label in specialist.labels])
@@ -175,6 +175,15 @@ class MemoryLabels:
     def _imprinted_weight(self, episodes: Episodes) -> Tensor:
         mean = self._classifier.features_of(episodes).mean(0)
         return self._classifier.calibration.typical_logit * mean / mean.square().sum().clamp(min=0.1)
+
+
+def _merged(one: Tensor, other: Tensor) -> Tensor:
+    """Adds two labels' weights, scaled so that their texts keep about the logits that they had.
+
+    Their mean would halve those logits, and the texts would seem out of scope.
+    """
+    both, squares = one + other, one @ one + other @ other
+    return both * squares / (both @ both).clamp(min=squares / 2 + 1e-9)  # a head's only two labels cancel out
 
 
 def pooled_rows(

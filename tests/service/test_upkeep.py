@@ -57,6 +57,19 @@ def test_merging_labels_folds_equal_rows_and_restarts_a_running_task(site, encod
     assert "'from' is missing" in site.refusal(422, "PATCH", "/models/classifier/labels", {"to": "x"})
 
 
+@pytest.mark.parametrize("old", ["book_rom", "train_times"], ids=["a misspelling", "another meaning"])
+def test_a_merged_labels_texts_stay_familiar(sqlite_site, encoder, old):
+    def familiarities():
+        texts = [ROOM, "I need a hotel room for Tuesday", "When does the evening train depart?"]
+        return [sqlite_site.classify(text)["familiarity"] for text in texts]
+
+    sqlite_site.learn("travel", [*TRAVEL, {"text": "Put us up on the 3rd", "label": "book_rom"}], {})
+    before = familiarities()
+    rename(sqlite_site, old, "book_room")
+    for then, now in zip(before, familiarities(), strict=True):
+        assert now > 0.7 * then > 0
+
+
 def test_old_versions_are_pruned_but_never_the_live_one_or_its_parent(settings):
     with Site(settings.model_copy(update={"keep_versions": 2})) as site:
         for number in range(4):
