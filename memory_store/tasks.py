@@ -14,7 +14,7 @@ from memory_store.database import MAX_ID, newest_first, now
 from memory_store.models import get_model, log_memory_change, of_model
 from memory_store.records import Model, Task, from_row
 from memory_store.tables import models, tasks, versions
-from memory_store.versions import domains_in_use, find_version
+from memory_store.versions import domains_in_use, find_version, tasks_in_use
 
 CUT_SHORT = "its upload was cut short before all rows were stored; send it again"  # stored, and searched for
 
@@ -42,7 +42,8 @@ def check_backbone(connection: sa.Connection, model: Model, options: dict[str, A
 
 def name_to_replace(connection: sa.Connection, model: Model, name: str) -> str:
     """Finds the domain that a replacement means, in any letter case. A misspelt one would leave its rows."""
-    names = _domain_names(connection, model)
+    is_live = tasks.c.id.in_(tasks_in_use(model.id, model.live_version).correlate(None))
+    names = _domain_names(connection, model, is_live | tasks.c.status.in_([*UNFINISHED, Status.STAGED]))
     alike = [one for one in names if folded(one) == folded(name)]
     if name in names or not names:
         return name
@@ -149,8 +150,8 @@ def _is_upload_of(model: Model) -> sa.ColumnElement[bool]:
     return (tasks.c.model_id == model.id) & ~tasks.c.retired & (tasks.c.mode != Mode.RETRAIN)
 
 
-def _domain_names(connection: sa.Connection, model: Model) -> list[str]:
-    return sorted(connection.scalars(sa.select(tasks.c.name).where(_is_upload_of(model)).distinct()))
+def _domain_names(connection: sa.Connection, model: Model, *only: sa.ColumnElement[bool]) -> list[str]:
+    return sorted(connection.scalars(sa.select(tasks.c.name).where(_is_upload_of(model), *only).distinct()))
 
 
 _TASKS = (

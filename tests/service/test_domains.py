@@ -48,3 +48,25 @@ def test_a_replacement_is_previewed_and_each_task_says_what_became_of_it(site, e
     site.post("/models/classifier/rollback")
     site.call("DELETE", "/models/classifier/domains/travel")
     assert standings() == ["in use", "retired", "rolled back"]
+
+
+def test_an_upload_that_is_out_of_use_is_no_domain_to_replace(site, encoder):
+    rows = sample("parcel_intents")
+
+    def replacement(name):
+        return {"name": name, "mode": "replace", "examples": rows[1:]}
+
+    site.learn("Parcels", rows, {})
+    site.learn("parcels_v2", rows[1:], {})
+    site.post("/models/classifier/rollback")
+    assert "Its domains are 'Parcels'." in site.refusal(422, "POST", "/tasks", replacement("parcels_v2"))
+
+    site.call("DELETE", f"/tasks/{site.submit('parcels', rows[1:], {})['id']}")
+    site.finish(site.post("/tasks", replacement("parcels")))
+    [domain] = site.get("/models/classifier/domains")["items"]
+    assert (domain["name"], domain["rows"]) == ("Parcels", len(rows) - 1)
+
+    site.finish(site.submit("staged", rows, {}, stage=True))
+    site.submit("queued", rows, {})
+    for name in ("staged", "queued"):
+        assert site.post("/tasks", replacement(name))["name"] == name
