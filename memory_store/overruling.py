@@ -21,7 +21,7 @@ def overruled(
 ) -> dict[int, int]:
     """Maps the id of each row that is out of use to that of the row which takes its place.
 
-    `task_ids` are the tasks in use, and `rows` must be distinct.
+    `task_ids` are the tasks in use, and `rows` must be distinct. A query's rows are listed latest first.
     """
     if not KINDS[kind].has_one_answer:
         return {}
@@ -35,8 +35,8 @@ def overruled(
     places = _last_places(connection, [row.id for group in groups for row in group], task_ids)
     found: dict[int, int] = {}
     for group in groups:
-        last = max(group, key=lambda row: (row.taught_at or 0, places.get(row.id, (0, 0)), row.id))
-        found |= {row.id: last.id for row in group if row is not last}
+        group.sort(key=lambda row: (row.taught_at or 0, places.get(row.id, (0, 0)), row.id), reverse=True)
+        found |= {row.id: group[0].id for row in group[1:]}
     return found
 
 
@@ -44,8 +44,8 @@ def completed(kind: Kind, rows: Iterable[Row[Example]], later: Mapping[int, int]
     """Gives the rows that take others' places, by id, with what only those others say filled in."""
     involved = {*later, *later.values()}
     by_id = {row.id: row for row in rows if row.id in involved}
-    for one in sorted(later, key=lambda one: (by_id[one].taught_at or 0, one), reverse=True):
-        last = by_id[later[one]]
+    for one, last_id in later.items():  # in the order of `overruled`, so the latest that says it counts
+        last = by_id[last_id]
         by_id[last.id] = replace(last, example=KINDS[kind].completed(last.example, by_id[one].example))
     return {one: by_id[one] for one in later.values()}
 

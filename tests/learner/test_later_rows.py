@@ -87,6 +87,21 @@ def test_an_upload_says_when_a_taught_example_overrules_its_row(sqlite_site, enc
     assert sqlite_site.classify(ROOM)["label"] == "weekend_offer"
 
 
+def marked(entity):
+    return {"text": "Pay Anna", "label": "transfer", "entities": [{"entity": entity, "start": 4, "end": 8}]}
+
+
+def test_a_corrected_label_keeps_the_entities_of_the_row_that_was_in_use(sqlite_site, encoder):
+    def entities():
+        return [one["entity"] for one in sqlite_site.classify("Pay Anna")["entities"]]
+
+    for entity in ("payee", "city", "payee"):  # the last is the first row again, with its lower id
+        sqlite_site.learn("payments", [marked(entity)], {})
+    assert entities() == ["payee"]
+    sqlite_site.teach({"text": "Pay Anna", "label": "pay"})
+    assert entities() == ["payee"]
+
+
 def test_a_label_in_another_case_is_noted(sqlite_site, encoder):
     sqlite_site.learn("travel", sample("travel_intents"), {})
     report = sqlite_site.learn("more", [{"text": ROOM, "label": "Book_Room"}], {})["report"]
