@@ -23,6 +23,7 @@ from memory_store.artifacts.claims import own_token
 from memory_store.cases import list_cases
 from memory_store.memory import update_since
 from memory_store.models import get_model
+from memory_store.overruling import as_taught
 from memory_store.queue import Candidate
 from memory_store.records import Task
 from memory_store.store import Store
@@ -49,7 +50,9 @@ def train(
         ancestry = versions.ancestry(connection, model.id, model.live_version)
         memory = update_since(connection, model, model.live_version, None).rows
         taught = [row for row in memory if row.taught_at]
-        rows = read_rows(connection, model, task, taught)
+        # The parent filled these in from its own rows, which this task may replace.
+        unfilled = as_taught(connection, model)
+        rows = read_rows(connection, model, task, [unfilled.get(row.id, row) for row in taught])
         cases = list_cases(connection, model)
         edits = spec.edits_since(connection, model.id, model.live_version)
         token = own_token(connection)
@@ -75,7 +78,7 @@ def train(
         cases,
         edits,
         rows.overruled_uploads,
-        rows.completed,
+        unfilled | rows.completed,
         settings,
     )
     result = spec.learn(inputs)

@@ -13,6 +13,8 @@ from everlearn.core.examples import Example, Kind, Row
 from everlearn.core.priority import yield_to_requests
 from everlearn.kinds import KINDS
 from memory_store.database import chunks
+from memory_store.examples import ROWS, to_row
+from memory_store.records import Model
 from memory_store.tables import examples, task_examples
 
 
@@ -48,6 +50,12 @@ def completed(kind: Kind, rows: Iterable[Row[Example]], later: Mapping[int, int]
         last = by_id[last_id]
         by_id[last.id] = replace(last, example=KINDS[kind].completed(last.example, by_id[one].example))
     return {one: by_id[one] for one in later.values()}
+
+
+def as_taught(connection: sa.Connection, model: Model) -> dict[int, Row[Example]]:
+    """Reads the taught rows by id, with nothing filled in from the rows that they overrule."""
+    query = ROWS.where(examples.c.model_id == model.id, examples.c.taught_at.is_not(None))
+    return {row.id: to_row(model.kind, *row) for row in connection.execute(query)}
 
 
 def with_rivals(connection: sa.Connection, model_id: int, ids: Iterable[int]) -> set[int]:

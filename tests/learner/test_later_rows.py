@@ -102,6 +102,15 @@ def test_a_corrected_label_keeps_the_entities_of_the_row_that_was_in_use(sqlite_
     assert entities() == ["payee"]
 
 
+def test_a_corrected_label_keeps_no_replaced_entity_in_training(sqlite_site, encoder):
+    greeting = {"text": "Hello", "label": "greet"}
+    sqlite_site.learn("payments", [marked("city"), greeting], {})
+    sqlite_site.teach({"text": "Pay Anna", "label": "pay"})
+    for rows, learned in (([marked("payee"), greeting], ["payee"]), ([greeting], [])):
+        task = sqlite_site.finish(sqlite_site.submit("payments", rows, {}, mode="replace"))
+        assert list(task["report"]["training"]["entities"]) == learned
+
+
 def test_a_label_in_another_case_is_noted(sqlite_site, encoder):
     sqlite_site.learn("travel", sample("travel_intents"), {})
     report = sqlite_site.learn("more", [{"text": ROOM, "label": "Book_Room"}], {})["report"]
