@@ -120,7 +120,7 @@ class Library:
         self._targets: dict[int, Target | None] = {}  # of taught rows, as they are needed
         self._successors: dict[int, int] = {}
         self._later_pages: dict[int, set[int]] = {}
-        self._latest: set[int] | None = None  # the rows with no later page, unless that is all of them
+        self._latest: set[int] = set()  # the rows with no later page, once any row has one
         self._lock = threading.RLock()
 
     @property
@@ -164,7 +164,7 @@ class Library:
                 self._by_question[question_key(row.example.question)].add(row.id)
             self._rows, self._in_use, self._successors = rows, in_use, out
             self._later_pages = later_pages
-            self._latest = in_use.keys() - later_pages.keys() if later_pages else None
+            self._latest = in_use.keys() - later_pages.keys() if later_pages else set()
             self._targets = (
                 {} if moves_sources else {one: self._targets[one] for one in self._targets.keys() - gone}
             )
@@ -199,6 +199,8 @@ class Library:
         return not later if among is None else source_id in among and not any(one in among for one in later)
 
     def _searched(self, among: Collection[int] | None) -> Collection[int] | None:
+        if not self._later_pages:
+            return among
         return self._latest if among is None else [one for one in among if self.is_searched(one, among)]
 
     def search(self, question: str, vector: Array, among: Collection[int] | None = None) -> list[Hit]:
